@@ -27,6 +27,7 @@ from manylayer.cli import (
     update,
 )
 from manylayer.cli.terminal import tell
+from manylayer.compiling import announcing
 
 BAD_INPUT = 2
 
@@ -73,7 +74,7 @@ def _root(
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and give its exit status. Typer deals with Ctrl-C and a closed pipe."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    with warnings.catch_warnings(action="default", category=InputWarning):
+    with warnings.catch_warnings(action="default", category=InputWarning), announcing():
         warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
         try:
             return app(arguments or ["--help"], prog_name="manylayer", standalone_mode=False) or 0

@@ -11,9 +11,9 @@ and goes back to the first that it got wrong.
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from manylayer import compiling
 from manylayer.tables.column import Floats
 
 Ints = NDArray[np.intp]
@@ -33,8 +33,8 @@ LEAST_AHEAD = 32
 
 
 # NumPy's error model spares the checks that would keep Numba counting references in the loops.
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-inlined = njit(cache=True, error_model="numpy", forceinline=True)
+kernel = compiling.kernel(error_model="numpy")
+inlined = compiling.kernel(error_model="numpy", forceinline=True)
 
 
 @kernel

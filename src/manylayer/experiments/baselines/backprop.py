@@ -9,9 +9,9 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from manylayer.compiling import kernel
 from manylayer.errors import InputError
 from manylayer.experiments.baselines.wiring import Wiring
 
@@ -22,9 +22,7 @@ SATURATED = np.float32(30)
 """A sigmoid is flat beyond this sum."""
 
 # These two flags let a sum be taken in any order. NaN keeps its meaning.
-_kernel = njit(
-    cache=True, nogil=True, forceinline=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
+_kernel = kernel(forceinline=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
 
 class Net(NamedTuple):

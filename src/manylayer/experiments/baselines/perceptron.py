@@ -6,9 +6,9 @@ follow summaries, because the original papers were not at hand.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from manylayer.compiling import kernel
 from manylayer.experiments.baselines.patterns import Mask
 from manylayer.tables.column import Floats
 
@@ -47,7 +47,7 @@ def better_than_constant(patterns: Floats, labels: Mask) -> Floats:
     return weights if rarer else -weights
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _epoch(
     weights: Floats, patterns: Floats, signs: Floats, order: NDArray[np.int64], heat: float
 ) -> None:
