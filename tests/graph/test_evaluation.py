@@ -2,6 +2,10 @@
 
 import math
 import operator
+import os
+import pickle
+import subprocess
+import sys
 from decimal import ROUND_HALF_UP, Decimal
 from unittest.mock import patch
 
@@ -11,10 +15,11 @@ from graphs import cells_of, columns
 from hypothesis import given, settings
 from strategies import LABELS, VALUES, table, yielding
 
-from manylayer.graph import evaluation
+from manylayer.graph import evaluation, grid
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Bands, Choice, Const, Lookup, Op, Ref, Sum
 from manylayer.graph.parser import parse_rule
+from manylayer.graph.text import rule_text
 from manylayer.tables.column import Field, Kind
 
 
@@ -101,8 +106,11 @@ def test_every_row_gets_what_the_slow_twin_gives(kind):
     @given(yielding(kind, 3))
     def agrees(expr):
         expected = [slow(expr, row) for row in ROWS]
-        for dense_cells in (evaluation.DENSE_CELLS, 0):
-            with patch.object(evaluation, "DENSE_CELLS", dense_cells):
+        for most in (100, 0):  # each way of finding a value's place, and a lookup's answer
+            with (
+                patch.multiple(evaluation, FEW=most, grid_of=grid.Grid),
+                patch.object(grid, "DENSE_CELLS", most**3),
+            ):
                 scope = Scope(len(ROWS), TABLE)
                 found = cells_of(scope.decode(field, scope.evaluate(expr)))
                 assert found == expected
@@ -145,3 +153,17 @@ def test_rounding_takes_written_halves_away_from_zero(whole):
 def test_no_rows_give_no_values():
     rule = 'highest(1: lookup(shop: "A" -> 1, else 0), 2: bands(x: 1 below 0, else 2), 3: count(p))'
     assert Scope(0, table(0)).evaluate(parse_rule(rule)).shape == (0,)
+
+
+def test_a_rule_is_found_again_in_a_process_that_hashes_text_differently():
+    rule = parse_rule('lookup(shop: "A" -> 1, else 0) + x')
+    probe = (
+        "import pickle, sys; from manylayer.graph.parser import parse_rule;"
+        "print(parse_rule(sys.argv[1]) in pickle.load(sys.stdin.buffer))"
+    )
+    command = [sys.executable, "-c", probe, rule_text(rule)]
+    env = os.environ | {"PYTHONHASHSEED": "12345"}
+    found = subprocess.run(
+        command, input=pickle.dumps({rule}), capture_output=True, env=env, check=True
+    )
+    assert found.stdout.strip() == b"True"

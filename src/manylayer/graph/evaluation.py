@@ -7,6 +7,7 @@ out, so two columns hold the same label exactly when they hold the same number.
 import math
 from collections.abc import Callable, Iterable
 from functools import reduce
+from operator import and_, or_
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,10 +24,11 @@ from manylayer.graph.expression import (
     Sum,
     Value,
 )
+from manylayer.graph.grid import Places, grid_of
 from manylayer.tables.column import Column, Field, Floats, Kind
 
-DENSE_CELLS = 1 << 16
-"""A lookup with at most this many key combinations is evaluated through a dense table."""
+FEW = 12
+"""Comparing a column with so many numbers in turn is quicker than a binary search on each row."""
 
 HALF = 0.5 + 1e-9
 """Rounds 1.005 up, as a spreadsheet does, although float64 holds it as 1.00499..."""
@@ -60,15 +62,15 @@ class Scope:
         """A column's values as expressions see them."""
         if column.field.kind is not Kind.CATEGORY:
             return column.values
-        positions = np.nan_to_num(column.values, nan=-1).astype(np.intp)
+        positions = np.fmax(column.values, -1).astype(np.intp)
         return self.codes([*column.field.labels, None])[positions]
 
     def decode(self, field: Field, values: Floats) -> Column:
         """The inverse of `encode`. A label that the field lacks becomes a blank."""
         if field.kind is not Kind.CATEGORY:
             return Column(field, values)
-        positions = _positions(values, self.codes(field.labels))
-        return Column(field, np.where(positions < len(field.labels), positions, np.nan))
+        positions = np.append(np.arange(len(field.labels)), np.nan)
+        return Column(field, positions.take(_positions(values, self.codes(field.labels))))
 
     def holding(self, rows: int, values: dict[str, Floats]) -> "Scope":
         """A scope over other values, in which labels keep their codes."""
@@ -78,84 +80,109 @@ class Scope:
 
     def evaluate(self, expr: Expr) -> Floats:
         """The expression's value on each row. What is undefined or overflows is a blank."""
+        if isinstance(expr, Ref):
+            return self.values[expr.name]
         with np.errstate(all="ignore"):
-            return self._value(expr)
+            return self._rows(expr)
+
+    def _rows(self, expr: Expr) -> Floats:
+        values = self._value(expr)
+        return values if values.ndim else np.full(self.rows, values)
 
     def _value(self, expr: Expr) -> Floats:
+        """What is the same on every row may come as one number, which NumPy broadcasts."""
         match expr:
-            case Ref(name):
-                return self.values[name]
-            case Const(value):
-                return np.full(self.rows, self.code(value))
-            case Sum(terms, bias):
-                total = reduce(np.add, (weight * self._value(of) for weight, of in terms))
-                return _finite(total + bias)
-            case Op(operator, args):
-                return OPERATIONS[operator](*map(self._value, args))
+            case Ref():
+                return self.values[expr.name]
+            case Const():
+                return np.array(self.code(expr.value))
+            case Op():
+                return OPERATIONS[expr.operator](*map(self._value, expr.args))
+            case Sum():
+                return self._sum(expr)
             case Bands():
                 return self._bands(expr)
             case Lookup():
                 return self._lookup(expr)
-            case Choice(options):
-                scores = np.array([self._value(option.score) for option in options])
-                winners = self.codes(option.value for option in options)[scores.argmax(axis=0)]
-                return _blank_with(winners, *scores)
+            case Choice():
+                return self._choice(expr)
+
+    def _sum(self, expr: Sum) -> Floats:
+        (weight, of), *rest = expr.terms
+        total = weight * self._rows(of)
+        for weight, of in rest:
+            values = self._value(of)
+            total += values if weight == 1 else weight * values
+        total += expr.bias
+        return _finite(total)
 
     def _bands(self, expr: Bands) -> Floats:
-        of = self._value(expr.of)
+        of = self._rows(expr.of)
         # The next float up turns "at most the cut" into "below the cut".
         cuts = [math.nextafter(b.cut, math.inf) if b.inclusive else b.cut for b in expr.bands]
         values = self.codes([*(band.value for band in expr.bands), expr.top])
-        return _blank_with(values[np.searchsorted(cuts, of, side="right")], of)
+        return _blank_with(values.take(_ranks(of, cuts)), of)
 
     def _lookup(self, expr: Lookup) -> Floats:
-        keys = [self._value(key) for key in expr.keys]
-        named = [
-            list(dict.fromkeys(value for case in expr.cases for value in case.patterns[k]))
-            for k in range(len(keys))
+        keys, grid = [self._rows(key) for key in expr.keys], grid_of(expr)
+        places = [
+            _positions(key, self.codes(axis)) for key, axis in zip(keys, grid.axes, strict=True)
         ]
-        # Along each key, one place for every value that a pattern names and a last for the rest.
-        places = [_positions(key, self.codes(vs)) for key, vs in zip(keys, named, strict=True)]
-        axes = [{value: place for place, value in enumerate(values)} for values in named]
-        shape = [len(values) + 1 for values in named]
-        dense = math.prod(shape) <= DENSE_CELLS
-        out = np.full(shape if dense else self.rows, self.code(expr.default))
-        for patterns, value in reversed(expr.cases):
-            spans = [
-                [axis[v] for v in pattern] or list(range(len(axis) + 1))
-                for axis, pattern in zip(axes, patterns, strict=True)
-            ]
-            where = np.ix_(*spans) if dense else np.all(list(map(np.isin, places, spans)), axis=0)
-            out[where] = self.code(value)
-        strict = (key for key, values in zip(keys, named, strict=True) if None not in values)
-        return _blank_with(out[tuple(places)] if dense else out, *strict)
+        strict = (key for key, axis in zip(keys, grid.axes, strict=True) if None not in axis)
+        return _blank_with(self.codes(grid.answers).take(grid.at(places)), *strict)
+
+    def _choice(self, expr: Choice) -> Floats:
+        scores = np.array([self._rows(option.score) for option in expr.options])
+        values = self.codes(option.value for option in expr.options)
+        return _blank_with(values.take(scores.argmax(axis=0)), scores.max(axis=0))
 
 
-def _positions(values: Floats, among: Floats) -> NDArray[np.intp]:
-    """Where each value stands in `among`, or its length for one that is not there."""
-    order = np.append(np.argsort(among), len(among))
-    ranked = np.append(among, np.inf)[order]
-    at = np.searchsorted(ranked[:-1], values)
-    found = (ranked[at] == values) | (np.isnan(ranked[at]) & np.isnan(values))
-    return np.where(found, order[at], len(among))
+def _ranks(values: Floats, cuts: list[float]) -> Places:
+    """How many of the rising cuts each value reaches."""
+    if len(cuts) > FEW:
+        return np.searchsorted(cuts, values, side="right")
+    ranks = np.zeros(len(values), np.uint8)
+    for cut in cuts:
+        ranks += (values >= cut).view(np.uint8)
+    return ranks
+
+
+def _positions(values: Floats, among: Floats) -> Places:
+    """Where each value stands among some that all differ, or their number if it is not there."""
+    if len(among) > FEW:
+        order = np.append(np.argsort(among), len(among))
+        ranked = np.append(among, np.inf)[order]
+        at = np.searchsorted(ranked[:-1], values)
+        found = (ranked[at] == values) | (np.isnan(ranked[at]) & np.isnan(values))
+        return np.where(found, order[at], len(among))
+    # A row counts the turns that it waits for its own value.
+    positions, waiting = np.zeros(len(values), np.uint8), np.ones(len(values), np.bool_)
+    for value in among.tolist():
+        waiting &= values == values if math.isnan(value) else values != value
+        positions += waiting.view(np.uint8)
+    return positions
 
 
 def _finite(values: Floats) -> Floats:
     infinite = np.isinf(values)
-    return np.where(infinite, np.nan, values) if infinite.any() else values
+    return np.where(infinite, np.nan, values) if np.count_nonzero(infinite) else values
 
 
-def _blank_with(values: NDArray[np.generic], *sources: Floats) -> Floats:
-    """A float copy of the values, blank wherever a source is."""
-    out = values.astype(np.float64)
-    for source in sources:
-        out[np.isnan(source)] = np.nan
-    return out
+def _blank_with(values: Floats, *sources: Floats) -> Floats:
+    """The values, blank wherever a source is."""
+    if sources and np.count_nonzero(blank := reduce(or_, map(np.isnan, sources))):
+        return np.where(blank, np.nan, values)
+    return values
 
 
-def _strict(function: Callable[..., NDArray[np.generic]]) -> Callable[..., Floats]:
-    """An operation that is blank where any argument is, and where its result is not finite."""
-    return lambda *args: _finite(_blank_with(function(*args), *args))
+def _arithmetic(function: Callable[..., Floats]) -> Callable[..., Floats]:
+    """An operation that passes blanks on by itself, and is blank where it is not finite."""
+    return lambda *args: _finite(function(*args))
+
+
+def _logic(function: Callable[..., NDArray[np.generic]]) -> Callable[..., Floats]:
+    """An operation that must be made blank where any argument is."""
+    return lambda *args: _blank_with(function(*args).astype(np.float64), *args)
 
 
 def _round(values: Floats, decimals: Floats) -> Floats:
@@ -180,27 +207,27 @@ def _first_that_holds(*args: Floats) -> Floats:
 
 
 OPERATIONS: dict[Operator, Callable[..., Floats]] = {
-    "*": _strict(np.multiply),
-    "/": _strict(np.divide),
-    "mod": _strict(lambda a, b: a - b * np.floor(a / b)),
-    "min": _strict(lambda *args: reduce(np.minimum, args)),
-    "max": _strict(lambda *args: reduce(np.maximum, args)),
-    "abs": _strict(np.abs),
-    "log": _strict(np.log),
-    "floor": _strict(np.floor),
-    "round": _strict(_round),
-    "days": _strict(lambda start, end: end - start),
-    "==": _strict(np.equal),
-    "!=": _strict(np.not_equal),
-    "<": _strict(np.less),
-    "<=": _strict(np.less_equal),
-    ">": _strict(np.greater),
-    ">=": _strict(np.greater_equal),
-    "and": _strict(lambda *args: np.all(args, axis=0)),
-    "or": _strict(lambda *args: np.any(args, axis=0)),
-    "not": _strict(np.logical_not),
-    "count": _strict(lambda *args: np.count_nonzero(args, axis=0)),
-    "in": _strict(lambda value, *among: np.any([value == one for one in among], axis=0)),
+    "*": _arithmetic(np.multiply),
+    "/": _arithmetic(np.divide),
+    "mod": _arithmetic(lambda a, b: a - b * np.floor(a / b)),
+    "min": _arithmetic(lambda *args: reduce(np.minimum, args)),
+    "max": _arithmetic(lambda *args: reduce(np.maximum, args)),
+    "abs": _arithmetic(np.abs),
+    "log": _arithmetic(np.log),
+    "floor": _arithmetic(np.floor),
+    "round": _arithmetic(_round),
+    "days": _arithmetic(lambda start, end: end - start),
+    "==": _logic(np.equal),
+    "!=": _logic(np.not_equal),
+    "<": _logic(np.less),
+    "<=": _logic(np.less_equal),
+    ">": _logic(np.greater),
+    ">=": _logic(np.greater_equal),
+    "and": _logic(lambda *args: reduce(and_, [arg != 0 for arg in args])),
+    "or": _logic(lambda *args: reduce(or_, [arg != 0 for arg in args])),
+    "not": _logic(lambda value: value == 0),
+    "count": _logic(lambda *args: sum([arg != 0 for arg in args], np.array(0))),
+    "in": _logic(lambda value, *among: reduce(or_, [value == one for one in among])),
     # These three alone can give a value although an argument is blank.
     "if": _first_that_holds,
     "is blank": lambda value: np.isnan(value).astype(np.float64),

@@ -8,8 +8,9 @@ A helper is a subexpression: two rules share one by holding equal nodes.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, TypeAlias
+from dataclasses import dataclass
+from itertools import chain
+from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 Value: TypeAlias = float | bool | str | None
 """A number, a truth value, a label, or None for a blank."""
@@ -24,6 +25,24 @@ Operator: TypeAlias = Literal[
 OPPOSITE: dict[str, Comparison] = {
     "==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">",
 }  # fmt: skip
+
+
+class _Compound:
+    """A node with children, which remembers what it would take a walk to find out again.
+
+    What it remembers is no field, so it is not pickled: another process hashes text differently.
+    """
+
+    __slots__ = ("_hash", "_parents")
+    __match_args__: ClassVar[tuple[str, ...]]
+    _hash: int
+    _parents: tuple[str, ...]
+
+    def __hash__(self) -> int:
+        if not hasattr(self, "_hash"):
+            parts = [getattr(self, name) for name in self.__match_args__]
+            object.__setattr__(self, "_hash", hash(tuple(parts)))
+        return self._hash
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,19 +65,21 @@ class Term(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Sum:
+class Sum(_Compound):
     """A weighted sum, added from left to right with the bias last."""
 
     terms: tuple[Term, ...]
     bias: float = 0.0
+    __hash__ = _Compound.__hash__
 
 
 @dataclass(frozen=True, slots=True)
-class Op:
+class Op(_Compound):
     """An operator applied to its arguments; `evaluation.OPERATIONS` gives each its meaning."""
 
     operator: Operator
     args: tuple[Expr, ...]
+    __hash__ = _Compound.__hash__
 
 
 class Band(NamedTuple):
@@ -70,12 +91,13 @@ class Band(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Bands:
+class Bands(_Compound):
     """The value of the first band, in rising order, that holds `of`; `top` above them all."""
 
     of: Expr
     bands: tuple[Band, ...]
     top: Value
+    __hash__ = _Compound.__hash__
 
 
 class Case(NamedTuple):
@@ -86,7 +108,7 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Lookup:
+class Lookup(_Compound):
     """The value of the first case that matches the keys, else `default`.
 
     A blank key gives a blank, unless some pattern for that key names the blank.
@@ -95,6 +117,7 @@ class Lookup:
     keys: tuple[Expr, ...]
     cases: tuple[Case, ...]
     default: Value
+    __hash__ = _Compound.__hash__
 
 
 class Option(NamedTuple):
@@ -103,10 +126,11 @@ class Option(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class Choice(_Compound):
     """The value whose score is highest; the first wins a tie."""
 
     options: tuple[Option, ...]
+    __hash__ = _Compound.__hash__
 
 
 Expr: TypeAlias = Ref | Const | Sum | Op | Bands | Lookup | Choice
@@ -130,14 +154,16 @@ def weighted(terms: Iterable[tuple[float, Expr]], bias: float = 0.0) -> Expr:
 def children(expr: Expr) -> tuple[Expr, ...]:
     """The expressions directly inside this one."""
     match expr:
-        case Sum(terms):
-            return tuple(term.of for term in terms)
-        case Op(_, args) | Lookup(args):
-            return args
-        case Bands(of):
-            return (of,)
-        case Choice(options):
-            return tuple(option.score for option in options)
+        case Op():
+            return expr.args
+        case Sum():
+            return tuple([term.of for term in expr.terms])
+        case Lookup():
+            return expr.keys
+        case Bands():
+            return (expr.of,)
+        case Choice():
+            return tuple([option.score for option in expr.options])
     return ()
 
 
@@ -145,13 +171,13 @@ def rebuilt(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
     """The same node, with `change` applied to each of its children."""
     match expr:
         case Sum(terms):
-            return replace(expr, terms=tuple(Term(weight, change(of)) for weight, of in terms))
+            return Sum(tuple(Term(weight, change(of)) for weight, of in terms), expr.bias)
         case Op(_, args):
-            return replace(expr, args=tuple(map(change, args)))
+            return Op(expr.operator, tuple(map(change, args)))
         case Lookup(keys):
-            return replace(expr, keys=tuple(map(change, keys)))
+            return Lookup(tuple(map(change, keys)), expr.cases, expr.default)
         case Bands(of):
-            return replace(expr, of=change(of))
+            return Bands(change(of), expr.bands, expr.top)
         case Choice(options):
             return Choice(tuple(Option(value, change(score)) for value, score in options))
     return expr
@@ -167,11 +193,18 @@ def rebound(rule: Expr, columns: Mapping[str, Expr | str]) -> Expr:
 
 def walk(expr: Expr) -> Iterator[Expr]:
     """Every node, outermost first and then in reading order."""
-    yield expr
-    for child in children(expr):
-        yield from walk(child)
+    waiting = [expr]
+    while waiting:
+        yield (node := waiting.pop())
+        if isinstance(node, _Compound):
+            waiting += children(node)[::-1]
 
 
 def parents(expr: Expr) -> tuple[str, ...]:
     """The columns that an expression reads, once each, in reading order."""
-    return tuple(dict.fromkeys(node.name for node in walk(expr) if isinstance(node, Ref)))
+    if not isinstance(expr, _Compound):
+        return (expr.name,) if isinstance(expr, Ref) else ()
+    if not hasattr(expr, "_parents"):
+        names = dict.fromkeys(chain.from_iterable(map(parents, children(expr))))
+        object.__setattr__(expr, "_parents", tuple(names))
+    return expr._parents
