@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from manylayer import InputError, InputWarning
-from manylayer.tables.batches import Position, read_batches
+from manylayer.tables.formats.batches import Position, read_batches
 
 START = Position()
 

@@ -8,14 +8,13 @@ import json
 import warnings
 
 import numpy as np
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manylayer.errors import InputError, InputWarning
 from manylayer.tables.column import Column, Field, Kind
-from manylayer.tables.delimited import _split, split_quickly
+from manylayer.tables.formats.splitting import split_quickly, split_slowly
 from manylayer.tables.table import Skipped, Table, check_writable, read_table
 
 CLEAN = b'item,qty\n"a, b",1\nc,2\n'
@@ -108,12 +107,12 @@ def test_a_path_without_a_file_is_refused(tmp_path, name, words):
 )
 def test_the_quick_split_agrees_with_the_csv_module(pieces):
     content = ("a,b,c\n" + "".join(pieces)).encode()
-    schema = pl.Schema(dict.fromkeys("012", pl.String))
-    if quick := split_quickly(content, ",", schema):
-        slow = _split(content, ",", schema, "")
+    if quick := split_quickly(content, ",", 3):
+        slow = split_slowly(content, ",", 3)
         assert quick.frame.fill_null("").rows() == slow.frame.rows()
         assert quick.lines.tolist() == slow.lines.tolist()
         assert quick.widths.tolist() == slow.widths.tolist()
+        assert quick.size == slow.size
 
 
 def test_untouched_and_kept_cells_are_written_as_they_came(read):

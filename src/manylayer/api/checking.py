@@ -1,7 +1,6 @@
 """A table checked against a graph: the faults, as lines that a file or a dataframe can hold."""
 
 import math
-import os
 import warnings
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,10 +21,9 @@ from manylayer.graph.text import name_text, rule_text
 from manylayer.graph.values import cell_text, fields_of
 from manylayer.tables import names
 from manylayer.tables.column import Column, Kind
-from manylayer.tables.formats import read_file, write_file
-from manylayer.tables.frames import read_frame, to_polars
+from manylayer.tables.frames import to_polars
 from manylayer.tables.stored import Stored, store
-from manylayer.tables.table import Table
+from manylayer.tables.table import Table, read_table
 
 _OWN_COLUMNS = ("row", "column", "actual", "expected", "rule", "suspect", "accepted")
 
@@ -49,7 +47,7 @@ class Audit:
         """Write the lines. Text files get opened in spreadsheets, so theirs can run nothing."""
         columns = [replace(column, untyped=False) for column in self.lines.values()]
         is_typed = str(path).lower().endswith(".parquet")
-        write_file(columns if is_typed else list(map(inert, columns)), path)
+        Table(columns if is_typed else map(inert, columns)).write(path)
 
 
 def audit(
@@ -117,8 +115,8 @@ def count_faults(graph: Graph, table: Table) -> int:
 
 def _stored(source: object) -> dict[str, Stored]:
     """The cells as they came, since a key must not be tidied."""
-    columns = read_file(source) if isinstance(source, str | os.PathLike) else read_frame(source)[0]
-    return {column.name: column for column in columns}
+    table = read_table(source)
+    return {name: table.stored(name) for name in table.names}
 
 
 def _key(column: Stored, rows: pl.Series) -> Stored:

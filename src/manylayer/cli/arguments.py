@@ -49,7 +49,7 @@ def check_model_path(output: Path, *sources: Path | None, tables: tuple[str, ...
 
     `tables` adds the extensions of any further formats that the command reads.
     """
-    from manylayer.tables.formats import EXTENSIONS
+    from manylayer.tables.formats.writing import EXTENSIONS
 
     check_destination(output)
     protect(*filter(None, sources), output=output)

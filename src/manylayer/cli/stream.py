@@ -76,7 +76,7 @@ def stream(
     from manylayer.streams.checkpoint import load
     from manylayer.streams.running import Run
     from manylayer.streams.stream import Brief, Stream
-    from manylayer.tables.chunks import is_replayable
+    from manylayer.tables.formats.chunks import is_replayable
 
     source = None if data == "-" else Path(data)
     stem = Path(source.name.removesuffix(".gz")).stem if source else "stream"

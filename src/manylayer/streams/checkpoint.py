@@ -22,7 +22,7 @@ from manylayer.graph.validation import check_field
 from manylayer.streams.frontier import Beliefs, FrontierBlocks
 from manylayer.streams.rows import Rows
 from manylayer.streams.stream import Brief, Stream
-from manylayer.tables.batches import Position
+from manylayer.tables.formats.batches import Position
 
 FORMAT = "manylayer-checkpoint"
 VERSION = 1

@@ -13,8 +13,8 @@ from manylayer.streams import checkpoint
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.stream import Stream, picked
 from manylayer.tables import names
-from manylayer.tables.batches import Batch, Position, read_batches
-from manylayer.tables.chunks import is_replayable, name_of, read_chunks
+from manylayer.tables.formats.batches import Batch, Position, read_batches
+from manylayer.tables.formats.chunks import is_replayable, name_of, read_chunks
 
 MOST_WARNINGS = 10
 """Malformed lines beyond so many are only counted."""

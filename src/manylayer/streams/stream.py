@@ -16,7 +16,7 @@ from manylayer.graph.graph import Graph
 from manylayer.streams.frontier import FrontierBlocks
 from manylayer.streams.learner import BlockLearner, Listener
 from manylayer.streams.rows import Rows
-from manylayer.tables.batches import Position
+from manylayer.tables.formats.batches import Position
 from manylayer.tables.inference import EMPTY
 
 FIRST_BLOCK, BLOCK = 256, 4096

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from manylayer.errors import InputError
 from manylayer.tables.inference import typed
 from manylayer.tables.series import is_pandas, to_pandas, to_series
-from manylayer.tables.stored import Restore, Stored, store
+from manylayer.tables.stored import Places, Restore, Stored, store
 
 
-def read_frame(source: Any) -> tuple[list[Stored], Restore]:
+def read_frame(source: Any) -> tuple[list[Stored], Restore | None]:
     """Open a dataframe, series, mapping, array, list of rows or sparse matrix."""
     if is_pandas(source, "Series"):
         return _from_pandas(source.to_frame("x0" if source.name is None else source.name))
@@ -23,10 +23,10 @@ def read_frame(source: Any) -> tuple[list[Stored], Restore]:
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(source):
         return _from_array(source.toarray())
     if isinstance(source, Mapping):
-        return _from_mapping(source), to_polars
+        return _from_mapping(source), None
     if isinstance(source, list | tuple | range):
         if source and all(isinstance(row, Mapping) for row in source):
-            return _from_records(source), to_polars
+            return _from_records(source), None
         return _from_array(_from_rows(source))
     if isinstance(source, np.ndarray):
         return _from_array(np.asarray(source))
@@ -42,8 +42,8 @@ def _from_pandas(frame: Any) -> tuple[list[Stored], Restore]:
     """Not through Narwhals, whose way to Polars needs PyArrow and drops the index."""
     original = frame.copy(deep=False)
 
-    def restore(columns: Sequence[Stored]) -> Any:
-        result = original.copy()
+    def restore(columns: Sequence[Stored], places: Places) -> Any:
+        result = original.take(places)
         added = {column.name: to_pandas(column.cells) for column in columns[result.shape[1] :]}
         for position, column in enumerate(columns[: result.shape[1]]):
             if column.edited:
@@ -75,7 +75,7 @@ def _from_narwhals(source: Any) -> tuple[list[Stored], Restore]:
     eager = given.collect() if isinstance(given, nw.LazyFrame) else given
     backend = eager.implementation
 
-    def restore(columns: Sequence[Stored]) -> Any:
+    def restore(columns: Sequence[Stored], places: Places) -> Any:
         result = pl.DataFrame({column.header: column.cells for column in columns})
         if backend is not nw.Implementation.POLARS:
             return nw.from_arrow(result.to_arrow(), backend=backend).to_native()
@@ -117,8 +117,11 @@ def _from_array(array: NDArray[Any]) -> tuple[list[Stored], Restore]:
         raise InputError(f"The array has {array.ndim} dimensions. A table has rows and columns.")
     columns = [array] if array.ndim == 1 else list(array.T)
 
-    def restore(stored: Sequence[Stored]) -> NDArray[Any]:
-        parts = [c.cells.to_numpy() if c.edited else columns[i] for i, c in enumerate(stored)]
+    def restore(stored: Sequence[Stored], places: Places) -> NDArray[Any]:
+        parts = [
+            column.cells.to_numpy() if column.edited else columns[i][places]
+            for i, column in enumerate(stored)
+        ]
         if not all(part.dtype.kind in "biuf" for part in parts):
             parts = [part.astype(object) for part in parts]
         return np.column_stack(parts)

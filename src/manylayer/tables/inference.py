@@ -15,6 +15,7 @@ from manylayer.tables.column import Column, Field, Floats, Kind, Skipped
 from manylayer.tables.dates import parse_dates
 from manylayer.tables.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.numbers import DIGITS, are_codes, parse_numbers, precision
+from manylayer.tables.origin import WHOLE, Origin
 from manylayer.tables.reading import Reading, all_numbers, finite_column, read_as, reading_of
 from manylayer.tables.spelling import spell
 from manylayer.tables.stored import Stored
@@ -25,7 +26,9 @@ _UNSUPPORTED = Skipped("unsupported type")
 _FLOAT32_DIGITS = 7
 
 
-def infer(name: str, series: pl.Series, *, keep: bool = False) -> Reading | Skipped:
+def infer(
+    name: str, series: pl.Series, origin: Origin = WHOLE, *, keep: bool = False
+) -> Reading | Skipped:
     """Read a column as what it seems to be. With `keep`, an identifier is a category."""
     dtype = series.dtype
     if series.null_count() == len(series):
@@ -37,18 +40,18 @@ def infer(name: str, series: pl.Series, *, keep: bool = False) -> Reading | Skip
     if dtype in (pl.Date, pl.Datetime):
         return read_as(Field(name, Kind.DATE), series)
     if (values := all_numbers(series)) is None:
-        return _from_text(name, Cells.of(series), keep)
+        return _from_text(name, Cells.of(series), origin, keep)
     if np.isnan(values).all():
         return EMPTY
     field = _numeric_field(name, values, _digits(series))
     if field.kind is Kind.NUMBER and are_codes(series, values):
         return _category(name, Cells.of(series), keep)
-    return Reading(finite_column(field, values))
+    return Reading(finite_column(field, values, origin))
 
 
-def widen(field: Field, series: pl.Series) -> Reading | Skipped:
+def widen(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading | Skipped:
     """Read a column of a known kind, making room in its field for what these cells add."""
-    column, doubts = read_as(field, series)
+    column, doubts = read_as(field, series, origin)
     values = column.values[column.known]
     if not len(values):
         if doubts:
@@ -94,20 +97,20 @@ def _digits(series: pl.Series) -> int:
     return _FLOAT32_DIGITS if series.dtype == pl.Float32 else DIGITS
 
 
-def _from_text(name: str, cells: Cells, keep: bool) -> Reading | Skipped:
+def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | Skipped:
     if not cells.meant.any():
         return EMPTY
     commonest_first = np.argsort(-cells.counts, kind="stable")
     words = cells.texts.gather(commonest_first[cells.meant[commonest_first]])
     if spelling := spelling_of(words.to_list()):
         return reading_of(
-            Field(name, Kind.FLAG, spelling=spelling), cells, parse_flags(cells.texts)
+            Field(name, Kind.FLAG, spelling=spelling), cells, parse_flags(cells.texts), origin
         )
     numbers = parse_numbers(cells.texts)
     if _fits(cells, numbers) and not are_codes(cells.texts, numbers):
-        return reading_of(_numeric_field(name, numbers), cells, numbers)
+        return reading_of(_numeric_field(name, numbers), cells, numbers, origin)
     if _fits(cells, days := parse_dates(cells.texts)):
-        return reading_of(Field(name, Kind.DATE), cells, days)
+        return reading_of(Field(name, Kind.DATE), cells, days, origin)
     return _category(name, cells, keep)
 
 

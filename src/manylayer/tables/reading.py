@@ -16,6 +16,7 @@ from manylayer.tables.dates import days_of, parse_dates
 from manylayer.tables.flags import is_numeric, parse_flags
 from manylayer.tables.names import quoted
 from manylayer.tables.numbers import doubtful_comma, parse_numbers, plain_numbers
+from manylayer.tables.origin import WHOLE, Origin
 
 _NOUNS = {Kind.FLAG: "yes or no", Kind.NUMBER: "a number", Kind.DATE: "a date such as 2024-12-31"}
 
@@ -27,22 +28,22 @@ class Reading(NamedTuple):
     doubts: tuple[str, ...] = ()
 
 
-def read_as(field: Field, series: pl.Series) -> Reading:
+def read_as(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading:
     """Read the cells as the field's kind. One that cannot be read is blank, and a doubt."""
     if field.kind is Kind.DATE and series.dtype in (pl.Date, pl.Datetime):
         return Reading(Column(field, days_of(series)))
     if _takes_numbers(field) and (values := all_numbers(series)) is not None:
-        return Reading(finite_column(field, values))
+        return Reading(finite_column(field, values, origin))
     cells = Cells.of(series)
     if field.kind is Kind.CATEGORY:
         return _read_labels(field, cells)
     if field.kind is Kind.DATE:
-        return reading_of(field, cells, parse_dates(cells.texts))
+        return reading_of(field, cells, parse_dates(cells.texts), origin)
     numbers = parse_numbers(cells.texts)
     if field.kind is Kind.FLAG:
         fits = ~np.isnan(numbers) if is_numeric(field) else np.isin(numbers, (0, 1))
         numbers = np.where(fits, numbers, parse_flags(cells.texts))
-    return reading_of(field, cells, numbers)
+    return reading_of(field, cells, numbers, origin)
 
 
 def all_numbers(series: pl.Series) -> Floats | None:
@@ -57,33 +58,34 @@ def all_numbers(series: pl.Series) -> Floats | None:
     return plain_numbers(series) if dtype.is_numeric() or dtype == pl.Boolean else None
 
 
-def finite_column(field: Field, values: Floats) -> Column:
+def finite_column(field: Field, values: Floats, origin: Origin) -> Column:
     """The column, unless a value is infinite."""
     if (infinite := np.isinf(values)).any():
         raise InputError(
-            f"Column {field.name!r} is infinite in row {infinite.argmax() + 1}. "
+            f"Column {field.name!r} is infinite in row {origin.row(infinite.argmax())}. "
             "Put a finite number there, or leave it blank."
         )
     return Column(field, values)
 
 
-def reading_of(field: Field, cells: Cells, parsed: Floats) -> Reading:
+def reading_of(field: Field, cells: Cells, parsed: Floats, origin: Origin) -> Reading:
     """The column whose distinct texts have these values, with any doubts about them."""
     doubts = []
     if (unread := cells.unread(parsed)).any():
         rows = np.flatnonzero(np.append(unread, False)[cells.positions])
         text = cells.texts[int(cells.positions[rows[0]])]
-        others = f" In all, {len(rows):,} of its cells are." if len(rows) > 1 else ""
+        extent = "In all," if origin.is_whole else "At least"
+        others = f" {extent} {len(rows):,} of its cells are." if len(rows) > 1 else ""
         doubts.append(
-            f"Column {field.name!r}, row {rows[0] + 1}: {text!r} is not {_NOUNS[field.kind]}, "
-            f"so it is read as blank.{others}"
+            f"Column {field.name!r}, row {origin.row(rows[0])}: {text!r} is not "
+            f"{_NOUNS[field.kind]}, so it is read as blank.{others}"
         )
     if text := doubtful_comma(cells.texts.filter(~np.isnan(parsed))):
         doubts.append(
             f"Column {field.name!r}: {text!r} is read as {text.replace(',', '')}. "
             "If its commas mark decimals, write them as points."
         )
-    return Reading(finite_column(field, cells.spread(parsed)), tuple(doubts))
+    return Reading(finite_column(field, cells.spread(parsed), origin), tuple(doubts))
 
 
 def _takes_numbers(field: Field) -> bool:

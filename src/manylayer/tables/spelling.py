@@ -1,5 +1,7 @@
 """From values back to cells: typed ones for a dataframe, and their text for a file."""
 
+from collections.abc import Collection
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -48,20 +50,35 @@ def merge(old: pl.Series, new: pl.Series, keep: NDArray[np.bool_]) -> pl.Series:
     elif old.filter(keep).is_null().all():
         old = new.clear(len(new))
     elif old.dtype != new.dtype:
-        old, new = _alike(old, new)
+        old, new = alike(old, new)
     return old.zip_with(pl.Series(keep), new)
 
 
-def _alike(old: pl.Series, new: pl.Series) -> tuple[pl.Series, pl.Series]:
-    dtypes = (old.dtype, new.dtype)
+def alike(*columns: pl.Series) -> list[pl.Series]:
+    """The columns in one type that holds them all. One that is blank throughout has no say."""
+    dtype = common_type({cells.dtype for cells in columns if cells.count()} or {columns[0].dtype})
+    return [cells if cells.dtype == dtype else _cast(cells, dtype) for cells in columns]
+
+
+def common_type(dtypes: Collection[pl.DataType]) -> pl.DataType:
+    """The narrowest type that holds cells of all these. Text holds any."""
+    if len(dtypes) == 1:
+        return next(iter(dtypes))
+    if all(dtype.is_integer() or dtype == pl.Boolean for dtype in dtypes):
+        return pl.Int64()
     if all(dtype.is_numeric() or dtype == pl.Boolean for dtype in dtypes):
-        if all(dtype.is_integer() or dtype == pl.Boolean for dtype in dtypes):
-            return old.cast(pl.Int64), new.cast(pl.Int64)
-        return pl.Series(plain_numbers(old), nan_to_null=True), new.cast(pl.Float64)
+        return pl.Float64()
     if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes):
-        finer = old.dtype if old.dtype == pl.Datetime else new.dtype
-        return old.cast(finer), new.cast(finer)
-    return as_text(old), as_text(new)
+        return max((dtype for dtype in dtypes if dtype == pl.Datetime), key=str)
+    return pl.String()
+
+
+def _cast(cells: pl.Series, dtype: pl.DataType) -> pl.Series:
+    if not cells.count():
+        return pl.Series(dtype=dtype).clear(len(cells))
+    if dtype == pl.Float64:
+        return pl.Series(plain_numbers(cells), nan_to_null=True)
+    return as_text(cells) if dtype == pl.String else cells.cast(dtype)
 
 
 def _pick(choices: pl.Series, positions: Floats) -> pl.Series:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from manylayer.tables.names import names_of
 
@@ -22,7 +24,10 @@ class Stored:
     """The cells are not the source's."""
 
 
-Restore = Callable[[Sequence[Stored]], Any]
+Places = NDArray[np.intp]
+"""Where each of a table's rows stands in its source, from 0."""
+
+Restore = Callable[[Sequence[Stored], Places], Any]
 """Builds the kind of thing that a table came from. The source's columns come first, in order."""
 
 

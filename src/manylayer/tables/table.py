@@ -6,41 +6,87 @@ reads costs nothing, raises nothing, and is written back unchanged.
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
 
 from manylayer.errors import InputError, InputWarning
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
 from manylayer.tables.column import Column, Field, Skipped
-from manylayer.tables.formats import check_writable, read_file, write_file
+from manylayer.tables.formats.reading import read_file
+from manylayer.tables.formats.writing import check_writable, write_file
 from manylayer.tables.frames import read_frame, to_polars
-from manylayer.tables.spelling import merge, spell
-from manylayer.tables.stored import Restore, Stored, store
+from manylayer.tables.origin import Origin
+from manylayer.tables.spelling import alike, merge, spell
+from manylayer.tables.stored import Places, Restore, Stored, store
 
-__all__ = ["Skipped", "Table", "check_writable", "read_table"]
+__all__ = ["Skipped", "Table", "check_writable", "read_parts", "read_table", "write_parts"]
+
+PART_CELLS = 5_000_000
 
 
 class Table:
     """Named columns of equal length. It never changes, and nor does its source."""
 
-    def __init__(self, columns: Iterable[Stored], restore: Restore = to_polars) -> None:
+    def __init__(
+        self,
+        columns: Iterable[Stored],
+        restore: Restore | None = None,
+        origin: Origin | None = None,
+    ) -> None:
         self._columns = {column.name: column for column in columns}
         self._restore = restore
         self._expected: dict[str, Field] = {}
         self.names: tuple[str, ...] = tuple(self._columns)
         self.rows: int = len(self._columns[self.names[0]].cells) if self.names else 0
+        self._origin = origin or Origin()
+
+    @property
+    def places(self) -> Places:
+        """Where each row stands in the file or frame that it came from, from 0."""
+        return np.arange(self.rows) if self._origin.places is None else self._origin.places
+
+    @property
+    def offset(self) -> int:
+        """How many rows of its source come before the first."""
+        return int(self.places[0]) if self.rows else 0
 
     @classmethod
     def of(cls, columns: Iterable[Column]) -> "Table":
         """A table of typed columns, each spelled as its field says."""
         given = list(columns)
         return cls(store((column.name for column in given), map(spell, given)))
+
+    @staticmethod
+    def join(tables: Iterable["Table"]) -> "Table":
+        """One or more tables of one source, end to end. Their rows keep their numbers."""
+        first, *rest = given = list(tables)
+        if not rest:
+            return first
+        columns = []
+        for name, column in first._columns.items():
+            pieces = [table._columns[name] for table in given]
+            cells = pl.concat(alike(*(piece.cells for piece in pieces)), rechunk=True)
+            columns.append(replace(column, cells=cells, edited=any(p.edited for p in pieces)))
+        places = np.concatenate([table.places for table in given])
+        return first._like(columns, replace(first._origin, places=places, told={}))
+
+    def take(self, rows: ArrayLike) -> "Table":
+        """A copy of some rows, picked by position from 0 or by a mask. They keep their numbers."""
+        picks = np.asarray(rows)
+        picks = np.flatnonzero(picks) if picks.dtype == bool else picks.astype(np.intp)
+        columns, index = [], pl.Series(picks, dtype=pl.UInt32)
+        for column in self._columns.values():
+            cells = column.cells.gather(index)
+            # Picked texts point into the buffers that they came in, and would keep those alive.
+            columns.append(replace(column, cells=cells + "" if cells.dtype == pl.String else cells))
+        return self._like(columns, replace(self._origin, places=self.places[picks], is_whole=False))
 
     def expecting(self, fields: Iterable[Field]) -> "Table":
         """The same table, in which `infer` starts from these fields instead of guessing."""
@@ -60,10 +106,10 @@ class Table:
         """Read a column as what it seems to be. With `keep`, an identifier is a category."""
         column = self.stored(name)
         if field := self._expected.get(column.name):
-            result = inference.widen(field, column.cells)
+            result = inference.widen(field, column.cells, self._origin)
         else:
-            result = inference.infer(column.name, column.cells, keep=keep)
-        return result if isinstance(result, Skipped) else _told(result)
+            result = inference.infer(column.name, column.cells, self._origin, keep=keep)
+        return result if isinstance(result, Skipped) else self._told(result)
 
     def read_as(self, field: Field) -> Column:
         """Read a column as a model's field says, whatever its spelling or type is here.
@@ -71,7 +117,7 @@ class Table:
         Labels that the field lacks are appended to the result's, and a cell that cannot be read
         is blank. Both are warned about.
         """
-        return _told(reading.read_as(field, self.stored(field.name).cells))
+        return self._told(reading.read_as(field, self.stored(field.name).cells, self._origin))
 
     def with_columns(
         self, columns: Iterable[Column], keep: Mapping[str, NDArray[np.bool_]] | None = None
@@ -86,22 +132,32 @@ class Table:
                 result[name] = Stored(name, old.header if old else name, cells, edited=True)
             elif not kept.all():
                 result[name] = replace(old, cells=merge(old.cells, cells, kept), edited=True)
-        return Table(result.values(), self._restore)
+        return Table(result.values(), self._restore, self._origin)
 
     def to_native(self) -> Any:
         """The kind of thing that came in: a Polars frame for a path or dict, a frame for a series.
 
         An array, nested list or sparse matrix gives a two-dimensional NumPy array.
         """
-        return self._restore(list(self._columns.values()))
+        columns = list(self._columns.values())
+        return self._restore(columns, self.places) if self._restore else to_polars(columns)
 
     def write(self, path: StrPath | None) -> None:
         """Write atomically, in the extension's format. `None` is CSV on standard output."""
-        write_file(list(self._columns.values()), path)
+        write_parts([self], path)
 
     def stored(self, name: str) -> Stored:
         """A column as it came."""
         return self._columns.get(name) or self._columns[self.find(name)]
+
+    def _like(self, columns: Iterable[Stored], origin: Origin) -> "Table":
+        return Table(columns, self._restore, origin).expecting(self._expected.values())
+
+    def _told(self, result: reading.Reading) -> Column:
+        for doubt in result.doubts:
+            if self._origin.told.setdefault(result.column.name, self.offset) == self.offset:
+                warnings.warn(doubt, InputWarning, stacklevel=3)
+        return result.column
 
 
 def read_table(source: object) -> Table:
@@ -109,14 +165,44 @@ def read_table(source: object) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        return Table(read_file(source))
+        table = Table.join(read_parts(source))
+        table._origin = replace(table._origin, is_whole=True)
+        return table
     table = Table(*read_frame(source))
     if not table.names:
         raise InputError("The table has no columns. Give at least one.")
     return table
 
 
-def _told(result: reading.Reading) -> Column:
-    for doubt in result.doubts:
-        warnings.warn(doubt, InputWarning, stacklevel=3)
-    return result.column
+def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
+    """A table's rows in order, about so many cells at a time. There is at least one part.
+
+    A doubt about a column is warned of in the first part that raises it, and in no other.
+    """
+    if not isinstance(source, str | os.PathLike):
+        yield from _slices(read_table(source), cells)
+        return
+    parts, origin, offset = read_file(source, cells), Origin(), 0
+    following: list[Stored] | None = next(parts)
+    while columns := following:
+        following, rows = next(parts, None), len(columns[0].cells)
+        places, is_whole = np.arange(offset, offset + rows), not (offset or following)
+        yield Table(columns, origin=replace(origin, places=places, is_whole=is_whole))
+        offset += rows
+
+
+def write_parts(parts: Iterable[Table], path: StrPath | None) -> None:
+    """Write one or more tables of the same columns as one, as `Table.write` does."""
+    write_file((list(part._columns.values()) for part in parts), path)
+
+
+def _slices(table: Table, cells: int) -> Iterator[Table]:
+    step = max(1, cells // max(1, len(table.names)))
+    if table.rows <= step:
+        yield table
+        return
+    origin = replace(table._origin, is_whole=False, told={})
+    for start in range(0, table.rows, step):
+        span = slice(start, start + step)
+        columns = (replace(column, cells=column.cells[span]) for column in table._columns.values())
+        yield table._like(columns, replace(origin, places=table.places[span]))

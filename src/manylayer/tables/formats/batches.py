@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.records import Delimited, JsonLines
+from manylayer.tables.formats.records import Delimited, JsonLines
 
 MOST_ROW_BYTES = 1 << 24
 

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import polars as pl
 
 from manylayer.errors import InputError, InputWarning
-from manylayer.tables.delimited import SEPARATORS, split_quickly
+from manylayer.tables.formats.delimited import SEPARATORS
+from manylayer.tables.formats.splitting import split_quickly
 from manylayer.tables.names import names_of
 
 Record = dict[str, str | None]
@@ -71,11 +72,11 @@ class Delimited:
             raise InputError(f"Cannot read the header of {file}. End it with a newline.") from error
         self.separator = max(splits, key=lambda separator: len(splits[separator]))
         self.names, self.file = names_of(splits[self.separator]), file
-        self._schema = pl.Schema(dict.fromkeys(map(str, range(len(self.names))), pl.String))
 
     def pieces(self, content: bytes, *, is_last: bool) -> Iterator[Piece]:
-        split = split_quickly(content, self.separator, self._schema) if _is_text(content) else None
-        if split is None or (split.widths != len(self.names)).any():
+        width = len(self.names)
+        split = split_quickly(content, self.separator, width) if _is_text(content) else None
+        if split is None or split.size < len(content) or (split.widths != width).any():
             return _runs(self._records(_lines(content), is_last))
         cells = dict(zip(self.names, split.frame.get_columns(), strict=True))
         return iter([Piece(len(content), split.frame.height, cells)])

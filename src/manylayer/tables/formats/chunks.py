@@ -27,6 +27,14 @@ def is_replayable(path: Path | None) -> bool:
     return path is not None and path.is_file()
 
 
+def is_plain_file(path: Path) -> bool:
+    """Whether a library can read its content in place: it is neither a pipe nor compressed."""
+    if not is_replayable(path):
+        return False
+    with _reported(path), path.open("rb") as file:
+        return not file.peek().startswith(_GZIP_MARK)
+
+
 def read_chunks(path: Path | None) -> Iterator[bytes]:
     """The bytes as they come. A silent pipe gives empty pieces, so that its reader can act."""
     with _reported(path):
@@ -77,6 +85,8 @@ def _reported(path: Path | None) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise InputError(f"There is no file {path}. Check the path.") from error
+    except IsADirectoryError as error:
+        raise InputError(f"{path} is a folder. Name a table file inside it.") from error
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file. Fetch or compress it again.") from error
     except OSError as error:

@@ -1,0 +1,64 @@
+"""Parquet files, read and written a part at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from manylayer.errors import InputError
+from manylayer.tables.formats.chunks import is_plain_file
+from manylayer.tables.inference import typed
+from manylayer.tables.spelling import as_text, common_type
+from manylayer.tables.stored import Stored, store
+
+
+def read_parquet(path: Path, chunks: Iterable[bytes], cells: int) -> Iterator[list[Stored]]:
+    """Each part is a query of its own, so that the pages of the last one are given back."""
+    source = path.absolute() if is_plain_file(path) else b"".join(chunks)
+    try:
+        scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
+        names = scan.collect_schema().names()
+        step = max(1, cells // max(1, len(names)))
+        for start in range(0, scan.select(pl.len()).collect().item(), step):
+            yield store(names, scan.slice(start, step).collect().rechunk().get_columns())
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{path} is a damaged Parquet file. Fetch or write it again.") from error
+
+
+def write_parquet(parts: Iterator[Sequence[Stored]], path: Path) -> None:
+    """A column's type must suit every part, so the parts wait on disk until all have been seen.
+
+    Each waits both typed and as text, for a later part may hold a word among numbers.
+    """
+    first = next(parts)
+    labels = [column.header if column.header.strip() else column.name for column in first]
+    with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+        waiting: list[Path] = []
+        types: list[set[pl.DataType]] = [set() for _ in first]
+        for part in chain([first], parts):
+            both: dict[str, pl.Series] = {}
+            for i, column in enumerate(part):
+                cells = as_text(column.cells) if column.cells.dtype == pl.Object else typed(column)
+                both |= {f"typed {i}": cells, f"text {i}": _text(column)}
+                if cells.count():
+                    types[i].add(cells.dtype)
+            waiting.append(Path(folder, f"{len(waiting)}.parquet").absolute())
+            pl.DataFrame(both).write_parquet(waiting[-1], compression="lz4", statistics=False)
+        picks = [
+            _pick(i, common_type(seen or {both[f"typed {i}"].dtype})).alias(label)
+            for i, (seen, label) in enumerate(zip(types, labels, strict=True))
+        ]
+        scans = [pl.scan_parquet(file, glob=False).select(picks) for file in waiting]
+        pl.concat(scans, parallel=False).sink_parquet(path)
+
+
+def _text(column: Stored) -> pl.Series:
+    return as_text(column.cells).replace("", None) if column.untyped else as_text(column.cells)
+
+
+def _pick(position: int, dtype: pl.DataType) -> pl.Expr:
+    if dtype == pl.String:
+        return pl.col(f"text {position}")
+    return pl.col(f"typed {position}").cast(dtype)

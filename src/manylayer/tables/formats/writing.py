@@ -1,0 +1,71 @@
+"""Parts of a table to one file, in the format that its extension names."""
+
+import csv
+import gzip
+import io
+import sys
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from manylayer.errors import InputError
+from manylayer.files import StrPath, check_destination, replacing
+from manylayer.tables.formats.parquet import write_parquet
+from manylayer.tables.spelling import as_text
+from manylayer.tables.stored import Stored
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
+EXTENSIONS = (*_SEPARATORS, ".parquet")
+_BATCH_ROWS = 50_000
+
+
+def check_writable(path: StrPath | None) -> None:
+    """Refuse a path to which no table can be written. `None` is standard output."""
+    if path is not None:
+        _extension(path)
+        check_destination(path)
+
+
+def write_file(parts: Iterator[Sequence[Stored]], path: StrPath | None) -> None:
+    """Write the whole file or none of it. `None` is CSV on standard output."""
+    if path is None:
+        _print(_delimited(parts, ","))
+        return
+    extension = _extension(path)
+    with replacing(path) as draft:
+        if extension == ".parquet":
+            write_parquet(parts, draft)
+            return
+        with gzip.open(draft, "wb", 6) if extension.endswith(".gz") else draft.open("wb") as file:
+            file.writelines(text.encode() for text in _delimited(parts, _SEPARATORS[extension]))
+
+
+def _extension(path: StrPath) -> str:
+    for extension in EXTENSIONS:
+        if str(path).lower().endswith(extension):
+            return extension
+    raise InputError(f"Cannot write {path}: end its name in one of {', '.join(EXTENSIONS)}.")
+
+
+def _delimited(parts: Iterator[Sequence[Stored]], separator: str) -> Iterator[str]:
+    """The file's text, a batch of lines at a time."""
+    for number, columns in enumerate(parts):
+        if not number:
+            header = io.StringIO()
+            csv.writer(header, delimiter=separator).writerow(column.header for column in columns)
+            yield header.getvalue().removesuffix("\r\n") + "\n"
+        frame = pl.DataFrame({column.name: as_text(column.cells) for column in columns})
+        # Polars quotes an empty text. Only a lone column needs that, to keep its blank rows.
+        blanks = pl.all().fill_null("") if frame.width == 1 else pl.all().replace("", None)
+        for batch in frame.select(blanks).iter_slices(_BATCH_ROWS):
+            yield batch.write_csv(include_header=False, separator=separator)
+
+
+def _print(texts: Iterator[str]) -> None:
+    """Write UTF-8 whatever the locale. A notebook's output takes only text."""
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):
+        sys.stdout.buffer.writelines(text.encode() for text in texts)
+    else:
+        sys.stdout.writelines(texts)
+    sys.stdout.flush()
