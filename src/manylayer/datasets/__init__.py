@@ -1,9 +1,10 @@
-"""The domains of Utgoff and Stracuzzi (2002) and of Phillips and Wiles (1993), as tables."""
+"""Tables with known answers: the domains of the two papers, and random planted networks."""
 
 from manylayer.datasets.aggregate import combined
 from manylayer.datasets.association import tuples
 from manylayer.datasets.dataset import Dataset
+from manylayer.datasets.planting import planted
 from manylayer.datasets.rings import clumps
 from manylayer.datasets.stackability import cards
 
-__all__ = ["Dataset", "cards", "clumps", "combined", "tuples"]
+__all__ = ["Dataset", "cards", "clumps", "combined", "planted", "tuples"]

@@ -14,10 +14,10 @@ Layer = dict[str, list[str]]
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Dataset:
-    """A table of whole numbers, in which yes is 1 and no is 0.
+    """A table in which yes is 1 and no is 0.
 
     Attributes:
-        table: The inputs, then the concepts.
+        table: The inputs and the concepts.
         inputs: The names of the columns that are given.
         targets: The names of the concepts, each after those that define it.
         curriculum: The concepts by layer, each with its parents, as `Curriculum` takes them.
@@ -35,7 +35,7 @@ class Dataset:
         targets: Mapping[str, ArrayLike],
         curriculum: Iterable[Layer] = (),
     ) -> Self:
-        """Put named arrays side by side."""
+        """Put named arrays of whole numbers side by side."""
         table = pl.DataFrame({**inputs, **targets}).cast(pl.Int64)
         return cls(table, tuple(inputs), tuple(targets), tuple(curriculum))
 
