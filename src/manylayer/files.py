@@ -10,6 +10,9 @@ from manylayer.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
+_PROBE_BYTES = 1 << 20
+_drafts: set[Path] = set()
+
 
 def check_destination(path: StrPath) -> None:
     """Refuse a path at which no file can be put, before any work is spent on its content."""
@@ -36,6 +39,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
     draft = target.with_name(f".draft-{os.urandom(8).hex()}{target.suffix}")
     with _reported(path):
         try:
+            _drafts.add(draft)
             draft.touch(exist_ok=False)
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
@@ -43,8 +47,23 @@ def replacing(path: StrPath) -> Iterator[Path]:
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
             draft.replace(target)
+        except (InputError, OSError):
+            raise
+        except Exception:
+            # Some writers hide a full disk behind an error of their own. One more write finds it.
+            with draft.open("ab") as probe:
+                probe.write(bytes(_PROBE_BYTES))
+            raise
         finally:
             draft.unlink(missing_ok=True)
+            _drafts.discard(draft)
+
+
+def discard_drafts() -> None:
+    """Remove what is still being written, for a process that must end at once."""
+    for draft in list(_drafts):
+        with suppress(OSError):
+            draft.unlink()
 
 
 @contextmanager

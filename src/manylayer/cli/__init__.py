@@ -6,11 +6,12 @@ A subcommand imports the library inside its function, so that `--help` and `show
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
-from manylayer import InputError, InputWarning, __version__
+from manylayer import InputWarning, __version__
 from manylayer.cli import (
     check,
     curve,
@@ -26,10 +27,13 @@ from manylayer.cli import (
     stream,
     update,
 )
+from manylayer.cli.failures import is_closed_pipe, problem_in
 from manylayer.cli.terminal import tell
 from manylayer.compiling import announcing
 
 BAD_INPUT = 2
+CLOSED_PIPE = 141
+"""As a shell reports it, and not the 1 that says `check` found something."""
 
 app = typer.Typer(
     add_completion=False,
@@ -72,17 +76,24 @@ def _root(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run one command and give its exit status. Typer deals with Ctrl-C and a closed pipe."""
+    """Run one command and give its exit status. Only a fault of our own gets a traceback."""
     arguments = sys.argv[1:] if arguments is None else arguments
     with warnings.catch_warnings(action="default", category=InputWarning), announcing():
-        warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: _warn(f"warning: {message}")
         try:
-            return app(arguments or ["--help"], prog_name="manylayer", standalone_mode=False) or 0
-        except typer.TyperException as error:
-            problem = " ".join(error.format_message().split())
-            tell(f"error: {problem}{'' if problem.endswith(('.', '?')) else '.'} See --help.")
-        except InputError as error:
-            tell(f"error: {error}")
-        except OSError as error:  # such as a full disk behind standard output
-            tell(f"error: {error.strerror or error}.")
+            status = app(arguments or ["--help"], prog_name="manylayer", standalone_mode=False)
+            sys.stdout.flush()
+            return status or 0
+        except BaseException as error:
+            if is_closed_pipe(error):
+                return CLOSED_PIPE
+            if not (problem := problem_in(error)):
+                raise
+    _warn(f"error: {problem}")
     return BAD_INPUT
+
+
+def _warn(line: str) -> None:
+    """Standard error may itself be closed or full."""
+    with suppress(OSError):
+        tell(line)

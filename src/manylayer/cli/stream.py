@@ -120,8 +120,8 @@ def _follow(run: "Run", note: Callable[[int], None]) -> None:
         with _deferring_signals(note):
             run.follow()
     except (Stopped, InputError) as stop:
-        if run.checkpoint and run.stream.rows > before:
-            tell(f"Stopped after row {run.stream.rows:,}, and saved {run.checkpoint}.")
+        if run.checkpoint and run.saved_rows > before:
+            tell(f"Stopped after row {run.saved_rows:,}, and saved {run.checkpoint}.")
         if isinstance(stop, InputError):
             raise
         if run.stream.rows:
@@ -139,7 +139,6 @@ def _finish(run: "Run") -> None:
 
 
 def _check_paths(source: Path | None, checkpoint: Path | None, output: Path) -> None:
-
     check_model_path(output, source, tables=(".jsonl",))
     if checkpoint:
         check_destination(checkpoint)

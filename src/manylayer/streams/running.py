@@ -40,8 +40,8 @@ class Run:
     tell: Callable[[News], None]
     tell_saved: Callable[[], None]
     is_stopping: Callable[[], bool]
+    saved_rows: int = 0
     _saved_at: float = 0.0
-    _saved_rows: int = 0
     _modelled_rows: int = 0
     _next_model: float = 0.0
     _told: set[News] = field(default_factory=set)
@@ -50,7 +50,7 @@ class Run:
     def follow(self) -> None:
         """Learn until the rows end. However that turns out, the checkpoint is up to date."""
         stream, listener = self.stream, Listener(self._tell, self._pause)
-        self._saved_at, self._saved_rows = time.monotonic(), stream.rows
+        self._saved_at, self.saved_rows = time.monotonic(), stream.rows
         start = stream.position if is_replayable(self.source) else Position()
         try:
             for batch in read_batches(read_chunks(self.source), name_of(self.source), start):
@@ -104,19 +104,19 @@ class Run:
         """Called wherever the stream is in a state to be saved, which includes during a fit."""
         if self.is_stopping():
             raise Stopped
-        if time.monotonic() - self._saved_at >= self.every and self.stream.rows > self._saved_rows:
+        if time.monotonic() - self._saved_at >= self.every and self.stream.rows > self.saved_rows:
             self._save()
             self.tell_saved()
 
     def _save(self) -> None:
         if self.checkpoint and self.stream.rows:
             checkpoint.save(self.stream, self.checkpoint)
-        self._saved_at, self._saved_rows = time.monotonic(), self.stream.rows
+        self._saved_at, self.saved_rows = time.monotonic(), self.stream.rows
 
     def _refresh_model(self) -> None:
         """After a checkpoint, write the model so far: an endless stream has no last one."""
         began = time.monotonic()
-        if self._saved_rows <= self._modelled_rows or began < self._next_model:
+        if self.saved_rows <= self._modelled_rows or began < self._next_model:
             return
         with warnings.catch_warnings(action="ignore", category=InputWarning):
             graph = self.stream.graph(Listener(self._tell, self._pause))

@@ -1,0 +1,49 @@
+"""What to say of an exception that the user, or the machine, can do something about."""
+
+import re
+from collections.abc import Iterator
+
+import typer
+
+from manylayer.errors import InputError
+
+NO_MEMORY = "There is not enough memory. Use fewer rows or columns, or a larger machine."
+
+# How the loader, the threads and the libraries in other languages say that memory ran out.
+_STARVED = re.compile(
+    "cannot allocate memory|failed to map segment|can't start new thread|bad_alloc|out of memory"
+    "|spawn threads|spawn worker thread",
+    re.IGNORECASE,
+)
+
+
+def problem_in(error: BaseException) -> str | None:
+    """One line that names the cause, or None for a fault of our own."""
+    if isinstance(error, typer.TyperException):
+        problem = " ".join(error.format_message().split())
+        return f"{problem}{'' if problem.endswith(('.', '?')) else '.'} See --help."
+    if any(map(_is_starved, _chain(error))):
+        return NO_MEMORY
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, OSError):  # such as a full disk behind standard output
+        return f"{error.strerror or error}."
+    return None
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Typer and Rich both answer a closed pipe by exiting."""
+    return any(isinstance(link, BrokenPipeError) for link in _chain(error))
+
+
+def _is_starved(error: BaseException) -> bool:
+    """Our own messages quote the user's text, which may say anything."""
+    if isinstance(error, InputError):
+        return False
+    return isinstance(error, MemoryError) or bool(_STARVED.search(str(error)))
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__context__
