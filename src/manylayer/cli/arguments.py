@@ -26,6 +26,16 @@ Ignore = Annotated[
 Seed = Annotated[
     int, typer.Option("--seed", min=0, metavar="N", help="The same seed gives the same result.")
 ]
+Jobs = Annotated[
+    int,
+    typer.Option("--jobs", metavar="N", help="How many processes to use; -1 is one for each core."),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Do the work on this Dask scheduler's cluster."
+    ),
+]
 SettingsFile = Annotated[
     Path | None,
     typer.Option(

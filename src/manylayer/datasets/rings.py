@@ -7,8 +7,6 @@ The probability is the one that gives the paper's mean of 1.5 clumps.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
-from scipy.stats import binom
 
 from manylayer.datasets.dataset import Dataset, require_at_least
 
@@ -50,6 +48,9 @@ def clumps(rows: int = 600, bits: int = 25, seed: int = 0) -> Dataset:
 
 def _draw_counts(rng: np.random.Generator, rows: int, bits: int) -> NDArray[np.int64]:
     """Each ring's number of clumps, redrawn until the whole set has the stated mean."""
+    from scipy.optimize import brentq
+    from scipy.stats import binom
+
     possible = np.arange(bits // 2 + 1)
 
     def shares(boundary: float) -> NDArray[np.float64]:

@@ -1,0 +1,89 @@
+"""Several jobs on this machine, of which the calling process is one.
+
+The caller starts on the items at once, and never waits for a process to start. Helpers are called
+only when the run has shown itself long enough, and are left for later runs when it ends.
+"""
+
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from threadpoolctl import threadpool_limits
+
+from manylayer.workers.holding import Call, Shared
+from manylayer.workers.rounds import Round
+
+if TYPE_CHECKING:
+    from manylayer.workers.helper import Helper
+
+SECONDS_BEFORE_STARTING = 0.5
+"""How long a run's maps must have taken for it to start processes."""
+SECONDS_BEFORE_REUSING = 0.03
+"""The same, where an earlier run has left some."""
+
+_idle: list["Helper"] = []
+
+
+class Local:
+    """One run's use of the helpers."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs = jobs
+        self._helpers: list[Helper] = []
+        self._open: set[Round] = set()
+        self._limits: Any = None
+        self._spent = 0.0
+        self._lock = threading.Lock()
+
+    def map(self, call: Call, shared: Shared[Any], items: Sequence[Any]) -> Iterator[Any]:
+        self._limits = self._limits or threadpool_limits(1)
+        patience = SECONDS_BEFORE_REUSING if self._helpers or _idle else SECONDS_BEFORE_STARTING
+        work, start = Round(call, shared, items), time.monotonic()
+        # A timer, since the caller's very first item may take minutes.
+        alarm = threading.Timer(patience - self._spent, self._call_helpers, [work])
+        self._open.add(work)
+        try:
+            if len(items) > 1:
+                alarm.start()
+            yield from work.results()
+        finally:
+            alarm.cancel()
+            work.close()
+            self._open.discard(work)
+            self._spent += time.monotonic() - start
+        if work.trouble:
+            message = f"A worker could not help, so one process did its work: {work.trouble!r}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+    def release(self, key: str) -> None:
+        for helper in self._helpers:
+            helper.release(key)
+
+    def close(self, *, interrupted: bool) -> None:
+        with self._lock:
+            for work in list(self._open):
+                work.close()
+            for helper in self._helpers:
+                if helper.dismiss(for_good=interrupted):
+                    _idle.append(helper)
+        if self._limits:
+            self._limits.restore_original_limits()
+
+    def _call_helpers(self, work: Round) -> None:
+        from joblib import effective_n_jobs
+
+        from manylayer.workers.helper import Helper
+
+        jobs = min(effective_n_jobs(self._jobs), len(work.items))
+        with self._lock:
+            if work.is_closed:
+                return
+            while len(self._helpers) < jobs - 1:
+                try:
+                    self._helpers.append(_idle.pop())
+                except IndexError:
+                    self._helpers.append(Helper())
+            for helper in self._helpers[: jobs - 1]:
+                helper.join(work, share=1 / (2 * jobs))
