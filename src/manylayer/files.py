@@ -1,4 +1,4 @@
-"""Writing a file so that it is either whole or untouched."""
+"""Reading a file within a limit, and writing one so that it is either whole or untouched."""
 
 import os
 import shutil
@@ -10,8 +10,20 @@ from manylayer.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
-_PROBE_BYTES = 1 << 20
+MB = 1_000_000
+
 _drafts: set[Path] = set()
+
+
+def read_at_most(path: StrPath, most: int, noun: str) -> bytes:
+    """A file's content. It may be a pipe or a device, whose size shows only in the reading."""
+    with Path(path).open("rb") as file:
+        content = file.read(most + 1)
+    if len(content) > most:
+        raise InputError(
+            f"{path} is over {most // MB:,} MB, the most for {noun}. Check that it is one."
+        )
+    return content
 
 
 def check_destination(path: StrPath) -> None:
@@ -52,7 +64,7 @@ def replacing(path: StrPath) -> Iterator[Path]:
         except Exception:
             # Some writers hide a full disk behind an error of their own. One more write finds it.
             with draft.open("ab") as probe:
-                probe.write(bytes(_PROBE_BYTES))
+                probe.write(bytes(MB))
             raise
         finally:
             draft.unlink(missing_ok=True)

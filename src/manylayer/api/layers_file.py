@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from manylayer.api.settings import read_toml
+from manylayer.api.toml_file import read_toml
 from manylayer.errors import InputError
 from manylayer.files import replacing
 from manylayer.online.layers import Plan, plan_of

@@ -10,14 +10,14 @@
 """
 
 import os
-import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from manylayer.api.toml_file import read_toml
 from manylayer.errors import InputError
 from manylayer.files import StrPath
 from manylayer.frontier.knowledge import Knowledge
@@ -55,15 +55,6 @@ def read_settings(source: SettingsSource) -> dict[str, Setting]:
         with _about(name := str(column).strip()):
             settings[name] = _setting(entry)
     return settings
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML: {error}. Correct the file.") from None
 
 
 def told_fields(settings: Settings) -> list[Field]:
