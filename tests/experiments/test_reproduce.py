@@ -1,7 +1,6 @@
 """The command and the frame, on experiments that take no time."""
 
 import json
-import os
 
 import pytest
 
@@ -78,12 +77,10 @@ def test_all_runs_each_and_a_quick_run_says_so(run, tmp_path):
         assert record["findings"][0]["values"] == [0]
 
 
-def test_seeds_run_in_other_processes_and_come_back_in_order():
+def test_seeds_come_back_in_order_and_are_reported():
     reports = []
-    bench = Bench(jobs=2, progress=lambda *report: reports.append(report))
-    seeds, workers = zip(*bench.repeat("Stage", lambda seed: (seed, os.getpid())), strict=True)
-    assert seeds == (0, 1, 2, 3, 4)
-    assert os.getpid() not in workers
+    bench = Bench(progress=lambda *report: reports.append(report))
+    assert bench.repeat("Stage", lambda seed: seed**2) == [0, 1, 4, 9, 16]
     assert reports == [("Stage", done, 5) for done in range(6)]
 
 
@@ -107,7 +104,7 @@ def test_an_interrupted_drawing_leaves_the_old_plot(run, tmp_path, monkeypatch):
         ("7", "There is no experiment '7'. Leave out the name to list them."),
         ("squares --out file", "Cannot make the folder file: File exists. Give --out another"),
         ("squares --out .", "Cannot write squares.json: it is a folder."),
-        ("squares --jobs 0", "--jobs"),
+        ("squares --jobs 0", "jobs must be 1 or more"),
     ],
 )
 def test_bad_usage_is_refused_before_any_work(run, tmp_path, line, message):

@@ -6,7 +6,7 @@ from manylayer.datasets.poker import hands
 from manylayer.experiments import clumps_shared, transfer
 from manylayer.experiments.experiment import Bench
 
-QUICK = Bench(quick=True, jobs=1)
+QUICK = Bench(quick=True)
 
 
 def test_hands_are_labelled_as_a_player_would():

@@ -28,6 +28,7 @@ from manylayer.samples.training import Training
 from manylayer.samples.trials import Progress, Trials
 from manylayer.tables.column import Kind
 from manylayer.tables.spelling import spell
+from manylayer.workers import Workers
 
 MOST_DRAWN = 10_000
 """The default limit on training rows from a function."""
@@ -69,6 +70,7 @@ def samples_needed(
         max_rows: The most rows to train on. The default is 80% of a table, or 10,000 drawn.
         seed: The same seed gives the same answer, with any number of jobs.
         n_jobs: How many processes share the trials, as in joblib; -1 is one for each core.
+            Within `joblib.parallel_config(backend="dask")`, they go to the cluster.
 
     Raises:
         InputError: If an option is out of range, or the estimator fails at every size.
@@ -81,7 +83,8 @@ def samples_needed(
     ('measured', True)
     """
     goal = Goal(accuracy, confidence, criterion, whole_row, tolerance, r2)
-    return measure(estimator, X, y, goal, max_rows, seed, n_jobs)
+    with Workers(n_jobs) as workers:
+        return measure(estimator, X, y, goal, max_rows, seed, workers)
 
 
 def measure(
@@ -91,14 +94,15 @@ def measure(
     goal: Goal,
     max_rows: int | None,
     seed: int,
-    jobs: int | None,
+    workers: Workers,
     progress: Progress = lambda *_: None,
 ) -> SampleSize:
-    _check(estimator, max_rows, seed, jobs)
+    _check(estimator, max_rows, seed)
     source, largest = _source(X, y, goal, max_rows)
     labels = source.sample(seed).y
     measures = measures_of(_names(labels), columns_of(labels), goal, _task(estimator))
-    trials = Trials(Training(estimator, source, measures), seed=seed, jobs=jobs, progress=progress)
+    training = Training(estimator, source, measures)
+    trials = Trials(training, seed=seed, workers=workers, progress=progress)
     found = answer(Study(trials, measures, goal, sizes_up_to(largest), source.population), seed)
     is_tiny = source.population < rows_to_show(goal.accuracy, goal.confidence)
     if len(found.failures) == found.trials and not is_tiny:
@@ -123,7 +127,7 @@ def examples_of(lesson: Lesson) -> Examples:
     return Examples(pl.DataFrame(X), pl.DataFrame(y))
 
 
-def _check(estimator: Any, max_rows: int | None, seed: int, jobs: int | None) -> None:
+def _check(estimator: Any, max_rows: int | None, seed: int) -> None:
     if isinstance(estimator, type):
         name = estimator.__name__
         raise InputError(f"The estimator is the class {name}. Give an instance, such as {name}().")
@@ -131,8 +135,6 @@ def _check(estimator: Any, max_rows: int | None, seed: int, jobs: int | None) ->
         raise InputError("The estimator must have the methods fit(X, y) and predict(X).")
     if max_rows is not None and not (isinstance(max_rows, Integral) and max_rows >= 1):
         raise InputError(f"The most rows must be a whole number, 1 or more, not {max_rows!r}.")
-    if jobs is not None and not (isinstance(jobs, Integral) and jobs):
-        raise InputError(f"The number of jobs must be 1 or more, or -1 for all, not {jobs!r}.")
     check_seed(seed)
 
 

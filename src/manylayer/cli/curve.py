@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Data, Ignore, Seed, Targets, protect
+from manylayer.cli.arguments import Data, Ignore, Jobs, Scheduler, Seed, Targets, protect
 from manylayer.cli.terminal import say, tell
 
 
@@ -45,9 +45,8 @@ def curve(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     seed: Seed = 0,
-    jobs: Annotated[
-        int, typer.Option(metavar="N", help="How many processes to use; -1 is one for each core.")
-    ] = -1,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find how many labelled rows are needed for every target to reach a goal.
 
@@ -61,14 +60,15 @@ def curve(
     from manylayer.cli.progress import progress
     from manylayer.samples.goal import Goal
     from manylayer.tables.table import read_table
+    from manylayer.workers import Workers
 
     goal = Goal(accuracy, confidence, criterion, whole_row, tolerance, r2)
     if plot:
         check_picture(plot)
         protect(data, output=plot)
-    with progress("reading") as report:
+    with Workers(jobs, scheduler) as workers, progress("reading") as report:
         X, y = examples_of(prepare(read_table(data), targets, ignore or ()))
-        needed = measure(FrontierLearner(None), X, y, goal, max_rows, seed, jobs, report)
+        needed = measure(FrontierLearner(None), X, y, goal, max_rows, seed, workers, report)
     if as_json:
         typer.echo(json.dumps(needed.to_dict(), indent=2, allow_nan=False))
     else:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from manylayer.cli.arguments import Jobs, Scheduler
 from manylayer.cli.progress import progress
 from manylayer.cli.terminal import console, say, tell
 
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from rich.table import Table
 
     from manylayer.experiments.experiment import Experiment, Results
+
+QUICK = "A quick run shrinks the problems, so its figures do not compare with the paper's."
 
 
 def reproduce(
@@ -26,12 +29,8 @@ def reproduce(
     quick: Annotated[
         bool, typer.Option("--quick", help="Use one seed and small problems, to take seconds.")
     ] = False,
-    jobs: Annotated[
-        int | None,
-        typer.Option(
-            min=1, metavar="N", help="How many seeds to run at once.  [default: all cores]"
-        ),
-    ] = None,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Run the papers' experiments.
 
@@ -41,24 +40,26 @@ def reproduce(
     from manylayer.experiments.catalogue import EXPERIMENTS, select
     from manylayer.experiments.experiment import Bench
     from manylayer.experiments.saving import prepare_folder, save
+    from manylayer.workers import Workers
 
     if name is None:
         console().print(_listing(EXPERIMENTS))
         return
     chosen = select(name)
-    for experiment in chosen:
-        prepare_folder(out, experiment)
-    if quick:
-        tell("A quick run shrinks the problems, so its figures do not compare with the paper's.")
-    for experiment in chosen:
-        with progress(experiment.name) as report:
-            results = experiment.run(Bench(quick, jobs or -1, report))
-        if experiment is not chosen[0]:
-            say("")
-        console().print(f"{experiment.name}: {experiment.summary}", style="name")
-        console().print(_findings(results))
-        paths = save(out, experiment, results, quick=quick)
-        console().print(f"Wrote to {out}: {', '.join(path.name for path in paths)}")
+    with Workers(jobs, scheduler) as workers:
+        for experiment in chosen:
+            prepare_folder(out, experiment)
+        if quick:
+            tell(QUICK)
+        for experiment in chosen:
+            with progress(experiment.name) as report:
+                results = experiment.run(Bench(quick, workers, report))
+            if experiment is not chosen[0]:
+                say("")
+            console().print(f"{experiment.name}: {experiment.summary}", style="name")
+            console().print(_findings(results))
+            paths = save(out, experiment, results, quick=quick)
+            console().print(f"Wrote to {out}: {', '.join(path.name for path in paths)}")
 
 
 def _listing(experiments: "Iterable[Experiment]") -> "Table":

@@ -5,11 +5,14 @@ A run returns plain data. Printing it, saving it and drawing it come afterwards,
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from operator import call
 from statistics import fmean
 from typing import NamedTuple, Protocol, TypeVar
 
-from joblib import Parallel, delayed
 from matplotlib.figure import Figure
+
+from manylayer.workers import Workers
 
 Trial = TypeVar("Trial")
 
@@ -67,18 +70,16 @@ class Bench:
 
     quick: bool = False
     """Whether to shrink the problems to seconds, at which the paper's figures no longer apply."""
-    jobs: int = -1
-    """How many processes to use; -1 is one for each core."""
+    workers: Workers = field(default_factory=Workers)
     progress: Callable[[str, int, int], None] = field(default=lambda *_: None)
     """Is told a stage's name, its trials done and its trials in all."""
 
     def repeat(self, stage: str, trial: Callable[[int], Trial], seeds: int = 5) -> list[Trial]:
         """Run `trial` on the seeds 0, 1, ... in parallel. A quick run has only the first."""
         seeds = 1 if self.quick else seeds
-        pool = Parallel(n_jobs=self.jobs if seeds > 1 else 1, return_as="generator")
         trials: list[Trial] = []
         self.progress(stage, 0, seeds)
-        for result in pool(delayed(trial)(seed) for seed in range(seeds)):
+        for result in self.workers.map(call, self.workers.share(partial, trial), range(seeds)):
             trials.append(result)
             self.progress(stage, len(trials), seeds)
         return trials

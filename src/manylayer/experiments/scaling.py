@@ -32,7 +32,7 @@ def timed_trials(
     """Trials of `trial(rows, seed)` on the bench."""
     return Trials(
         partial(_timed, trial),
-        jobs=1 if bench.quick else bench.jobs,
+        workers=bench.workers,
         progress=lambda size, done, total: bench.progress(f"{stage}, {size}", done, total),
     )
 

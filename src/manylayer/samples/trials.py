@@ -5,10 +5,12 @@ outcomes are the same however many processes share the work.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+
+from manylayer.workers import Workers
 
 Outcome = TypeVar("Outcome")
 
@@ -28,22 +30,20 @@ class Trials(Generic[Outcome]):
         trial: Callable[[int, int], Outcome],
         *,
         seed: int = 0,
-        jobs: int | None = None,
+        workers: Workers | None = None,
         progress: Progress = lambda *_: None,
     ) -> None:
-        self._trial, self._seed, self._jobs, self._progress = trial, seed, jobs, progress
+        self._workers, self._seed, self._progress = workers or Workers(), seed, progress
+        self._trial = self._workers.share(partial, trial)
         self.outcomes: dict[int, list[Outcome]] = {}
 
     def fresh(self, size: int, count: int) -> list[Outcome]:
         """Run `count` trials on seeds that have not been used."""
         done = self.outcomes.setdefault(size, [])
         start, stage = len(done), f"training on {size:,} rows"
-        calls = (
-            delayed(self._trial)(size, self._seed_of(size, place))
-            for place in range(start, start + count)
-        )
+        seeds = (self._seed_of(size, place) for place in range(start, start + count))
         self._progress(stage, 0, count)
-        for outcome in Parallel(n_jobs=self._jobs, return_as="generator")(calls):
+        for outcome in self._workers.map(lambda trial, seed: trial(size, seed), self._trial, seeds):
             done.append(outcome)
             self._progress(stage, len(done) - start, count)
         return done[start:]
