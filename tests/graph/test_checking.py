@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from graphs import columns, concept, graph_over
 
+from manylayer.api.clues import fault_patterns
 from manylayer.graph.checking import Fault, Suspect, check
 from manylayer.graph.concept import Status
-from manylayer.graph.patterns import Pattern, patterns
+from manylayer.graph.patterns import Pattern
 from manylayer.tables.column import Column
+from manylayer.tables.table import Table
 
 ORDER = [
     concept("net", "price * qty"),
@@ -157,7 +159,8 @@ def test_planted_cells_are_found_whole_or_row_by_row():
 def patterns_of(rule, classes=(), **cells):
     table = columns(**cells)
     graph = graph_over(table, concept("y", rule, classes))
-    return patterns(graph, check(graph, len(cells["y"]), table).faults, table)["y"]
+    faults = check(graph, len(cells["y"]), table).faults
+    return fault_patterns(graph, Table.of(table.values()), faults)["y"]
 
 
 @pytest.mark.parametrize(

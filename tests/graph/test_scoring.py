@@ -5,7 +5,8 @@ import pytest
 from graphs import columns, concept, graph_over
 from sklearn.metrics import r2_score
 
-from manylayer.graph.scoring import Evaluation, baseline, evaluate, score
+from manylayer.graph.scoring import Evaluation, baseline, score
+from manylayer.graph.tallies import Part, evaluate
 
 nan = math.nan
 
@@ -61,7 +62,7 @@ def test_a_true_rule_on_an_unpredictable_parent_gets_both_scores():
         concept("fine", "100*late"),
         concept("status", 'if fine > 0 then "late" else "ok"', ("late", "ok")),
     )
-    delay, late, status = evaluate(graph, 5, table)
+    delay, late, status = evaluate(graph, lambda: [Part(5, table)])
     assert (delay.metric, delay.rows, delay.blanks, delay.f1) == ("r2", 4, 1, None)
     assert delay.from_inputs == pytest.approx(r2_score([20, 20, 0, 40], [10, 20, 30, 20]))
     assert delay.given_parents == pytest.approx(r2_score([20, 20, 0], [10, 20, 30]))
@@ -71,5 +72,6 @@ def test_a_true_rule_on_an_unpredictable_parent_gets_both_scores():
 
 def test_a_score_that_has_no_rows_is_none():
     table = columns(x=[None], y=[False])
-    (found,) = evaluate(graph_over(table, concept("y", "x > 0", (False, True))), 1, table)
+    graph = graph_over(table, concept("y", "x > 0", (False, True)))
+    (found,) = evaluate(graph, lambda: [Part(1, table)])
     assert (found.from_inputs, found.given_parents, found.f1) == (0, None, None)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from manylayer.graph.expression import Ref
-from manylayer.graph.scoring import evaluate
+from manylayer.graph.tallies import Part, evaluate
 from manylayer.graph.text import rule_text
 from manylayer.online.conversion import to_graph
 from manylayer.online.estimate import _ridge
@@ -50,7 +50,7 @@ def test_any_threshold_keeps_its_answers_and_its_sources(seed):
     *numbers, bias = np.random.default_rng(seed).normal(size=5) * [1, 1, 1, 0.3, 0.3]
     yes = np.array(numbers) @ np.array([P, Q, R, N]) + bias > 0
     graph, columns = converted(dict(zip(INPUTS, numbers, strict=True)), bias, flag("y", yes))
-    assert evaluate(graph, len(N), columns)[0].from_inputs == 1
+    assert evaluate(graph, lambda: [Part(len(N), columns)])[0].from_inputs == 1
     assert graph.concepts["y"].status == "exact"
     assert yes.all() or not yes.any() or set(graph.concepts["y"].parents) == set(INPUTS)
 

@@ -7,18 +7,26 @@ fault only, so a second copy of a wrong row is new.
 
 import os
 import warnings
-from collections import Counter
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
+from functools import cache
+from hashlib import blake2b
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from manylayer.api.spreadsheet import guarded, inert
+from manylayer.api.parts import parts_of
+from manylayer.api.spreadsheet import guarded
 from manylayer.errors import InputError, InputWarning
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
+from manylayer.tables.table import Table
+
+_LONGEST_HEADER = 1 << 20
+_EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
 def is_clean_output(source: object) -> bool:
@@ -26,7 +34,10 @@ def is_clean_output(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return False
     with suppress(OSError, pl.exceptions.PolarsError):  # reading it as a table will say why
-        content, suffixes = Path(source).read_bytes(), Path(source).name.lower().split(".")[1:]
+        path = Path(source)
+        if not path.is_file() or path.stat().st_size > _LONGEST_HEADER:
+            return False
+        content, suffixes = path.read_bytes(), path.name.lower().split(".")[1:]
         if "parquet" in suffixes:
             lines = pl.read_parquet(content, n_rows=1)
         else:
@@ -35,41 +46,55 @@ def is_clean_output(source: object) -> bool:
     return False
 
 
-def accepted_among(
-    lines: Mapping[str, Stored], earlier: Mapping[str, Stored], keys: Sequence[str]
-) -> list[bool]:
-    """For each line, whether it is among the earlier ones, of which there may be none."""
-    identity = [lines[name] for name in (*(keys or ["row"]), "column", "actual")]
-    known = Counter(_identities([_same(column, earlier) for column in identity]) if earlier else ())
-    accepted = []
-    for fault in _identities(identity):
-        accepted.append(known[fault] > 0)
-        known[fault] -= 1
-    before = list(earlier)[1 : list(earlier).index("column")] if earlier else []
-    if before and not keys:
-        doubt = f"The accepted cells are matched by row. Give the keys {quoted(before)} again."
-        warnings.warn(doubt, InputWarning, stacklevel=4)
-    return accepted
+class Accepted:
+    """The lines of an earlier check that have not yet excused a fault.
+
+    There may be millions, so each is kept as a 64-bit digest.
+    """
+
+    def __init__(self, source: object, keys: Sequence[str]) -> None:
+        self._names = (*(keys or ["row"]), "column", "actual")
+        digests, before = [np.empty(0, np.uint64)], ()
+        for part in () if is_clean_output(source) else parts_of(source):
+            digests.append(_digests([_same(name, part) for name in self._names]))
+            before = part.names[1 : part.names.index("column")]
+        self._known, self._left = np.unique(np.concatenate(digests), return_counts=True)
+        if before and not keys:
+            doubt = f"The accepted cells are matched by row. Give the keys {quoted(before)} again."
+            warnings.warn(doubt, InputWarning, stacklevel=4)
+
+    def among(self, lines: Mapping[str, Stored]) -> list[bool]:
+        """For each of the next lines, whether an earlier one excuses it."""
+        digests = _digests([lines[name] for name in self._names])
+        places = np.searchsorted(self._known, digests)
+        accepted = [False] * len(digests)
+        for line in np.flatnonzero(places < np.searchsorted(self._known, digests, "right")):
+            accepted[line] = bool(self._left[places[line]] > 0)
+            self._left[places[line]] -= 1
+        return accepted
 
 
-def _same(column: Stored, earlier: Mapping[str, Stored]) -> Stored:
-    for name in (column.name, inert(column).header):
-        if name in earlier:
-            return earlier[name]
+def _same(name: str, earlier: Table) -> Stored:
+    for spelling in (name, guarded(pl.Series([name])).item()):
+        if spelling in earlier.names:
+            return earlier.stored(spelling)
     raise InputError(
-        f"The accepted cells have no column {column.name!r}. "
+        f"The accepted cells have no column {name!r}. "
         "Give the output of an earlier check with the same keys."
     )
 
 
-def _identities(columns: Sequence[Stored]) -> Iterator[tuple[Hashable, ...]]:
-    return zip(*(map(_meaning, guarded(column.cells)) for column in columns), strict=True)
+def _digests(columns: Sequence[Stored]) -> NDArray[np.uint64]:
+    meaning = cache(_meaning)
+    lines = zip(*(map(meaning, guarded(column.cells)) for column in columns), strict=True)
+    digests = (blake2b(repr(line).encode(), digest_size=8).digest() for line in lines)
+    return np.frombuffer(b"".join(digests), np.uint64)
 
 
-def _meaning(cell: str | None) -> Hashable:
+def _meaning(cell: str | None) -> str:
     """What survives a trip through a spreadsheet or a dataframe, where 1.50 becomes 1.5."""
     text = (cell or "").strip()
-    with suppress(InvalidOperation):
+    with suppress(ArithmeticError):
         if (number := Decimal(text)).is_finite() and "_" not in text:
-            return number
+            return str(number.normalize(_EXACT) or 0)
     return text.lower() if text.lower() in ("false", "true") else text

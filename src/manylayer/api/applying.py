@@ -2,35 +2,56 @@
 
 from collections.abc import Iterator
 
+from manylayer.api.parts import Parts, parts_of
 from manylayer.errors import InputError
 from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import Blanks, needed_inputs, predict
 from manylayer.graph.probability import probabilities
-from manylayer.graph.scoring import Evaluation, evaluate
+from manylayer.graph.scoring import Evaluation
+from manylayer.graph.tallies import Part, evaluate
 from manylayer.tables.column import Column, Field, Kind
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text, spell
 from manylayer.tables.table import Table
 
 
-def predict_table(
-    graph: Graph, table: Table, *, given: bool, proba: bool
-) -> tuple[Table, dict[str, Blanks]]:
-    """The table with every concept filled in, and why each came out blank where it did."""
-    columns = _inputs(graph, table) | (_concepts(graph, table) if given else {})
-    prediction = predict(graph, table.rows, columns, given=given)
-    answers = list(prediction.columns.values())
-    if proba:
-        for name, chances in probabilities(graph, prediction).items():
-            answers += map(Column, _chance_fields(graph.concepts[name]), chances.T)
-    return table.with_columns(answers, keep=prediction.kept), prediction.blanks
+class Predictions:
+    """A table's parts with every concept filled in, and a count of the rows that have gone by."""
+
+    def __init__(self, graph: Graph, source: object, *, given: bool, proba: bool) -> None:
+        self._graph, self._source, self._given, self._proba = graph, source, given, proba
+        self.rows = 0
+        self.blanks = dict.fromkeys(graph.concepts, Blanks({}, 0))
+        """Why each concept came out blank where it did."""
+
+    def __iter__(self) -> Iterator[Table]:
+        concepts, read = self._graph.concepts.values(), max(len(needed_inputs(self._graph)), 1)
+        added = sum(1 + self._proba * len(concept.classes) for concept in concepts)
+        # An added cell takes less memory than one that is read, which is text first.
+        return map(self._filled, parts_of(self._source, read / (read + added / 4)))
+
+    def _filled(self, part: Table) -> Table:
+        graph = self._graph
+        columns = _inputs(graph, part) | (_concepts(graph, part) if self._given else {})
+        prediction = predict(graph, part.rows, columns, given=self._given)
+        answers = list(prediction.columns.values())
+        if self._proba:
+            for name, chances in probabilities(graph, prediction).items():
+                answers += map(Column, _chance_fields(graph.concepts[name]), chances.T)
+        self.rows += part.rows
+        for name, blanks in prediction.blanks.items():
+            self.blanks[name] += blanks
+        return part.with_columns(answers, keep=prediction.kept)
 
 
-def evaluate_table(graph: Graph, table: Table) -> list[Evaluation]:
+def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
     """The scores of the concepts that the table labels."""
-    evaluations = evaluate(graph, table.rows, _inputs(graph, table) | _concepts(graph, table))
+    parts = Parts(source)
+    evaluations = evaluate(
+        graph, lambda: (Part(p.rows, _inputs(graph, p) | _concepts(graph, p)) for p in parts)
+    )
     if graph.concepts and not evaluations:
         raise InputError(
             "The table has no true values to score against. "

@@ -6,6 +6,7 @@ from numbers import Integral
 
 import polars as pl
 
+from manylayer.api.parts import parts_of
 from manylayer.api.wording import counted
 from manylayer.errors import InputError, InputWarning
 from manylayer.graph.explanation import Step, explain, final_concepts
@@ -20,18 +21,15 @@ _SCHEMA = dict.fromkeys(Step._fields, pl.String) | {"depth": pl.Int64, "share": 
 
 
 def explain_row(
-    graph: Graph, table: Table, row: int, targets: Iterable[str], changes: Mapping[str, object]
+    graph: Graph, source: object, row: int, targets: Iterable[str], changes: Mapping[str, object]
 ) -> list[Step]:
     """The steps behind the targets, or behind every concept if none is named."""
-    if not isinstance(row, Integral) or not 1 <= row <= table.rows:
-        raise InputError(
-            f"There is no row {row!r}: the table has {counted(table.rows, 'row')}, counted from 1."
-        )
+    table, at = _part_with(source, row)
     wanted = names.match(targets, list(graph.concepts), owner="model", noun="concept")
     fields = fields_of(graph)
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
     columns = (table.read_as(fields[name]) for name in read)
-    cells = {one.name: Column(one.field, one.values[row - 1 : row]) for one in columns}
+    cells = {one.name: Column(one.field, one.values[at : at + 1]) for one in columns}
     changed = {}
     for given, value in changes.items():
         name = names.find(given, list(fields), owner="model")
@@ -46,6 +44,18 @@ def explain_row(
 def steps_frame(steps: list[Step]) -> pl.DataFrame:
     """One row for each step."""
     return pl.DataFrame(steps, schema=_SCHEMA, orient="row")
+
+
+def _part_with(source: object, row: int) -> tuple[Table, int]:
+    """The part that holds a row, and the row's position in it. Later parts are not read."""
+    rows = 0
+    for part in parts_of(source):
+        if isinstance(row, Integral) and rows < row <= rows + part.rows:
+            return part, row - rows - 1
+        rows += part.rows
+    raise InputError(
+        f"There is no row {row!r}: the table has {counted(rows, 'row')}, counted from 1."
+    )
 
 
 def _cell(field: Field, value: object, *, may_be_blank: bool) -> Column:

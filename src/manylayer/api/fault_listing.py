@@ -1,12 +1,15 @@
 """What a check found, laid out for a terminal: a summary by rule, then the cells."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from itertools import chain
 
 from rich.cells import cell_len
 
-from manylayer.api.checking import Audit, fault_patterns
+from manylayer.api.checking import Audit
 from manylayer.api.listing import GAP, NARROWEST, Line, Span, paragraph
+from manylayer.api.spool import Spool
 from manylayer.api.wording import counted
 from manylayer.graph.graph import Graph
 from manylayer.graph.patterns import Pattern
@@ -15,16 +18,54 @@ from manylayer.graph.tokens import printable
 from manylayer.graph.values import cell_text, number_text
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.spelling import as_text
+from manylayer.tables.table import Table
 
 RULE_LINES = 4
 
 
-def fault_listing(audit: Audit, width: int, *, cells: bool) -> list[Line]:
-    """The summary, each new fault if `cells`, and the verdict."""
-    width = max(width, NARROWEST)
-    blocks = [list(_summary(audit, width)), list(_cells(audit)) if cells else []]
-    lines = [line for block in blocks if block for line in (*block, [])]
-    return lines + [[Span(text)] for note in _notes(audit) for text in paragraph(note, width)]
+class CellLines:
+    """The new faults in aligned columns. No cell is cut, and no line is wrapped.
+
+    The widths are known only after the last line, so the lines wait in a spool.
+    """
+
+    def __init__(self, spool: Spool[dict[str, list[str]]]) -> None:
+        self._spool, self._widths = spool, dict[str, int]()
+
+    def add(self, lines: Table, keys: list[str]) -> None:
+        if "accepted" in lines.names:
+            lines = lines.take(~lines.stored("accepted").cells.to_numpy())
+        batch = {}
+        for name in ("row", *keys, "column", "actual", "expected", "suspect") if lines.rows else ():
+            texts = as_text(lines.stored(name).cells).fill_null("").to_list()
+            batch[name] = list(map(cache(printable), texts))
+            room = max(map(cell_len, set(batch[name])))
+            self._widths[name] = max(room, self._widths.get(name, 0))
+        self._spool.add(batch)
+
+    def __iter__(self) -> Iterator[list[str]]:
+        """Batches of lines, of which the first is the header alone."""
+        shown = [name for name, room in self._widths.items() if room or name != "suspect"]
+        header = {name: [printable(name)] for name in shown}
+        for batch in filter(None, chain([header], self._spool)):
+            columns = (self._padded(name, batch[name]) for name in shown)
+            yield [GAP.join(row).rstrip() for row in zip(*columns, strict=True)]
+
+    def _padded(self, name: str, texts: list[str]) -> Iterator[str]:
+        room = max(self._widths[name], cell_len(printable(name)))
+        is_right = name in ("row", "actual", "expected")
+        pads = {text: " " * (room - cell_len(text)) for text in set(texts)}
+        return (pads[text] + text if is_right else text + pads[text] for text in texts)
+
+
+def summary_lines(audit: Audit, width: int) -> list[Line]:
+    """Each concept that has faults, with its rule and what they have in common."""
+    return list(_summary(audit, max(width, NARROWEST)))
+
+
+def verdict_lines(audit: Audit, width: int) -> list[str]:
+    """What was not checked, and what was found."""
+    return [text for note in _notes(audit) for text in paragraph(note, max(width, NARROWEST))]
 
 
 def pattern_text(pattern: Pattern, field: Field, faults: int) -> str:
@@ -49,25 +90,21 @@ def pattern_text(pattern: Pattern, field: Field, faults: int) -> str:
 
 
 def _summary(audit: Audit, width: int) -> Iterator[Line]:
-    """Each concept that has faults, with its rule and what they have in common."""
-    graph, faults = audit.graph, audit.findings.faults
-    patterns = fault_patterns(graph, audit.table, faults)
-    wrong = Counter(fault.column for fault in faults)
-    accepted = Counter(f.column for f, known in zip(faults, audit.accepted, strict=True) if known)
-    suspected = Counter((f.column, one.column) for f in faults for one in f.suspects)
+    graph, wrong, accepted = audit.graph, audit.wrong, audit.accepted
+    patterns = audit.clues.patterns()
     for name, concept in graph.concepts.items():
         if not wrong[name]:
             continue
         tally = counted(wrong[name], "wrong cell")
-        if wrong[name] <= audit.findings.checked.get(name, 0):
-            tally += f" of {audit.findings.checked[name]:,}"
+        if wrong[name] <= audit.checked[name]:
+            tally += f" of {audit.checked[name]:,}"
         tally += f", {accepted[name]:,} accepted" if accepted[name] else ""
         yield [Span(name_text(name), "name"), Span(GAP), Span(tally, "near")]
         yield from _rule(graph, name, width)
         remarks = [pattern_text(one, concept.field, wrong[name]) for one in patterns[name]]
         remarks += [
             f"{cells:,} may be the fault of {name_text(other)}"
-            for (column, other), cells in suspected.items()
+            for (column, other), cells in audit.suspected.items()
             if column == name
         ]
         yield from ([Span(GAP + printable(remark))] for remark in remarks)
@@ -85,43 +122,24 @@ def _rule(graph: Graph, name: str, width: int) -> Iterator[Line]:
         yield [Span(f"{GAP}{' ' if k else '='} {text}", "evidence")]
 
 
-def _cells(audit: Audit) -> Iterator[Line]:
-    """The new faults in aligned columns. No cell is cut, and no line is wrapped."""
-    shown = ["row", *audit.keys, "column", "actual", "expected", "suspect"]
-    new = [k for k, known in enumerate(audit.accepted) if not known]
-    columns = []
-    for name in shown if new else ():
-        cells = as_text(audit.lines[name].cells.gather(new)).fill_null("")
-        if name != "suspect" or (cells != "").any():
-            texts = [printable(text) for text in (name, *cells)]
-            room = max(map(cell_len, texts))
-            pads = [" " * (room - cell_len(text)) for text in texts]
-            sides = (pads, texts) if name in ("row", "actual", "expected") else (texts, pads)
-            columns.append(list(map(str.__add__, *sides)))
-    for k, row in enumerate(zip(*columns, strict=True)):
-        yield [Span(GAP.join(row).rstrip(), "" if k else "layer")]
-
-
 def _notes(audit: Audit) -> Iterator[str]:
-    findings = audit.findings
     unchecked = defaultdict(list)
-    for name, reason in findings.unchecked.items():
+    for name, reason in audit.unchecked.items():
         unchecked[reason].append(name_text(name))
-    for name, rows in findings.checked.items():
+    for name, rows in audit.checked.items():
         if not rows:
             unchecked["blank on every row"].append(name_text(name))
     for reason, names in unchecked.items():
         yield f"Not checked ({printable(reason)}): {', '.join(names)}."
-    new_faults = (f for f, known in zip(findings.faults, audit.accepted, strict=True) if not known)
-    if rows_of_suspects := [fault.row for fault in new_faults if fault.suspects]:
-        cells, rows = len(rows_of_suspects), len(set(rows_of_suspects))
+    if cells := audit.doubted_cells:
+        rows = audit.doubted_rows
         yield (
             f"Look at the suspects first: {counted(cells, 'cell')} on {counted(rows, 'row')} "
             "would be right if the suspect were mended."
         )
-    rules = sum(map(bool, findings.checked.values()))
-    done = f"Checked {counted(rules, 'rule')} on {counted(audit.table.rows, 'row')}"
-    old, new = audit.accepted.count(True), audit.accepted.count(False)
+    rules = sum(map(bool, audit.checked.values()))
+    done = f"Checked {counted(rules, 'rule')} on {counted(audit.rows, 'row')}"
+    old, new = audit.accepted.total(), audit.new
     noun = "new wrong cell" if old else "wrong cell"
     verdict = counted(new, noun) if new else f"no {noun}s"
     yield f"{done}: {verdict}" + (f", {old:,} accepted." if old else ".")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 
-from manylayer.api.applying import evaluate_table, predict_table
-from manylayer.api.checking import audit
+from manylayer.api.applying import Predictions, evaluate_table
+from manylayer.api.checking import Audit
 from manylayer.api.explaining import explain_row, steps_frame
 from manylayer.api.listing import headline, listing
 from manylayer.api.results import like
@@ -18,7 +18,7 @@ from manylayer.graph import binding, model_file
 from manylayer.graph.graph import Graph
 from manylayer.graph.scoring import Evaluation
 from manylayer.graph.summary import summarise
-from manylayer.tables.table import read_table
+from manylayer.tables.table import Table, read_table
 
 if TYPE_CHECKING:
     from manylayer.api.reporting import Report
@@ -70,8 +70,7 @@ class Network:
             The same rows and columns, with absent concepts appended, as the kind of table that
             came in. A path or a dict gives a Polars frame.
         """
-        filled, _ = predict_table(self._graph, read_table(table), given=given, proba=proba)
-        return filled.to_native()
+        return Table.join(Predictions(self._graph, table, given=given, proba=proba)).to_native()
 
     def evaluate(self, table: object) -> Any:
         """Score each concept whose true values the table holds.
@@ -85,7 +84,7 @@ class Network:
             `given_parents` and by the best constant (`baseline`); how many rows came out as
             `blanks`; and for a yes/no concept its `f1`.
         """
-        records = list(map(asdict, evaluate_table(self._graph, read_table(table))))
+        records = list(map(asdict, evaluate_table(self._graph, table)))
         columns = {key.name: [record[key.name] for record in records] for key in fields(Evaluation)}
         frame = nw.from_native(table, pass_through=True)
         backend = frame.implementation if isinstance(frame, nw.DataFrame) else "polars"
@@ -114,7 +113,8 @@ class Network:
             every concept is a number; the `rule`; and any `suspect`, an input whose new value
             would mend several rules at once.
         """
-        return like(table, audit(self._graph, table, keys, tolerance, accept).frame())
+        lines = Audit(self._graph, keys, tolerance, accept).lines(table)
+        return like(table, Table.join(lines).to_native())
 
     def explain(
         self,
@@ -138,7 +138,7 @@ class Network:
             text, and where they apply: a statistical term's `share`, the value `before` the
             changes, a `recorded` cell that differs, the `rule`, and a `note` such as the band.
         """
-        steps = explain_row(self._graph, read_table(table), row, targets, changes or {})
+        steps = explain_row(self._graph, table, row, targets, changes or {})
         return like(table, steps_frame(steps))
 
     def update(

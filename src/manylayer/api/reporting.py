@@ -4,7 +4,7 @@ import html
 from collections import defaultdict
 from collections.abc import Mapping
 
-from manylayer.api.checking import fault_patterns
+from manylayer.api.clues import fault_patterns
 from manylayer.api.fault_listing import pattern_text
 from manylayer.api.listing import headline
 from manylayer.api.wording import closest_text, counted, evidence_phrases, fills_text, score_text

@@ -63,7 +63,8 @@ def fills_text(concept: Concept) -> str:
 
 def blanks_text(name: str, blanks: Blanks, rows: int) -> str:
     """How often a concept came out blank, and why."""
-    causes = [f"{count:,} where {parent!r} is blank" for parent, count in blanks.parents.items()]
+    commonest_first = sorted(blanks.parents.items(), key=lambda cause: (-cause[1], cause[0]))
+    causes = [f"{count:,} where {parent!r} is blank" for parent, count in commonest_first]
     if blanks.no_value:
         such = "such as a division by zero or a case that a lookup lacks"
         causes.append(f"{blanks.no_value:,} where its rule has no value, {such}")

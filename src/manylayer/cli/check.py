@@ -1,9 +1,11 @@
 """`manylayer check`: the cells of a table that break a rule."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
 from rich.text import Text
 
 from manylayer.cli.arguments import Data, Model, protect
@@ -41,21 +43,39 @@ def check(
     Each fault is reported once, on the cell that is wrong and not on those computed from it. The
     exit status is 1 if there is a wrong cell that was not accepted.
     """
-    from manylayer.api.checking import audit
-    from manylayer.api.fault_listing import fault_listing
+    from manylayer.api.checking import Audit, write_lines
+    from manylayer.api.fault_listing import CellLines, summary_lines, verdict_lines
+    from manylayer.api.spool import spooling
     from manylayer.api.wording import counted
     from manylayer.graph.model_file import load
     from manylayer.tables.table import check_writable
 
     check_writable(output)
     protect(*filter(None, [model, data, accept]), output=output)
-    found = audit(load(model), data, keys or (), tolerance, accept)
+    audit, out = Audit(load(model), keys or (), tolerance, accept), console()
+    with spooling() as spool:
+        cells = CellLines(spool)
+        if output:
+            write_lines(audit.lines(data), output)
+        else:
+            for lines in audit.lines(data):
+                cells.add(lines, audit.keys)
+        if summary := summary_lines(audit, out.width):
+            out.print(Text("\n").join(Text.assemble(*line) for line in summary), soft_wrap=True)
+            out.line()
+        _print_cells(out, iter(cells))
+    for line in verdict_lines(audit, out.width):
+        out.print(line, soft_wrap=True)
     if output:
-        found.write(output)
-    out = console()
-    lines = (Text.assemble(*line) for line in fault_listing(found, out.width, cells=not output))
-    out.print(Text("\n").join(lines), soft_wrap=True)
-    if output:
-        say(f"Wrote {counted(len(found.accepted), 'cell')} to {output}")
-    if not all(found.accepted):
+        say(f"Wrote {counted(audit.wrong.total(), 'cell')} to {output}")
+    if audit.new:
         raise typer.Exit(FOUND)
+
+
+def _print_cells(out: Console, batches: Iterator[list[str]]) -> None:
+    """Only the header goes through Rich, which would take minutes over millions of lines."""
+    if header := next(batches, None):
+        out.print(Text(header[0], "layer"), soft_wrap=True)
+        for batch in batches:
+            out.file.write("\n".join(batch) + "\n")
+        out.line()

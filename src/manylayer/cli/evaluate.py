@@ -28,10 +28,9 @@ def evaluate(
     from manylayer.api.applying import evaluate_table
     from manylayer.graph.model_file import load
     from manylayer.tables.names import quoted
-    from manylayer.tables.table import read_table
 
     graph = load(model)
-    evaluations = evaluate_table(graph, read_table(data))
+    evaluations = evaluate_table(graph, data)
     if as_json:
         typer.echo(json.dumps({"concepts": list(map(asdict, evaluations))}, indent=2))
     else:

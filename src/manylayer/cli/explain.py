@@ -36,11 +36,10 @@ def explain(
     from manylayer.api.explaining import explain_row
     from manylayer.api.step_listing import step_listing
     from manylayer.graph.model_file import load
-    from manylayer.tables.table import read_table
 
     graph = load(model)
     changes = dict(_split(setting, graph.layers) for setting in settings or ())
-    steps = explain_row(graph, read_table(data), row, targets or (), changes)
+    steps = explain_row(graph, data, row, targets or (), changes)
     if not steps:
         say("The model has no concepts.")
         return

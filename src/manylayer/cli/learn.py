@@ -79,6 +79,7 @@ def learn(
     from manylayer.api.wording import counted
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import save
+    from manylayer.graph.tallies import Part
     from manylayer.tables.table import read_table
 
     output = output or Path(f"{Path(data.name.removesuffix('.gz')).stem}.model.json")
@@ -108,7 +109,7 @@ def learn(
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
     say(f"Saved the model to {output}")
-    if faults := count_faults(graph, table):
+    if faults := count_faults(graph, [Part(table.rows, {c.name: c for c in lesson.columns})]):
         command = shlex.join(["manylayer", "check", str(output), str(data)])
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
     if page:

@@ -35,15 +35,15 @@ def predict(
 
     The result has the same rows and columns, with absent concepts appended.
     """
-    from manylayer.api.applying import predict_table
+    from manylayer.api.applying import Predictions
     from manylayer.api.wording import blanks_text
     from manylayer.graph.model_file import load
-    from manylayer.tables.table import check_writable, read_table
+    from manylayer.tables.table import check_writable, write_parts
 
     check_writable(output)
     protect(model, data, output=output)
-    filled, blanks = predict_table(load(model), read_table(data), given=given, proba=proba)
-    filled.write(output)
-    for name, why in blanks.items():
+    filled = Predictions(load(model), data, given=given, proba=proba)
+    write_parts(filled, output)
+    for name, why in filled.blanks.items():
         if why.rows:
             tell(blanks_text(name, why, filled.rows))

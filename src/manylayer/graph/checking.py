@@ -4,9 +4,8 @@ What is found on a row depends on that row alone, so a table may be checked in p
 """
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,9 @@ from manylayer.graph.prediction import cells
 from manylayer.graph.suspects import mending_values
 from manylayer.graph.values import as_written, fields_of, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind
+
+BATCH = 50_000
+"""About how many faults are held at once."""
 
 
 class Suspect(NamedTuple):
@@ -54,42 +56,60 @@ class Findings:
     """Why each other concept was not."""
 
 
+class Inspection:
+    """Every exact or near rule compared with its cells. A blank on either side is no fault.
+
+    A rule's column that the table lacks is computed, for the rules that read it. `checked` and
+    `unchecked` are those of `Findings`.
+    """
+
+    def __init__(self, graph: Graph, rows: int, columns: Mapping[str, Column]) -> None:
+        self._graph, self._scope = graph, (scope := Scope(rows))
+        for name, field in fields_of(graph).items():
+            if name in columns:
+                scope.values[name] = cells(scope, field, columns)
+        self.checked: dict[str, int] = {}
+        self.unchecked: dict[str, str] = {}
+        self._rules: list[Concept] = []
+        self._breaks = np.zeros(rows, np.int32)
+        for name, concept in graph.concepts.items():
+            if obstacle := _obstacle(concept, scope):
+                self.unchecked[name] = obstacle
+                continue
+            self._rules.append(concept)
+            expected = scope.evaluate(concept.formula)
+            if name in columns:
+                blank = np.isnan(scope.values[name]) | np.isnan(expected)
+                self.checked[name] = rows - int(np.count_nonzero(blank))
+                self._breaks += disagree(scope.values[name], expected, concept.allowance)
+            else:
+                scope.values[name] = as_written(concept, expected)
+                self.unchecked[name] = "not in the table"
+        self._computed = scope.values.keys() - columns.keys()
+
+    def faults(self, tolerance: float = 0.0) -> Iterator[list[Fault]]:
+        """The faults of a few whole rows at a time, in order. There is at least one batch.
+
+        A number within `tolerance` of what it should be is not reported.
+        """
+        graph, scope, broken = self._graph, self._scope, np.flatnonzero(self._breaks)
+        fields, batches = fields_of(graph), self._breaks[broken].cumsum() // BATCH
+        for at in np.split(broken, np.flatnonzero(np.diff(batches)) + 1):
+            few = scope.holding(len(at), {name: all_[at] for name, all_ in scope.values.items()})
+            rows = (at + 1).tolist()
+            found = _faults(graph, self._rules, few, self._computed, rows) if rows else []
+            if tolerance:
+                found = [one for one in found if not _is_within(tolerance, fields[one.column], one)]
+            yield sorted(found, key=lambda fault: (fault.row, graph.layers[fault.column]))
+
+
 def check(
     graph: Graph, rows: int, columns: Mapping[str, Column], tolerance: float = 0.0
 ) -> Findings:
-    """Compare every exact or near rule with its cells. A blank on either side is no fault.
-
-    A rule's column that the table lacks is computed, for the rules that read it. A number within
-    `tolerance` of what it should be is not reported.
-    """
-    scope = Scope(rows)
-    for name, field in fields_of(graph).items():
-        if name in columns:
-            scope.values[name] = cells(scope, field, columns)
-    rules, checked, unchecked = [], {}, {}
-    breaks = np.zeros(rows, dtype=np.bool_)
-    for name, concept in graph.concepts.items():
-        if obstacle := _obstacle(concept, scope):
-            unchecked[name] = obstacle
-            continue
-        rules.append(concept)
-        expected = scope.evaluate(concept.formula)
-        if name in columns:
-            checked[name] = int((~np.isnan(scope.values[name]) & ~np.isnan(expected)).sum())
-            breaks |= disagree(scope.values[name], expected, concept.allowance)
-        else:
-            scope.values[name] = as_written(concept, expected)
-            unchecked[name] = "not in the table"
-    at = np.flatnonzero(breaks)
-    few = scope.holding(len(at), {name: values[at] for name, values in scope.values.items()})
-    fields = fields_of(graph)
-    faults = [
-        fault._replace(row=int(at[fault.row]) + 1)
-        for fault in _faults(graph, rules, few, computed=few.values.keys() - columns.keys())
-        if not _is_within(tolerance, fields[fault.column], fault)
-    ]
-    faults.sort(key=lambda fault: (fault.row, graph.layers[fault.column]))
-    return Findings(faults, checked, unchecked)
+    """All that an inspection finds, at once."""
+    inspection = Inspection(graph, rows, columns)
+    faults = [fault for batch in inspection.faults(tolerance) for fault in batch]
+    return Findings(faults, inspection.checked, inspection.unchecked)
 
 
 def _obstacle(concept: Concept, scope: Scope) -> str | None:
@@ -100,22 +120,27 @@ def _obstacle(concept: Concept, scope: Scope) -> str | None:
     return f"needs {missing[0]!r}" if missing else None
 
 
-def _faults(graph: Graph, rules: list[Concept], scope: Scope, computed: set[str]) -> list[Fault]:
-    """The faults, under their positions in the scope."""
+def _faults(
+    graph: Graph, rules: list[Concept], scope: Scope, computed: set[str], rows: list[int]
+) -> list[Fault]:
+    """The faults, under the number that `rows` gives each position in the scope."""
     fields = fields_of(graph)
     mends = blame(rules, scope, computed)
     suspects = _suspects(graph, mends, scope, computed)
-    actual = cache(lambda name: dict(_known(scope, fields[name], scope.values[name])))
     faults: dict[tuple[int, str], Fault] = {}
     for name, mend in mends.items():
-        for row, expected in _known(scope, fields[name], mend):
-            found = tuple(suspects.get((row, name), ()))
-            column = name
-            if len(found) == 1 and found[0].column in graph.concepts:
+        labelled = fields[name].kind is Kind.CATEGORY
+        held = values_of(scope, scope.values[name][~np.isnan(mend)], labelled=labelled)
+        for (row, expected), actual in zip(_known(scope, fields[name], mend), held, strict=True):
+            fault = Fault(
+                rows[row], name, actual, expected, name, (*suspects.get((row, name), ()),)
+            )
+            if len(fault.suspects) == 1 and fault.suspects[0].column in graph.concepts:
                 # Unlike an input, a concept is the model's to correct.
-                (column, expected), found = found[0], ()
-            fault = Fault(row, column, actual(column)[row], expected, name, found)
-            faults.setdefault((row, column), fault)
+                column, value = fault.suspects[0]
+                [(_, cell)] = _known(scope, fields[column], scope.values[column][row : row + 1])
+                fault = Fault(fault.row, column, cell, value, name)
+            faults.setdefault((row, fault.column), fault)
     return list(faults.values())
 
 
@@ -146,6 +171,6 @@ def _known(scope: Scope, field: Field, numbers: Floats) -> list[tuple[int, Value
 
 
 def _is_within(tolerance: float, field: Field, fault: Fault) -> bool:
-    if not tolerance or field.kind is not Kind.NUMBER:
+    if field.kind is not Kind.NUMBER:
         return False
     return not disagree(np.array(fault.actual), np.array(fault.expected), tolerance)

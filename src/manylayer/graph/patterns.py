@@ -1,7 +1,8 @@
 """What a column's wrong cells have in common, which often names the bug that made them."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from numpy.typing import NDArray
 from manylayer.graph.checking import Fault
 from manylayer.graph.concept import Concept
 from manylayer.graph.expression import Value
-from manylayer.graph.graph import Graph
 from manylayer.graph.values import agree, as_written, cell_text
 from manylayer.tables.column import Column, Floats, Kind
 
@@ -21,6 +21,8 @@ CHANCE = 0.001
 """How seldom unrelated rows may share a value in any column, for that to be worth a mention."""
 
 MOST_SHARED = 3
+
+GUESSED_FROM = 2000
 
 
 class Pattern(NamedTuple):
@@ -40,76 +42,121 @@ class Pattern(NamedTuple):
     other: Value = None
 
 
-def patterns(
-    graph: Graph, faults: Iterable[Fault], columns: Mapping[str, Column]
-) -> dict[str, list[Pattern]]:
-    """The patterns of each concept that has faults. `columns` are searched for a shared value."""
-    by_column = defaultdict(list)
-    for fault in faults:
-        by_column[fault.column].append(fault)
-    found = {}
-    for name, own in by_column.items():
-        concept = graph.concepts[name]
-        is_label = concept.field.kind in (Kind.CATEGORY, Kind.FLAG)
-        slips = _swaps(own) if is_label else _slips(concept, own)
-        others = [column for column in columns.values() if column.name != name]
-        found[name] = [slip for slip in slips if _is_common(slip.cells, len(own))]
-        found[name] += _shared(own, others)
-    return found
+class Slips:
+    """The slips among one column's wrong cells, which come a batch at a time.
+
+    They are guessed from the first cells, and then counted among all of them.
+    """
+
+    def __init__(self, concept: Concept) -> None:
+        self._concept = concept
+        self._is_label = concept.field.kind in (Kind.CATEGORY, Kind.FLAG)
+        self._first: list[Fault] = []
+        self._counted: list[Pattern] | None = None
+        self.cells = 0
+
+    def add(self, faults: list[Fault]) -> None:
+        room = max(GUESSED_FROM - self.cells, 0)
+        self._first += faults[:room]
+        self.cells += len(faults)
+        if later := faults[room:]:
+            slips = self._slips()
+            self._counted, self._first = list(self._recounted(slips, later)), []
+
+    def common(self) -> list[Pattern]:
+        return [slip for slip in self._slips() if _is_common(slip.cells, self.cells)]
+
+    def _slips(self) -> list[Pattern]:
+        if self._counted is not None:
+            return self._counted
+        return list(_swaps(self._first) if self._is_label else _slips(self._concept, self._first))
+
+    def _recounted(self, slips: list[Pattern], faults: list[Fault]) -> Iterator[Pattern]:
+        if self._is_label:
+            pairs = _pairs(faults)
+            yield from (s._replace(cells=s.cells + pairs[s.value, s.other]) for s in slips)
+            return
+        actual, expected = _numbers(faults)
+        for slip in slips:
+            fits = _fits(self._concept, slip, actual, expected)
+            yield slip._replace(cells=slip.cells + int(fits.sum()))
+            actual, expected = actual[~fits], expected[~fits]
+
+
+def shared(cells: int, held: Iterable[tuple[Column, float]], tried: int) -> list[Pattern]:
+    """Of the values that all the wrong rows hold, those too rare for chance, rarest first.
+
+    Each comes with a fair sample of its column, which is one of so many that were `tried`.
+    """
+    found = []
+    for column, value in held:
+        share = max(np.count_nonzero(column.values == value), 1) / len(column.values)
+        if not np.isnan(value) and share ** (cells - 1) * tried < CHANCE:
+            labels = column.field.labels
+            text = labels[int(value)] if labels else cell_text(column.field, value)
+            found.append((share, Pattern("shared", cells, text, column.name)))
+    return [pattern for _, pattern in sorted(found, key=lambda one: one[0])[:MOST_SHARED]]
 
 
 def _is_common(cells: int, among: int) -> bool:
     return cells >= 2 and (cells == among or cells >= max(3, LEAST_SHARE * among))
 
 
+def _pairs(faults: Sequence[Fault]) -> Counter[tuple[Value, Value]]:
+    return Counter((fault.actual, fault.expected) for fault in faults)
+
+
+def _numbers(faults: Sequence[Fault]) -> Floats:
+    """What the cells hold and what they should, shaped `(2, faults)`."""
+    return np.array([[f.actual for f in faults], [f.expected for f in faults]], dtype=np.float64)
+
+
 def _swaps(faults: Sequence[Fault]) -> Iterator[Pattern]:
-    for pair, cells in Counter((fault.actual, fault.expected) for fault in faults).most_common():
-        yield Pattern("swap", cells, *pair)
+    for pair, cells in _pairs(faults).most_common():
+        if _is_common(cells, len(faults)):
+            yield Pattern("swap", cells, *pair)
 
 
 def _slips(concept: Concept, faults: Sequence[Fault]) -> Iterator[Pattern]:
     """The slip that explains the most cells, then the one that explains most of the rest."""
-    actual, expected = np.array([(f.actual, f.expected) for f in faults], dtype=np.float64).T
+    actual, expected = _numbers(faults)
     while len(actual):
-        with np.errstate(all="ignore"):
-            slip, fits = max(_guesses(concept, actual, expected), key=lambda guess: guess[1].sum())
+        guesses = _guesses(concept, actual, expected)
+        tried = ((guess, _fits(concept, guess, actual, expected)) for guess in guesses)
+        slip, fits = max(tried, key=lambda one: one[1].sum())
         if not _is_common(cells := int(fits.sum()), len(faults)):
             return
         yield slip._replace(cells=cells)
         actual, expected = actual[~fits], expected[~fits]
 
 
-def _guesses(
-    concept: Concept, actual: Floats, expected: Floats
-) -> Iterator[tuple[Pattern, NDArray[np.bool_]]]:
-    """The likeliest slip of each kind, plainest first, with the cells that it fits."""
+@np.errstate(all="ignore")
+def _guesses(concept: Concept, actual: Floats, expected: Floats) -> list[Pattern]:
+    """The likeliest slip of each kind, plainest first."""
+    ratios = np.array([float(f"{ratio:.4g}") for ratio in actual / expected])
+    return [
+        Pattern("sign", 0),
+        Pattern("constant", 0, _commonest(actual)),
+        Pattern("amount", 0, _commonest(as_written(concept, actual - expected))),
+        Pattern("factor", 0, _commonest(ratios)),
+    ]
+
+
+@np.errstate(all="ignore")
+def _fits(concept: Concept, slip: Pattern, actual: Floats, expected: Floats) -> NDArray[np.bool_]:
     # Both the cell and what it should hold may have been rounded.
     allowance = 2 * concept.allowance
-    yield Pattern("sign", 0), agree(actual, -expected, allowance)
-    constant = _commonest(actual)
-    yield Pattern("constant", 0, constant), actual == constant
-    amount = _commonest(as_written(concept, actual - expected))
-    yield Pattern("amount", 0, amount), agree(actual, expected + amount, allowance)
-    factor = _commonest(np.array([float(f"{ratio:.4g}") for ratio in actual / expected]))
-    scaled = concept.allowance * (1 + abs(factor))
-    fits = agree(actual, factor * expected, scaled) & np.isfinite(factor)
-    yield Pattern("factor", 0, factor), fits
+    match slip.kind, slip.value:
+        case "sign", _:
+            return agree(actual, -expected, allowance)
+        case "amount", float(amount):
+            return agree(actual, expected + amount, allowance)
+        case "factor", float(factor):
+            scaled = concept.allowance * (1 + abs(factor))
+            return agree(actual, factor * expected, scaled) & math.isfinite(factor)
+    return np.asarray(actual == slip.value)
 
 
 def _commonest(numbers: Floats) -> float:
     values, counts = np.unique(numbers, return_counts=True)
     return float(values[counts.argmax()])
-
-
-def _shared(faults: Sequence[Fault], columns: Sequence[Column]) -> list[Pattern]:
-    """The values that all of the wrong rows hold and too few others for chance, rarest first."""
-    rows = [fault.row - 1 for fault in faults]
-    found = []
-    for column in columns:
-        first, labels = float(column.values[rows[0]]), column.field.labels
-        if (column.values[rows] == first).all():
-            share = float(np.mean(column.values == first))
-            if share ** (len(rows) - 1) * len(columns) < CHANCE:
-                value = labels[int(first)] if labels else cell_text(column.field, first)
-                found.append((share, Pattern("shared", len(rows), value, column.name)))
-    return [pattern for _, pattern in sorted(found, key=lambda one: one[0])[:MOST_SHARED]]

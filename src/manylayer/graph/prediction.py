@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manylayer.errors import InputError
+from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, Lookup, Op, Ref, children, parents
 from manylayer.graph.graph import Graph
@@ -28,6 +29,10 @@ class Blanks:
     @property
     def rows(self) -> int:
         return sum(self.parents.values()) + self.no_value
+
+    def __add__(self, other: "Blanks") -> "Blanks":
+        both = Counter(self.parents) + Counter(other.parents)
+        return Blanks(dict(both), self.no_value + other.no_value)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -61,17 +66,28 @@ def predict(
     prediction = Prediction({}, {}, {}, scope)
     for name, concept in graph.concepts.items():
         formula = concept.formula
-        values = computed = scope.evaluate(formula)
-        if concept.field.kind is Kind.FLAG:
-            values = np.where((computed == 0) | (computed == 1), computed, np.nan)
-        stated = cells(scope, concept.field, columns if given else {})
-        kept = prediction.kept[name] = ~np.isnan(stated)
-        values = scope.values[name] = np.where(kept, stated, values) + 0.0  # never -0.0
-        prediction.columns[name] = scope.decode(_widened(concept.field, values, scope), values)
+        computed = scope.evaluate(formula)
+        values, kept = as_cells(concept, computed), np.zeros(rows, np.bool_)
+        if given and name in columns:
+            stated = cells(scope, concept.field, columns)
+            kept = ~np.isnan(stated)
+            values = np.where(kept, stated, values)
+        values = scope.values[name] = values + 0.0  # never -0.0
+        prediction.kept[name], prediction.columns[name] = (
+            kept,
+            _column(concept.field, values, scope),
+        )
         blamed = _blame(formula, scope, np.isnan(computed) & ~kept)
-        unexplained = int(np.isnan(values).sum()) - blamed.total()
+        unexplained = int(np.count_nonzero(np.isnan(values))) - blamed.total()
         prediction.blanks[name] = Blanks(dict(blamed), unexplained)
     return prediction
+
+
+def as_cells(concept: Concept, computed: Floats) -> Floats:
+    """A rule's values as its column can hold them: a flag that is neither yes nor no is blank."""
+    if concept.field.kind is Kind.FLAG and (odd := (computed != 0) & (computed != 1)).any():
+        return np.where(odd, np.nan, computed)
+    return computed
 
 
 def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:
@@ -87,17 +103,18 @@ def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:
     return scope.encode(column)
 
 
-def _widened(field: Field, values: Floats, scope: Scope) -> Field:
-    """The field, with room for every label among the values."""
-    if field.kind is not Kind.CATEGORY:
-        return field
-    new = set(scope.labels(values)).difference(field.labels)
-    return replace(field, labels=tuple(sorted(new.union(field.labels)))) if new else field
+def _column(field: Field, values: Floats, scope: Scope) -> Column:
+    """The values under the field, which gains any label among them that it lacks."""
+    column = scope.decode(field, values)
+    if field.kind is not Kind.CATEGORY or not (lost := ~column.known & ~np.isnan(values)).any():
+        return column
+    labels = sorted({*field.labels, *scope.labels(values[lost])})
+    return scope.decode(replace(field, labels=tuple(labels)), values)
 
 
 def _blame(expr: Expr, scope: Scope, blank: Mask) -> Counter[str]:
     """Follows each of an expression's blank rows down to the first blank column that caused it."""
-    rows = int(blank.sum())
+    rows = int(np.count_nonzero(blank))
     if not rows:
         return Counter()
     if isinstance(expr, Ref):

@@ -1,16 +1,13 @@
 """How well concepts are predicted: accuracy where there are classes, and R² for quantities."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from manylayer.graph.concept import FLOAT_NOISE, Concept, disagree
-from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import cells, predict
-from manylayer.tables.column import Column, Floats, Kind
+from manylayer.tables.column import Floats
 
 Metric: TypeAlias = Literal["accuracy", "r2"]
 
@@ -70,37 +67,6 @@ def baseline(actual: Floats, *, classed: bool) -> float:
     if classed:
         return float(np.unique(actual, return_counts=True)[1].max() / len(actual))
     return float(_is_constant(actual))
-
-
-def evaluate(graph: Graph, rows: int, columns: Mapping[str, Column]) -> list[Evaluation]:
-    """Score each concept that the table labels. A parent that it does not label is computed."""
-    scope = predict(graph, rows, columns).scope
-    truth = scope.holding(rows, dict(scope.values))
-    evaluations = []
-    for name, concept in graph.concepts.items():
-        actual, by_rule = cells(truth, concept.field, columns), truth.evaluate(concept.formula)
-        labelled = not np.isnan(actual).all()
-        truth.values[name] = actual if labelled else by_rule
-        if labelled:
-            evaluations.append(_evaluation(concept, actual, scope.values[name], by_rule))
-    return evaluations
-
-
-def _evaluation(concept: Concept, actual: Floats, predicted: Floats, by_rule: Floats) -> Evaluation:
-    classed, allowance = bool(concept.classes), concept.allowance
-    known = ~np.isnan(actual)
-    usable = known & ~np.isnan(by_rule)
-    given_parents = score(actual[usable], by_rule[usable], classed=classed, allowance=allowance)
-    return Evaluation(
-        name=concept.name,
-        metric=metric(concept),
-        rows=int(known.sum()),
-        from_inputs=score(actual, predicted, classed=classed, allowance=allowance),
-        given_parents=given_parents if usable.any() else None,
-        baseline=baseline(actual, classed=classed),
-        blanks=int(np.isnan(predicted[known]).sum()),
-        f1=f1_score(actual[known], predicted[known]) if concept.field.kind is Kind.FLAG else None,
-    )
 
 
 def f1_score(actual: Floats, predicted: Floats) -> float | None:

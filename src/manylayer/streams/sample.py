@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from manylayer.graph.lots import lots_of
 from manylayer.streams.rows import Ints, Mask, Rows
 
 RESERVOIR = 4096
@@ -63,8 +64,5 @@ def _lowest(group: Mask, count: int, order: NDArray[np.intp]) -> Mask:
 
 
 def _order(numbers: Ints, seed: int) -> NDArray[np.intp]:
-    """The rows by their lots, which are SplitMix64's outputs and so need no state."""
-    lots = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(seed % 2**64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        lots = (lots ^ (lots >> np.uint64(shift))) * np.uint64(factor)
-    return np.argsort(lots ^ (lots >> np.uint64(31)))
+    """The rows by their lots."""
+    return np.argsort(lots_of(numbers, seed))

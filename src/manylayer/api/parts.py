@@ -1,0 +1,31 @@
+"""A table that is gone through a part at a time, as often as the work needs."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from manylayer.tables.table import Table, read_parts, read_table
+
+CELLS = 2_000_000
+"""In a part. Working on them takes a few hundred megabytes."""
+
+
+def parts_of(source: object, share: float = 1.0) -> Iterator[Table]:
+    """One pass. Work that adds many columns asks for a `share` of the usual rows."""
+    return read_parts(source, max(1, int(share * CELLS)))
+
+
+class Parts:
+    """Any number of passes. A pipe can be read only once, so its rows are kept in memory."""
+
+    def __init__(self, source: object) -> None:
+        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
+        self._source = source if is_file else read_table(source)
+
+    def __iter__(self) -> Iterator[Table]:
+        return parts_of(self._source)
+
+    def whole(self) -> Table:
+        """All the rows at once. Later passes go through them, and not the file."""
+        self._source = table = read_table(self._source)
+        return table
