@@ -1,4 +1,4 @@
-"""The array types that the learner passes around, and two small operations on them."""
+"""The array types that the learner passes around, and how to pick the best of an array."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,11 +8,7 @@ from manylayer.tables.column import Floats
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-__all__ = ["Floats", "Ints", "Mask", "any_blank", "highest"]
-
-
-def any_blank(values: Floats, axis: int) -> Mask:
-    return np.asarray(np.isnan(values).any(axis=axis))
+__all__ = ["Floats", "Ints", "Mask", "highest"]
 
 
 def highest(scores: Floats, count: int) -> Ints:

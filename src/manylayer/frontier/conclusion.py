@@ -69,7 +69,7 @@ def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
         if unit.is_rule and target.has_classes and name not in study.knowledge.rules:
             tally = _tally(target, unit, study)
             errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
-            if errs and rule_bits(unit.rule, study) > PATCHWORK_SHARE * target.bits(target.known):
+            if errs and rule_bits(unit.rule, study) > PATCHWORK_SHARE * target.whole_bits:
                 units[name] = replace(unit, status=Status.STATISTICAL)
         if rests or not units[name].is_rule:
             estimated.add(name)

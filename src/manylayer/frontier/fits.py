@@ -48,6 +48,7 @@ class Fits:
         pool = frozenset(pool) - {name}
         if not any(earlier.answers(pool, quick) for earlier in self._searches[name]):
             task = Task(self.study, self.study.variables[name], pool)
+            task = task.narrowed(task.shortlist())
             begun = (earlier.found for earlier in self._searches[name] if earlier.pool == pool)
             unit = next(begun, None) or quick_search(task)
             unit = unit if quick else deep_search(task, unit)
@@ -84,8 +85,8 @@ class Fits:
             target = study.variables[name]
             if searches and not is_sure(searches[-1].found, target):
                 task = Task(study, target, searches[-1].pool)
-                readable = {variable.name for variable in task.columns}
-                if offered := [p for p in study.invented if readable.issuperset(parents(p))]:
+                if offered := [p for p in study.invented if task.readable.issuperset(parents(p))]:
+                    task = task.narrowed(task.shortlist())
                     unit = search_again(task.with_helpers(offered), searches[-1].found)
                     self._units[name].append(unit)
 

@@ -61,3 +61,8 @@ def tidy_cuts(gaps: Sequence[tuple[float, float]]) -> list[Cut]:
     below = [Cut(simplest(math.nextafter(low, high), high), False) for low, high in gaps]
     up_to = [Cut(simplest(low, math.nextafter(high, low)), True) for low, high in gaps]
     return min(below, up_to, key=lambda cuts: sum(number_bits(cut.at) for cut in cuts))
+
+
+@lru_cache(maxsize=1 << 14)
+def tidy_cut(low: float, high: float) -> Cut:
+    return tidy_cuts([(low, high)])[0]

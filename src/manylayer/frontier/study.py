@@ -1,14 +1,18 @@
 """The table under study, with the views of it that every fit shares."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 
 import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints, Mask
-from manylayer.frontier.blocks import Conditions, Terms, conditions_of, is_test, terms_of
+from manylayer.frontier.blocks import Terms, is_test
+from manylayer.frontier.conditions import Conditions
 from manylayer.frontier.knowledge import Knowledge
+from manylayer.frontier.survey import Survey
 from manylayer.frontier.variable import Variable
 from manylayer.frontier.watch import Watch
 from manylayer.graph.evaluation import Scope
@@ -50,6 +54,8 @@ class Study:
         """Offered to every concept from the start."""
         self.invented: list[Expr] = []
         """The helpers in the rules that have been found."""
+        # What a column offers is kept. Helpers, which have no name, come and go.
+        self._terms, self._conditions = cache(Terms.of), cache(Conditions.of)
 
     @classmethod
     def of(
@@ -90,18 +96,28 @@ class Study:
                 rows &= ~self.suspects[name]
         return rows
 
-    @cached_property
-    def codes(self) -> np.ndarray:
-        """Every variable's levels, shaped `(variables, rows)`."""
-        return np.array([variable.codes for variable in self.variables.values()], dtype=np.int32)
+    def in_order(self, names: Iterable[str]) -> list[Variable]:
+        return [self.variables[name] for name in sorted(names, key=self.positions.__getitem__)]
 
     @cached_property
-    def terms(self) -> Terms:
-        return terms_of(list(self.variables.values()), self.scope)
+    def families(self) -> list[list[Variable]]:
+        """The groups of flags, or of numbers, whose names differ only in their digits."""
+        groups: dict[tuple[str, bool], list[Variable]] = defaultdict(list)
+        for name, variable in self.variables.items():
+            if variable.is_flag or variable.is_number:
+                groups[re.sub(r"\d+", "0", name), variable.is_flag].append(variable)
+        return [group for group in groups.values() if len(group) > 1]
 
     @cached_property
-    def conditions(self) -> Conditions:
-        return conditions_of(list(self.variables.values()), self.scope)
+    def survey(self) -> Survey:
+        variables = list(self.variables.values())
+        return Survey(variables, [self.terms(variable) for variable in variables], self.shuffled)
+
+    def terms(self, variable: Variable) -> Terms:
+        return self._terms(variable) if variable.name else Terms.of(variable)
+
+    def conditions(self, variable: Variable) -> Conditions:
+        return self._conditions(variable) if variable.name else Conditions.of(variable)
 
 
 def _ranks(name: str, labels: Sequence[str]) -> Expr:

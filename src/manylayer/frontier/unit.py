@@ -133,7 +133,7 @@ def _isolated_share(target: Variable, study: Study) -> float:
 
 def unexplained_bits(target: Variable) -> float:
     """What a concept costs with no rule at all."""
-    return min(target.bits(target.known), ROW_BITS * len(target.order))
+    return min(target.whole_bits, ROW_BITS * len(target.order))
 
 
 def _source_bits(target: Variable) -> float:
@@ -143,7 +143,7 @@ def _source_bits(target: Variable) -> float:
     they are paid for as if they were not.
     """
     rows = max(len(target.order), 1)
-    digits = target.bits(target.known) / rows + min(target.field.decimals, 6)
+    digits = target.whole_bits / rows + min(target.field.decimals, 6)
     per_row = max(unexplained_bits(target) / rows - BLANK_BITS, 0)
     return digits + per_row * (len(target.values) - rows)
 

@@ -60,7 +60,7 @@ class Variable:
         """How many rows hold each level."""
         return self._distinct[2]
 
-    @property
+    @cached_property
     def varies(self) -> bool:
         values = self.values[self.known]
         return bool((values != values[:1]).any())
@@ -82,7 +82,7 @@ class Variable:
         """Whether values recur enough for a lookup to be checked against them."""
         return bool(2 * len(self.levels) <= self.counts.sum())
 
-    @property
+    @cached_property
     def is_key(self) -> bool:
         """Whether it can part the rows into the cells of a lookup."""
         cells = len(self.levels) + self.has_blanks
@@ -138,3 +138,7 @@ class Variable:
         """
         counts = np.bincount(self.codes[rows], minlength=len(self.levels))
         return arrangement_bits(counts) + float(self.spelling_bits[counts > 0].sum())
+
+    @cached_property
+    def whole_bits(self) -> float:
+        return self.bits(self.known)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints, any_blank
+from manylayer.frontier.arrays import Floats, Ints
 from manylayer.frontier.fitters.pursuit import standardised
 from manylayer.frontier.fitters.separation import separating_terms, sharp_weights, solve
 from manylayer.frontier.fitters.sums import written_sum
@@ -24,7 +24,7 @@ def fit_choice(task: Task) -> Iterator[Expr]:
     count = len(target.levels)
     if not 2 < count <= MOST_OPTIONS or len(terms.exprs) < 2:
         return
-    x = np.nan_to_num(standardised(terms.values[:, rows])[0])
+    x = np.nan_to_num(standardised(terms.on(rows))[0])
     means = x @ np.eye(count)[target.codes[rows]]
     candidates = np.sort(np.argsort(-(means**2).sum(axis=1), kind="stable")[:MOST_CANDIDATES])
     wins = _wins(target.codes[rows], count)
@@ -32,16 +32,15 @@ def fit_choice(task: Task) -> Iterator[Expr]:
     if len(support) < 2:
         return
     options, chosen = np.divmod(support, len(candidates))
-    values = terms.values[candidates[chosen]]
-    rows = task.sample(SHARP_SAMPLE, ~any_blank(values, axis=0))
-    values, wins = np.repeat(values[:, rows], count - 1, axis=1), _wins(target.codes[rows], count)
+    terms = terms.pick(candidates[chosen])
+    rows = task.sample(SHARP_SAMPLE, terms.complete())
+    values, wins = np.repeat(terms.on(rows), count - 1, axis=1), _wins(target.codes[rows], count)
     x, spreads = standardised(values)
     weights = sharp_weights(np.vstack([x * wins[options], wins[1:]]))[: len(support)] / spreads
-    exprs = [terms.exprs[i] for i in candidates[chosen]]
     for version in tidy_directions(weights):
         tidy = np.array(version) * np.sign(np.dot(version, weights))
         for biases in _biases(tidy @ (values * wins[options]), wins):
-            scores = (written_sum(tidy * (options == k), exprs, biases[k]) for k in range(count))
+            scores = (written_sum(tidy * (options == k), terms.exprs, biases[k]) for k in range(count))
             yield Choice(tuple(map(Option, map(target.value, range(count)), scores)))
 
 

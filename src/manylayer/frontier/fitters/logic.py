@@ -3,7 +3,7 @@
 Both ways of searching give a list of branches, of which the first that holds decides.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from math import log2
 from typing import NamedTuple
@@ -11,8 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.frontier.blocks import negated
+from manylayer.frontier.conditions import Condition
 from manylayer.frontier.fitters.bands import decision
-from manylayer.frontier.fitters.clauses import Clause, Cover
+from manylayer.frontier.fitters.clauses import Clause, Cover, all_hold, any_holds
+from manylayer.frontier.packing import Rows, pack
 from manylayer.frontier.fitters.phrasing import any_of, joined
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import unexplained_bits
@@ -35,31 +37,33 @@ Chain = tuple[list[Branch], int]
 
 
 def fit_logic(task: Task) -> Iterator[Expr]:
-    if len(task.target.levels) > MOST_BRANCHES or not task.conditions.exprs:
+    target = task.target
+    if len(target.levels) > MOST_BRANCHES or not task.conditions.each:
         return
     condition_bits = log2(len(task.study.variables)) + 1
-    affordable = min(task.to_beat, unexplained_bits(task.target) / 4) / condition_bits + 5
-    chains = list(_class_by_class(task, min(affordable, MOST_CONDITIONS)))
+    affordable = min(task.to_beat, unexplained_bits(target) / 4) / condition_bits + 5
+    affordable, cover = min(affordable, MOST_CONDITIONS), Cover(task.conditions, task.scope)
+    classes = [pack(target.codes == level) for level in range(len(target.levels))]
+    chains = list(_class_by_class(cover, classes, affordable))
     lengths = [sum(len(c) for clauses, _ in branches for c in clauses) for branches, _ in chains]
     if min(lengths, default=0) > LONG:
-        chains += _by_turns(task, min(affordable, MOST_CONDITIONS))
+        chains += _by_turns(cover, classes, affordable)
     for branches, last in chains:
-        yield _written(branches, last, task)
-        yield _written([_lenient(branch, task) for branch in branches], last, task)
+        yield _written(branches, last, task, lambda condition: condition.expr)
+        if any(variable.has_blanks for variable in task.pool):
+            yield _written(branches, last, task, lambda condition: _lenient(condition, task))
 
 
-def _class_by_class(task: Task, affordable: float) -> Iterator[Chain]:
+def _class_by_class(cover: Cover, classes: list[Rows], affordable: float) -> Iterator[Chain]:
     """Peel off the class that is easiest to describe, until two are left; try each of those."""
-    codes, undecided = task.target.codes, task.target.known
-    levels, branches = list(range(len(task.target.levels))), list[Branch]()
+    levels, branches, undecided = list(range(len(classes))), list[Branch](), sum(classes)
     while True:
         tried = []
         for level in levels:
-            wanted = undecided & (codes == level)
-            cover = Cover(task.conditions, task.scope, wanted, undecided & ~wanted)
-            if clauses := cover.clauses(affordable):
-                rows = cover.rows(clauses) & undecided
-                price = np.count_nonzero(rows != wanted) + sum(map(len, clauses))
+            wanted = undecided & classes[level]
+            if clauses := cover.clauses(wanted, undecided & ~wanted, affordable):
+                rows = any_holds(clauses) & undecided
+                price = (rows ^ wanted).bit_count() + sum(map(len, clauses))
                 tried.append((price, Branch(clauses, level), rows))
         if len(levels) == 2:
             yield from (([*branches, branch], sum(levels) - branch.level) for _, branch, _ in tried)
@@ -69,47 +73,46 @@ def _class_by_class(task: Task, affordable: float) -> Iterator[Chain]:
         branches.append(branch)
         levels.remove(branch.level)
         affordable -= sum(map(len, branch.clauses))
-        undecided = undecided & ~rows & (codes != branch.level)
+        undecided &= ~(rows | classes[branch.level])
 
 
-def _by_turns(task: Task, affordable: float) -> Iterator[Chain]:
+def _by_turns(cover: Cover, classes: list[Rows], affordable: float) -> Iterator[Chain]:
     """Take the best clause of any class each time. For yes and no, this nests `and` in `or`."""
-    codes, undecided = task.target.codes, task.target.known
     steps: list[tuple[Clause, int]] = []
+    undecided = sum(classes)
     while sum(len(clause) for clause, _ in steps) < affordable:
         tried = []
-        for level in np.unique(codes[undecided]).tolist():
-            wanted = undecided & (codes == level)
-            cover = Cover(task.conditions, task.scope, wanted, undecided & ~wanted)
-            if (undecided & ~wanted).any() and (clause := cover.best_clause([], strictness=4)):
-                rows = cover.rows([clause]) & undecided
-                worth = (rows & wanted).sum() / ((rows & ~wanted).sum() + 1) / (len(clause) + 1)
-                tried.append((worth, clause, level, rows))
+        for level, members in enumerate(classes):
+            wanted, unwanted = undecided & members, undecided & ~members
+            if unwanted and (clause := cover.best_clause(wanted, unwanted, strictness=4)):
+                hits, intruders = ((all_hold(clause) & r).bit_count() for r in (wanted, unwanted))
+                tried.append((hits / (intruders + 1) / (len(clause) + 1), clause, level))
         if not tried:
             break
-        _, clause, level, rows = max(tried, key=lambda entry: entry[0])
+        _, clause, level = max(tried, key=lambda entry: entry[0])
         steps.append((clause, level))
-        undecided = undecided & ~rows
-    last = int(np.bincount(codes[undecided], minlength=1).argmax())
+        undecided &= ~all_hold(clause)
+    last = int(np.argmax([(undecided & members).bit_count() for members in classes]))
     runs = groupby(steps, key=lambda step: step[1])
     branches = [Branch([clause for clause, _ in run], level) for level, run in runs]
     if branches := branches[:-1] if branches and branches[-1].level == last else branches:
         yield branches, last
 
 
-def _lenient(branch: Branch, task: Task) -> Branch:
-    """The conditions as the search saw them: false on a blank."""
-
-    def filled(condition: Expr) -> Expr:
-        blank = np.isnan(task.scope.evaluate(condition)[task.target.known]).any()
-        return op("fill", condition, False) if blank else condition
-
-    return branch._replace(clauses=[tuple(map(filled, clause)) for clause in branch.clauses])
+def _lenient(condition: Condition, task: Task) -> Expr:
+    """A condition as the search saw it: false on a blank."""
+    blank = np.isnan(task.scope.evaluate(condition.expr)[task.target.known]).any()
+    return op("fill", condition.expr, False) if blank else condition.expr
 
 
-def _written(branches: list[Branch], last: int, task: Task) -> Expr:
+def _written(
+    branches: list[Branch], last: int, task: Task, spelled: Callable[[Condition], Expr]
+) -> Expr:
     target, study = task.target, task.study
-    *earlier, (test, level) = ((any_of(clauses, study), level) for clauses, level in branches)
+    *earlier, (test, level) = (
+        (any_of([tuple(map(spelled, clause)) for clause in clauses], study), level)
+        for clauses, level in branches
+    )
     if len(target.levels) > 2:
         rule = decision(test, target, level, last)
         for test, level in reversed(earlier):

@@ -6,12 +6,11 @@ from dataclasses import astuple
 from typing import Literal
 
 from manylayer.frontier.blocks import is_negation, negated
-from manylayer.frontier.fitters.clauses import Clause
 from manylayer.frontier.study import Study
 from manylayer.graph.expression import Const, Expr, Op, parents
 
 
-def any_of(clauses: Sequence[Clause], study: Study) -> Expr:
+def any_of(clauses: Sequence[Sequence[Expr]], study: Study) -> Expr:
     """The `or` of the clauses, with what several share taken out."""
     shared, count = Counter(c for clause in clauses for c in clause).most_common(1)[0]
     if count == 1:

@@ -26,7 +26,7 @@ def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
     numbers, y = task.terms.numbers(), task.target.values[rows]
     if not numbers.exprs or not len(rows):
         return []
-    pairs = _promising(numbers.values[:, rows], y, _residuals(task.terms.values[:, rows], y))
+    pairs = _promising(numbers.on(rows), y, _residuals(task.terms.on(rows), y))
     products = (op(operator, numbers.exprs[a], numbers.exprs[b]) for operator, a, b in pairs)
     return [product for product in products if not _cancels(product)]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints, Mask, any_blank
+from manylayer.frontier.arrays import Floats, Ints, Mask
 from manylayer.frontier.fitters.pursuit import MOST_TERMS
 from manylayer.frontier.fitters.relations import relations
 from manylayer.frontier.numbers import significant
@@ -35,7 +35,7 @@ def fit_sum(task: Task) -> Iterator[Expr]:
     mended = [_mended(rule, task) for rule in dict.fromkeys(sums(task, rows))]
     yield from map(_with_lookups, mended)
     complete = any(task.judge(rule).rows == len(task.target.order) for rule in mended)
-    if not complete and np.isnan(task.terms.values[:, rows]).any():
+    if not complete and np.isnan(task.terms.on(rows)).any():
         yield from sums(task, rows, blank_as_zero=True)
 
 
@@ -50,9 +50,9 @@ def sums(
     task: Task, rows: Ints, most: int = MOST_TERMS, *, blank_as_zero: bool = False
 ) -> Iterator[Expr]:
     """Tidy sums of the task's terms that hold on most of these rows."""
-    exprs, x = task.terms.exprs, task.terms.values[:, rows]
+    exprs, x = task.terms.exprs, task.terms.on(rows)
     if blank_as_zero:
-        blank = any_blank(task.terms.values, axis=1) & [isinstance(expr, Ref) for expr in exprs]
+        blank = np.array([isinstance(e, Ref) and task.study.variables[e.name].has_blanks for e in exprs])
         exprs = [op("fill", expr, 0.0) if b else expr for expr, b in zip(exprs, blank, strict=True)]
         x = np.where(blank[:, None], np.nan_to_num(x), x)
     y, half_step = task.target.values[rows], task.target.step[rows] / 2
@@ -136,9 +136,8 @@ def _with_one_more(rule: Expr, wrong: Mask, task: Task) -> Iterator[Expr]:
     right_rows, wrong_rows = task.sample(51, ~wrong), task.sample(200, wrong)
     errors = (task.target.values - task.scope.evaluate(rule))[wrong_rows]
     allowed = slack(rule, task.study, task.target)[wrong_rows]
-    values = task.terms.values
-    idle = np.sort(values[:, right_rows], axis=1)[:, len(right_rows) // 2]
-    moved = values[:, wrong_rows] - idle[:, None]
+    idle = np.sort(task.terms.on(right_rows), axis=1)[:, len(right_rows) // 2]
+    moved = task.terms.on(wrong_rows) - idle[:, None]
     with np.errstate(all="ignore"):
         slopes = np.sort(np.where(moved != 0, errors / moved, np.nan), axis=1)
         middles = np.count_nonzero(~np.isnan(slopes), axis=1) // 2

@@ -1,12 +1,10 @@
 """A weighted sum cut into ordered bands: the threshold unit."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints, any_blank
+from manylayer.frontier.arrays import Floats, Ints
 from manylayer.frontier.blocks import is_test, negated
 from manylayer.frontier.fitters.bands import Banding, band, best_bands
 from manylayer.frontier.fitters.pursuit import Pursuit, standardised
@@ -14,12 +12,11 @@ from manylayer.frontier.fitters.separation import separating_terms, sharp_weight
 from manylayer.frontier.fitters.sums import written_sum
 from manylayer.frontier.numbers import significant, weight_bits
 from manylayer.frontier.task import Task
-from manylayer.frontier.variable import MOST_CLASSES, Variable
+from manylayer.frontier.variable import MOST_CLASSES
 from manylayer.graph.expression import Expr, Ref, op
 
 SAMPLE = 800
 SHARP_SAMPLE = 5000
-LEAST_FAMILY = 3
 
 
 def fit_threshold(task: Task) -> Iterator[Expr]:
@@ -27,18 +24,18 @@ def fit_threshold(task: Task) -> Iterator[Expr]:
     terms, target, rows = task.terms, task.target, task.sample(SAMPLE)
     if len(terms.exprs) < 2 or len(target.levels) > MOST_CLASSES:
         return
-    x = np.nan_to_num(standardised(terms.values[:, rows])[0])
+    x = np.nan_to_num(standardised(terms.on(rows))[0])
     if (ranks := task.study.ranks(target)) is None:
         ranks = _class_ranks(x, target.codes[rows])
     support = separating_terms(*_inequalities(x, ranks[target.codes[rows]]))
     if len(support) < 2:
         return
-    rows = task.sample(SHARP_SAMPLE, ~any_blank(terms.values[support], axis=0))
-    x, spreads = standardised(terms.values[support][:, rows])
+    terms = terms.pick(support)
+    rows = task.sample(SHARP_SAMPLE, terms.complete())
+    x, spreads = standardised(terms.on(rows))
     weights = sharp_weights(np.vstack(_inequalities(x, ranks[target.codes[rows]])))
-    exprs = [terms.exprs[i] for i in support]
     versions = tidy_directions(weights[: len(support)] / spreads)
-    yield from best_bands([_band_sum(task, version, exprs) for version in versions], target)
+    yield from best_bands([_band_sum(task, version, terms.exprs) for version in versions], target)
 
 
 def fit_family(task: Task) -> Iterator[Expr]:
@@ -46,19 +43,10 @@ def fit_family(task: Task) -> Iterator[Expr]:
 
     In "at least 2 of 25" no single parent pays for itself, so adding them one by one never starts.
     """
-    totals = [[variable.ref for variable in siblings] for siblings in families(task.columns)]
+    totals = [[variable.ref for variable in siblings] for siblings in task.families]
     yield from best_bands(
         [_band_sum(task, (1.0,) * len(refs), refs) for refs in totals], task.target
     )
-
-
-def families(variables: Iterable[Variable]) -> list[list[Variable]]:
-    """The groups of flags, or of numbers, whose names differ only in their digits."""
-    groups: dict[tuple[str, bool], list[Variable]] = defaultdict(list)
-    for variable in variables:
-        if variable.is_flag or variable.is_number:
-            groups[re.sub(r"\d+", "0", variable.name), variable.is_flag].append(variable)
-    return [siblings for siblings in groups.values() if len(siblings) >= LEAST_FAMILY]
 
 
 def tidy_directions(weights: Floats) -> list[tuple[float, ...]]:

@@ -7,7 +7,6 @@ from itertools import combinations, compress, pairwise
 import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints, Mask
-from manylayer.frontier.fitters.threshold import families
 from manylayer.frontier.invention.screen import Screen
 from manylayer.frontier.task import Task
 from manylayer.frontier.variable import Variable
@@ -80,7 +79,7 @@ def _worth_counting(holds: Ints, screen: Screen) -> Mask:
 
 def _changes(task: Task) -> Iterator[Expr]:
     """How often a run of sibling columns changes its value, read as a line and as a ring."""
-    for siblings in families(task.columns):
+    for siblings in (family for family in task.families if family[0].is_key):
         refs = [variable.ref for variable in siblings]
         for run in (refs, [*refs, refs[0]]):
             yield op("count", *(op("!=", a, b) for a, b in pairwise(run)))

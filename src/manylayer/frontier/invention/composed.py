@@ -24,7 +24,7 @@ SHORTLIST = 3
 def fit_powers(task: Task) -> Iterator[Expr]:
     """Sums over logarithms, and over longer products, which are sums among logarithms."""
     numbers, rows = task.terms.numbers(), varied_rows(task)
-    x, y = numbers.values[:, rows], task.target.values[rows]
+    x, y = numbers.on(rows), task.target.values[rows]
     least = np.nanmin(x, axis=1, initial=np.inf)
     logs = [
         op("log", written_sum([1.0], [expr], float(low == 0)))
@@ -61,12 +61,12 @@ def fit_factored(task: Task) -> Iterator[Expr]:
     """A number times a sum: then `y / number` is that sum."""
     rows = varied_rows(task)
     bases = task.with_helpers(promising_pairs(task, rows)[:SHORTLIST]).terms.numbers()
-    x, y = task.terms.values[:, rows], task.target.values[rows]
+    x, y = task.terms.on(rows), task.target.values[rows]
     with np.errstate(all="ignore"):
-        quotients = y / np.where(bases.values[:, rows] != 0, bases.values[:, rows], np.nan)
+        quotients = y / np.where(bases.on(rows) != 0, bases.on(rows), np.nan)
     for i in _most_linear(quotients, x):
         kept = np.isfinite(quotients[i])
-        errors = (task.target.step[rows] / 2 / np.where(kept, np.abs(bases.values[i, rows]), 1))[
+        errors = (task.target.step[rows] / 2 / np.where(kept, np.abs(bases.columns[i][rows]), 1))[
             kept
         ]
         for found in relations(
@@ -82,7 +82,7 @@ def fit_factored(task: Task) -> Iterator[Expr]:
 def fit_fraction(task: Task) -> Iterator[Expr]:
     """One sum over another. If `y = top / (b + rest)`, then `y*b = top - y*rest`: a plain sum."""
     numbers, rows = task.terms.numbers(), varied_rows(task)
-    x, y = numbers.values[:, rows], task.target.values[rows]
+    x, y = numbers.on(rows), task.target.values[rows]
     for b in _most_linear(x * y, x):
         kept = np.abs(x[b]) > 0
         yield from _fractions(numbers.exprs, b, x[:, kept], y[kept], task.target.step[rows][kept])

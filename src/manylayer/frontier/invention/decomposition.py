@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints
-from manylayer.frontier.fitters.lookup import KeySearch
+from manylayer.frontier.fitters.lookup import best_keys
 from manylayer.frontier.fitters.table import tabulate
 from manylayer.frontier.task import Task
 from manylayer.frontier.variable import Variable
@@ -66,8 +66,7 @@ def _keys(task: Task) -> list[Variable]:
     room = SPARSEST * len(task.target.order)
     if len(keys) <= MOST_KEYS and _cells(keys) <= room:
         return keys
-    best = next(iter(KeySearch(task).best()), ())
-    keys = [key for key in keys if task.study.positions[key.name] in best]
+    keys = [key for best in best_keys(task)[:1] for key in best.keys if not key.has_blanks]
     return keys if _cells(keys) <= room else []
 
 

@@ -28,12 +28,12 @@ def fit_rates(task: Task, search: Callable[[Task], Unit]) -> Iterator[Expr]:
     if not bases.exprs or not len(rows):
         return
     for is_fee in (False, True):
-        low, high = _ranges(target, bases.values[:, rows], rows, is_fee=is_fee)
+        low, high = _ranges(target, bases.on(rows), rows, is_fee=is_fee)
         variety = _variety(low, high)
         for i in np.argsort(variety, kind="stable")[:SHORTLIST]:
             if variety[i] > min(MOST_RATES, len(rows) / 4, len(target.levels) / 3):
                 break
-            rates = _rates(*_ranges(target, bases.values[i], slice(None), is_fee=is_fee))
+            rates = _rates(*_ranges(target, bases.columns[i], slice(None), is_fee=is_fee))
             if rates is not None and (chosen := search(task.about(rates))).is_rule:
                 parts = bases.exprs[i], chosen.rule
                 yield written_sum([1.0, 1.0], parts, 0.0) if is_fee else op("*", *parts)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from manylayer.frontier.arrays import Floats, Ints, highest
-from manylayer.frontier.kernels import cell_bits
+from manylayer.frontier.cells import Prior, ranked_bits, split_bits
 from manylayer.frontier.task import Task
 
 SAMPLE = 480
@@ -23,40 +23,22 @@ class Screen:
         self.rows = rows[np.argsort(task.target.codes[rows], kind="stable")]
         self.classes = task.target.codes[self.rows]
         counts = np.maximum(np.bincount(self.classes), 1)
-        self._new_class_bits = np.log2(len(rows) / counts / IMPURITY)
-        seen = np.arange(len(rows) + 1)
-        self._log_class = np.log2(seen + IMPURITY / len(counts))
-        self._log_cell = np.log2(seen + IMPURITY)
+        self._prior = Prior.of(np.log2(len(rows) / counts), len(rows), IMPURITY)
         self.price = log2(len(task.pool) + 1) + 6
         """What a helper must save, over the blocks that it is made of, to be worth trying."""
 
     def by_level(self, levels: Ints) -> Floats:
         """The classes' bits given each of some discrete candidates, shaped `(candidates, rows)`."""
         rows = np.arange(len(self.rows))
-        return cell_bits(
-            np.ascontiguousarray(
-                np.minimum(levels, len(rows)), dtype=np.int32
-            ),  # the kernel's most
-            np.arange(len(levels)),
-            rows,
-            np.zeros_like(rows),
-            self.classes,
-            self._new_class_bits,
-            self._log_class,
-            self._log_cell,
-        )
+        codes = np.minimum(levels, len(rows)).T.astype(np.uint16, order="C")
+        starts = np.append(0, np.cumsum(codes.max(axis=0) + 1, dtype=np.intp))
+        cells = np.zeros(len(rows), np.uint16)
+        return split_bits(codes, starts, rows, cells, self.classes, self._prior)
 
-    def by_value(self, values: Floats) -> tuple[Floats, Floats]:
+    def by_value(self, values: Floats) -> Floats:
         """The same for numbers: once cut into bins of equal count, and once value by value."""
-        order = np.argsort(values, axis=1)
-        ranked = np.take_along_axis(values, order, axis=1)
-        rises = (ranked[:, 1:] != ranked[:, :-1]) & ~np.isnan(ranked[:, :-1])
-        firsts = np.zeros(values.shape, dtype=np.int32)
-        firsts[:, 1:] = np.maximum.accumulate(rises * np.arange(1, len(self.rows)), axis=1)
-        ranks = np.empty(values.shape, dtype=np.intp)
-        np.put_along_axis(ranks, order, firsts, axis=1)
         bins = min(BINS, len(self.rows) // 8 + 2)
-        return self.by_level(ranks * bins // len(self.rows)), self.by_level(ranks)
+        return ranked_bits(values, np.argsort(values, axis=1), self.classes, bins, self._prior)
 
 
 def _hard_rows(task: Task) -> Ints:

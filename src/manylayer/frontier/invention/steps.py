@@ -25,13 +25,13 @@ def fit_floor(task: Task) -> Iterator[Expr]:
     pairs = promising_pairs(task, rows)[:2] if not target.has_classes else []
     numbers = task.with_helpers(pairs).terms.numbers()
     rise = significant(np.median(np.diff(target.levels)), 6)
-    z = np.nan_to_num(standardised(numbers.values[:, rows])[0])
+    z = np.nan_to_num(standardised(numbers.on(rows))[0])
     correlations = z @ standardised(target.values[rows])[0] / len(rows)
     for i in np.argsort(-correlations, kind="stable")[:2]:
-        known = rows[~np.isnan(numbers.values[i, rows])]
+        known = rows[~np.isnan(numbers.columns[i][rows])]
         if correlations[i] < LEAST_CORRELATION:
             return
-        x, steps = numbers.values[i, known], np.rint(target.values[known] / rise)
+        x, steps = numbers.columns[i][known], np.rint(target.values[known] / rise)
         run = _run(x, steps)
         for width in dict.fromkeys(
             simplest(run * (1 - e), run * (1 + e)) for e in (0.15, 0.05, 0.01, 1e-3, 1e-4)
@@ -83,7 +83,7 @@ def fit_remainder(task: Task) -> Iterator[Expr]:
     first = float(target.levels[0] == 1)
     span = target.levels[-1] - first + 1
     for modulus in dict.fromkeys([span, simplest(span, 1.1 * span)]) if span > 1 else ():
-        shifts = (target.values[rows] - first - numbers.values[:, rows]) % modulus
+        shifts = (target.values[rows] - first - numbers.on(rows)) % modulus
         usual = np.sort(shifts, axis=1)[:, len(rows) // 2]
         for i in np.flatnonzero(np.mean(shifts == usual[:, None], axis=1) > 0.85):
             shift = float(usual[i] - modulus * (usual[i] > modulus / 2))

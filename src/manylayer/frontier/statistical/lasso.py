@@ -12,9 +12,9 @@ Near given weights the loss is taken as `w @ curvature @ w / 2 - pull @ w`.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.special import expit
 
+from manylayer.compiling import kernel
 from manylayer.frontier.arrays import Floats, Ints, Mask
 
 SHRINKAGES = np.array([0.0, 0.5, 1.0])
@@ -104,7 +104,7 @@ class Lasso:
         return self.terms[kept], np.vstack([pull @ inverse * sure, shrunk])[:, kept]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def descend(curvature: Floats, pull: Floats, weights: Floats, l1: float) -> float:
     """Minimise the loss plus `l1 * |w|` in place, by coordinates. Gives the largest change."""
     start = weights.copy()
@@ -128,7 +128,7 @@ def descend(curvature: Floats, pull: Floats, weights: Floats, l1: float) -> floa
     return float(np.abs(weights - start).max())
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def eliminate(inverse: Floats, pull: Floats, price: float, kept: Mask) -> None:
     """Drop from `kept` the term that is cheapest to lose, for as long as that is below `price`.
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints, Mask
-from manylayer.frontier.blocks import terms_of
+from manylayer.frontier.blocks import Terms
 from manylayer.frontier.fitters.pursuit import standardised
 from manylayer.frontier.numbers import simplest
 from manylayer.frontier.statistical.folds import Folds
@@ -163,7 +163,7 @@ class Pool:
         return self._design
 
     def _terms(self, variables: Sequence[Variable]) -> Design:
-        return self.design_of(terms_of(variables, self.scope).exprs)
+        return self.design_of([expr for v in variables for expr in Terms.of(v).exprs])
 
 
 def _twinned(fresh: Floats, old: Floats) -> Mask:

@@ -1,0 +1,101 @@
+"""A coarse view of a wide table, which tells at little cost which columns are worth a search.
+
+Two screens cover for each other. Regression on a shared matrix of correlations follows a sum
+through any number of terms. Cells of binned columns see what is not linear.
+"""
+
+from collections.abc import Sequence
+from math import log2
+
+import numpy as np
+
+from manylayer.frontier.arrays import Floats, Ints, Mask, highest
+from manylayer.frontier.blocks import Terms
+from manylayer.frontier.fitters.pursuit import MOST_TERMS, standardised
+from manylayer.frontier.keys import KeySearch
+from manylayer.frontier.variable import MOST_CLASSES, Variable
+
+BINS = 5
+"""How many a number is cut into."""
+
+CORRELATED_ROWS = 4096
+MOST_STORED = 4096
+"""With more terms than this, correlations are computed as they are needed."""
+
+BEAM, MOST_KEYS = 2, 4
+BY_CELLS = 20
+"""How many columns the cells propose."""
+
+EXPLAINED = 1e-4
+"""Single precision cannot tell a smaller share of a variance from none."""
+
+
+class Survey:
+    """Columns are named by their places among the `variables`."""
+
+    def __init__(self, variables: Sequence[Variable], terms: Sequence[Terms], rows: Ints) -> None:
+        """`rows` are all the table's, in a random order."""
+        self._codes = np.array([_binned(variable) for variable in variables], np.uint16).T.copy()
+        self._levels = self._codes.max(axis=0).astype(np.intp) + 1
+        self._owners = np.repeat(np.arange(len(terms)), [len(own.exprs) for own in terms])
+        rows = np.sort(rows[:CORRELATED_ROWS])
+        x = [np.nan_to_num(standardised(own.on(rows))[0]).astype(np.float32) for own in terms]
+        self._x = np.vstack(x) / np.float32(np.sqrt(len(rows)))
+        self._own = np.einsum("ij,ij->i", self._x, self._x)
+        self._stored = self._x @ self._x.T if len(self._x) <= MOST_STORED else None
+
+    def by_cells(self, target: int, usable: Mask, rows: Ints) -> list[int]:
+        """The columns in the best sets of keys of each size, on these rows."""
+        rows = rows[np.argsort(self._codes[rows, target], kind="stable")]
+        classes = self._codes[rows, target].astype(np.intp)
+        counts = np.maximum(np.bincount(classes), 1)
+        surprise = np.log2(len(rows) / counts)
+        search = KeySearch(self._codes, self._levels, rows, classes, surprise)
+        search.usable = usable & (self._levels > 1)
+        ranked = search.run(float(counts @ surprise), log2(len(usable)) + 1, BEAM, MOST_KEYS)
+        # Each step's best, then each step's second best, and so on.
+        steps = (
+            (place, keys) for grown in search.grown.values() for place, keys in enumerate(grown)
+        )
+        in_turn = [ranked[0], *(keys for _, keys in sorted(steps, key=lambda step: step[0]))]
+        return list(dict.fromkeys(key for keys in in_turn for key in keys))[:BY_CELLS]
+
+    def by_regression(self, target: int, usable: Mask) -> list[int]:
+        """The columns that forward selection takes while they pay, and those that they add up to.
+
+        A term's `fresh` share is what the chosen terms do not already hold.
+        """
+        goals = np.flatnonzero(self._owners == target)
+        shared = self._correlations(goals)
+        left, fresh = float(self._own[goals].sum()), self._own * usable[self._owners]
+        basis = np.zeros((MOST_TERMS, len(fresh)), np.float32)
+        price, rows, strikes = log2(len(fresh) + 1) + 2, self._x.shape[1], 0
+        for step in range(MOST_TERMS):
+            gains = (shared**2).sum(axis=0) / np.where(fresh > EXPLAINED, fresh, np.inf)
+            if left <= EXPLAINED or strikes > 2 or not gains.any():
+                break
+            best = int(gains.argmax())
+            length = np.sqrt(fresh[best])
+            basis[step] = (self._correlations(best) - basis[:step, best] @ basis[:step]) / length
+            shared -= np.outer(shared[:, best] / length, basis[step])
+            fresh = fresh - basis[step] ** 2
+            saved = rows / 2 * log2(left / max(left - gains[best], EXPLAINED))
+            left, strikes = left - gains[best], 0 if saved > price else strikes + 1
+        held = usable[self._owners] & (self._own > 0) & (fresh <= 10 * EXPLAINED)
+        return list(self._owners[highest(np.where(held, -fresh, -np.inf), 2 * MOST_TERMS)])
+
+    def _correlations(self, terms: int | Ints) -> Floats:
+        found = self._x[terms] @ self._x.T if self._stored is None else self._stored[terms]
+        return np.array(found)
+
+
+def _binned(variable: Variable) -> Ints:
+    """A bin for each value, or for equal shares of a number, or for each common label."""
+    counts = variable.counts
+    bins = np.arange(len(counts))
+    if variable.field.labels and len(counts) > MOST_CLASSES:
+        bins = np.argsort(np.argsort(-counts, kind="stable")) % MOST_CLASSES
+    elif not variable.field.labels and len(counts) > BINS:
+        middles = (np.cumsum(counts) - counts / 2) / counts.sum()
+        bins = np.unique((middles * BINS).astype(np.intp), return_inverse=True)[1]
+    return np.append(bins, bins.max(initial=-1) + 1)[variable.codes]
