@@ -54,7 +54,7 @@ class Accepted:
 
     def __init__(self, source: object, keys: Sequence[str]) -> None:
         self._names = (*(keys or ["row"]), "column", "actual")
-        digests, before = [np.empty(0, np.uint64)], ()
+        digests, before = [np.empty(0, np.uint64)], tuple[str, ...]()
         for part in () if is_clean_output(source) else parts_of(source):
             digests.append(_digests([_same(name, part) for name in self._names]))
             before = part.names[1 : part.names.index("column")]

@@ -1,12 +1,20 @@
 """From a table and the names of its targets to a learned network."""
 
-from collections.abc import Callable, Iterable
+import time as clock
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from manylayer.api.long import sample
+from manylayer.api.long.mending import mended
+from manylayer.api.long.surveying import Survey, first_rows, survey
+from manylayer.api.long.trial import Trial
 from manylayer.api.network import Network
+from manylayer.api.parts import Parts
 from manylayer.api.settings import (
     Settings,
     SettingsSource,
@@ -15,13 +23,18 @@ from manylayer.api.settings import (
     told_fields,
 )
 from manylayer.api.splitting import read_split
+from manylayer.api.spool import spooling
 from manylayer.api.unmet import warn_unmet
 from manylayer.errors import InputError
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.frontier.statistical.folds import Split
+from manylayer.frontier.watch import Progress
 from manylayer.graph.graph import Graph
-from manylayer.tables.column import Column, Kind, Skipped
-from manylayer.tables.table import Table, read_table
+from manylayer.graph.prediction import Mask
+from manylayer.graph.tallies import Part
+from manylayer.tables.column import Column, Field, Kind, Skipped
+from manylayer.tables.stored import Places
+from manylayer.tables.table import Table
 
 Patterns: TypeAlias = str | int | Iterable[str | int] | None
 """One column's name or a glob, several, or none."""
@@ -29,6 +42,16 @@ Patterns: TypeAlias = str | int | Iterable[str | int] | None
 LearnerName: TypeAlias = Literal["frontier", "stl"]
 
 GROUP = "the group column"
+TOO_MANY_LABELS = "identifier or free text"
+
+
+class Request(NamedTuple):
+    """The parts that columns are asked to play, as `prepare` takes them."""
+
+    targets: list[str]
+    ignore: list[str]
+    group: str | None = None
+    time: str | None = None
 
 
 class Lesson(NamedTuple):
@@ -42,6 +65,19 @@ class Lesson(NamedTuple):
     split: Split | None = None
     """Which rows are held out together, if not any at random."""
     knowledge: Knowledge = Knowledge()
+    long: sample.LongTable | None = None
+    """All the rows, if the columns hold only a sample."""
+
+    def parts(self) -> Iterable[Part]:
+        """One pass over all the rows."""
+        whole = Part(len(self.columns[0].values), {c.name: c for c in self.columns})
+        return self.long.parts() if self.long else [whole]
+
+    def sampled(self, rows: Places | Mask, long: sample.LongTable) -> "Lesson":
+        """The lesson on some of its rows, which stand for those of a long table."""
+        columns = [Column(column.field, column.values[rows]) for column in self.columns]
+        split = self.split and self.split._replace(keys=self.split.keys[rows])
+        return self._replace(columns=columns, split=split, long=long)
 
     def told(self, settings: Settings, *, share: bool = True) -> "Lesson":
         """The lesson with what the user knows. A column that is given a rule becomes a target."""
@@ -92,9 +128,53 @@ def learn(
     >>> network.concepts["edge_0"]["rule"]
     'bit_0 and not bit_1'
     """
-    known = read_settings(settings)
-    lesson = prepare(read_table(data).expecting(told_fields(known)), targets, ignore, group, time)
-    return Network(teach(lesson.told(known, share=share), seed, time_limit=time_limit))
+    known, request = read_settings(settings), Request(listed(targets), listed(ignore), group, time)
+    check_seed(seed)
+    check_time_limit(time_limit)
+    with read_lesson(Parts(data), lambda _: request, told_fields(known), seed) as lesson:
+        return Network(teach(lesson.told(known, share=share), seed, time_limit=time_limit))
+
+
+@contextmanager
+def read_lesson(
+    parts: Parts,
+    request: Callable[[Table], Request],
+    told: Sequence[Field],
+    seed: int,
+    progress: Progress | None = None,
+) -> Iterator[Lesson]:
+    """The lesson in a table of any length. `request` is shown its first rows."""
+    head = first_rows(parts)
+    asked = request(head)
+    if head.rows <= sample.ROWS:
+        parts.are(head)
+        yield prepare(head.expecting(told), *asked)
+        return
+    # A misspelt name is refused before the long wait.
+    head.match(asked.targets)
+    named = [head.find(name) for name in (asked.group, asked.time) if name is not None]
+    unread = {*head.match(asked.ignore), *named[: asked.group is not None]}
+    names = [name for name in head.names if name not in unread]
+    with spooling() as spool:
+        report = progress or (lambda *_: None)
+        yield _surveyed(
+            survey(parts, head, names, told, seed=seed, spool=spool, progress=report), asked
+        )
+
+
+def _surveyed(found: Survey, asked: Request) -> Lesson:
+    """The lesson on the sample, under the fields of all the rows."""
+    lesson = prepare(found.table, *asked)
+    skipped = {c.name: TOO_MANY_LABELS for c in lesson.columns if c.name not in found.fields}
+    if lost := [name for name in lesson.targets if name in skipped]:
+        raise cannot_learn(lost[0], TOO_MANY_LABELS)
+    columns = [
+        Column(replace(column.field, digits=found.fields[column.name].digits), column.values)
+        for column in lesson.columns
+        if column.name in found.fields
+    ]
+    lesson = lesson._replace(columns=columns, skipped=lesson.skipped | skipped)
+    return lesson.sampled(found.is_fair, found.long)
 
 
 def prepare(
@@ -156,28 +236,33 @@ def teach(
     """Run a learner. `progress` is told a stage's name, steps done and steps in all."""
     check_seed(seed)
     check_time_limit(time_limit)
-    columns, targets, skipped, split, knowledge = lesson
-    if learner != "frontier" and not targets:
+    if learner != "frontier" and not lesson.targets:
         raise InputError(f"The {learner} learner cannot find its own targets. Name at least one.")
     if learner == "stl":
         from manylayer.api.streaming import cycle
         from manylayer.online.stl import Stream
 
         return cycle(Stream.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
+    graph = solve(lesson, seed, progress, time_limit)
+    warn_unmet(graph, lesson.knowledge)
+    return graph
+
+
+def solve(lesson: Lesson, seed: int, progress: Progress | None, time_limit: float | None) -> Graph:
+    """Run the frontier learner: on a short table whole, and on a long one by way of a sample."""
     from manylayer.frontier.learner import learn_graph
 
-    graph = learn_graph(
-        columns,
-        targets,
-        seed=seed,
-        skipped=skipped,
-        progress=progress,
-        time_limit=time_limit,
-        split=split,
-        knowledge=knowledge,
-    )
-    warn_unmet(graph, knowledge)
-    return graph
+    deadline = None if time_limit is None else clock.monotonic() + time_limit
+    if not lesson.long and len(lesson.columns[0].values) > sample.ROWS:
+        drawn = sample.drawn_from(lesson.columns, seed)
+        lesson = lesson.sampled(drawn.sampled, drawn)
+    columns, targets, skipped, split, knowledge, long = lesson
+    run = partial(learn_graph, seed=seed, skipped=skipped, progress=progress)
+    graph = run(columns, targets, time_limit=time_limit, split=split, knowledge=knowledge)
+    if not long:
+        return graph
+    trial = Trial(columns, long, seed, progress or (lambda *_: None))
+    return mended(graph, trial, run, targets=targets, knowledge=knowledge, deadline=deadline)
 
 
 def check_seed(seed: int) -> None:

@@ -171,7 +171,7 @@ class Network:
 
         result = update(
             self._graph,
-            read_table(table),
+            table,
             targets,
             revise=revise,
             ignore=ignore,

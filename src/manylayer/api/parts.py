@@ -25,7 +25,11 @@ class Parts:
     def __iter__(self) -> Iterator[Table]:
         return parts_of(self._source)
 
+    def are(self, table: Table) -> None:
+        """Take note that these are all the rows, so that the file is not read again."""
+        self._source = table
+
     def whole(self) -> Table:
-        """All the rows at once. Later passes go through them, and not the file."""
-        self._source = table = read_table(self._source)
+        """All the rows at once, for work that cannot go part by part."""
+        self.are(table := read_table(self._source))
         return table

@@ -1,6 +1,7 @@
 """What an old network knows about the rows of a new table."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from manylayer.api.wording import counted
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
+from manylayer.graph.prediction import as_cells
+from manylayer.graph.tallies import Part
 from manylayer.tables.column import Column, Floats, Kind
 
 SURPRISE = 2.0
@@ -20,14 +23,13 @@ class Recall:
     Attributes:
         columns: By name. A cell that the table states is never replaced.
         rules: The concepts whose parents are all among the columns.
-        contradictions: A sentence for each rule that the table's own cells break.
     """
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = {column.name: column for column in columns}
         self.rules: dict[str, Concept] = {}
-        self.contradictions: list[str] = []
         self._scope = Scope(len(columns[0].values), columns)
+        self._stated = set(self.columns)
         self._guessed: set[str] = set()
 
     def compute(self, concepts: Mapping[str, Concept], unsettled: Collection[str] = ()) -> None:
@@ -42,34 +44,58 @@ class Recall:
             if name in unsettled and name not in self.rules:
                 self.columns.pop(name, None)
 
+    def extended(self, part: Part) -> Part:
+        """Other rows of the same table, joined by the same concepts."""
+        columns, scope = dict(part.columns), Scope(part.rows, part.columns.values())
+        for concept in self.rules.values():
+            self._join(concept, as_cells(concept, scope.evaluate(concept.formula)), columns, scope)
+        return Part(part.rows, columns)
+
+    def contradictions(self, parts: Iterable[Part]) -> Iterator[str]:
+        """A sentence for each rule that the table's own cells break."""
+        sure = [c for name, c in self.rules.items() if name in self._stated and self._is_sure(c)]
+        rows, wrong, first, done = Counter[str](), Counter[str](), dict[str, int](), 0
+        for part in parts if sure else ():
+            scope = Scope(part.rows, self.extended(part).columns.values())
+            for concept in sure:
+                name, computed = concept.name, as_cells(concept, scope.evaluate(concept.formula))
+                stated = scope.encode(part.columns[name])
+                rows[name] += int(np.count_nonzero(~np.isnan(stated) & ~np.isnan(computed)))
+                if len(at := np.flatnonzero(disagree(stated, computed, concept.allowance))):
+                    wrong[name] += len(at)
+                    first.setdefault(name, done + int(at[0]) + 1)
+            done += part.rows
+        for name, before in ((concept.name, concept.evidence) for concept in sure):
+            if (
+                wrong[name]
+                and wrong[name] * before.rows >= SURPRISE * before.exceptions * rows[name]
+            ):
+                yield (
+                    f"The new table contradicts the rule for {name!r} in {wrong[name]:,} of "
+                    f"{counted(rows[name], 'row')}, first in row {first[name]}. "
+                    "The rule is kept; revise it to learn it again."
+                )
+
+    def _is_sure(self, concept: Concept) -> bool:
+        return concept.status.is_rule and self._guessed.isdisjoint(concept.parents)
+
     def _add(self, concept: Concept) -> None:
-        name, values = concept.name, self._scope.evaluate(concept.formula)
-        if concept.field.kind is Kind.FLAG:
-            values = np.where(np.isin(values, (0, 1)), values, np.nan)
-        is_sure = concept.status.is_rule and self._guessed.isdisjoint(concept.parents)
-        field = concept.field
-        if name in self.columns:
-            stated, field = self._scope.values[name], self.columns[name].field
-            self.contradictions += _contradiction(concept, stated, values) if is_sure else ()
-            values = np.where(np.isnan(stated) & is_sure, values, stated)
-        elif np.isnan(values).all():
-            return
-        elif not is_sure:
-            self._guessed.add(name)
+        values = as_cells(concept, self._scope.evaluate(concept.formula))
+        if concept.name not in self.columns:
+            if np.isnan(values).all():
+                return
+            if not self._is_sure(concept):
+                self._guessed.add(concept.name)
+        self.rules[concept.name] = concept
+        self._join(concept, values, self.columns, self._scope)
+
+    def _join(
+        self, concept: Concept, values: Floats, columns: dict[str, Column], scope: Scope
+    ) -> None:
+        name, field = concept.name, concept.field
+        if name in columns:
+            stated, field = scope.values[name], columns[name].field
+            values = np.where(np.isnan(stated) & self._is_sure(concept), values, stated)
         if field.kind is Kind.CATEGORY:
-            field = replace(
-                field, labels=tuple(sorted({*field.labels, *self._scope.labels(values)}))
-            )
-        self._scope.values[name], self.rules[name] = values, concept
-        self.columns[name] = self._scope.decode(field, values)
-
-
-def _contradiction(concept: Concept, stated: Floats, computed: Floats) -> Iterator[str]:
-    wrong = np.flatnonzero(disagree(stated, computed, concept.allowance))
-    rows, before = np.count_nonzero(~np.isnan(stated + computed)), concept.evidence
-    if len(wrong) and len(wrong) * before.rows >= SURPRISE * before.exceptions * rows:
-        yield (
-            f"The new table contradicts the rule for {concept.name!r} in {len(wrong):,} of "
-            f"{counted(int(rows), 'row')}, first in row {wrong[0] + 1}. "
-            "The rule is kept; revise it to learn it again."
-        )
+            field = replace(field, labels=tuple(sorted({*field.labels, *scope.labels(values)})))
+        scope.values[name], columns[name] = values, scope.decode(field, values)

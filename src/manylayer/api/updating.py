@@ -8,14 +8,24 @@ forms no cycle with them. Of what it gives back, only what was asked for is take
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from manylayer.api.learning import GROUP, Lesson, Patterns, check_seed, listed, prepare
+from manylayer.api.learning import (
+    GROUP,
+    Lesson,
+    Patterns,
+    Request,
+    check_seed,
+    listed,
+    read_lesson,
+    solve,
+)
+from manylayer.api.parts import Parts
 from manylayer.api.recall import Recall
 from manylayer.api.settings import Setting, Settings, check_acyclic, knowledge_of, told_fields
 from manylayer.api.unmet import warn_unmet
 from manylayer.errors import InputError, InputWarning
-from manylayer.frontier.learner import learn_graph
 from manylayer.graph.binding import carried
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.expression import Ref
@@ -36,7 +46,7 @@ class Update(NamedTuple):
 
 def update(
     old: Graph,
-    table: Table,
+    source: object,
     targets: Patterns = None,
     *,
     revise: Patterns = (),
@@ -53,33 +63,27 @@ def update(
     settings = _still_open(settings, old, kept)
     ruled = [name for name, setting in settings.items() if setting.rule]
     named = [*listed(targets), *revised, *ruled]
-    lesson = _lesson(old, table, named, listed(ignore), settings)
-    # A glob picks only new columns, since to learn an old input changes old answers.
-    wanted = [n for n in lesson.targets if n not in kept and (n in named or n not in old.inputs)]
-    recall = _recall(old, kept, lesson, wanted, share=share)
-
-    fields = {name: column.field for name, column in recall.columns.items()}
-    told = knowledge_of(settings, fields, {*lesson.skipped, *old.fields} - fields.keys())
-    check_acyclic(told, {name: concept.parents for name, concept in recall.rules.items()})
-    for doubt in (*recall.contradictions, *_doubts(old, revised, listed(targets), fields)):
-        warnings.warn(doubt, InputWarning, stacklevel=3)
-    is_open = not (listed(targets) or revised)
-    if not (wanted or is_open):
-        return Update(old, [], [])
-
-    given = {name: concept.formula for name, concept in recall.rules.items()}
-    # What was computed stands first, since a rule is expected to read leftwards.
-    columns = sorted(recall.columns.values(), key=lambda column: column.name in table.names)
-    fresh = learn_graph(
-        columns,
-        [] if is_open else [*given, *wanted],
-        seed=seed,
-        skipped=lesson.skipped,
-        progress=progress,
-        knowledge=replace(told, rules={**given, **told.rules}, inputs=old.fields, share=share),
-    )
-    result = _merged(old, fresh, recall.rules)
-    warn_unmet(result.graph, told)
+    told = [*told_fields(settings), *old.fields.values()]
+    request = partial(_request, old, named, listed(ignore), settings)
+    with read_lesson(Parts(source), request, told, seed, progress) as lesson:
+        # A glob picks only new columns, since to learn an old input changes old answers.
+        wanted = [
+            n for n in lesson.targets if n not in kept and (n in named or n not in old.inputs)
+        ]
+        recall = _recall(old, kept, lesson, wanted, share=share)
+        fields = {name: column.field for name, column in recall.columns.items()}
+        known = knowledge_of(settings, fields, {*lesson.skipped, *old.fields} - fields.keys())
+        check_acyclic(known, {name: concept.parents for name, concept in recall.rules.items()})
+        doubts = _doubts(old, revised, listed(targets), fields)
+        for doubt in (*recall.contradictions(lesson.parts()), *doubts):
+            warnings.warn(doubt, InputWarning, stacklevel=3)
+        is_open = not (listed(targets) or revised)
+        if not (wanted or is_open):
+            return Update(old, [], [])
+        knowledge = replace(known, inputs=old.fields, share=share)
+        lesson = _built_on(recall, lesson._replace(knowledge=knowledge), [] if is_open else wanted)
+        result = _merged(old, solve(lesson, seed, progress, None), recall.rules)
+    warn_unmet(result.graph, known)
     return result
 
 
@@ -98,18 +102,30 @@ def _still_open(settings: Settings, old: Graph, kept: Mapping[str, Concept]) -> 
     return {n: Setting(s.kind, s.order) if n in kept else s for n, s in settings.items()}
 
 
-def _lesson(
-    old: Graph, table: Table, targets: list[str], ignore: list[str], settings: Settings
-) -> Lesson:
-    """The table read as the model's fields. What was left out before still is, unless named."""
+def _request(
+    old: Graph, targets: list[str], ignore: list[str], settings: Settings, table: Table
+) -> Request:
+    """What was left out before still is, unless named."""
     named = {*targets, *settings}
     left_out = [
         name
         for name in table.names
         if old.skipped.get(name) in ("ignored", GROUP) and name not in named
     ]
-    table = table.expecting([*told_fields(settings), *old.fields.values()])
-    return prepare(table, targets, [*ignore, *left_out])
+    return Request(targets, [*ignore, *left_out])
+
+
+def _built_on(recall: Recall, lesson: Lesson, wanted: list[str]) -> Lesson:
+    """The lesson with the recalled concepts as columns, whose rules are given."""
+    given = {name: concept.formula for name, concept in recall.rules.items()}
+    stated, long = {column.name for column in lesson.columns}, lesson.long
+    return lesson._replace(
+        # What was computed stands first, since a rule is expected to read leftwards.
+        columns=sorted(recall.columns.values(), key=lambda column: column.name in stated),
+        targets=[*given, *wanted] if wanted else [],
+        knowledge=replace(lesson.knowledge, rules={**given, **lesson.knowledge.rules}),
+        long=long and long._replace(parts=lambda: map(recall.extended, lesson.parts())),
+    )
 
 
 def _recall(

@@ -1,6 +1,7 @@
 """`manylayer learn`: from a table to a saved model."""
 
 import shlex
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -74,13 +75,12 @@ def learn(
     """
     from manylayer.api.checking import count_faults
     from manylayer.api.layers_file import read_layers
-    from manylayer.api.learning import prepare, teach
+    from manylayer.api.learning import Request, listed, prepare, read_lesson, teach
+    from manylayer.api.parts import Parts
     from manylayer.api.settings import read_settings, told_fields
     from manylayer.api.wording import counted
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import save
-    from manylayer.graph.tallies import Part
-    from manylayer.tables.table import read_table
 
     output = output or Path(f"{Path(data.name.removesuffix('.gz')).stem}.model.json")
     check_model_path(output, data, layers, settings)
@@ -95,25 +95,33 @@ def learn(
         raise InputError(f"The {learner} learner takes only kinds from --settings. Drop the rest.")
     plan = read_layers(layers) if layers else []
     targets = targets or [name for layer in plan for name in layer]
-    with progress("reading") as report:
-        table = read_table(data).expecting(told_fields(known))
-        lesson = prepare(table, targets, ignore or (), group, time).told(known, share=share)
+    request, told = Request(listed(targets), listed(ignore), group, time), told_fields(known)
+    with ExitStack() as reading, progress("Reading") as report:
+        parts = Parts(data)
+        if learner == "frontier":
+            lesson = reading.enter_context(
+                read_lesson(parts, lambda _: request, told, seed, report)
+            )
+        else:
+            lesson = prepare(parts.whole().expecting(told), *request)
+        lesson = lesson.told(known, share=share)
         if learner == "curriculum":
             from manylayer.api.coursework import follow
 
             graph, course = follow(plan, lesson, seed, report, time_limit)
         else:
             graph = teach(lesson, seed, report, time_limit, learner)
-    save(graph, output)
+        save(graph, output)
+        faults = count_faults(graph, lesson.parts())
     print_rules(graph, brief=True)
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
     say(f"Saved the model to {output}")
-    if faults := count_faults(graph, [Part(table.rows, {c.name: c for c in lesson.columns})]):
+    if faults:
         command = shlex.join(["manylayer", "check", str(output), str(data)])
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
     if page:
         from manylayer.api.reporting import Report, compose
 
-        Report(compose(graph, table, data.name, learned=True)).save(page)
+        Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)
         say(f"Saved the report to {page}")

@@ -18,7 +18,7 @@ SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 10.0
 
 Report = Callable[[str, int, int], None]
-"""Takes a stage's name, its steps done and its steps in all."""
+"""Takes a stage's name, its steps done and its steps in all, or 0 if that is not known."""
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def progress(first_stage: str) -> Iterator[Report]:
     with _LateBar(*columns, console=console(stderr=True), transient=True) as bar:
         task = bar.add_task(first_stage, total=None)
         yield lambda stage, done, total: bar.update(
-            task, description=printable(stage), completed=done, total=total
+            task, description=printable(stage), completed=done, total=total or None
         )
 
 
@@ -48,7 +48,7 @@ def lines(clock: Callable[[], float]) -> Report:
         nonlocal last
         if clock() - last >= SECONDS_BETWEEN_LINES:
             last = clock()
-            tell(f"{stage}: {done:,} of {total:,}")
+            tell(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
 
     return report
 

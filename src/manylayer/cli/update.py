@@ -52,14 +52,13 @@ def update(
     from manylayer.api.settings import read_settings
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import load, save
-    from manylayer.tables.table import read_table
 
     old, known, output = load(model), read_settings(settings), output or model
     check_model_path(output, data, settings)
-    with progress("reading") as report:
+    with progress("Reading") as report:
         result = updating.update(
             old,
-            read_table(data),
+            data,
             targets,
             revise=revise,
             ignore=ignore,

@@ -14,10 +14,13 @@ Lots = NDArray[np.uint64]
 
 def lots_of(numbers: NDArray[np.integer[Any]], seed: int) -> Lots:
     """SplitMix64's outputs, which need no state and differ for any two rows."""
-    lots = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(int(seed) % 2**64)
+    lots: Lots = numbers.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(
+        int(seed) % 2**64
+    )
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         lots = (lots ^ (lots >> np.uint64(shift))) * np.uint64(factor)
-    return lots ^ (lots >> np.uint64(31))
+    lots ^= lots >> np.uint64(31)
+    return lots
 
 
 class Draw:

@@ -90,7 +90,7 @@ def shared(cells: int, held: Iterable[tuple[Column, float]], tried: int) -> list
     """
     found = []
     for column, value in held:
-        share = max(np.count_nonzero(column.values == value), 1) / len(column.values)
+        share = max(int((column.values == value).sum()), 1) / len(column.values)
         if not np.isnan(value) and share ** (cells - 1) * tried < CHANCE:
             labels = column.field.labels
             text = labels[int(value)] if labels else cell_text(column.field, value)
