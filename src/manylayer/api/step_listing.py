@@ -12,6 +12,9 @@ from manylayer.graph.tokens import printable
 LEAST_ROOM = 30
 """However deep a step lies, this much of its text is shown."""
 
+DEEPEST = 40
+"""Steps below this are indented no further, and say their depth instead."""
+
 
 def step_listing(steps: Sequence[Step], width: int, *, what_if: bool) -> list[Line]:
     """The tree, and after a "what if" a list of the concepts that changed."""
@@ -31,11 +34,13 @@ def _guides(steps: Sequence[Step]) -> list[tuple[str, str]]:
     """What stands before each step's line, and before the details under it."""
     guides = []
     continues: list[bool] = []  # at each depth, whether a sibling is still to come
-    for depth in (step.depth for step in reversed(steps)):
+    for step in reversed(steps):
+        depth = min(step.depth, DEEPEST)
         continues += [False] * (depth + 2 - len(continues))
         bars = ["|  " if more else "   " for more in continues[1 : depth + 2]]
         fork = ["+- " if continues[depth] else "`- "] if depth else []
-        guides.append(("".join(bars[:-2] + fork), "".join(bars)))
+        number = [f"({step.depth}) "] if step.depth > DEEPEST else []
+        guides.append(("".join(bars[:-2] + fork + number), "".join(bars)))
         continues[depth:] = [True]
     return guides[::-1]
 

@@ -5,14 +5,25 @@ the column first appears, and a helper is a step like any other.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from manylayer.graph.branches import branch
 from manylayer.graph.concept import Concept, filled
 from manylayer.graph.evaluation import Scope
-from manylayer.graph.expression import OPPOSITE, Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum
+from manylayer.graph.expression import (
+    OPPOSITE,
+    Bands,
+    Choice,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Sum,
+    Value,
+)
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import cells, predict
 from manylayer.graph.text import name_text, rule_text, value_text
@@ -44,6 +55,17 @@ class Step(NamedTuple):
     note: str | None = None
 
 
+class _Read(NamedTuple):
+    """Stands for a column's steps until its turn comes, so that layers do not deepen the stack."""
+
+    name: str
+    depth: int
+    fill: Value = None
+
+
+_Part: TypeAlias = Step | _Read
+
+
 def explain(
     graph: Graph,
     row: Mapping[str, Column],
@@ -52,7 +74,14 @@ def explain(
 ) -> list[Step]:
     """The tree of each target, for columns of one cell. `changes` replace inputs or concepts."""
     tree = _Tree(graph, row, changes)
-    return [step for name in targets for step in tree.column(name, 0)]
+    steps: list[Step] = []
+    waiting: list[_Part] = [_Read(name, 0) for name in reversed([*targets])]
+    while waiting:
+        if isinstance(part := waiting.pop(), _Read):
+            part, below = tree.column(part)
+            waiting += reversed(below)
+        steps.append(part)
+    return steps
 
 
 def final_concepts(graph: Graph) -> list[str]:
@@ -76,24 +105,25 @@ class _Tree:
         self._recorded = self._before.holding(1, stated | absent)
         self._unfolded: set[str] = set()
 
-    def column(self, name: str, depth: int) -> Iterator[Step]:
-        """A column's step, and the first time, those of its rule."""
-        concept = self._graph.concepts.get(name)
+    def column(self, read: _Read) -> tuple[Step, list[_Part]]:
+        """A column's step, and the first time, the parts of its rule."""
+        name, depth, fill = read
+        concept, parts = self._graph.concepts.get(name), list[_Part]()
         kind = concept.status.value if concept else "input"
         step = self._step(depth, name_text(name), kind, Ref(name))
         if name in self._changes:
-            yield step._replace(note="set")
-        elif not concept:
-            yield step
+            step = step._replace(note="set")
         elif name in self._unfolded:
-            yield step._replace(note="see above")
-        else:
+            step = step._replace(note="see above")
+        elif concept:
             self._unfolded.add(name)
             recorded, remark = self._difference(concept)
             applied, parts = self._unfold(concept, concept.rule, depth + 1)
             note = "; ".join(filter(None, [applied, remark])) or None
-            yield step._replace(recorded=recorded, rule=rule_text(concept.rule), note=note)
-            yield from parts
+            step = step._replace(recorded=recorded, rule=rule_text(concept.rule), note=note)
+        if not step.value and fill is not None:
+            step = step._replace(note=f"read as {cell_text(self._fields[name], fill)}")
+        return step, parts
 
     def _difference(self, concept: Concept) -> tuple[str | None, str | None]:
         """The recorded cell if it differs, and a remark if that is not its own rule's doing."""
@@ -105,7 +135,7 @@ class _Tree:
         remark = "the recorded cell follows from its recorded parents" if follows else None
         return _text(self._recorded, concept.field, cell), remark
 
-    def _unfold(self, concept: Concept, expr: Expr, depth: int) -> tuple[str | None, list[Step]]:
+    def _unfold(self, concept: Concept, expr: Expr, depth: int) -> tuple[str | None, list[_Part]]:
         """Which of an expression's branches applied, and the steps that it reads."""
         match expr:
             case Ref():
@@ -126,22 +156,18 @@ class _Tree:
         parts = dict.fromkeys(read)
         return applied, [step for part in parts for step in self._part(concept, part, depth)]
 
-    def _part(self, concept: Concept, expr: Expr, depth: int) -> Iterator[Step]:
+    def _part(self, concept: Concept, expr: Expr, depth: int) -> Iterator[_Part]:
         if isinstance(expr, Ref):
-            first, *rest = self.column(expr.name, depth)
-            if not first.value and expr.name in concept.fills:
-                fill = cell_text(self._fields[expr.name], concept.fills[expr.name])
-                first = first._replace(note=f"read as {fill}")
-            yield from (first, *rest)
+            yield _Read(expr.name, depth, concept.fills.get(expr.name))
         elif not isinstance(expr, Const):
             yield from self._helper(concept, expr, depth, rule_text(expr))
 
-    def _helper(self, concept: Concept, expr: Expr, depth: int, text: str) -> Iterator[Step]:
+    def _helper(self, concept: Concept, expr: Expr, depth: int, text: str) -> Iterator[_Part]:
         applied, parts = self._unfold(concept, expr, depth + 1)
         step = self._step(depth, text, "helper", filled(expr, concept.fills))
         yield from (step._replace(note=applied), *parts)
 
-    def _terms(self, concept: Concept, expr: Sum, depth: int) -> Iterator[Step]:
+    def _terms(self, concept: Concept, expr: Sum, depth: int) -> Iterator[_Part]:
         """A rule's sum reads its parts. A statistical unit's has terms, the largest first."""
         if concept.status.is_rule:
             yield from (step for _, of in expr.terms for step in self._part(concept, of, depth))
@@ -153,7 +179,7 @@ class _Tree:
         for k in np.argsort(-sizes, kind="stable"):
             term, share = terms[k], float(sizes[k] / sizes.sum()) if sizes.sum() > 0 else None
             text = rule_text(term) if isinstance(term, Sum) else "constant"
-            applied, parts = None, list[Step]()
+            applied, parts = None, list[_Part]()
             if isinstance(term, Sum):
                 applied, parts = self._unfold(concept, term.terms[0].of, depth + 1)
             step = self._step(depth, text, "term", formulas[k])

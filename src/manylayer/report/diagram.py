@@ -64,7 +64,7 @@ class Diagram(NamedTuple):
 def draw(graph: Graph) -> Diagram:
     """Place every concept, and the inputs that some rule reads."""
     graph = Graph(needed_inputs(graph).values(), graph.concepts.values())
-    heights, steps = lay_out(graph)
+    heights, steps = layout = lay_out(graph)
     labels = {name: label(name) for name in graph.layers}
     widths = _widths(graph, labels)
     leaving = Counter(start.layer for start, _ in steps)
@@ -77,12 +77,12 @@ def draw(graph: Graph) -> Diagram:
     rights = list(map(add, lefts, widths))
 
     def wire(parent: str, reader: str) -> Wire:
-        way = [Place(parent, layer) for layer in range(graph.layers[parent], graph.layers[reader])]
+        way = layout.way(Place(parent, graph.layers[parent]), Place(reader, graph.layers[reader]))
         path = f"M{rights[way[0].layer]} {middles[way[0]]}"
-        for start, end in pairwise([*way, Place(reader, graph.layers[reader])]):
+        for start, end in pairwise(way):
             x0, x1, y0, y1 = rights[start.layer], lefts[end.layer], middles[start], middles[end]
             bend = (x0 + x1) / 2
-            path += f"H{x0}C{bend:g} {y0} {bend:g} {y1} {x1} {y1}"
+            path += f"H{x0}C{bend:.9g} {y0} {bend:.9g} {y1} {x1} {y1}"
         return Wire(parent, reader, path)
 
     def box(name: str, layer: int) -> Box:

@@ -3,9 +3,13 @@
 Each layer is a stack. A column that is read more than one layer up takes a thin place in every
 stack on the way, so that its readers share one wire and no wire runs behind a box. Sweeps back and
 forth then move each place level with its neighbours, and the tidiest arrangement is kept.
+
+That takes time in proportion to wires times layers. A graph that is too crowded for it gets one
+sweep, and its wires go directly, behind whatever boxes are in the way.
 """
 
 from collections import defaultdict
+from itertools import takewhile
 from statistics import fmean
 from typing import NamedTuple
 
@@ -14,6 +18,8 @@ import numpy as np
 from manylayer.graph.graph import Graph
 
 SWEEPS = 12
+MOST_STEPS = 20_000
+"""A graph is crowded if its wires, taken together, climb more layers than this."""
 PASSING_HEIGHT = 0.35
 """The room that a passing wire takes, where a box takes 1."""
 
@@ -29,12 +35,18 @@ class Layout(NamedTuple):
     heights: dict[Place, float]
     """How far down each place's middle is."""
     wires: list[tuple[Place, Place]]
-    """Each leads from one layer to the next."""
+    """Each leads from one layer to the next, unless the graph is crowded."""
+
+    def way(self, start: Place, end: Place) -> list[Place]:
+        """The places that a column's wire goes through, from its own box to a reader's."""
+        passing = (Place(start.name, layer) for layer in range(start.layer + 1, end.layer))
+        return [start, *takewhile(self.heights.__contains__, passing), end]
 
 
 def lay_out(graph: Graph) -> Layout:
     """Arrange every input and concept."""
-    wires = _wires(graph)
+    is_crowded = _steps(graph) > MOST_STEPS
+    wires = _wires(graph, direct=is_crowded)
     stacks: defaultdict[int, list[Place]] = defaultdict(list)
     boxes = [Place(name, graph.layers[name]) for name in (*graph.inputs, *graph.concepts)]
     for place in dict.fromkeys(boxes + [end for _, end in wires]):
@@ -46,7 +58,7 @@ def lay_out(graph: Graph) -> Layout:
 
     heights = {place: float(row) for stack in stacks.values() for row, place in enumerate(stack)}
     tried = []
-    for _ in range(SWEEPS):
+    for _ in range(1 if is_crowded else SWEEPS):
         for neighbours, downward in ((sources, False), (readers, True)):
             for layer in sorted(stacks, reverse=downward):
                 wishes = {
@@ -55,7 +67,7 @@ def lay_out(graph: Graph) -> Layout:
                 }
                 heights |= _spread(wishes, graph)
             tried.append(Layout(dict(heights), wires))
-    return min(tried, key=crossings)
+    return tried[-1] if is_crowded else min(tried, key=crossings)
 
 
 def crossings(layout: Layout) -> int:
@@ -69,12 +81,18 @@ def crossings(layout: Layout) -> int:
     )
 
 
-def _wires(graph: Graph) -> list[tuple[Place, Place]]:
+def _steps(graph: Graph) -> int:
+    layers = graph.layers
+    return sum(layers[name] - layers[p] for name, c in graph.concepts.items() for p in c.parents)
+
+
+def _wires(graph: Graph, *, direct: bool) -> list[tuple[Place, Place]]:
     wires: list[tuple[Place, Place]] = []
     for name, concept in graph.concepts.items():
         top = graph.layers[name]
         for parent in concept.parents:
-            way = [Place(parent, layer) for layer in range(graph.layers[parent], top)]
+            layers = range(graph.layers[parent], top)
+            way = [Place(parent, layer) for layer in (layers[:1] if direct else layers)]
             wires += zip(way, [*way[1:], Place(name, top)], strict=True)
     return list(dict.fromkeys(wires))
 

@@ -15,10 +15,10 @@ let chosen = "";
 
 // The columns that the wires lead to from `start`, in any number of steps, `start` included.
 function reach(start, from, to) {
+  const next = new Map([...boxes.keys()].map((column) => [column, []]));
+  for (const { dataset } of wires) next.get(dataset[from]).push(dataset[to]);
   const found = new Set([start]);
-  for (const column of found) {
-    for (const { dataset } of wires) if (dataset[from] === column) found.add(dataset[to]);
-  }
+  for (const column of found) next.get(column)?.forEach((other) => found.add(other));
   return found;
 }
 
