@@ -11,7 +11,9 @@ from graphs import column, concept
 from manylayer.export.program import checking
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
+from manylayer.graph.blame import blame
 from manylayer.graph.checking import check
+from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
 from manylayer.graph.model_file import load
 from manylayer.graph.prediction import predict
@@ -25,8 +27,21 @@ def cents(name, rule, **rest):
     return replace(one, field=replace(one.field, decimals=2))
 
 
-def spoilt():
+def with_wrong_cells(graph, inputs, rng, errors):
     """A wrong cell in most rows, which half of the time the later cells were computed from."""
+    rows = len(inputs[0].values)
+    victims, spreads = rng.integers(0, len(graph.concepts) + 1, rows), rng.random(rows) < 0.5
+    seen = {one.name: one for one in inputs}
+    written = dict(seen)
+    for k, (name, one) in enumerate(graph.concepts.items()):
+        right = rounded(predict(graph, rows, seen, given=True).columns[name].values, 2)
+        wrong = right + errors if one.field.kind is Kind.NUMBER else 1 - right
+        written[name] = Column(one.field, np.where(victims == k, wrong, right))
+        seen[name] = Column(one.field, np.where((victims == k) & spreads, wrong, right))
+    return written
+
+
+def spoilt():
     rng, rows = np.random.default_rng(0), 400
     price, actual = rng.uniform(10, 300, rows), rng.integers(1, 5, rows)
     inputs = [column("price", *price.round(3)), column("actual", *actual)]
@@ -41,14 +56,7 @@ def spoilt():
         concept("column", 'large and band != "low"', (False, True)),
     ]
     graph = Graph([one.field for one in inputs], concepts, {"id": ""})
-    victims, spreads = rng.integers(0, len(concepts) + 1, rows), rng.random(rows) < 0.5
-    seen = {one.name: one for one in inputs}
-    written = dict(seen)
-    for k, (name, one) in enumerate(graph.concepts.items()):
-        right = rounded(predict(graph, rows, seen, given=True).columns[name].values, 2)
-        wrong = right + 250 if one.field.kind is Kind.NUMBER else 1 - right
-        written[name] = Column(one.field, np.where(victims == k, wrong, right))
-        seen[name] = Column(one.field, np.where((victims == k) & spreads, wrong, right))
+    written = with_wrong_cells(graph, inputs, rng, 250)
     written["tax"].values[::17] = np.nan
     return graph, written
 
@@ -93,6 +101,39 @@ def test_python_blames_as_check_does():
     rows = rows_of(list(columns.values()))
     faults = (row | fault for row in rows for fault in wrong_cells(row))
     assert found(faults) == blamed(graph, columns)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
+    """`graph.blame` says it in arrays and `export.program` in rules, so this holds them together.
+
+    Each row has one wrong cell, by a little or a lot, and later cells follow all or none of it.
+    """
+    rng, rows = np.random.default_rng(seed), 150
+    forms = ["0.37*{}", "{} + {}", "{} - 1.5*{}", "0.01*{} * {}", "max({}, {})", "{} >= {}"]
+    inputs = [column(name, *rng.uniform(1, 90, rows).round(2)) for name in "ab"]
+    names, concepts = ["a", "b"], []
+    for name in "pqrstu":
+        rule = rng.choice(forms).format(*rng.choice(names, 2, replace=False))
+        if ">=" in rule:
+            concepts.append(concept(name, rule, (False, True)))
+        else:
+            concepts.append(cents(name, rule, tolerance=0.005))
+            names.append(name)
+    graph = Graph([one.field for one in inputs], concepts)
+    errors = rng.choice([0.01, 0.02, 40], rows)
+    written = with_wrong_cells(graph, inputs, rng, errors)
+    scope = Scope(rows, written.values())
+    mends = blame(graph.concepts.values(), scope, computed=())
+    wanted = {
+        (row + 1, name, round(mend[row], 6))
+        for name, mend in mends.items()
+        for row in np.flatnonzero(~np.isnan(mend))
+    }
+    wrong_cells = module(to_python(graph, checks=True))["check"]
+    faults = [row | fault for row in rows_of([*written.values()]) for fault in wrong_cells(row)]
+    assert {(f["id"], f["column"], round(f["expected"], 6)) for f in faults} == wanted
+    assert len(wanted) > rows / 2
 
 
 def test_the_demos_wrong_cells_are_found(engine, orders_model, orders_csv):

@@ -1,9 +1,10 @@
 """What exported code computes, whatever its language: named expressions, in order.
 
 Predicting is a definition for each concept. Checking is `graph.blame` said in the rules' own
-grammar, so that SQL and Python need no second account of it.
+grammar, so that SQL and Python need no account of their own. A test holds the two together.
 """
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -128,7 +129,7 @@ class _Audit:
 
     def _as_written(self, concept: Concept, value: Ref) -> Ref:
         """The value, rounded as the concept's cells are wherever the rule allows that."""
-        scale = 10.0**concept.field.decimals
+        scale = 10.0 ** min(concept.field.decimals, sys.float_info.max_10_exp)
         if concept.tolerance:
             tidy = op("round", value, float(concept.field.decimals))
         elif concept.classes or concept.field.kind is Kind.CATEGORY:

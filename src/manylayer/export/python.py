@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from importlib.resources import files
 
+from manylayer.errors import InputError
 from manylayer.export.program import Program, checking, predicting
 from manylayer.graph.expression import Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
 from manylayer.graph.graph import Graph
@@ -45,7 +46,16 @@ def to_python(graph: Graph, *, checks: bool = False) -> str:
         "\n" + (_CHECK if checks else _PREDICT) + "\n",
         helpers,
     ]
-    return "\n\n".join(sections)
+    try:
+        compile(source := "\n\n".join(sections), "rules.py", "exec")
+    except (RecursionError, SyntaxError) as error:
+        if isinstance(error, SyntaxError) and "too many nested" not in error.msg:
+            raise
+        raise InputError(
+            "A rule of this model is too long or too deep for Python to compile. Split it, or "
+            "use manylayer.load."
+        ) from None
+    return source
 
 
 def _tables(program: Program, fields: dict[str, Field]) -> Iterable[str]:

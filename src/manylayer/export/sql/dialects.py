@@ -37,10 +37,21 @@ class Dialect:
     heeds_case: bool = False
     longest_name: int | None = None
     """In bytes. The engine drops the rest."""
+    most_columns: float = math.inf
+    most_unions: float = math.inf
+    most_arguments: float = math.inf
     has_decimals: bool = True
     """Whether `0.1` is a decimal, whose arithmetic is not float64's."""
     translation: str | None = None
     """SQLGlot's name for an engine that the tests do not run."""
+
+    def check_size(self, needed: int, what: str, most: float) -> None:
+        """Refuse a query that the engine would refuse."""
+        if needed > most:
+            raise InputError(
+                f"This model's SQL needs {needed:,} {what}, and {self.title} takes at most "
+                f"{most:,}. Export it to Python, or learn a smaller model."
+            )
 
     def name(self, name: str) -> str:
         """An identifier, quoted only if it must be."""
@@ -108,6 +119,7 @@ _POSTGRES = Dialect(
     truth_as_double="{}::int::float8",
     heeds_case=True,
     longest_name=63,
+    most_columns=1664,
 )
 _SQLITE = Dialect(
     "SQLite",
@@ -123,6 +135,9 @@ _SQLITE = Dialect(
     character="char",
     truths=("0", "1"),  # a column that is called "true" would take the place of TRUE
     quote="`",  # in double quotes, a column that the table lacks would pass for a string
+    most_columns=2000,
+    most_unions=500,
+    most_arguments=127,
     has_decimals=False,
 )
 _PLAIN = replace(

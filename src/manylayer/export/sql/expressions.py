@@ -29,11 +29,18 @@ from manylayer.graph.expression import (
     Ref,
     Sum,
     Value,
+    children,
 )
 from manylayer.graph.tokens import Level
 
 SHORT = 24
 """A piece of more characters than this is not repeated, but given a column of its own."""
+
+DEEPEST = 8
+"""So is one that lies this far inside another, since parsers have little stack."""
+
+MOST_OPERANDS = 900
+"""Engines read `a + b + c` as a tree, and refuse one that is a thousand deep."""
 
 _SYMBOLS = {"==": "=", "!=": "<>"}
 
@@ -50,8 +57,24 @@ class Writer:
     ) -> None:
         self._dialect, self._columns, self._hoist = dialect, columns, hoist
         self.numbers = Arithmetic(dialect, self._reusable, guard_overflow)
+        self._depth = 0
 
     def piece(self, expr: Expr) -> Piece:
+        self._refuse_too_wide(expr)
+        self._depth += 1
+        piece = self._piece(expr)
+        self._depth -= 1
+        return self._reusable(piece) if self._depth and not self._depth % DEEPEST else piece
+
+    def _refuse_too_wide(self, expr: Expr) -> None:
+        match expr:
+            case Sum() | Op("and" | "or" | "count"):
+                self._dialect.check_size(len(children(expr)), "terms in a row", MOST_OPERANDS)
+            case Choice() | Op("min" | "max"):
+                most = self._dialect.most_arguments
+                self._dialect.check_size(len(children(expr)), "arguments to a function", most)
+
+    def _piece(self, expr: Expr) -> Piece:
         match expr:
             case Ref(name):
                 return self._columns[name]

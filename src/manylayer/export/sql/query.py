@@ -18,6 +18,9 @@ from manylayer.graph.graph import Graph
 from manylayer.tables import names
 from manylayer.tables.column import Kind
 
+MOST_STEPS = 900
+"""DuckDB refuses about a thousand, and the other engines take many minutes to plan as many."""
+
 _HEADINGS = ("column", "actual", "expected")
 _KEYWORDS = ("true", "false")  # SQLite renames a step's column that has one of these names
 
@@ -80,6 +83,7 @@ class _Query:
         self._names, self._steps = Names(dialect, _KEYWORDS), Steps()
         self._columns: dict[str, Piece] = {}
         self._hoisted: dict[str, Piece] = {}
+        self._known: set[Piece] = set()
         self._guarded = guarded
         _refuse_twins([*program.reads, *carried], dialect)
 
@@ -94,7 +98,7 @@ class _Query:
             piece, alias = cells.read(field, dialect), self._aliases[name]
             note = "" if self._columns else "The cells as the rules read them. A blank is NULL."
             self._inputs.append(Item(piece.text, alias, note))
-            self._columns[name] = _column(alias, piece)
+            self._columns[name] = self._column(alias, piece)
         for definition in program.definitions:
             self._define(definition)
 
@@ -104,6 +108,7 @@ class _Query:
         blocks = [_block(previous, select(self._inputs, source))]
         concepts = [] if self._program.verdicts else list(self._graph.concepts)
         steps = dict(self._steps.in_order([self._aliases[name] for name in concepts]))
+        self._refuse_too_large(list(steps.values()))
         for wish, is_kept in zip(steps, worth_keeping(list(steps.values())), strict=True):
             name, items = tables.fresh(wish), steps[wish]
             once = is_kept and not self._dialect.translation
@@ -119,6 +124,13 @@ class _Query:
             previous = name
         return "WITH " + f",{BREAK * 2}".join(blocks) + BREAK * 2 + select(result, previous)
 
+    def _refuse_too_large(self, steps: list[list[Item]]) -> None:
+        dialect, checks = self._dialect, len(self._program.verdicts)
+        columns = len(self._inputs) + sum(map(len, steps)) + len(_HEADINGS) * bool(checks)
+        dialect.check_size(len(steps), "steps", MOST_STEPS)
+        dialect.check_size(columns, "columns", dialect.most_columns)
+        dialect.check_size(checks, "checks", dialect.most_unions)
+
     def _define(self, definition: Definition) -> None:
         hoist = partial(self._hoist, definition)
         writer = Writer(self._dialect, self._columns, hoist, self._guarded)
@@ -130,17 +142,23 @@ class _Query:
             piece = writer.numbers.double(piece)
         alias = self._aliases[definition.name]
         self._steps.add(definition.layer, Item(piece.text, alias, definition.note))
-        self._columns[definition.name] = _column(alias, piece)
+        self._columns[definition.name] = self._column(alias, piece)
 
     def _hoist(self, user: Definition, piece: Piece) -> Piece:
         """A column that holds the piece. Rules that share a helper share its column."""
-        if piece in self._columns.values() or piece in self._hoisted.values():
+        if piece in self._known:
             return piece
         if piece.text not in self._hoisted:
             alias = self._names.fresh(f"{user.name}_term")
             self._steps.add(user.layer, Item(piece.text, alias))
-            self._hoisted[piece.text] = _column(alias, piece)
+            self._hoisted[piece.text] = self._column(alias, piece)
         return self._hoisted[piece.text]
+
+    def _column(self, alias: str, piece: Piece) -> Piece:
+        """How later steps read a piece. One that is always NULL has no type to be read by."""
+        column = Piece(alias, piece.type, causes=() if piece.causes == () else (alias,))
+        self._known.add(column := NULL if piece.type is Type.NULL else column)
+        return column
 
     def _result(self) -> Iterator[Item]:
         """The carried columns, and the concepts if they were computed."""
@@ -161,13 +179,6 @@ class _Query:
             both = (cells.as_text(field, self._columns[one], dialect) for one in (name, expected))
             items = [Item("*"), *map(Item, [dialect.label(name), *both], headings)]
             yield f"{select(items, source)} WHERE {self._columns[is_wrong].text}"
-
-
-def _column(alias: str, piece: Piece) -> Piece:
-    """How later steps read a piece. One that is always NULL has no type to be read by."""
-    if piece.type is Type.NULL:
-        return NULL
-    return Piece(alias, piece.type, causes=() if piece.causes == () else (alias,))
 
 
 def _block(name: str, body: str, *, materialized: bool = False) -> str:

@@ -59,9 +59,10 @@ class Steps:
 
     def in_order(self, last: Collection[str]) -> Iterator[tuple[str, list[Item]]]:
         """Each step's name and columns. Those in `last` wait for the last step of their layer."""
+        late = set(last)
         for layer, items in self._layers.items():
             deepest = max(map(self._depths.__getitem__, items))
-            depths = self._depths | dict.fromkeys(last, deepest)
+            depths = {alias: deepest if alias in late else self._depths[alias] for alias in items}
             for depth in range(1, deepest + 1):
                 step = [item for alias, item in items.items() if depths[alias] == depth]
                 yield f"layer_{layer}" + f"_part_{depth}" * (depth < deepest), step
