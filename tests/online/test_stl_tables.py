@@ -152,6 +152,8 @@ def test_bad_settings_are_refused(settings, message):
         ({"c": 1}, {"c": True}, "'c' is both an input and a concept. Rename one."),
         ({"a": float("inf")}, {}, "'a' is infinite"),
         ([3], {}, "learn_one takes two dicts"),
+        ({"a": [3, 4]}, {}, "learn_one takes one value for 'a', not a list. Give several rows to"),
+        ({"a": 3}, {"new": (True,)}, "learn_one takes one value for 'new', not a tuple."),
     ],
 )
 def test_a_bad_observation_is_refused_whole(inputs, concepts, message):

@@ -198,3 +198,8 @@ X, y = signs(100)
 def test_bad_input_names_the_cure(arguments, options, message):
     with pytest.raises(InputError, match=message):
         samples_needed(*arguments, **options)
+
+
+def test_a_drawing_function_must_take_rows_and_a_seed():
+    with pytest.raises(InputError, match=r"cannot be called as draw\(rows, seed\): too many"):
+        samples_needed(DummyClassifier(), lambda rows: None)

@@ -1,6 +1,6 @@
 """The paper's online algorithm as a scikit-learn estimator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, Self
@@ -216,6 +216,12 @@ class StreamToLayers(Learner):
 
     def _observe_one(self, inputs: Mapping[str, Any], concepts: Mapping[str, Any]) -> None:
         """Take an observation with something new in it, through the gate that all tables pass."""
+        for name, value in (*inputs.items(), *concepts.items()):
+            if isinstance(value, Iterable) and not isinstance(value, str):
+                raise InputError(
+                    f"learn_one takes one value for {name!r}, not a {type(value).__name__}. "
+                    "Give several rows to partial_fit."
+                )
         given, taught = (
             read_table({name: [value] for name, value in values.items()}) if values else Table([])
             for values in (inputs, concepts)

@@ -1,6 +1,8 @@
 """Where training and test rows come from: one table, or a function that draws new ones."""
 
+import inspect
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -68,6 +70,15 @@ class FromFunction:
     draw: Callable[[int, int], Any]
     test_rows: int
     population = float("inf")
+
+    def __post_init__(self) -> None:
+        try:
+            with suppress(ValueError):  # Not every built-in function has a signature.
+                inspect.signature(self.draw).bind(0, 0)
+        except TypeError as error:
+            raise InputError(
+                f"The drawing function cannot be called as draw(rows, seed): {error}."
+            ) from None
 
     def sample(self, seed: int) -> Examples:
         return self._drawn(2 * self.test_rows, seed)
