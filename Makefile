@@ -6,7 +6,10 @@ INSTALLED := $(VENV)/.installed
 
 DEMO_TARGETS := subtotal shipping delivery_days net tax tier review total
 
-.PHONY: demo test lint format install
+FUZZ_SECONDS ?= 30
+HARNESSES ?= $(patsubst fuzz/fuzz_%.py,%,$(wildcard fuzz/fuzz_*.py))
+
+.PHONY: demo test lint format install fuzz
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -26,6 +29,12 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+# Atheris is no part of the dev extra, since it has wheels for few platforms.
+fuzz: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt atheris
+	set -e; for name in $(HARNESSES); do \
+		$(BIN)/python fuzz/run.py $$name -max_total_time=$(FUZZ_SECONDS); done
 
 install: $(INSTALLED)
 

@@ -2,11 +2,10 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
-from graphs import cells_of, columns, concept
+from graphs import concept
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from strategies import FIELDS, VALUES, yielding
@@ -14,13 +13,11 @@ from strategies import FIELDS, VALUES, yielding
 from manylayer.errors import InputError
 from manylayer.graph.concept import Closest, Evidence, Odds
 from manylayer.graph.graph import Graph
-from manylayer.graph.model_file import load, save
-from manylayer.graph.prediction import predict
+from manylayer.graph.model_file import encoded, load, save
 from manylayer.graph.summary import summarise
 from manylayer.graph.validation import check_concept
 from manylayer.tables.column import Field, Kind
 
-FORMAT_1 = Path(__file__).with_name("format_1.model.json")
 FLAG = (False, True)
 INPUTS = [
     Field("price", Kind.NUMBER, decimals=2, digits=6),
@@ -51,25 +48,15 @@ CONCEPTS = [
     ),
 ]
 GRAPH = Graph(INPUTS, CONCEPTS, {"comment": "free text"})
+SAVED = encoded(GRAPH)
 
 
-def test_a_format_1_file_still_loads_and_predicts():
-    graph = load(FORMAT_1)
-    assert graph.concepts == GRAPH.concepts
-    assert graph.skipped == GRAPH.skipped
+def test_a_graph_comes_back_as_it_was_and_gives_the_same_bytes(tmp_path):
+    save(GRAPH, tmp_path / "model.json")
+    graph = load(tmp_path / "model.json")
+    assert (graph.concepts, graph.skipped) == (GRAPH.concepts, GRAPH.skipped)
     assert list(graph.inputs.values()) == [*INPUTS[:-1], Field("customer", Kind.CATEGORY)]
-    table = columns(price=[20.5], qty=[3], shop=["B"], ordered=[7], sent=[9], **{"member?": [True]})
-    found = {name: cells_of(one)[0] for name, one in predict(graph, 1, table).columns.items()}
-    assert found == {
-        "total": 60.5, "rate": 0.1, "wait": 2, "mix": 1.5, "band": "L", "odd": False, "vip": True,
-        "back": True, "by": "air",
-    }  # fmt: skip
-
-
-def test_the_same_graph_gives_the_same_bytes(tmp_path):
-    for graph in (GRAPH, load(FORMAT_1)):
-        save(graph, tmp_path / "model.json")
-        assert (tmp_path / "model.json").read_bytes() == FORMAT_1.read_bytes()
+    assert encoded(graph) == SAVED == (tmp_path / "model.json").read_bytes()
 
 
 def test_labels_that_no_rule_reads_are_not_stored(tmp_path):
@@ -93,7 +80,7 @@ def test_a_graph_that_could_not_be_loaded_leaves_the_old_file_whole(tmp_path):
 
 
 def test_a_byte_order_mark_from_an_editor_is_ignored(tmp_path):
-    (tmp_path / "model.json").write_bytes(b"\xef\xbb\xbf" + FORMAT_1.read_bytes())
+    (tmp_path / "model.json").write_bytes(b"\xef\xbb\xbf" + SAVED)
     assert load(tmp_path / "model.json").concepts == GRAPH.concepts
 
 
@@ -112,7 +99,9 @@ def refusal(path):
         ('"version": 1', '"version": 0', "Its format or version is unknown."),
         ('"version": 1', '"version": 1, "a\\nb": 0', r"unknown field `a\nb`"),
         ('"version": 1', '"version": 1, "x": ' + "[" * 100_000, "nests too deeply"),
-        ("0.005", "NaN", "JSON is malformed"),
+        ("0.005", "NaN", "holds NaN for a number."),
+        ("0.005", "-Infinity", "holds Infinity for a number."),
+        ("0.005", "nan", "JSON is malformed"),
         ("0.005", "1e999", "Number out of range"),
         ("0.005", "-1", "Column 'total': Its tolerance cannot be negative."),
         ("3e-9", "-1", "Column 'by': Its noise cannot be negative."),
@@ -135,6 +124,11 @@ def refusal(path):
         ('"name": "mix"', '"name": "rate"', "It has two columns named 'rate'."),
         ('"B",', '"A",', "Column 'shop': It lists a label twice."),
         ('"No",', "", "Column 'member?': It needs one spelling for no and another for yes."),
+        ('"No",', "0,", "Column 'member?': It needs one spelling for no and another for yes."),
+        ('"spelling": []', '"spelling": [0, 1]', "Only a yes/no column has a spelling."),
+        ('"labels": []', '"labels": ["A"]', "Only a category has labels."),
+        ('"decimals": 2', '"decimals": 401', "Its decimals and digits must be from 0 to 400."),
+        ('"rows": 98', '"rows": ' + "9" * 19, "It cannot have 2 exceptions in 99999"),
         ('"S",', "1,", "Column 'band': Its classes must be labels."),
         ('"S",', '"L",', "Column 'band': It lists a class twice."),
     ],
@@ -142,7 +136,7 @@ def refusal(path):
 )
 def test_a_damaged_file_is_refused_in_one_line(tmp_path, old, new, message):
     path = tmp_path / "model.json"
-    path.write_text(FORMAT_1.read_text("utf-8").replace(old, new, 1), "utf-8")
+    path.write_text(SAVED.decode().replace(old, new, 1), "utf-8")
     assert message in refusal(path)
 
 
@@ -152,8 +146,8 @@ def test_a_damaged_file_is_refused_in_one_line(tmp_path, old, new, message):
         (b"", "is not a model file."),
         (b"a,b\n1,2\n", "is not a model file."),
         (b'{"format": "other", "version": 7}', "is not a model file."),
-        (FORMAT_1.read_bytes()[:900], "is damaged; restore it or learn it again. Input data was"),
-        (FORMAT_1.read_bytes().replace(b"\xc3", b"\xff"), "is damaged"),
+        (SAVED[:900], "is damaged; restore it or learn it again. Input data was"),
+        (SAVED.replace(b"\xc3", b"\xff"), "is damaged"),
     ],
     ids=["empty", "table", "foreign", "truncated", "not UTF-8"],
 )

@@ -117,7 +117,7 @@ def test_deep_nesting_is_refused_and_whatever_is_accepted_can_be_used(nesting):
 
 
 def test_nested_ranges_cannot_blow_up():
-    with pytest.raises(InputError, match="has over 250,000 parts"):
+    with pytest.raises(InputError, match="nests too many ranges"):
         parse_rule("0 <= (" * 25 + "x" + ") <= 1" * 25)
 
 

@@ -49,16 +49,20 @@ class Graph:
         return found
 
 
+def in_order(reads: Mapping[str, Iterable[str]]) -> list[str]:
+    """Every name, each after those that it reads."""
+    try:
+        return list(TopologicalSorter(reads).static_order())
+    except CycleError as error:
+        cycle = " -> ".join(map(repr, error.args[1]))
+        raise InputError(f"The rules form a cycle: {cycle}.") from None
+
+
 def _layers(inputs: Iterable[str], concepts: Mapping[str, Concept]) -> dict[str, int]:
     """Every column's layer: 0 for an input, else one more than its deepest parent's."""
     layers = dict.fromkeys(inputs, 0)
     reads = {name: concept.parents for name, concept in concepts.items()}
-    try:
-        order = list(TopologicalSorter(reads).static_order())
-    except CycleError as error:
-        cycle = " -> ".join(map(repr, error.args[1]))
-        raise InputError(f"The rules form a cycle: {cycle}.") from None
-    for name in order:
+    for name in in_order(reads):
         if name in reads:
             layers[name] = 1 + max((layers[parent] for parent in reads[name]), default=0)
         elif name not in layers:

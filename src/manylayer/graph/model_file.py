@@ -5,29 +5,31 @@ the rest of the package can trust a graph.
 """
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 import numpy as np
 
 from manylayer.errors import InputError
-from manylayer.files import StrPath, replacing
+from manylayer.files import MB, StrPath, read_at_most, replacing
 from manylayer.graph.concept import FLOAT_NOISE, Closest, Concept, Evidence, Odds, Status
 from manylayer.graph.expression import Value
 from manylayer.graph.graph import Graph
 from manylayer.graph.parser import parse_rule
 from manylayer.graph.prediction import needed_inputs
 from manylayer.graph.text import rule_text
-from manylayer.graph.tokens import printable
+from manylayer.graph.tokens import clipped, printable
 from manylayer.graph.validation import check_concept, check_field
 from manylayer.tables.column import Field
 
 FORMAT = "manylayer-model"
 VERSION = 1
+LARGEST = 128 * MB
+"""A concept takes about 700 bytes."""
 
 
 class _Header(msgspec.Struct):
@@ -59,21 +61,30 @@ class _Document(_Header, forbid_unknown_fields=True):
 
 
 def save(graph: Graph, path: StrPath) -> None:
-    """Write a model file atomically. The same graph always gives the same bytes."""
+    """Write a model file atomically."""
+    content = encoded(graph)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+
+
+def encoded(graph: Graph) -> bytes:
+    """A model file's content. The same graph always gives the same bytes."""
     draft = msgspec.json.encode(_document(graph), enc_hook=np.generic.item)
     # Reading the draft back refuses what could not be loaded, and spells each number one way.
     with _blaming("The model cannot be saved."):
         document = msgspec.json.decode(draft, type=_Document)
+        content = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
+        if len(content) > LARGEST:
+            raise InputError(f"It is over {LARGEST // MB} MB; learn fewer targets at a time.")
         _graph(document)
-    with replacing(path) as temporary:
-        temporary.write_bytes(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+    return content
 
 
 def load(path: StrPath) -> Graph:
     """Read a model file, or say in one line what is wrong with it."""
     shown = repr(str(path))
     try:
-        data = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+        data = read_at_most(path, LARGEST, "a model").removeprefix(codecs.BOM_UTF8)
     except FileNotFoundError:
         raise InputError(f"There is no model file {shown}. `manylayer learn` writes one.") from None
     except OSError as error:
@@ -82,7 +93,7 @@ def load(path: StrPath) -> Graph:
         raise InputError(f"{shown} is not a model file. `manylayer learn` writes one.")
     damaged = f"The model file {shown} is damaged; restore it or learn it again."
     with _blaming(damaged):
-        header = msgspec.json.decode(data, type=_Header)
+        header = _header(data)
     if header.format == FORMAT and header.version > VERSION:
         raise InputError(
             f"The model file {shown} has format version {header.version}, but this manylayer "
@@ -92,6 +103,18 @@ def load(path: StrPath) -> Graph:
         if header != _Header(FORMAT, VERSION):
             raise InputError("Its format or version is unknown.")
         return _graph(msgspec.json.decode(data, type=_Document))
+
+
+def _header(data: bytes) -> _Header:
+    try:
+        return msgspec.json.decode(data, type=_Header)
+    except msgspec.DecodeError as error:
+        # Python's own JSON writer puts these words where JSON has no number.
+        at = re.search(r"\(byte (\d+)\)", str(error))
+        if at and (word := re.compile(rb"NaN|Infinity").match(data, int(at[1]))):
+            line = data.count(b"\n", 0, word.start()) + 1
+            raise InputError(f"Line {line:,} holds {word[0].decode()} for a number.") from None
+        raise
 
 
 def _document(graph: Graph) -> _Document:
@@ -136,6 +159,7 @@ def _blaming(lead: str) -> Iterator[None]:
     try:
         yield
     except (InputError, msgspec.DecodeError, UnicodeError) as error:
-        raise InputError(f"{lead} {printable(str(error)).removesuffix('.')}.") from None
+        problem = printable(clipped(str(error), 400)).removesuffix(".")
+        raise InputError(f"{lead} {problem}.") from None
     except RecursionError:
         raise InputError(f"{lead} Its JSON nests too deeply.") from None

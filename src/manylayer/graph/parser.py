@@ -27,8 +27,10 @@ from manylayer.graph.expression import (
     children,
     op,
 )
+from manylayer.graph.text import rule_text
 from manylayer.graph.tokens import (
     FUNCTIONS,
+    MOST_TOKENS,
     QUANTIFIERS,
     Level,
     Sort,
@@ -41,8 +43,14 @@ from manylayer.graph.tokens import (
 MAX_DEPTH = 80
 """Keeps every recursive walk over a rule well inside Python's stack."""
 
-MAX_NODES = 250_000
-"""A range holds its middle twice, so a short text of nested ranges can stand for a vast tree."""
+MOST_KEYS = 32
+"""Of one lookup."""
+
+NODES_PER_TOKEN = 8
+"""A range holds its middle twice, so a short text of nested ranges could stand for a vast tree."""
+
+_SHALLOW = 6
+"""However a rule this deep is printed, it is within both of those limits."""
 
 _TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep; split it into several rules"
 _WORDS: dict[str, Value] = {"true": True, "false": False, "blank": None}
@@ -60,24 +68,31 @@ T = TypeVar("T")
 
 def parse_rule(text: str) -> Expr:
     """The expression that a rule's text stands for: the inverse of `rule_text`."""
+    expr, is_near_a_limit = _parsed(text)
+    if is_near_a_limit:
+        _parsed(rule_text(expr))  # A model holds the rule as printed, which may have more brackets.
+    return expr
+
+
+def _parsed(text: str) -> tuple[Expr, bool]:
     parser = _Parser(text)
     expr = parser.expression()
     if parser.token.sort is not Sort.END:
         raise parser.error("expected an operator or the end of the rule")
-    _check_extent(expr)
-    return canonical(expr)
+    depth = _depth(expr, NODES_PER_TOKEN * parser.at)
+    return canonical(expr), depth > _SHALLOW or parser.at > MOST_TOKENS // 10
 
 
-def _check_extent(expr: Expr) -> None:
+def _depth(expr: Expr, most_nodes: int) -> int:
     """A chain such as `a * b * c` deepens the tree without nesting the text."""
     level, nodes = [expr], 0
-    for _ in range(MAX_DEPTH):
+    for depth in range(MAX_DEPTH):
         level = [child for node in level for child in children(node)]
         nodes += len(level)
         if not level:
-            return
-        if nodes > MAX_NODES:
-            raise InputError(f"The rule has over {MAX_NODES:,} parts; split it into several rules.")
+            return depth
+        if nodes > most_nodes:
+            raise InputError("The rule nests too many ranges; split it into several rules.")
     raise InputError(f"The rule cannot be read: {_TOO_DEEP}.")
 
 
@@ -274,7 +289,9 @@ class _Parser(_Cursor):
         return Band(value, self.number(), inclusive)
 
     def _lookup(self) -> Lookup:
-        keys = self.several(self.expression)
+        start, keys = self.at, self.several(self.expression)
+        if len(keys) > MOST_KEYS:
+            raise self.error(f"a lookup takes at most {MOST_KEYS} keys", start)
         return Lookup(keys, *self._rows(lambda: self._case(len(keys))))
 
     def _case(self, keys: int) -> Case:

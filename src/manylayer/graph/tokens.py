@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, IntEnum, auto
+from itertools import islice
 from typing import NamedTuple
 
 from manylayer.errors import InputError
@@ -20,6 +21,9 @@ class Level(IntEnum):
     SIGN = auto()
     ATOM = auto()
 
+
+MOST_TOKENS = 1_000_000
+"""In one rule. A case of a lookup takes four, and so does a term of a sum."""
 
 FUNCTIONS: dict[str, int | None] = {
     "abs": 1, "log": 1, "floor": 1, "round": 2, "days": 2, "fill": 2,
@@ -75,6 +79,12 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda found: _SHORT.get(found[0], rf"\u{ord(found[0]):04x}"), text)
 
 
+def clipped(text: str, most: int) -> str:
+    """The text without its middle, if it is longer than `most`."""
+    half = (most - len("...")) // 2
+    return text if len(text) <= most else f"{text[:half]}...{text[-half:]}"
+
+
 def quoted(text: str, quote: str) -> str:
     return quote + printable(text.replace("\\", r"\\").replace(quote, "\\" + quote)) + quote
 
@@ -97,6 +107,10 @@ def unquoted(token: Token, source: str) -> str:
 
 def tokens(source: str) -> list[Token]:
     """The words of a rule, and an `END` after them."""
+    if len(source) > MOST_TOKENS and any(islice(_TOKEN.finditer(source), MOST_TOKENS, None)):
+        raise InputError(
+            f"The rule has over {MOST_TOKENS:,} words and signs; split it into several rules."
+        )
     found = []
     for match in _TOKEN.finditer(source):
         text, start = match[0], match.start()

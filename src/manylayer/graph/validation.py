@@ -17,15 +17,24 @@ from manylayer.tables.column import Field, Kind
 Yield: TypeAlias = Literal["numbers", "labels"] | None
 """None for what is always blank."""
 
+MOST_PLACES = 400
+"""No float64 needs as many."""
+
+MOST_ROWS = 2**60
+
 
 def check_field(field: Field) -> None:
     """Raise `InputError` if a field contradicts itself."""
     if len(set(field.labels)) < len(field.labels):
         raise InputError("It lists a label twice.")
-    if field.spelling and (len(field.spelling) != 2 or field.spelling[0] == field.spelling[1]):
+    if field.labels and field.kind is not Kind.CATEGORY:
+        raise InputError("Only a category has labels.")
+    if field.kind is Kind.FLAG and not _spells_no_and_yes(field.spelling):
         raise InputError("It needs one spelling for no and another for yes.")
-    if field.decimals < 0 or field.digits < 0:
-        raise InputError("Its decimals and digits cannot be negative.")
+    if field.spelling and field.kind is not Kind.FLAG:
+        raise InputError("Only a yes/no column has a spelling.")
+    if not (0 <= field.decimals <= MOST_PLACES and 0 <= field.digits <= MOST_PLACES):
+        raise InputError(f"Its decimals and digits must be from 0 to {MOST_PLACES}.")
 
 
 def check_rule(rule: Expr, field: Field, fields: Mapping[str, Field]) -> None:
@@ -45,7 +54,7 @@ def check_concept(concept: Concept, fields: Mapping[str, Field]) -> None:
     if concept.odds and not _odds_fit(concept.rule, concept.classes, concept.odds):
         raise InputError("Its odds do not fit its rule and classes.")
     for tally in (concept.evidence, concept.closest):
-        if tally and not 0 <= tally.exceptions <= tally.rows:
+        if tally and not 0 <= tally.exceptions <= tally.rows <= MOST_ROWS:
             raise InputError(f"It cannot have {tally.exceptions} exceptions in {tally.rows} rows.")
     if concept.tolerance < 0:
         raise InputError("Its tolerance cannot be negative.")
@@ -57,6 +66,15 @@ def check_concept(concept: Concept, fields: Mapping[str, Field]) -> None:
             raise InputError(f"It has a fill for {name!r}, which its rule does not read.")
         if _sort(value) != (wanted := _holds(fields[name])):
             raise InputError(f"Its fill for {name!r} must be one of the column's {wanted}.")
+
+
+def _spells_no_and_yes(spelling: tuple[object, ...]) -> bool:
+    match spelling:
+        case (str(no), str(yes)):
+            return no != yes
+        case (no, yes):
+            return (no, yes) == (0, 1) and type(no) is type(yes)
+    return False
 
 
 def _odds_fit(rule: Expr, classes: tuple[Value, ...], odds: Odds) -> bool:

@@ -22,7 +22,7 @@ from manylayer.online.feeding import BLOCK, feed
 from manylayer.online.settings import Settings
 from manylayer.online.state import BIAS, COPY, WINDOW, State
 from manylayer.online.vocabulary import Vocabulary
-from manylayer.tables.column import Column, Floats, Kind
+from manylayer.tables.column import Column, Floats
 
 MOST_DEAD_ENDS = 2
 """A unit is stuck once it has failed this often running with nothing new to read."""
@@ -181,11 +181,7 @@ class Stream:
         state = self.state = self.state.grown(len(new), len(born))
         state.units["node"][old:] = born
         was_number = state.nodes["is_number"].copy()
-        positions = {name: position for position, name in enumerate(vocabulary.fields)}
-        for (name, _), index in vocabulary.nodes.items():
-            node, known = state.nodes[index], vocabulary.fields[name]
-            node["column"], node["is_input"] = positions[name], name not in vocabulary.concepts
-            node["is_number"], node["decimals"] = known.kind is Kind.NUMBER, known.decimals
+        vocabulary.describe(state.nodes)
         for unit, index in enumerate(state.units["node"]):
             if unit >= old or state.nodes["is_number"][index] != was_number[index]:
                 decisions.create(state, unit, self.settings)

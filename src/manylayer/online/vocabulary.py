@@ -13,7 +13,7 @@ import numpy as np
 
 from manylayer.errors import InputError
 from manylayer.online.features import Feature
-from manylayer.online.state import BIAS
+from manylayer.online.state import BIAS, Records
 from manylayer.tables.column import Column, Field, Floats, Kind
 
 MOST_LABELS = 200
@@ -63,6 +63,14 @@ class Vocabulary:
             self.nodes.setdefault(Feature(name, label), BIAS + 1 + len(self.nodes))
             if name in targets:
                 self.concepts.add(name)
+
+    def describe(self, nodes: Records) -> None:
+        """Put what is known of each feature's column in its record."""
+        positions = {name: position for position, name in enumerate(self.fields)}
+        for (name, _), index in self.nodes.items():
+            node, known = nodes[index], self.fields[name]
+            node["column"], node["is_input"] = positions[name], name not in self.concepts
+            node["is_number"], node["decimals"] = known.kind is Kind.NUMBER, known.decimals
 
     def cells(self, columns: Sequence[Column], rows: slice) -> Floats:
         """What some rows state of each node, shaped `(nodes, rows)`."""

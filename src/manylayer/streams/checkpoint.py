@@ -3,11 +3,11 @@
 It is written atomically, and reading it runs no code. Unlike a model, it holds rows.
 """
 
-import zipfile
-import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import astuple, dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,19 +15,20 @@ import polars as pl
 from msgspec import Struct
 
 from manylayer.errors import InputError
-from manylayer.files import replacing
 from manylayer.graph.expression import parents
-from manylayer.graph.tokens import printable
-from manylayer.graph.validation import check_field
+from manylayer.graph.graph import in_order
+from manylayer.graph.tokens import clipped, printable
+from manylayer.graph.validation import MOST_ROWS, check_field, check_rule
+from manylayer.streams.archive import read_archive, write_archive
 from manylayer.streams.frontier import Beliefs, FrontierBlocks
-from manylayer.streams.rows import Rows
-from manylayer.streams.stream import Brief, Stream
+from manylayer.streams.learner import BlockLearner
+from manylayer.streams.rows import Count, Rows
+from manylayer.streams.stream import MOST_COLUMNS, Brief, Stream
 from manylayer.tables.formats.batches import Position
 
 FORMAT = "manylayer-checkpoint"
 VERSION = 1
 _DOCUMENT = "checkpoint.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, OSError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +53,8 @@ class _Document(Struct, forbid_unknown_fields=True):
     format: str
     version: int
     brief: Brief
-    rows: int
-    malformed: int
+    rows: Count
+    malformed: Count
     position: Position
     ignored: list[str]
     waiting: _Rows
@@ -62,7 +63,7 @@ class _Document(Struct, forbid_unknown_fields=True):
 
 def save(stream: Stream, path: Path) -> None:
     """Write a checkpoint, whole or not at all."""
-    arrays: dict[str, Any] = {}
+    arrays: dict[str, bytes] = {}
     if isinstance(learner := stream.learner, FrontierBlocks):
         record: Struct = _Frontier(learner.beliefs, _packed(learner.kept))
     else:
@@ -80,77 +81,89 @@ def save(stream: Stream, path: Path) -> None:
         _packed(stream.waiting),
         msgspec.Raw(msgspec.json.encode(record, enc_hook=np.generic.item)),
     )
-    with (
-        replacing(path) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        archive.writestr(_DOCUMENT, msgspec.json.encode(document))
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w") as member:
-                np.save(member, array, allow_pickle=False)
+    write_archive(path, {_DOCUMENT: msgspec.json.encode(document)} | arrays)
 
 
 def load(path: Path, brief: Brief) -> Stream:
     """Read a checkpoint that was made with this brief, or say in one line why not."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            content = archive.read(_DOCUMENT)
-            header = msgspec.json.decode(content, type=_Header)
-            stream = _stream(content, archive) if header == _Header(FORMAT, VERSION) else None
-    except _DAMAGE as error:
-        cause = printable(str(error)).strip("\"'.")
-        raise InputError(
-            f"{path} is not a checkpoint, or is damaged ({cause}). Restore it, or give "
-            "--checkpoint a new path to start again."
-        ) from None
-    if stream is None:
+    with _blaming(path):
+        members = read_archive(path)
+        header = msgspec.json.decode(members[_DOCUMENT], type=_Header)
+    if header.format == FORMAT and header.version > VERSION:
         raise InputError(
             f"The checkpoint {path} has format version {header.version}, but this manylayer "
-            f"reads only {VERSION}. Upgrade manylayer."
+            f"reads only up to {VERSION}. Upgrade manylayer."
         )
+    with _blaming(path):
+        if header != _Header(FORMAT, VERSION):
+            raise ValueError("its format or version is unknown")
+        saved = msgspec.json.decode(members[_DOCUMENT], type=_Document)
     for option in ("learner", "targets", "ignore", "seed", "share"):
-        if (was := getattr(stream.brief, option)) != (now := getattr(brief, option)):
+        if (was := getattr(saved.brief, option)) != (now := getattr(brief, option)):
             raise InputError(
                 f"The checkpoint {path} was made with {option} {_shown(was)}, not {_shown(now)}. "
                 "Give the same again, or another checkpoint."
             )
-    return stream
+    with _blaming(path):
+        return _stream(saved, members)
 
 
-def _stream(content: bytes, archive: zipfile.ZipFile) -> Stream:
-    saved = msgspec.json.decode(content, type=_Document)
-    stream = Stream.start(saved.brief)
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, RecursionError, msgspec.DecodeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
+        cause = printable(clipped(cause, 400)).rstrip(".")
+        raise InputError(
+            f"{path} is not a checkpoint, or is damaged ({cause}). Restore it, or give "
+            "--checkpoint a new path to start again."
+        ) from None
+
+
+def _stream(saved: _Document, members: Mapping[str, bytes]) -> Stream:
+    taken = saved.rows - len(saved.waiting.numbers)
+    waiting = _unpacked(saved.waiting, range(taken + 1, saved.rows + 1))
+    if taken < 0 or not all(0 <= count <= MOST_ROWS for count in astuple(saved.position)):
+        raise ValueError("its place in the stream is impossible")
+    learner: BlockLearner
     if saved.brief.learner == "frontier":
         record = msgspec.json.decode(saved.learner, type=_Frontier)
+        kept = _unpacked(record.kept, range(1, taken + 1))
         _check(record.beliefs)
-        seed, share = saved.brief.seed, saved.brief.share
-        stream.learner = FrontierBlocks(seed, share, record.beliefs, _unpacked(record.kept))
+        learner = FrontierBlocks(saved.brief.seed, saved.brief.share, record.beliefs, kept)
     else:
         from manylayer.streams import stl_record
 
-        stream.learner = stl_record.unpacked(saved.learner, archive)
-    stream.waiting, stream.rows, stream.ignored = (
-        _unpacked(saved.waiting),
-        saved.rows,
-        saved.ignored,
+        learner = stl_record.unpacked(saved.learner, members)
+    return Stream(
+        saved.brief, learner, waiting, saved.rows, saved.ignored, saved.position, saved.malformed
     )
-    stream.position, stream.malformed = saved.position, saved.malformed
-    return stream
 
 
 def _check(beliefs: Beliefs) -> None:
-    for field in beliefs.fields.values():
+    for name, field in beliefs.fields.items():
         check_field(field)
+        if name != field.name:
+            raise ValueError(f"its column {name!r} has two names")
     for name, rule in beliefs.rules.items():
         if not beliefs.fields.keys() >= {name, *parents(rule.expr)}:
             raise ValueError(f"the rule of {name!r} names an unknown column")
+        check_rule(rule.expr, beliefs.fields[name], beliefs.fields)
+        if rule.exceptions > rule.rows or rule.allowance < 0:
+            raise ValueError(f"the record of {name!r} is impossible")
+    in_order({name: parents(rule.expr) for name, rule in beliefs.rules.items()})
 
 
 def _packed(rows: Rows) -> _Rows:
     return _Rows(rows.numbers.tolist(), {name: c.to_list() for name, c in rows.cells.items()})
 
 
-def _unpacked(rows: _Rows) -> Rows:
+def _unpacked(rows: _Rows, span: range) -> Rows:
+    if not all(a < b for a, b in pairwise([span.start - 1, *rows.numbers, span.stop])):
+        raise ValueError("its rows are out of order")
+    if len(rows.cells) > MOST_COLUMNS:
+        raise ValueError(f"it has over {MOST_COLUMNS:,} columns")
     if any(len(cells) != len(rows.numbers) for cells in rows.cells.values()):
         raise ValueError("its columns differ in length")
     cells = {name: pl.Series(cells, dtype=pl.String) for name, cells in rows.cells.items()}

@@ -22,7 +22,7 @@ from manylayer.graph.values import fields_of
 from manylayer.streams import sample
 from manylayer.streams.fitting import Material, weighed
 from manylayer.streams.learner import Listener, News
-from manylayer.streams.rows import Mask, Rows
+from manylayer.streams.rows import Count, Mask, Rows
 from manylayer.streams.verifying import Rule, Trial
 from manylayer.tables.column import Field
 
@@ -36,8 +36,8 @@ WITNESSES, MOST_WITNESSES = 8, 512
 class Retry(Struct, frozen=True, forbid_unknown_fields=True):
     """When a concept may next be refitted."""
 
-    due: int = 0
-    wait: int = FIRST_WAIT
+    due: Count = 0
+    wait: Count = FIRST_WAIT
     is_needed: bool = False
 
 
@@ -47,8 +47,8 @@ class Beliefs(Struct, frozen=True, forbid_unknown_fields=True):
     fields: dict[str, Field] = {}
     rules: dict[str, Rule] = {}
     retries: dict[str, Retry] = {}
-    witnesses: list[int] = []
-    rewired_at: int = 0
+    witnesses: list[Count] = []
+    rewired_at: Count = 0
 
 
 @dataclass(slots=True, eq=False)

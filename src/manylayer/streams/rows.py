@@ -8,13 +8,15 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 import polars as pl
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from manylayer.errors import InputWarning
+from manylayer.graph.validation import MOST_ROWS
 from manylayer.tables import inference
 from manylayer.tables.column import Kind, Skipped
 from manylayer.tables.dates import days_of
@@ -23,6 +25,9 @@ from manylayer.tables.spelling import as_text
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
+
+Count = Annotated[int, Meta(ge=0, le=MOST_ROWS)]
+"""A number of rows, checked when it comes from a checkpoint."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -11,7 +11,7 @@ from manylayer.graph.concept import disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, parents
 from manylayer.graph.parser import parse_rule
-from manylayer.streams.rows import Mask, Rows
+from manylayer.streams.rows import Count, Mask, Rows
 from manylayer.tables.cells import BLANK_WORDS
 from manylayer.tables.column import Field
 from manylayer.tables.reading import read_as
@@ -29,9 +29,9 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
 
     text: str
     allowance: float
-    rows: int = 0
+    rows: Count = 0
     """A fair sample of the rows before it was found, and every row since."""
-    exceptions: int = 0
+    exceptions: Count = 0
 
     @property
     def expr(self) -> Expr:

@@ -1,0 +1,48 @@
+"""A zip archive as a dict of its members, of a size that is known before anything is unpacked."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from manylayer.errors import InputError
+from manylayer.files import MB, replacing
+
+LARGEST = 1000 * MB
+"""Unpacked. A stream of a thousand columns takes about 50 MB."""
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, OverflowError)
+
+
+def write_archive(path: Path, members: Mapping[str, bytes]) -> None:
+    """Write an archive, whole or not at all, and only if it could be read again."""
+    if sum(map(len, members.values())) > LARGEST:
+        raise InputError(
+            f"Cannot write {path}: it would unpack to over {LARGEST // MB:,} MB. "
+            "Leave columns out with --ignore."
+        )
+    with (
+        replacing(path) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for name, content in members.items():
+            archive.writestr(name, content)
+
+
+def read_archive(path: Path) -> dict[str, bytes]:
+    """Every member. Whatever is wrong is a `ValueError`."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > LARGEST:
+                raise ValueError(f"it would unpack to over {LARGEST // MB:,} MB")
+            return {member.filename: _content(archive, member) for member in archive.infolist()}
+    except _DAMAGE as error:
+        raise ValueError(str(error) or "it is cut short") from None
+
+
+def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """Only these methods, asked for a number of bytes, unpack no more than a member declares."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is compressed in an unknown way")
+    with archive.open(member) as file:
+        return file.read(member.file_size)
