@@ -5,7 +5,7 @@ import pytest
 from graphs import columns, concept, graph_over
 
 from manylayer.api.clues import fault_patterns
-from manylayer.graph.checking import Fault, Suspect, check
+from manylayer.graph.checking import Fault, Inspection, Suspect, check
 from manylayer.graph.concept import Status
 from manylayer.graph.patterns import Pattern
 from manylayer.tables.column import Column
@@ -22,7 +22,10 @@ ORDER = [
 def findings(concepts, tolerance=0.0, **cells):
     table = columns(**cells)
     rows = len(next(iter(cells.values())))
-    return check(graph_over(table, *concepts), rows, table, tolerance)
+    graph = graph_over(table, *concepts)
+    found = check(graph, rows, table, tolerance)
+    assert tolerance or Inspection(graph, rows, table).count() == len(found.faults)
+    return found
 
 
 def faults(concepts, **cells):

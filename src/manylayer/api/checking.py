@@ -152,7 +152,7 @@ def count_faults(graph: Graph, parts: Iterable[Part]) -> int:
     """The wrong cells of the table that the graph was learned from."""
     if all(concept.status is not Status.NEAR for concept in graph.concepts.values()):
         return 0
-    return sum(len(batch) for part in parts for batch in Inspection(graph, *part).faults())
+    return sum(Inspection(graph, *part).count() for part in parts)
 
 
 def _rule_text(graph: Graph, column: str, rule_of: str) -> str:

@@ -92,15 +92,32 @@ class Inspection:
 
         A number within `tolerance` of what it should be is not reported.
         """
-        graph, scope, broken = self._graph, self._scope, np.flatnonzero(self._breaks)
-        fields, batches = fields_of(graph), self._breaks[broken].cumsum() // BATCH
-        for at in np.split(broken, np.flatnonzero(np.diff(batches)) + 1):
-            few = scope.holding(len(at), {name: all_[at] for name, all_ in scope.values.items()})
-            rows = (at + 1).tolist()
-            found = _faults(graph, self._rules, few, self._computed, rows) if rows else []
+        graph, fields = self._graph, fields_of(self._graph)
+        for rows, few in self._broken():
+            mends = blame(self._rules, few, self._computed) if rows else {}
+            found = _faults(graph, mends, few, self._computed, rows)
             if tolerance:
                 found = [one for one in found if not _is_within(tolerance, fields[one.column], one)]
             yield sorted(found, key=lambda fault: (fault.row, graph.layers[fault.column]))
+
+    def count(self) -> int:
+        """How many faults there are. Only a suspect that is a concept makes one of several."""
+        graph, total = self._graph, 0
+        for rows, few in self._broken():
+            mends = blame(self._rules, few, self._computed) if rows else {}
+            if _suspects(graph, mends, few, self._computed | graph.inputs.keys()):
+                total += len(_faults(graph, mends, few, self._computed, rows))
+            else:
+                total += sum(int(np.count_nonzero(~np.isnan(mend))) for mend in mends.values())
+        return total
+
+    def _broken(self) -> Iterator[tuple[list[int], Scope]]:
+        """Batches of the rows that break some rule, with their numbers."""
+        broken = np.flatnonzero(self._breaks)
+        batches = self._breaks[broken].cumsum() // BATCH
+        for at in np.split(broken, np.flatnonzero(np.diff(batches)) + 1):
+            values = {name: column[at] for name, column in self._scope.values.items()}
+            yield (at + 1).tolist(), self._scope.holding(len(at), values)
 
 
 def check(
@@ -121,11 +138,10 @@ def _obstacle(concept: Concept, scope: Scope) -> str | None:
 
 
 def _faults(
-    graph: Graph, rules: list[Concept], scope: Scope, computed: set[str], rows: list[int]
+    graph: Graph, mends: dict[str, Floats], scope: Scope, computed: set[str], rows: list[int]
 ) -> list[Fault]:
     """The faults, under the number that `rows` gives each position in the scope."""
     fields = fields_of(graph)
-    mends = blame(rules, scope, computed)
     suspects = _suspects(graph, mends, scope, computed)
     faults: dict[tuple[int, str], Fault] = {}
     for name, mend in mends.items():

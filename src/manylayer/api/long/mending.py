@@ -16,7 +16,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from manylayer.api.long import sample
 from manylayer.api.long.counting import counted
 from manylayer.api.long.telling import FEW_SEEN, telling
 from manylayer.api.long.trial import Rows, Trial
@@ -30,9 +29,6 @@ from manylayer.tables.column import Column, Field, Kind
 from manylayer.tables.names import quoted
 
 ROUNDS = 6
-
-LEAST_FED = 16
-"""For each rule in a round, however many rules fail."""
 
 CLOSE_UP_OTHERS, LEAST_POINTED = 3, 8
 """A close-up has so many ordinary rows for each miss, and needs so many misses."""
@@ -90,13 +86,11 @@ class _Mender:
 
     def feed_back(self) -> list[str]:
         """Add the telling misses to the rows that are shown, and name the concepts that had any."""
-        trial, missing = self.trial, [name for name, r in self._records.items() if r.misses]
-        most = max(sample.ROWS // max(len(missing), 1), LEAST_FED)
-        picks = {n: telling(self._latest[n], self._records[n], trial, most) for n in missing}
-        trial.shown = trial.shown.joined(*(pick.rows for pick in picks.values()))
+        picks = telling(self._latest, self._records, self.trial)
+        self.trial.shown = self.trial.shown.joined(*(pick.rows for pick in picks.values()))
         for name, pick in picks.items():
             self._pointed[name] = self._pointed.get(name, pick.pointed).joined(pick.pointed)
-        return [name for name, pick in picks.items() if len(pick.rows.places)]
+        return list(picks)
 
     def is_late(self) -> bool:
         return self.deadline is not None and time.monotonic() > self.deadline

@@ -7,17 +7,19 @@ few, lest it take a near rule for none.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from manylayer.api.long import sample
 from manylayer.api.long.trial import Record, Rows, Trial
 from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Bands, Expr, Lookup, Op, walk, weighted
 from manylayer.graph.prediction import Mask
 from manylayer.tables.column import Floats
+from manylayer.tables.stored import Places
 
 FEW_SEEN = 64
 """A learner that has seen so many misses and found no rule in them will find none in a few more."""
@@ -28,6 +30,9 @@ POINTED = 256
 SCATTERED_SHARE = 0.007
 """And the most that it feeds back at random, as a share of the rows shown that state its column."""
 
+LEAST_FED = 16
+"""Either bound shrinks when many rules fail, but not below this."""
+
 PER_KEY = 3
 """Enough to outvote a wrong cell."""
 
@@ -36,30 +41,34 @@ DENSER, SURPRISE = 10.0, 20.0
 
 
 class Telling(NamedTuple):
-    """The misses to feed back, of which there may be none."""
+    """The misses to feed back."""
 
     rows: Rows
     pointed: Rows
     """Those of them that are unlikely to be wrong cells."""
 
 
-def telling(concept: Concept, record: Record, trial: Trial, most: int) -> Telling:
-    """`most` bounds the rows of each kind, but not the new keys."""
-    missed, shown = trial.scope_of(record.drawn), trial.scope_of(trial.shown)
-    chosen, pointed = np.zeros((2, missed.rows), np.bool_)
-    if missed.rows:
-        for name in trial.fields.keys() - {concept.name}:
-            pointed |= _gathered(missed.values[name], trial.fair.values[name])
-        for margin in _margins(concept.rule):
-            pointed |= _closest(missed.evaluate(margin), shown.evaluate(margin))
-        pointed &= pointed.cumsum() <= min(POINTED, most)
-        if record.seen < FEW_SEEN:
-            stated = np.count_nonzero(~np.isnan(shown.values[concept.name]))
+def telling(
+    concepts: Mapping[str, Concept], records: Mapping[str, Record], trial: Trial
+) -> dict[str, Telling]:
+    """What each rule feeds back. Between them they about double the sample, new keys aside."""
+    drawn = {name: rows for name, r in records.items() if len((rows := r.drawn()).places)}
+    shown, most = trial.scope_of(trial.shown), max(sample.ROWS // max(len(drawn), 1), LEAST_FED)
+    found = {}
+    for (name, rows), pointed in zip(drawn.items(), _gatherings(drawn, trial), strict=True):
+        rule, missed = concepts[name].rule, trial.scope_of(rows)
+        for margin in _margins(rule):
+            pointed[_closest(missed.evaluate(margin), shown.evaluate(margin))] = True
+        pointed[pointed.cumsum() > min(POINTED, most)] = False
+        chosen = pointed.copy()
+        if records[name].seen < FEW_SEEN:
+            stated = np.count_nonzero(~np.isnan(shown.values[name]))
             chosen[: min(math.ceil(SCATTERED_SHARE * stated), most)] = True
-        for node in walk(concept.rule):
-            if isinstance(node, Lookup):
-                chosen |= _new_keys(node, missed, shown)
-    return Telling(record.drawn.where(chosen | pointed), record.drawn.where(pointed))
+        for lookup in (node for node in walk(rule) if isinstance(node, Lookup)):
+            chosen |= _new_keys(lookup, missed, shown)
+        if chosen.any():
+            found[name] = Telling(rows.where(chosen), rows.where(pointed))
+    return found
 
 
 def _margins(rule: Expr) -> Iterator[Expr]:
@@ -79,17 +88,35 @@ def _closest(missed: Floats, shown: Floats) -> Mask:
     return between & (missed != 0) if (shown == 0).any() else between
 
 
-def _gathered(missed: Floats, fair: Floats) -> Mask:
-    """The misses that crowd at one of the sample's values, or in one gap between them."""
+def _gatherings(drawn: Mapping[str, Rows], trial: Trial) -> list[Mask]:
+    """For each rule, the misses that gather in some column other than its own."""
+    if not drawn:
+        return []
+    sizes = np.array([len(rows.places) for rows in drawn.values()])
+    owners, numbers = np.repeat(np.arange(len(sizes)), sizes), {n: k for k, n in enumerate(drawn)}
+    gathered = np.zeros(len(owners), np.bool_)
+    for column, (name, fair) in enumerate(trial.fair.values.items()):
+        missed = np.concatenate([rows.values[column] for rows in drawn.values()])
+        gathered |= _gathered(missed, owners, sizes, fair) & (owners != numbers.get(name, -1))
+    return np.split(gathered, sizes.cumsum()[:-1])
+
+
+def _gathered(missed: Floats, owners: Places, sizes: Places, fair: Floats) -> Mask:
+    """The misses that crowd, with others of their rule, at a value of the sample or in a gap."""
     distinct, counts = np.unique(fair, return_counts=True)
-    below, above = np.searchsorted(distinct, missed), np.searchsorted(distinct, missed, "right")
-    spots = below + above
-    here, sampled = np.bincount(spots)[spots], np.append(counts, 0)[below] * (above > below)
+    # Even spots are the gaps, and odd ones the values between them.
+    width, sampled = 2 * len(distinct) + 1, np.insert(counts, np.arange(len(counts) + 1), 0)
+    spots = np.searchsorted(distinct, missed) + np.searchsorted(distinct, missed, "right")
+    crowds, crowd_of, here = np.unique(
+        owners * width + spots, return_inverse=True, return_counts=True
+    )
+    misses, there = sizes[crowds // width], sampled[crowds % width]
     # By chance, a row at a spot is one of the misses as often as any row is.
-    chance, share = len(missed) / (len(missed) + len(fair)), here / (here + sampled)
-    others = np.log(np.where(sampled > 0, 1 - share, 1) / (1 - chance))
-    surprise = here * np.log(share / chance) + sampled * others
-    return np.asarray((here * len(fair) > DENSER * sampled * len(missed)) & (surprise > SURPRISE))
+    chance, share = misses / (misses + len(fair)), here / (here + there)
+    others = np.log(np.where(there > 0, 1 - share, 1) / (1 - chance))
+    surprise = here * np.log(share / chance) + there * others
+    is_dense = here * len(fair) > DENSER * there * misses
+    return np.asarray(is_dense & (surprise > SURPRISE))[crowd_of]
 
 
 def _new_keys(lookup: Lookup, missed: Scope, shown: Scope) -> Mask:

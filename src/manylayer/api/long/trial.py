@@ -11,13 +11,13 @@ from manylayer.api.long.sample import LongTable
 from manylayer.frontier.watch import Progress
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
-from manylayer.graph.lots import lots_of
+from manylayer.graph.lots import Draw, Lots, lots_of
 from manylayer.graph.prediction import Mask, cells
 from manylayer.graph.tallies import Part
 from manylayer.tables.column import Column, Floats
 from manylayer.tables.stored import Places
 
-DRAWN_CELLS = 10_000_000
+DRAWN_CELLS = 8_000_000
 LEAST_DRAWN, MOST_DRAWN = 32, 8192
 """Of each rule's misses, within so many cells for all the rules."""
 
@@ -32,7 +32,8 @@ class Rows(NamedTuple):
     values: Floats
 
     def where(self, picks: Places | Mask) -> "Rows":
-        return Rows(self.places[picks], self.values[:, picks])
+        at = np.flatnonzero(picks) if picks.dtype == np.bool_ else picks
+        return Rows(self.places[at], self.values.take(at, axis=1))
 
     def joined(self, *others: "Rows") -> "Rows":
         """All the rows, once each, in the table's order."""
@@ -46,12 +47,26 @@ class Record:
 
     Attributes:
         seen: How many of the misses the learner has been shown.
-        drawn: Some of the others, in an order that makes any first few a fair draw too.
     """
 
-    def __init__(self, columns: int) -> None:
+    def __init__(self, columns: int, most: int, seed: int) -> None:
         self.misses = self.seen = self.uncovered = 0
-        self.drawn = Rows(np.empty(0, np.intp), np.empty((columns, 0)))
+        self._draw, self._most, self._seed = Draw(most), most, seed
+        self._pieces = [Rows(np.empty(0, np.intp), np.empty((columns, 0)))]
+
+    def offer(self, part: Rows, lots: Lots, unseen: Mask) -> None:
+        if len(at := np.flatnonzero(self._draw.offer(lots, unseen))):
+            self._pieces.append(part.where(at))
+            if 2 * sum(len(piece.places) for piece in self._pieces) > 3 * self._most:
+                self.drawn()
+
+    def drawn(self) -> Rows:
+        """Some of the unseen misses, in an order that makes any first few a fair draw too."""
+        if self._pieces[1:]:
+            places, values = zip(*self._pieces, strict=True)
+            rows = Rows(np.concatenate(places), np.hstack(values))
+            self._pieces = [rows.where(np.argsort(lots_of(rows.places, self._seed))[: self._most])]
+        return self._pieces[0]
 
     @property
     def cost(self) -> float:
@@ -97,24 +112,19 @@ class Trial:
         """Try each rule on its parents' true values."""
         if not rules:
             return {}
-        records = {name: Record(len(self.fields)) for name in rules}
         most = min(max(DRAWN_CELLS // (len(rules) * len(self.fields)), LEAST_DRAWN), MOST_DRAWN)
+        records = {name: Record(len(self.fields), most, self._seed) for name in rules}
         for places, part in self.parts("Verifying"):
-            scope = self.fair.holding(part.rows, {})
-            scope.values = {n: cells(scope, f, part.columns) for n, f in self.fields.items()}
+            codes = self.fair.holding(part.rows, {})
+            values = [cells(codes, field, part.columns) for field in self.fields.values()]
+            scope = self.scope_of(rows := Rows(places, np.array(values)))
             is_shown, lots = np.isin(places, self.shown.places), lots_of(places, self._seed)
             for name, record in records.items():
                 missed, uncovered = _verdict(rules[name], scope)
                 record.misses += int(np.count_nonzero(missed))
                 record.seen += int(np.count_nonzero(missed & is_shown))
                 record.uncovered += int(np.count_nonzero(uncovered))
-                at = np.flatnonzero(missed & ~is_shown)
-                if len(drawn := record.drawn.places) == most:
-                    at = at[lots[at] < lots_of(drawn[-1:], self._seed)]
-                if len(at):
-                    new = Rows(places[at], np.array([v[at] for v in scope.values.values()]))
-                    both = record.drawn.joined(new)
-                    record.drawn = both.where(np.argsort(lots_of(both.places, self._seed))[:most])
+                record.offer(rows, lots, missed & ~is_shown)
         return records
 
 
