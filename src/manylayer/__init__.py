@@ -17,6 +17,7 @@ __all__ = [
     "InputWarning",
     "Network",
     "StreamToLayers",
+    "TableFile",
     "__version__",
     "datasets",
     "learn",
@@ -32,12 +33,14 @@ if TYPE_CHECKING:
     from manylayer.api.network import Network, load
     from manylayer.api.sampling import samples_needed
     from manylayer.api.stream_to_layers import StreamToLayers
+    from manylayer.tables.table_file import TableFile
 else:
     _HOMES = {
         "Curriculum": "api.curriculum",
         "FrontierLearner": "api.estimators",
         "Network": "api.network",
         "StreamToLayers": "api.stream_to_layers",
+        "TableFile": "tables.table_file",
         "learn": "api.learning",
         "load": "api.network",
         "samples_needed": "api.sampling",

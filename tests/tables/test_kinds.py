@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from manylayer.errors import InputError, InputWarning
+from manylayer.tables.cells.numbers import denoised, precision
 from manylayer.tables.column import Column, Field, Kind
-from manylayer.tables.numbers import denoised, precision
 from manylayer.tables.table import Skipped, Table, read_table
 
 BLANK = np.nan
@@ -59,7 +59,7 @@ def test_flags(cells, spelling, values):
         (np.array([1 / 3], np.float32), [0.33333334], 7, 7),
         ([Decimal("1.10"), 2], [1.1, 2], 1, 2),
         ([" $32,370.00 ", " $-   ", " $(4,533.75)"], [32370, 0, -4533.75], 2, 6),
-        (["-$1,200", "($3)", "4 €", "−2"], [-1200, -3, 4, -2], 0, 4),
+        (["-$1,200", "($3)", "4 $", "−2"], [-1200, -3, 4, -2], 0, 4),
         (["1,234", "1,234,567"], [1234, 1234567], 0, 7),
         ([1e307, 1e-307], [1e307, 1e-307], 307, 15),
         ([timedelta(hours=36)], [1.5], 1, 2),
@@ -94,7 +94,7 @@ def test_precision_and_rounding_agree_with_decimal_text():
         ("INF", "OUT"),
         ("n", "t"),
         ("00123", "10001"),
-        ("1,250", "1,5"),
+        ("1,2,3", "1,5"),
         ("9007199254740992", "9007199254740993"),
     ],
 )
@@ -165,7 +165,7 @@ def test_a_stray_word_is_blank_and_reported(cells, kind):
 
 
 def test_a_comma_that_could_mark_decimals_is_reported():
-    with pytest.warns(InputWarning, match="'1,250' is read as 1250. If its commas mark decimals"):
+    with pytest.warns(InputWarning, match="'1,250' is read as 1250. If commas mark its decimals"):
         assert_array_equal(infer(["1,250", "980"]).values, [1250, 980])
 
 

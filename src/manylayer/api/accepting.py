@@ -21,9 +21,10 @@ from numpy.typing import NDArray
 from manylayer.api.parts import parts_of
 from manylayer.api.spreadsheet import guarded
 from manylayer.errors import InputError, InputWarning
+from manylayer.tables.formats.reading import NoRows
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
-from manylayer.tables.table import Table
+from manylayer.tables.table import Table, read_table
 
 _LONGEST_HEADER = 1 << 20
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -33,16 +34,14 @@ def is_clean_output(source: object) -> bool:
     """Whether it is the file of a check that found nothing: a header alone, which is no table."""
     if not isinstance(source, str | os.PathLike):
         return False
-    with suppress(OSError, pl.exceptions.PolarsError):  # reading it as a table will say why
-        path = Path(source)
-        if not path.is_file() or path.stat().st_size > _LONGEST_HEADER:
-            return False
-        content, suffixes = path.read_bytes(), path.name.lower().split(".")[1:]
-        if "parquet" in suffixes:
-            lines = pl.read_parquet(content, n_rows=1)
-        else:
-            lines = pl.read_csv(content, n_rows=1, separator="\t" if "tsv" in suffixes else ",")
-        return lines.is_empty() and {"column", "actual"} <= set(lines.columns)
+    if not Path(source).is_file() or Path(source).stat().st_size > _LONGEST_HEADER:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            read_table(source)
+    except NoRows as error:
+        # JSON has no header to go by.
+        return {"column", "actual"} <= set(error.names) or ".json" in Path(source).name.lower()
     return False
 
 

@@ -30,7 +30,7 @@ class Predictions:
         concepts, read = self._graph.concepts.values(), max(len(needed_inputs(self._graph)), 1)
         added = sum(1 + self._proba * len(concept.classes) for concept in concepts)
         # An added cell takes less memory than one that is read, which is text first.
-        return map(self._filled, parts_of(self._source, read / (read + added / 4)))
+        return map(self._filled, parts_of(self._source, read / (read + added / 4), self._graph))
 
     def _filled(self, part: Table) -> Table:
         graph = self._graph
@@ -48,7 +48,7 @@ class Predictions:
 
 def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
     """The scores of the concepts that the table labels."""
-    parts = Parts(source)
+    parts = Parts(source, graph)
     evaluations = evaluate(
         graph, lambda: (Part(p.rows, _inputs(graph, p) | _concepts(graph, p)) for p in parts)
     )

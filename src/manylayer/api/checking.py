@@ -66,7 +66,7 @@ class Audit:
     def lines(self, source: object) -> Iterator[Table]:
         """A line for each fault of a file or dataframe. The first batch comes even if empty."""
         keys, earlier = [], None
-        for number, part in enumerate(parts_of(source)):
+        for number, part in enumerate(parts_of(source, graph=self.graph)):
             if not number:
                 keys = part.match(self._patterns)
                 self.keys = [f"key_{key}" if key in _OWN_COLUMNS else key for key in keys]
@@ -143,7 +143,8 @@ def write_lines(batches: Iterable[Table], path: StrPath) -> None:
 
     def fit(batch: Table) -> Table:
         columns = [replace(batch.stored(name), untyped=False) for name in batch.names]
-        return Table(columns if str(path).lower().endswith(".parquet") else map(inert, columns))
+        is_delimited = str(path).lower().removesuffix(".gz").endswith((".csv", ".tsv"))
+        return Table(map(inert, columns) if is_delimited else columns)
 
     write_parts(map(fit, batches), path)
 

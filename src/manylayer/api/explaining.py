@@ -6,7 +6,7 @@ from numbers import Integral
 
 import polars as pl
 
-from manylayer.api.parts import parts_of
+from manylayer.api.parts import named_for, parts_of
 from manylayer.api.wording import counted
 from manylayer.errors import InputError, InputWarning
 from manylayer.graph.explanation import Step, explain, final_concepts
@@ -25,6 +25,7 @@ def explain_row(
 ) -> list[Step]:
     """The steps behind the targets, or behind every concept if none is named."""
     table, at = _part_with(source, row)
+    table = named_for(graph, table)
     wanted = names.match(targets, list(graph.concepts), owner="model", noun="concept")
     fields = fields_of(graph)
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]

@@ -35,6 +35,7 @@ from manylayer.graph.tallies import Part
 from manylayer.tables.column import Column, Field, Kind, Skipped
 from manylayer.tables.stored import Places
 from manylayer.tables.table import Table
+from manylayer.workers import Workers
 
 Patterns: TypeAlias = str | int | Iterable[str | int] | None
 """One column's name or a glob, several, or none."""
@@ -98,14 +99,18 @@ def learn(
     share: bool = True,
     seed: int = 0,
     time_limit: float | None = None,
+    n_jobs: int | None = None,
 ) -> Network:
     """Learn each target as a short rule over the other columns, and find the layers they form.
 
     The method follows Utgoff and Stracuzzi, "Many-Layered Learning" (2002): learn only what is
     simple given what is known, make it a building block, and repeat.
 
+    Beyond 20,000 rows, rules are sought on a sample and verified on all the rows. Statistical units
+    are fitted on the sample.
+
     Args:
-        data: The path of a CSV, TSV or Parquet file, or a dataframe, dict of columns or array.
+        data: A table's path or `TableFile`, or a dataframe, dict of columns or array.
         targets: The columns to learn, in any order. Each is an exact name, else a glob. With
             none, it finds the columns that follow a rule.
         ignore: Columns to leave out, named in the same way. All the others are inputs.
@@ -118,6 +123,8 @@ def learn(
         share: Let sibling columns, such as `edge_3` and `edge_4`, pool their rows for one rule.
         seed: The same table and seed give the same network.
         time_limit: After about so many seconds, warn and return the best network so far.
+        n_jobs: How many processes search for rules, as in joblib; -1 is one for each core. Within
+            `joblib.parallel_config(backend="dask")`, a cluster does. The network is the same.
 
     Raises:
         InputError: If the table cannot be read, or has no such columns.
@@ -131,8 +138,12 @@ def learn(
     known, request = read_settings(settings), Request(listed(targets), listed(ignore), group, time)
     check_seed(seed)
     check_time_limit(time_limit)
-    with read_lesson(Parts(data), lambda _: request, told_fields(known), seed) as lesson:
-        return Network(teach(lesson.told(known, share=share), seed, time_limit=time_limit))
+    with (
+        Workers(n_jobs) as workers,
+        read_lesson(Parts(data), lambda _: request, told_fields(known), seed) as lesson,
+    ):
+        told = lesson.told(known, share=share)
+        return Network(teach(told, seed, time_limit=time_limit, workers=workers))
 
 
 @contextmanager
@@ -156,10 +167,10 @@ def read_lesson(
     unread = {*head.match(asked.ignore), *named[: asked.group is not None]}
     names = [name for name in head.names if name not in unread]
     with spooling() as spool:
-        report = progress or (lambda *_: None)
-        yield _surveyed(
-            survey(parts, head, names, told, seed=seed, spool=spool, progress=report), asked
+        found = survey(
+            parts, head, names, told, seed=seed, spool=spool, progress=progress or _quiet
         )
+        yield _surveyed(found, asked)
 
 
 def _surveyed(found: Survey, asked: Request) -> Lesson:
@@ -232,6 +243,8 @@ def teach(
     progress: Callable[[str, int, int], None] | None = None,
     time_limit: float | None = None,
     learner: LearnerName = "frontier",
+    *,
+    workers: Workers | None = None,
 ) -> Graph:
     """Run a learner. `progress` is told a stage's name, steps done and steps in all."""
     check_seed(seed)
@@ -243,12 +256,18 @@ def teach(
         from manylayer.online.stl import Stream
 
         return cycle(Stream.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
-    graph = solve(lesson, seed, progress, time_limit)
+    graph = solve(lesson, seed, progress, time_limit, workers)
     warn_unmet(graph, lesson.knowledge)
     return graph
 
 
-def solve(lesson: Lesson, seed: int, progress: Progress | None, time_limit: float | None) -> Graph:
+def solve(
+    lesson: Lesson,
+    seed: int,
+    progress: Progress | None,
+    time_limit: float | None,
+    workers: Workers | None,
+) -> Graph:
     """Run the frontier learner: on a short table whole, and on a long one by way of a sample."""
     from manylayer.frontier.learner import learn_graph
 
@@ -257,12 +276,16 @@ def solve(lesson: Lesson, seed: int, progress: Progress | None, time_limit: floa
         drawn = sample.drawn_from(lesson.columns, seed)
         lesson = lesson.sampled(drawn.sampled, drawn)
     columns, targets, skipped, split, knowledge, long = lesson
-    run = partial(learn_graph, seed=seed, skipped=skipped, progress=progress)
+    run = partial(learn_graph, seed=seed, skipped=skipped, progress=progress, workers=workers)
     graph = run(columns, targets, time_limit=time_limit, split=split, knowledge=knowledge)
     if not long:
         return graph
-    trial = Trial(columns, long, seed, progress or (lambda *_: None))
+    trial = Trial(columns, long, seed, progress or _quiet)
     return mended(graph, trial, run, targets=targets, knowledge=knowledge, deadline=deadline)
+
+
+def _quiet(stage: str, done: int, total: int) -> None:
+    """Progress that nobody is told of."""
 
 
 def check_seed(seed: int) -> None:

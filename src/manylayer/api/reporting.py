@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from manylayer.api.clues import fault_patterns
 from manylayer.api.fault_listing import pattern_text
 from manylayer.api.listing import headline
+from manylayer.api.parts import named_for
 from manylayer.api.wording import closest_text, counted, evidence_phrases, fills_text, score_text
 from manylayer.errors import InputError
 from manylayer.files import StrPath, replacing
@@ -49,7 +50,7 @@ class Report:
 
 def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = False) -> Page:
     """What the report says. `learned` tells that the table is the one the graph came from."""
-    inputs = needed_inputs(graph)
+    inputs, table = needed_inputs(graph), table and named_for(graph, table)
     columns = {} if table is None else _read(graph, table)
     fits = {} if table is None else _fits(graph, table.rows, columns)
     readers: dict[str, list[str]] = {name: [] for name in (*graph.concepts, *inputs)}

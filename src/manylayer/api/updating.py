@@ -32,6 +32,7 @@ from manylayer.graph.expression import Ref
 from manylayer.graph.graph import Graph
 from manylayer.tables.names import match, quoted
 from manylayer.tables.table import Table
+from manylayer.workers import Workers
 
 
 class Update(NamedTuple):
@@ -55,6 +56,7 @@ def update(
     share: bool = True,
     seed: int = 0,
     progress: Callable[[str, int, int], None] | None = None,
+    workers: Workers | None = None,
 ) -> Update:
     """With nothing to learn or revise named, it looks for rules among the new columns."""
     check_seed(seed)
@@ -65,7 +67,7 @@ def update(
     named = [*listed(targets), *revised, *ruled]
     told = [*told_fields(settings), *old.fields.values()]
     request = partial(_request, old, named, listed(ignore), settings)
-    with read_lesson(Parts(source), request, told, seed, progress) as lesson:
+    with read_lesson(Parts(source, old), request, told, seed, progress) as lesson:
         # A glob picks only new columns, since to learn an old input changes old answers.
         wanted = [
             n for n in lesson.targets if n not in kept and (n in named or n not in old.inputs)
@@ -82,7 +84,7 @@ def update(
             return Update(old, [], [])
         knowledge = replace(known, inputs=old.fields, share=share)
         lesson = _built_on(recall, lesson._replace(knowledge=knowledge), [] if is_open else wanted)
-        result = _merged(old, solve(lesson, seed, progress, None), recall.rules)
+        result = _merged(old, solve(lesson, seed, progress, None, workers), recall.rules)
     warn_unmet(result.graph, known)
     return result
 

@@ -6,11 +6,17 @@ from typing import Annotated
 import typer
 
 from manylayer.errors import InputError
-from manylayer.files import check_destination
+from manylayer.files import StrPath, check_destination
+from manylayer.tables.table_file import TableArgument
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, from `learn`.")]
 Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A table: CSV or TSV (also gzipped), or Parquet.")
+    TableArgument,
+    typer.Argument(
+        metavar="DATA",
+        parser=TableArgument,
+        help="A table: CSV, Excel, Parquet, JSON, JSON Lines or ARFF; it may be gzipped.",
+    ),
 ]
 _TARGET = typer.Option(
     "-t", "--target", metavar="COL", help="A column to learn: a name or glob. Repeatable."
@@ -47,21 +53,18 @@ Share = Annotated[
 ]
 
 
-def protect(*sources: Path, output: Path | None) -> None:
+def protect(*sources: StrPath, output: Path | None) -> None:
     """Refuse an output that would replace a file that the command reads."""
     for source in sources:
-        if output and output.exists() and source.exists() and output.samefile(source):
+        if output and output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"Writing {output} would replace an input. Give -o another path.")
 
 
-def check_model_path(output: Path, *sources: Path | None, tables: tuple[str, ...] = ()) -> None:
-    """Refuse a place for a model that is unwritable, an input, or named like a table.
-
-    `tables` adds the extensions of any further formats that the command reads.
-    """
+def check_model_path(output: Path, *sources: StrPath | None) -> None:
+    """Refuse a place for a model that is unwritable, an input, or named like a table."""
     from manylayer.tables.formats.writing import EXTENSIONS
 
     check_destination(output)
     protect(*filter(None, sources), output=output)
-    if output.name.lower().endswith((*EXTENSIONS, *tables)):
+    if output.name.lower().endswith(tuple({*EXTENSIONS, ".arff"} - {".json"})):
         raise InputError(f"Cannot write {output}: a model is not a table. End its name in .json.")

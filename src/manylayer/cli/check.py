@@ -9,11 +9,13 @@ from rich.console import Console
 from rich.text import Text
 
 from manylayer.cli.arguments import Data, Model, protect
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import console, say
 
 FOUND = 1
 
 
+@reading_options()
 def check(
     model: Model,
     data: Data,

@@ -7,9 +7,11 @@ from typing import Annotated, Literal
 import typer
 
 from manylayer.cli.arguments import Data, Ignore, Jobs, Scheduler, Seed, Targets, protect
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import say, tell
 
 
+@reading_options()
 def curve(
     data: Data,
     targets: Targets,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from manylayer.cli.arguments import Data, Model
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import console, tell
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from manylayer.graph.scoring import Evaluation
 
 
+@reading_options()
 def evaluate(
     model: Model,
     data: Data,

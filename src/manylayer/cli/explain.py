@@ -7,10 +7,12 @@ import typer
 from rich.text import Text
 
 from manylayer.cli.arguments import Data, Model
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import console, say
 from manylayer.errors import InputError
 
 
+@reading_options()
 def explain(
     model: Model,
     data: Data,

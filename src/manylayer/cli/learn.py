@@ -10,18 +10,22 @@ import typer
 from manylayer.cli.arguments import (
     Data,
     Ignore,
+    Jobs,
     OptionalTargets,
+    Scheduler,
     Seed,
     SettingsFile,
     Share,
     check_model_path,
 )
+from manylayer.cli.reading import reading_options
 from manylayer.cli.report import check_page
 from manylayer.cli.show import print_rules
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
 
 
+@reading_options()
 def learn(
     data: Data,
     targets: OptionalTargets = None,
@@ -60,6 +64,8 @@ def learn(
     settings: SettingsFile = None,
     share: Share = True,
     seed: Seed = 0,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
     time_limit: Annotated[
         float | None,
         typer.Option(metavar="S", help="Stop after about S seconds with the best network so far."),
@@ -81,6 +87,7 @@ def learn(
     from manylayer.api.wording import counted
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import save
+    from manylayer.workers import Workers
 
     output = output or Path(f"{Path(data.name.removesuffix('.gz')).stem}.model.json")
     check_model_path(output, data, layers, settings)
@@ -90,13 +97,15 @@ def learn(
         raise InputError("--learner curriculum and --layers FILE go together. Give both.")
     if learner != "frontier" and (group or time):
         raise InputError(f"The {learner} learner holds out no rows. Drop --group and --time.")
+    if learner != "frontier" and scheduler:
+        raise InputError(f"The {learner} learner runs in one process. Drop --scheduler.")
     known = read_settings(settings)
     if learner != "frontier" and any(any(setting[1:]) for setting in known.values()):
         raise InputError(f"The {learner} learner takes only kinds from --settings. Drop the rest.")
     plan = read_layers(layers) if layers else []
     targets = targets or [name for layer in plan for name in layer]
     request, told = Request(listed(targets), listed(ignore), group, time), told_fields(known)
-    with ExitStack() as reading, progress("Reading") as report:
+    with Workers(jobs, scheduler) as workers, ExitStack() as reading, progress("Reading") as report:
         parts = Parts(data)
         if learner == "frontier":
             lesson = reading.enter_context(
@@ -110,7 +119,7 @@ def learn(
 
             graph, course = follow(plan, lesson, seed, report, time_limit)
         else:
-            graph = teach(lesson, seed, report, time_limit, learner)
+            graph = teach(lesson, seed, report, time_limit, learner, workers=workers)
         save(graph, output)
         faults = count_faults(graph, lesson.parts())
     print_rules(graph, brief=True)
@@ -118,7 +127,7 @@ def learn(
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
     say(f"Saved the model to {output}")
     if faults:
-        command = shlex.join(["manylayer", "check", str(output), str(data)])
+        command = shlex.join(["manylayer", "check", str(output), *data.words()])
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
     if page:
         from manylayer.api.reporting import Report, compose

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from manylayer.cli.arguments import Data, Model, protect
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import tell
 
 
+@reading_options()
 def predict(
     model: Model,
     data: Data,

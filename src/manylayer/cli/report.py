@@ -7,18 +7,24 @@ from typing import Annotated
 import typer
 
 from manylayer.cli.arguments import Model
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
-from manylayer.files import check_destination
+from manylayer.files import StrPath, check_destination
+from manylayer.tables.table_file import TableArgument
 
 
+@reading_options()
 def report(
     model: Model,
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="HTML", help="Where to save the page.")
     ],
     data: Annotated[
-        Path | None, typer.Argument(metavar="[DATA]", help="A table to check and to plot.")
+        TableArgument | None,
+        typer.Argument(
+            metavar="[DATA]", parser=TableArgument, help="A table to check and to plot."
+        ),
     ] = None,
 ) -> None:
     """Write one HTML page that works offline.
@@ -36,7 +42,7 @@ def report(
     say(f"Saved the report to {output}")
 
 
-def check_page(path: Path, *taken: Path | None) -> None:
+def check_page(path: Path, *taken: StrPath | None) -> None:
     """Refuse a path that cannot be written, is taken, or would not open in a browser."""
     check_destination(path)
     if any(other and realpath(other) == realpath(path) for other in taken):

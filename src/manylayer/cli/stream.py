@@ -9,16 +9,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from manylayer.cli.arguments import Ignore, Seed, Share, Targets, check_model_path
+from manylayer.cli.reading import reading_options
 from manylayer.cli.show import print_rules
 from manylayer.cli.terminal import say, tell
 from manylayer.errors import InputError
 from manylayer.files import check_destination
+from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
     from manylayer.streams.learner import News
     from manylayer.streams.running import Run
 
 MOST_RULE_LETTERS = 100
+STANDARD_INPUT = TableArgument("-")
 
 _WORDING = {
     "learned": "learned {}",
@@ -29,16 +32,18 @@ _WORDING = {
 }
 
 
+@reading_options(but=("sheet", "header_row"))
 def stream(
     targets: Targets,
     data: Annotated[
-        str,
+        TableArgument,
         typer.Argument(
             metavar="FILE|-",
+            parser=TableArgument,
             help="CSV, TSV or JSON Lines; a file may be gzipped.",
             show_default=False,
         ),
-    ] = "-",
+    ] = STANDARD_INPUT,
     ignore: Ignore = None,
     learner: Annotated[
         Literal["frontier", "stl"],
@@ -78,7 +83,7 @@ def stream(
     from manylayer.streams.stream import Brief, Stream
     from manylayer.tables.formats.chunks import is_replayable
 
-    source = None if data == "-" else Path(data)
+    source = None if str(data) == "-" else Path(data)
     stem = Path(source.name.removesuffix(".gz")).stem if source else "stream"
     output = output or Path(f"{stem}.model.json")
     _check_paths(source, checkpoint, output)
@@ -97,6 +102,7 @@ def stream(
     run = Run(
         state,
         source,
+        data,
         checkpoint,
         output,
         every,
@@ -139,7 +145,7 @@ def _finish(run: "Run") -> None:
 
 
 def _check_paths(source: Path | None, checkpoint: Path | None, output: Path) -> None:
-    check_model_path(output, source, tables=(".jsonl",))
+    check_model_path(output, source)
     if checkpoint:
         check_destination(checkpoint)
         if checkpoint.resolve() in (output.resolve(), source and source.resolve()):

@@ -9,13 +9,16 @@ import typer
 from manylayer.cli.arguments import (
     Data,
     Ignore,
+    Jobs,
     Model,
     OptionalTargets,
+    Scheduler,
     Seed,
     SettingsFile,
     Share,
     check_model_path,
 )
+from manylayer.cli.reading import reading_options
 from manylayer.cli.show import print_rules
 from manylayer.cli.terminal import say
 
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from manylayer.graph.graph import Graph
 
 
+@reading_options()
 def update(
     model: Model,
     data: Data,
@@ -42,6 +46,8 @@ def update(
     settings: SettingsFile = None,
     share: Share = True,
     seed: Seed = 0,
+    jobs: Jobs = -1,
+    scheduler: Scheduler = None,
 ) -> None:
     """Teach a model new concepts from a new table, and print what changed.
 
@@ -52,10 +58,11 @@ def update(
     from manylayer.api.settings import read_settings
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import load, save
+    from manylayer.workers import Workers
 
     old, known, output = load(model), read_settings(settings), output or model
     check_model_path(output, data, settings)
-    with progress("Reading") as report:
+    with Workers(jobs, scheduler) as workers, progress("Reading") as report:
         result = updating.update(
             old,
             data,
@@ -66,6 +73,7 @@ def update(
             share=share,
             seed=seed,
             progress=report,
+            workers=workers,
         )
     save(result.graph, output)
     print_rules(result.graph, brief=True, only={*result.learned, *result.copies})

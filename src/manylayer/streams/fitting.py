@@ -36,7 +36,7 @@ class Material:
             else:
                 material.columns.append(reading.column)
                 material.targets.extend([name] * (name in targets))
-                material.doubts.extend(map(rows.renumbered, reading.doubts))
+                material.doubts.extend(rows.renumbered(doubt.text) for doubt in reading.doubts)
         return material
 
     @property

@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 from manylayer.errors import InputWarning
 from manylayer.graph.validation import MOST_ROWS
 from manylayer.tables import inference
+from manylayer.tables.cells.dates import days_of
 from manylayer.tables.column import Kind, Skipped
-from manylayer.tables.dates import days_of
 from manylayer.tables.reading import Reading
 from manylayer.tables.spelling import as_text
 

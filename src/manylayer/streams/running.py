@@ -13,8 +13,9 @@ from manylayer.streams import checkpoint
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.stream import Stream, picked
 from manylayer.tables import names
-from manylayer.tables.formats.batches import Batch, Position, read_batches
-from manylayer.tables.formats.chunks import is_replayable, name_of, read_chunks
+from manylayer.tables.formats.batches import Batch, Position, batches_of
+from manylayer.tables.formats.chunks import is_replayable, name_of
+from manylayer.tables.table_file import TableFile
 
 MOST_WARNINGS = 10
 """Malformed lines beyond so many are only counted."""
@@ -32,6 +33,7 @@ class Run:
     stream: Stream
     source: Path | None
     """`None` is standard input."""
+    options: TableFile
     checkpoint: Path | None
     output: Path
     every: float
@@ -53,7 +55,7 @@ class Run:
         self._saved_at, self.saved_rows = time.monotonic(), stream.rows
         start = stream.position if is_replayable(self.source) else Position()
         try:
-            for batch in read_batches(read_chunks(self.source), name_of(self.source), start):
+            for batch in batches_of(self.source, self.options, start):
                 self._add(batch)
                 self._pause()
                 while stream.step(listener):

@@ -64,5 +64,5 @@ class StlBlocks:
         # A new label is no surprise to a learner.
         if reading.doubts and not reading.column.field.labels and name not in self.doubted:
             self.doubted.append(name)
-            warnings.warn(block.renumbered(reading.doubts[0]), InputWarning, stacklevel=2)
+            warnings.warn(block.renumbered(reading.doubts[0].text), InputWarning, stacklevel=2)
         return reading.column

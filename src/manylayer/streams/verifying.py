@@ -12,7 +12,7 @@ from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, parents
 from manylayer.graph.parser import parse_rule
 from manylayer.streams.rows import Count, Mask, Rows
-from manylayer.tables.cells import BLANK_WORDS
+from manylayer.tables.cells.texts import BLANK_WORDS
 from manylayer.tables.column import Field
 from manylayer.tables.reading import read_as
 

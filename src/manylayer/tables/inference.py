@@ -5,29 +5,45 @@ cells that do not fit are strays, to be reported; they do not make categories of
 """
 
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.cells import Cells
+from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
+from manylayer.tables.cells.labels import usual_spellings
+from manylayer.tables.cells.notation import DAY_FIRST
+from manylayer.tables.cells.numbers import DIGITS, are_codes, precision
+from manylayer.tables.cells.texts import Cells
 from manylayer.tables.column import Column, Field, Floats, Kind, Skipped
-from manylayer.tables.dates import parse_dates
-from manylayer.tables.flags import is_numeric, parse_flags, spelling_of
-from manylayer.tables.numbers import DIGITS, are_codes, parse_numbers, precision
-from manylayer.tables.origin import WHOLE, Origin
-from manylayer.tables.reading import Reading, all_numbers, finite_column, read_as, reading_of
+from manylayer.tables.limits import MOST_LABELS
+from manylayer.tables.names import shown
+from manylayer.tables.origin import UNKNOWN, Origin
+from manylayer.tables.reading import (
+    Doubt,
+    Reading,
+    all_numbers,
+    finite_column,
+    numbers_of,
+    read_as,
+    reading_of,
+    unsure_dates,
+)
 from manylayer.tables.spelling import spell
 from manylayer.tables.stored import Stored
 
 EMPTY = Skipped("empty column")
 _IDENTIFIER = Skipped("identifier or free text")
 _UNSUPPORTED = Skipped("unsupported type")
+_TOO_MANY = Skipped(f"over {MOST_LABELS:,} labels, which is the limit")
 _FLOAT32_DIGITS = 7
+_LEAST_MEASUREMENTS = 10
+_MOST_FLAG_SPELLINGS = 100
 
 
 def infer(
-    name: str, series: pl.Series, origin: Origin = WHOLE, *, keep: bool = False
+    name: str, series: pl.Series, origin: Origin = UNKNOWN, *, keep: bool = False
 ) -> Reading | Skipped:
     """Read a column as what it seems to be. With `keep`, an identifier is a category."""
     dtype = series.dtype
@@ -39,17 +55,17 @@ def infer(
         return read_as(Field(name, Kind.FLAG, spelling=(False, True)), series)
     if dtype in (pl.Date, pl.Datetime):
         return read_as(Field(name, Kind.DATE), series)
-    if (values := all_numbers(series)) is None:
+    if (values := all_numbers(name, series, origin)) is None:
         return _from_text(name, Cells.of(series), origin, keep)
     if np.isnan(values).all():
         return EMPTY
     field = _numeric_field(name, values, _digits(series))
     if field.kind is Kind.NUMBER and are_codes(series, values):
-        return _category(name, Cells.of(series), keep)
+        return _category(name, Cells.of(series), origin, keep)
     return Reading(finite_column(field, values, origin))
 
 
-def widen(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading | Skipped:
+def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading | Skipped:
     """Read a column of a known kind, making room in its field for what these cells add."""
     column, doubts = read_as(field, series, origin)
     values = column.values[column.known]
@@ -58,7 +74,8 @@ def widen(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading | 
             raise InputError(f"No cell of {field.name!r} suits a {field.kind} column. Check it.")
         return EMPTY
     if field.kind is Kind.CATEGORY:
-        labels = sorted(column.field.labels)
+        if len(labels := sorted(column.field.labels)) > MOST_LABELS:
+            raise InputError(f"Column {field.name!r} has {_TOO_MANY.reason}. Leave it out.")
         places = np.argsort(np.argsort(np.array(column.field.labels, dtype=object)))
         positions = np.append(places, np.nan)[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
         return Reading(Column(replace(field, labels=tuple(labels)), positions))
@@ -70,7 +87,7 @@ def widen(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading | 
         decimals, digits = precision(values, _digits(series))
         field = replace(field, decimals=max(decimals, field.decimals), digits=digits)
     elif field.kind is Kind.FLAG and not field.spelling:
-        own = infer(field.name, series)
+        own = infer(field.name, series, origin)
         spelling = () if isinstance(own, Skipped) else own.column.field.spelling
         field = replace(field, spelling=spelling or (0, 1))
     return Reading(Column(field, column.values), doubts)
@@ -78,10 +95,10 @@ def widen(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading | 
 
 def typed(column: Stored) -> pl.Series:
     """A column's cells for a dataframe. A file's text gets a type if it can without loss."""
-    if not column.untyped:
+    if not column.untyped or column.field:
         return column.cells
     try:
-        reading = infer(column.name, column.cells)
+        reading = infer(column.name, column.cells, Origin(notation=column.notation))
     except InputError:  # no model can use an infinite number, but a dataframe can hold it
         return column.cells.cast(pl.Float64, strict=False)
     if isinstance(reading, Skipped) or reading.doubts:
@@ -98,20 +115,29 @@ def _digits(series: pl.Series) -> int:
 
 
 def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | Skipped:
-    if not cells.meant.any():
+    if not (usable := cells.meant & ~cells.erred).any():
         return EMPTY
     commonest_first = np.argsort(-cells.counts, kind="stable")
-    words = cells.texts.gather(commonest_first[cells.meant[commonest_first]])
-    if spelling := spelling_of(words.to_list()):
-        return reading_of(
-            Field(name, Kind.FLAG, spelling=spelling), cells, parse_flags(cells.texts), origin
-        )
-    numbers = parse_numbers(cells.texts)
+    words = cells.texts.gather(commonest_first[usable[commonest_first]])
+    if spelling := spelling_of(words[:_MOST_FLAG_SPELLINGS].to_list()):
+        field = Field(name, Kind.FLAG, spelling=spelling)
+        return reading_of(field, cells, parse_flags(cells.texts), origin)
+    if not words.str.contains(r"\d|[-–]").any():
+        return _category(name, cells, origin, keep)
+    # A few texts such as `36 months` are labels. Many are measurements.
+    numbers, doubts = numbers_of(name, cells, origin, units=len(words) >= _LEAST_MEASUREMENTS)
     if _fits(cells, numbers) and not are_codes(cells.texts, numbers):
-        return reading_of(_numeric_field(name, numbers), cells, numbers, origin)
-    if _fits(cells, days := parse_dates(cells.texts)):
+        return reading_of(_numeric_field(name, numbers), cells, numbers, origin, doubts)
+    days, unsure = origin.notation.dates(name, cells.texts)
+    if _fits(cells, days):
         return reading_of(Field(name, Kind.DATE), cells, days, origin)
-    return _category(name, cells, keep)
+    labels = _category(name, cells, origin, keep)
+    if not _fits(cells, np.where(unsure, 0.0, days)):
+        return labels
+    if isinstance(labels, Skipped):
+        cure = origin.notation.cure(DAY_FIRST)
+        return Skipped(f"dates that may have the day or the month first; {cure}")
+    return Reading(labels.column, (Doubt("order", unsure_dates(name, cells, unsure, origin)),))
 
 
 def _fits(cells: Cells, parsed: Floats) -> bool:
@@ -119,7 +145,7 @@ def _fits(cells: Cells, parsed: Floats) -> bool:
 
     They are if they are rare, or if the parsed texts are too varied to be labels themselves.
     """
-    good, bad = cells.counts[np.isfinite(parsed)], cells.counts[cells.unread(parsed)]
+    good, bad = cells.counts[np.isfinite(parsed)], cells.counts[cells.unread(parsed) & ~cells.erred]
     if not len(bad):
         return True
     if bad.max() == 1:  # no word recurs, as a label would
@@ -135,10 +161,22 @@ def _numeric_field(name: str, values: Floats, most: int = DIGITS) -> Field:
     return Field(name, Kind.NUMBER, decimals=decimals, digits=digits)
 
 
-def _category(name: str, cells: Cells, keep: bool) -> Reading | Skipped:
-    labels = len(cells.texts)
+def _category(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | Skipped:
+    count = len(cells.texts)
     # In a handful of rows, even true labels may all differ.
-    if not keep and labels >= 8 and labels >= 0.9 * cells.counts.sum():
+    if not keep and count >= 8 and count >= 0.9 * cells.counts.sum():
         return _IDENTIFIER
-    field = Field(name, Kind.CATEGORY, labels=tuple(cells.texts))
-    return Reading(Column(field, cells.spread(np.arange(labels, dtype=np.float64))))
+    if count > MOST_LABELS:
+        return _TOO_MANY
+    texts = cells.texts.to_list()
+    usual = usual_spellings(texts, cells.counts)
+    kept = np.unique(usual[~cells.erred])
+    positions = np.where(cells.erred, np.nan, np.searchsorted(kept, usual))
+    doubts = [
+        f"Column {name!r}: {shown(texts[i])} is read as {shown(texts[usual[i]])}, since case and "
+        "spacing do not tell labels apart. If they are two, rename one."
+        for i in np.flatnonzero(usual != np.arange(count))
+        if normalize("NFC", texts[i]) != normalize("NFC", texts[usual[i]])
+    ]
+    field = Field(name, Kind.CATEGORY, labels=tuple(texts[i] for i in kept))
+    return reading_of(field, cells, positions, origin, [Doubt("case", text) for text in doubts[:1]])

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import count
+from unicodedata import normalize
 
 from manylayer.errors import InputError
 
@@ -47,10 +48,36 @@ def match(
     return [name for name in names if name in picked]
 
 
+def respelled(wanted: Iterable[str], names: Iterable[str]) -> dict[str, str]:
+    """Which of the names are wanted ones spelled another way, as `Unit Price` is `unit_price`.
+
+    A pair counts only if neither is there as it stands, and neither has a second candidate.
+    """
+    sought, present = set(wanted), set(names)
+    if not (absent := _by_key(sought - present)):
+        return {}
+    spare = _by_key(present - sought)
+    return {spare[key]: absent[key] for key in absent.keys() & spare.keys()}
+
+
+def shown(text: str, most: int = 80) -> str:
+    """A text in quotes, cut short if it would swamp a message."""
+    return repr(text) if len(text) <= most else f"{text[:most]!r}..."
+
+
 def quoted(texts: Sequence[str], most: int = 5) -> str:
     """List the first few texts on one line, and count the rest."""
-    shown = ", ".join(map(repr, texts[:most]))
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+    first = ", ".join(map(shown, texts[:most]))
+    return first if len(texts) <= most else f"{first} and {len(texts) - most:,} more"
+
+
+def _by_key(names: Iterable[str]) -> dict[str, str]:
+    keys = {
+        name: "_".join(normalize("NFKC", name).casefold().removeprefix("'").split())
+        for name in names
+    }
+    uses = Counter(keys.values())
+    return {key: name for name, key in keys.items() if uses[key] == 1}
 
 
 def _hint(wanted: str, names: Sequence[str], noun: str) -> str:

@@ -1,61 +1,105 @@
 """Reading cells as a field says, however they are spelled or typed."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from manylayer.errors import InputError
-from manylayer.tables.cells import Cells
+from manylayer.tables.cells.amounts import currencies, without_unit
+from manylayer.tables.cells.dates import counted_dates, days_of
+from manylayer.tables.cells.flags import is_numeric, parse_flags
+from manylayer.tables.cells.labels import by_meaning, meaning
+from manylayer.tables.cells.notation import COMMA, DAY_FIRST
+from manylayer.tables.cells.numbers import plain_numbers
+from manylayer.tables.cells.texts import Cells
 from manylayer.tables.column import Column, Field, Floats, Kind
-from manylayer.tables.dates import days_of, parse_dates
-from manylayer.tables.flags import is_numeric, parse_flags
-from manylayer.tables.names import quoted
-from manylayer.tables.numbers import doubtful_comma, parse_numbers, plain_numbers
-from manylayer.tables.origin import WHOLE, Origin
+from manylayer.tables.names import quoted, shown
+from manylayer.tables.origin import UNKNOWN, Origin
 
-_NOUNS = {Kind.FLAG: "yes or no", Kind.NUMBER: "a number", Kind.DATE: "a date such as 2024-12-31"}
+_NOUNS = {
+    Kind.FLAG: "yes or no",
+    Kind.NUMBER: "a number",
+    Kind.DATE: "a date such as 2024-12-31",
+    Kind.CATEGORY: "a label",
+}
+
+
+class Doubt(NamedTuple):
+    topic: str
+    """The same for every doubt of its kind, so that a long file's are not repeated."""
+    text: str
 
 
 class Reading(NamedTuple):
     """A column, and what its owner should be told about how it was read."""
 
     column: Column
-    doubts: tuple[str, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
 
-def read_as(field: Field, series: pl.Series, origin: Origin = WHOLE) -> Reading:
+def read_as(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading:
     """Read the cells as the field's kind. One that cannot be read is blank, and a doubt."""
     if field.kind is Kind.DATE and series.dtype in (pl.Date, pl.Datetime):
         return Reading(Column(field, days_of(series)))
-    if _takes_numbers(field) and (values := all_numbers(series)) is not None:
+    if _takes_numbers(field) and (values := all_numbers(field.name, series, origin)) is not None:
         return Reading(finite_column(field, values, origin))
     cells = Cells.of(series)
     if field.kind is Kind.CATEGORY:
-        return _read_labels(field, cells)
+        return _read_labels(field, cells, origin)
     if field.kind is Kind.DATE:
-        return reading_of(field, cells, parse_dates(cells.texts), origin)
-    numbers = parse_numbers(cells.texts)
+        return _read_dates(field, cells, origin)
+    numbers, doubts = numbers_of(field.name, cells, origin, units=series.dtype == pl.String)
     if field.kind is Kind.FLAG:
         fits = ~np.isnan(numbers) if is_numeric(field) else np.isin(numbers, (0, 1))
         numbers = np.where(fits, numbers, parse_flags(cells.texts))
-    return reading_of(field, cells, numbers, origin)
+    return reading_of(field, cells, numbers, origin, doubts)
 
 
-def all_numbers(series: pl.Series) -> Floats | None:
+def all_numbers(name: str, series: pl.Series, origin: Origin) -> Floats | None:
     """The values, if every cell is a plain number or a blank: the usual case, and a quick one."""
     dtype = series.dtype
     if dtype == pl.String:
+        if not origin.notation.is_plain(name) and series.str.contains(".", literal=True).any():
+            return None
         numbers = series.cast(pl.Float64, strict=False)
         failed = numbers.null_count() - series.null_count()
         return plain_numbers(numbers) if not failed or failed == (series == "").sum() else None
     if dtype == pl.Duration:
         return days_of(series)
     return plain_numbers(series) if dtype.is_numeric() or dtype == pl.Boolean else None
+
+
+def numbers_of(
+    name: str, cells: Cells, origin: Origin, *, units: bool
+) -> tuple[Floats, list[Doubt]]:
+    """Each text as a number, and the doubts that there are if the column is one of numbers."""
+    texts, unit = without_unit(cells.texts) if units else (cells.texts, None)
+    numbers, unsure = origin.notation.numbers(name, texts)
+    doubts = {}
+    if unsure.any():
+        first = int(unsure.argmax())
+        doubts["mark"] = (
+            f"Column {name!r}: {texts[first]!r} is read as {numbers[first]:.15g}. "
+            f"If commas mark its decimals, {origin.notation.cure(COMMA)}."
+        )
+    if unit:
+        doubts["unit"] = f"Column {name!r} is read as numbers, without their unit {unit!r}."
+    if len(signs := currencies(texts.filter(~np.isnan(numbers)))) > 1:
+        doubts["currency"] = f"Column {name!r} mixes {quoted(signs)}, all read as one currency."
+    return numbers, [Doubt(*pair) for pair in doubts.items()]
+
+
+def unsure_dates(name: str, cells: Cells, unsure: NDArray[np.bool_], origin: Origin) -> str:
+    """What to say of dates whose order nothing settles."""
+    return (
+        f"Column {name!r} holds dates such as {cells.texts[int(unsure.argmax())]!r}, which may "
+        f"have the day or the month first. To read them as dates, "
+        f"{origin.notation.cure(DAY_FIRST)}."
+    )
 
 
 def finite_column(field: Field, values: Floats, origin: Origin) -> Column:
@@ -68,23 +112,21 @@ def finite_column(field: Field, values: Floats, origin: Origin) -> Column:
     return Column(field, values)
 
 
-def reading_of(field: Field, cells: Cells, parsed: Floats, origin: Origin) -> Reading:
-    """The column whose distinct texts have these values, with any doubts about them."""
-    doubts = []
+def reading_of(
+    field: Field, cells: Cells, parsed: Floats, origin: Origin, doubts: Iterable[Doubt] = ()
+) -> Reading:
+    """The column whose distinct texts have these values, with a doubt if some have none."""
+    doubts = list(doubts)
     if (unread := cells.unread(parsed)).any():
         rows = np.flatnonzero(np.append(unread, False)[cells.positions])
         text = cells.texts[int(cells.positions[rows[0]])]
         extent = "In all," if origin.is_whole else "At least"
         others = f" {extent} {len(rows):,} of its cells are." if len(rows) > 1 else ""
-        doubts.append(
-            f"Column {field.name!r}, row {origin.row(rows[0])}: {text!r} is not "
+        stray = (
+            f"Column {field.name!r}, row {origin.row(rows[0])}: {shown(text)} is not "
             f"{_NOUNS[field.kind]}, so it is read as blank.{others}"
         )
-    if text := doubtful_comma(cells.texts.filter(~np.isnan(parsed))):
-        doubts.append(
-            f"Column {field.name!r}: {text!r} is read as {text.replace(',', '')}. "
-            "If its commas mark decimals, write them as points."
-        )
+        doubts.append(Doubt("stray", stray))
     return Reading(finite_column(field, cells.spread(parsed), origin), tuple(doubts))
 
 
@@ -92,34 +134,36 @@ def _takes_numbers(field: Field) -> bool:
     return field.kind is Kind.NUMBER or (field.kind is Kind.FLAG and is_numeric(field))
 
 
-def _read_labels(field: Field, cells: Cells) -> Reading:
+def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
+    """Dates that could be either way round are refused, lest a check pass for want of them."""
+    days, unsure = origin.notation.dates(field.name, cells.texts)
+    if origin.notation.parts and 2 * cells.counts[unsure].sum() > cells.counts[cells.meant].sum():
+        raise InputError(unsure_dates(field.name, cells, unsure, origin))
+    doubts = []
+    counted = counted_dates(plain_numbers(cells.texts))
+    if np.isnan(days).all() and not np.isnan(days := counted).all():
+        first = int(np.isnan(days).argmin())
+        date = np.datetime64(int(days[first] // 1), "D")
+        doubt = f"Column {field.name!r} holds numbers: {cells.texts[first]} is read as {date}."
+        doubts.append(Doubt("counted", doubt))
+    return reading_of(field, cells, days, origin, doubts)
+
+
+def _read_labels(field: Field, cells: Cells, origin: Origin) -> Reading:
     """Match texts to labels exactly, else by meaning. The others become new labels."""
     exact = {label: position for position, label in enumerate(field.labels)}
-    alike = _by_meaning(field.labels)
+    alike = None
     new: list[str] = []
     positions = np.full(len(cells.texts), np.nan)
     for i, text in enumerate(cells.texts):
-        if (position := exact.get(text, alike.get(_meaning(text)))) is not None:
+        if (position := exact.get(text)) is None:
+            alike = alike or by_meaning(field.labels)
+            position = alike.get(meaning(text))
+        if position is not None:
             positions[i] = position
-        elif cells.meant[i]:
+        elif cells.meant[i] and not cells.erred[i]:
             positions[i] = len(field.labels) + len(new)
             new.append(text)
-    column = Column(replace(field, labels=(*field.labels, *new)), cells.spread(positions))
     doubt = f"Column {field.name!r} holds {quoted(new)}, which the model has not seen."
-    return Reading(column, (doubt,) if new else ())
-
-
-def _by_meaning(labels: Sequence[str]) -> dict[Decimal | str, int]:
-    """The labels' positions, leaving out those that mean the same as another."""
-    meanings = [_meaning(label) for label in labels]
-    uses = Counter(meanings)
-    return {meaning: position for position, meaning in enumerate(meanings) if uses[meaning] == 1}
-
-
-def _meaning(text: str) -> Decimal | str:
-    """What survives a dataframe's typing of a label: `02` comes back as 2, and `TRUE` as True."""
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        return text.lower() if text.lower() in ("false", "true") else text
-    return number if number.is_finite() and "_" not in text else text
+    wider = replace(field, labels=(*field.labels, *new))
+    return reading_of(wider, cells, positions, origin, [Doubt("new", doubt)] if new else [])

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from manylayer.tables.cells.dates import dates_of
+from manylayer.tables.cells.flags import is_numeric
+from manylayer.tables.cells.numbers import EXACT, denoised, plain_numbers
 from manylayer.tables.column import Column, Floats, Kind
-from manylayer.tables.dates import dates_of
-from manylayer.tables.flags import is_numeric
-from manylayer.tables.numbers import EXACT, denoised, plain_numbers
 
 
 def spell(column: Column) -> pl.Series:

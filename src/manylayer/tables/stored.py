@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from manylayer.tables.cells.notation import UNSETTLED, Notation, Part
+from manylayer.tables.column import Field
 from manylayer.tables.names import names_of
 
 
@@ -22,6 +24,9 @@ class Stored:
     """The cells are text only because their file has no types."""
     edited: bool = False
     """The cells are not the source's."""
+    field: Field | None = None
+    """What its file declares it to be."""
+    notation: Notation = UNSETTLED
 
 
 Places = NDArray[np.intp]
@@ -29,6 +34,10 @@ Places = NDArray[np.intp]
 
 Restore = Callable[[Sequence[Stored], Places], Any]
 """Builds the kind of thing that a table came from. The source's columns come first, in order."""
+
+
+def cells_of(columns: Iterable[Stored]) -> Part:
+    return {column.name: column.cells for column in columns}
 
 
 def store(

@@ -18,13 +18,15 @@ from numpy.typing import ArrayLike, NDArray
 from manylayer.errors import InputError, InputWarning
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
-from manylayer.tables.column import Column, Field, Skipped
+from manylayer.tables.cells.notation import Notation
+from manylayer.tables.column import Column, Field, Kind, Skipped
 from manylayer.tables.formats.reading import read_file
 from manylayer.tables.formats.writing import check_writable, write_file
 from manylayer.tables.frames import read_frame, to_polars
 from manylayer.tables.origin import Origin
-from manylayer.tables.spelling import alike, merge, spell
-from manylayer.tables.stored import Places, Restore, Stored, store
+from manylayer.tables.spelling import alike, as_text, merge, spell
+from manylayer.tables.stored import Places, Restore, Stored, cells_of, store
+from manylayer.tables.table_file import TableFile
 
 __all__ = ["Skipped", "Table", "check_writable", "read_parts", "read_table", "write_parts"]
 
@@ -72,7 +74,7 @@ class Table:
         columns = []
         for name, column in first._columns.items():
             pieces = [table._columns[name] for table in given]
-            cells = pl.concat(alike(*(piece.cells for piece in pieces)), rechunk=True)
+            cells = pl.concat(alike(*(piece.cells for piece in pieces)))
             columns.append(replace(column, cells=cells, edited=any(p.edited for p in pieces)))
         places = np.concatenate([table.places for table in given])
         return first._like(columns, replace(first._origin, places=places, told={}))
@@ -94,21 +96,30 @@ class Table:
         table._expected = self._expected | {field.name: field for field in fields}
         return table
 
+    def respelled(self, known: Iterable[str]) -> "Table":
+        """The same table, in which a header such as `Unit Price` goes by the known `unit_price`."""
+        if not (new := names.respelled(known, self.names)):
+            return self
+        columns = (replace(c, name=new.get(c.name, c.name)) for c in self._columns.values())
+        return self._like(columns, self._origin)
+
     def find(self, name: object) -> str:
-        """The column with this name, after trimming."""
-        return names.find(name, self.names)
+        """The column with this name, after trimming, or else with this name spelled another way."""
+        return names.find(self._own(name), self.names)
 
     def match(self, patterns: Iterable[object]) -> list[str]:
         """The columns that these names or globs pick, in the table's order."""
-        return names.match(patterns, self.names)
+        given = [patterns] if isinstance(patterns, str) else patterns
+        return names.match(map(self._own, given), self.names)
 
     def infer(self, name: str, *, keep: bool = False) -> Column | Skipped:
         """Read a column as what it seems to be. With `keep`, an identifier is a category."""
         column = self.stored(name)
-        if field := self._expected.get(column.name):
-            result = inference.widen(field, column.cells, self._origin)
+        origin = replace(self._origin, notation=column.notation)
+        if field := self._expected.get(column.name, column.field):
+            result = inference.widen(replace(field, name=column.name), column.cells, origin)
         else:
-            result = inference.infer(column.name, column.cells, self._origin, keep=keep)
+            result = inference.infer(column.name, column.cells, origin, keep=keep)
         return result if isinstance(result, Skipped) else self._told(result)
 
     def read_as(self, field: Field) -> Column:
@@ -117,7 +128,9 @@ class Table:
         Labels that the field lacks are appended to the result's, and a cell that cannot be read
         is blank. Both are warned about.
         """
-        return self._told(reading.read_as(field, self.stored(field.name).cells, self._origin))
+        column = self.stored(field.name)
+        origin = replace(self._origin, notation=column.notation)
+        return self._told(reading.read_as(field, column.cells, origin))
 
     def with_columns(
         self, columns: Iterable[Column], keep: Mapping[str, NDArray[np.bool_]] | None = None
@@ -131,6 +144,12 @@ class Table:
             if old is None or kept is None or not kept.any():
                 result[name] = Stored(name, old.header if old else name, cells, edited=True)
             elif not kept.all():
+                if (
+                    column.field.kind is Kind.NUMBER
+                    and old.untyped
+                    and old.notation.has_commas(name)
+                ):
+                    cells = as_text(cells).str.replace(".", ",", literal=True)
                 result[name] = replace(old, cells=merge(old.cells, cells, kept), edited=True)
         return Table(result.values(), self._restore, self._origin)
 
@@ -150,13 +169,20 @@ class Table:
         """A column as it came."""
         return self._columns.get(name) or self._columns[self.find(name)]
 
+    def _own(self, name: object) -> str:
+        wanted = str(name).strip()
+        if wanted in self._columns:
+            return wanted
+        return next(iter(names.respelled([wanted], self.names)), wanted)
+
     def _like(self, columns: Iterable[Stored], origin: Origin) -> "Table":
         return Table(columns, self._restore, origin).expecting(self._expected.values())
 
     def _told(self, result: reading.Reading) -> Column:
         for doubt in result.doubts:
-            if self._origin.told.setdefault(result.column.name, self.offset) == self.offset:
-                warnings.warn(doubt, InputWarning, stacklevel=3)
+            topic = result.column.name, doubt.topic
+            if self._origin.told.setdefault(topic, self.offset) == self.offset:
+                warnings.warn(doubt.text, InputWarning, stacklevel=3)
         return result.column
 
 
@@ -168,10 +194,11 @@ def read_table(source: object) -> Table:
         table = Table.join(read_parts(source))
         table._origin = replace(table._origin, is_whole=True)
         return table
-    table = Table(*read_frame(source))
-    if not table.names:
+    columns, restore = read_frame(source)
+    if not columns:
         raise InputError("The table has no columns. Give at least one.")
-    return table
+    notation = Notation().open(cells_of(columns))
+    return Table((replace(column, notation=notation) for column in columns), restore)
 
 
 def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
@@ -182,13 +209,12 @@ def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
     if not isinstance(source, str | os.PathLike):
         yield from _slices(read_table(source), cells)
         return
-    parts, origin, offset = read_file(source, cells), Origin(), 0
-    following: list[Stored] | None = next(parts)
-    while columns := following:
-        following, rows = next(parts, None), len(columns[0].cells)
-        places, is_whole = np.arange(offset, offset + rows), not (offset or following)
-        yield Table(columns, origin=replace(origin, places=places, is_whole=is_whole))
-        offset += rows
+    file = source if isinstance(source, TableFile) else TableFile(source)
+    parts, is_whole = read_file(file, cells)
+    origin, offset = Origin(is_whole=is_whole), 0
+    for columns in parts:
+        places = np.arange(offset, offset := offset + len(columns[0].cells))
+        yield Table(columns, origin=replace(origin, places=places))
 
 
 def write_parts(parts: Iterable[Table], path: StrPath | None) -> None:

@@ -25,7 +25,7 @@ from manylayer.errors import InputError, InputWarning
 from manylayer.frontier.watch import Progress
 from manylayer.graph.prediction import Mask
 from manylayer.graph.tallies import Part
-from manylayer.tables.cells import BLANK_WORDS
+from manylayer.tables.cells.texts import BLANK_WORDS
 from manylayer.tables.column import Column, Field, Floats, Kind
 from manylayer.tables.stored import Places
 from manylayer.tables.table import Table

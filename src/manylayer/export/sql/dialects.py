@@ -23,7 +23,7 @@ class Dialect:
     title: str
     read_number: str
     read_date: str
-    """To days since 1970, rounded as `tables.dates` rounds them."""
+    """To days since 1970, rounded as `tables.cells.dates` rounds them."""
     write_date: str
     double: str = "{}::double"
     truth_as_double: str = "{}::int::double"

@@ -6,14 +6,19 @@ import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from manylayer.errors import InputError
+from manylayer.tables import limits
+from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
+from manylayer.tables.cells.dates import YEAR_LAST, dates_of, parse_dates
+from manylayer.tables.formats.chunks import name_of, read_chunks
 from manylayer.tables.formats.records import Delimited, JsonLines
-
-MOST_ROW_BYTES = 1 << 24
+from manylayer.tables.spelling import as_text
+from manylayer.tables.table_file import TableFile
 
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[ \t\r]*\n)*(?:\s*(\{)|((?:"[^"]*"|[^\n])*+\n?))')
 """Empty lines, then the brace of a first object, or a header whose names may span lines."""
@@ -43,7 +48,19 @@ class Batch(NamedTuple):
     """These are all the columns that there will be."""
 
 
-def read_batches(chunks: Iterable[bytes], file: str, start: Position) -> Iterator[Batch]:
+def batches_of(path: Path | None, options: TableFile, start: Position) -> Iterator[Batch]:
+    """A file's batches, or standard input's, as they would be if it needed none of its options."""
+    chunks = read_chunks(path)
+    if options.encoding:
+        chunks = _recoded(chunks, options)
+    for batch in read_batches(chunks, name_of(path), start, options.separator):
+        cells = {name: _in_plain_notation(texts, options) for name, texts in batch.cells.items()}
+        yield batch._replace(cells=cells)
+
+
+def read_batches(
+    chunks: Iterable[bytes], file: str, start: Position, separator: str | None = None
+) -> Iterator[Batch]:
     """The batches after `start`, which must be a place in these very bytes."""
     form: Delimited | JsonLines | None = None
     held, position, is_behind = b"", Position(), start.offset > 0
@@ -51,9 +68,9 @@ def read_batches(chunks: Iterable[bytes], file: str, start: Position) -> Iterato
         is_last, used = chunk is None, 0
         held += chunk or b""
         whole = held if is_last else held[: held.rfind(b"\n") + 1]
-        if len(held) > MOST_ROW_BYTES:
-            raise InputError(f"{file} has a row of over 16 MB. End each row with a newline.")
-        if form is None and (opening := _opening(whole, file, is_last=is_last)):
+        if len(held) > limits.MOST_ROW_BYTES:
+            raise limits.long_row(file)
+        if form is None and (opening := _opening(whole, file, separator, is_last=is_last)):
             form, used = opening
             position = position.after(whole[:used])
             if isinstance(form, Delimited) and not is_behind:
@@ -78,8 +95,32 @@ def read_batches(chunks: Iterable[bytes], file: str, start: Position) -> Iterato
         held = held[used:]
 
 
+def _recoded(chunks: Iterator[bytes], options: TableFile) -> Iterator[bytes]:
+    """As UTF-8. What cannot be decoded becomes a zero byte, which marks its line as no text."""
+    decoder = codecs.getincrementaldecoder(str(options.encoding))("replace")
+    try:
+        for chunk in chunks:
+            yield decoder.decode(chunk).replace("\ufffd", "\0").encode(errors="replace")
+    except UnicodeError as error:
+        raise InputError(f"Cannot read {options} as {options.encoding}. Name another.") from error
+
+
+def _in_plain_notation(cells: pl.Series, options: TableFile) -> pl.Series:
+    """A stream types its rows again and again, so what was said of them is applied as they come."""
+    if options.decimal is None and options.day_first is None:
+        return cells
+    texts = cells.fill_null("").str.strip_chars()
+    if options.decimal is not None:
+        numbers = as_text(pl.Series(parse_numbers(texts, options.decimal == ",")))
+        cells = numbers.zip_with(numbers.is_not_null() & texts.str.contains(HAS_MARK), cells)
+    if options.day_first is not None:
+        dates = as_text(dates_of(parse_dates(texts, options.day_first)))
+        cells = dates.zip_with(dates.is_not_null() & texts.str.contains(YEAR_LAST), cells)
+    return cells
+
+
 def _opening(
-    content: bytes, file: str, *, is_last: bool
+    content: bytes, file: str, separator: str | None, *, is_last: bool
 ) -> tuple[Delimited | JsonLines, int] | None:
     """The format and where its records start, once there are bytes enough to tell."""
     match = _OPENING.match(content)
@@ -88,4 +129,4 @@ def _opening(
     if not match or not match[2].strip():
         return None
     is_open = match[2].count(b'"') % 2 and match.end() == len(content)
-    return None if is_open and not is_last else (Delimited(match[2], file), match.end())
+    return None if is_open and not is_last else (Delimited(match[2], file, separator), match.end())

@@ -12,6 +12,7 @@ from threading import Thread
 from typing import IO
 
 from manylayer.errors import InputError
+from manylayer.tables import limits
 
 CHUNK_BYTES = 1 << 18
 PATIENCE_SECONDS = 0.1
@@ -43,7 +44,13 @@ def read_chunks(path: Path | None) -> Iterator[bytes]:
         else:
             with path.open("rb") as file:
                 source = gzip.open(file) if file.peek().startswith(_GZIP_MARK) else file  # noqa: SIM115
-                yield from iter(partial(source.read, CHUNK_BYTES), b"")
+                for chunk in iter(partial(source.read, CHUNK_BYTES), b""):
+                    if limits.is_overgrown(source.tell(), file.tell()):
+                        raise InputError(
+                            f"{path} unpacks to over {limits.MOST_GROWTH} times its size, which is "
+                            "the limit. If you trust it, unpack it first."
+                        )
+                    yield chunk
 
 
 def _opened(path: Path | None) -> AbstractContextManager[IO[bytes]]:

@@ -1,7 +1,8 @@
 """Delimited text of any length, as a header and parts of untouched text."""
 
-import codecs
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -9,19 +10,23 @@ from itertools import islice
 import numpy as np
 
 from manylayer.errors import InputError, InputWarning
+from manylayer.tables import limits
+from manylayer.tables.formats.footing import Rows, data_rows
+from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.splitting import (
-    QuoteError,
     Record,
-    Split,
+    SplitError,
     records,
     split_quickly,
     split_slowly,
 )
 from manylayer.tables.stored import Stored, store
+from manylayer.tables.table_file import TableFile, option
 
 SEPARATORS = ",;\t|"
-_SAMPLED_ROWS = 20
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES = 1 << 18
+_MOST_PART_BYTES = 4 * limits.MOST_ROW_BYTES
+_SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 
 
 class _Lines:
@@ -34,102 +39,141 @@ class _Lines:
 
     def peek(self, size: int) -> bytes:
         """About so many bytes, or all that are left if those are not many more."""
-        pieces, held = [self._held], len(self._held)
-        while held <= size * 5 // 4 and (chunk := next(self._chunks, b"")):
+        pieces, held, enough = [self._held], len(self._held), size * 5 // 4 + 1
+        while held <= enough and (chunk := next(self._chunks, b"")):
             pieces.append(chunk)
             held += len(chunk)
-        self._held, self.is_last = b"".join(pieces), held <= size * 5 // 4
+        self._held, self.is_last = b"".join(pieces), held <= enough
         if self.is_last:
             return self._held
         end = self._held.rfind(b"\n", 0, size) + 1 or self._held.rfind(b"\r", 0, size - 1) + 1
         return self._held[:end]
 
-    def use(self, size: int) -> None:
-        self.line += self._held.count(b"\n", 0, size) or self._held.count(b"\r", 0, size)
-        self._held = self._held[size:]
+    def use(self, size: int, lines: int) -> None:
+        self._held, self.line = self._held[size:], self.line + lines
 
 
-def read_delimited(chunks: Iterable[bytes], file: str, cells: int) -> Iterator[list[Stored]]:
-    """Split a file's content into parts. `file` names it in messages."""
-    lines = _Lines(chunks)
-    if lines.peek(_HEAD_BYTES).startswith(codecs.BOM_UTF8):
-        lines.use(len(codecs.BOM_UTF8))
-    head = _utf8(lines.peek(_HEAD_BYTES), lines.line, file)
-    separator = max(SEPARATORS, key=lambda candidate: _fit(head, candidate))
-    if not (sample := _sample(head, separator)):
-        if head.strip():
-            raise _misquoted(1, file)
-        raise InputError(f"{file} is empty. A table needs a header and at least one row.")
-    header, short = sample[0].fields, []
-    lines.use(sample[0].end)
-    size = cells * len(head) // ((head.count(b"\n") + head.count(b"\r") + 1) * len(header)) + 1
-    for split in _splits(lines, separator, len(header), size, file):
-        short.append(_short_lines(split, file))
-        yield store(header, split.frame.rechunk().get_columns(), untyped=True)
-    if len(found := np.concatenate(short)):
-        others = f" In all, {len(found):,} lines are short." if len(found) > 1 else ""
-        warnings.warn(
-            f"Line {found[0, 0]} of {file} has {found[0, 1]} of {len(header)} fields; "
-            f"the rest are read as blank.{others}",
-            InputWarning,
-            stacklevel=2,
-        )
+class Delimited:
+    """A file whose header has been found, and whose rows are still to be read."""
 
+    def __init__(self, chunks: Iterable[bytes], file: TableFile) -> None:
+        self._lines, self._file = _Lines(chunks), file
+        head = self._head()
+        if told := _SEPARATOR_LINE.match(head):
+            self._lines.use(told.end(), 1)
+            head = head[told.end() :]
+        self.separator = file.separator or (told[1].decode() if told else _separator(head))
+        sample = self._sample(head)
+        rows = [Row(self._lines.line + record.line, record.fields) for record in sample]
+        header, start = find_heading(rows, file)
+        self._header = sample[header].fields
+        limits.check_columns(len(self._header), str(file))
+        if _all_end_in_separator(sample[start:], len(self._header)):
+            self._header.append("")
+        self._lines.use(sample[start - 1].end, sample[start - 1].next_line)
+        self._row_bytes = sample[-1].end / len(sample)
 
-def _splits(lines: _Lines, separator: str, width: int, size: int, file: str) -> Iterator[Split]:
-    """The records in about `size` bytes at a time, with their lines counted from the start."""
-    while True:
-        content = _utf8(lines.peek(size), lines.line, file)
+    def parts(self, cells: int) -> Iterator[list[Stored]]:
+        """The rows, about so many cells at a time."""
+        width, first_short, short = len(self._header), "", 0
+        for rows in data_rows(self._splits(max(1, cells // width)), str(self._file)):
+            if len(long := np.flatnonzero(rows.widths > width)):
+                raise InputError(
+                    f"Line {rows.lines[long[0]]} of {self._file} has {rows.widths[long[0]]} fields "
+                    f"but the header has {width}. Put quotes around a cell that holds "
+                    f"{self.separator[0]!r}, or give another {option(self._file, 'separator')}."
+                )
+            if len(at := np.flatnonzero(rows.widths < width)):
+                line = f"Line {rows.lines[at[0]]} of {self._file} has {rows.widths[at[0]]}"
+                first_short, short = first_short or line, short + len(at)
+            yield store(self._header, rows.frame.get_columns(), untyped=True)
+        if short:
+            others = f" In all, {short:,} lines are short." if short > 1 else ""
+            doubt = f"{first_short} of {width} fields; the rest are read as blank.{others}"
+            warnings.warn(doubt, InputWarning, stacklevel=2)
+
+    def _head(self) -> bytes:
+        """Enough lines to find the header among."""
+        size, wanted = _HEAD_BYTES, (self._file.header_row or 0) + 10
+        while True:
+            head = self._lines.peek(size)
+            if self._lines.is_last or _count_lines(head.strip()) >= wanted:
+                return head
+            if size > limits.MOST_ROW_BYTES:
+                if not head:
+                    raise limits.long_row(str(self._file))
+                return head
+            size *= 4
+
+    def _sample(self, head: bytes) -> list[Record]:
+        """The first records. Where a space comes before a quote, it is part of the separator."""
+        first = head[:_HEAD_BYTES]
+        if f'{self.separator} "'.encode() in first and f'{self.separator}"'.encode() not in first:
+            self.separator += " "
+        sample: list[Record] = []
         try:
-            split = split_quickly(content, separator, width)
-            split = split or split_slowly(content, separator, width)
-        except QuoteError as error:
-            raise _misquoted(lines.line + error.args[0], file) from error
-        split = split._replace(lines=split.lines + lines.line)
-        lines.use(split.size)
-        if lines.is_last and split.size < len(content):
-            raise _misquoted(lines.line, file)
-        del content
-        yield split
-        if lines.is_last:
-            return
-        size *= 1 if split.size else 2
+            filled = (record for record in records(head, self.separator) if record.fields)
+            sample.extend(islice(filled, SAMPLED_ROWS + (self._file.header_row or 0)))
+        except SplitError as error:
+            raise self._unsplit(error) from error
+        if not sample and head.strip():
+            raise self._unsplit(SplitError(0))
+        return sample
+
+    def _splits(self, rows: int) -> Iterator[Rows]:
+        """About so many records at a time, with their lines counted from the start."""
+        lines, width = self._lines, len(self._header)
+        size = usual = min(int(rows * self._row_bytes) + 1, _MOST_PART_BYTES)
+        while True:
+            content = lines.peek(size)
+            # Each line is padded to the full width, so short ones must come fewer at a time.
+            if size == usual > 1 and _count_lines(content) > 2 * rows + SAMPLED_ROWS:
+                size = usual = usual // 2
+                continue
+            try:
+                split = split_quickly(content, self.separator, width)
+                split = split or split_slowly(content, self.separator, width)
+            except SplitError as error:
+                raise self._unsplit(error) from error
+            found = Rows(split.frame, split.lines + lines.line, split.widths)
+            lines.use(split.size, split.next_line)
+            if lines.is_last and split.size < len(content):
+                raise self._unsplit(SplitError(0))
+            if not (split.size or lines.is_last) and size > limits.MOST_ROW_BYTES:
+                raise limits.long_row(str(self._file))
+            size, content = usual if split.size else 2 * size, b""
+            yield found
+            if lines.is_last:
+                return
+
+    def _unsplit(self, error: SplitError) -> InputError:
+        where = f"line {self._lines.line + error.line} of {self._file}"
+        if error.is_long:
+            return InputError(
+                f"A cell on {where} is over {limits.MOST_CELL_BYTES:,} bytes long, which is the "
+                "limit. Shorten it, or close its quotes."
+            )
+        return InputError(f"Cannot read {where}: a quote is stray or left open. Check its quotes.")
 
 
-def _utf8(content: bytes, line: int, file: str) -> bytes:
-    if b"\0" in content:
-        raise InputError(f"{file} is not UTF-8 text. Save it as UTF-8 CSV or as Parquet.")
-    try:
-        content.decode()
-    except UnicodeDecodeError as error:
-        line += content.count(b"\n", 0, error.start)
-        raise InputError(f"Line {line} of {file} is not UTF-8 text. Save it as UTF-8.") from error
-    return content
+def _separator(head: bytes) -> str:
+    """The one that splits most of the first records alike, and then most finely."""
+
+    def fit(separator: str) -> tuple[int, int]:
+        widths = Counter[int]()
+        with suppress(SplitError):
+            spaced = records(head, separator + " ") if separator.encode() in head else ()
+            for record in islice((record for record in spaced if record.fields), SAMPLED_ROWS):
+                widths[len(record.fields)] += 1
+        return max(((uses, width) for width, uses in widths.items() if width > 1), default=(0, 0))
+
+    return max(SEPARATORS, key=fit)
 
 
-def _misquoted(line: int, file: str) -> InputError:
-    return InputError(f"Cannot read line {line} of {file}: a quote is stray. Check its quotes.")
+def _all_end_in_separator(sample: list[Record], width: int) -> bool:
+    """Some programs end every row with one, but not the header."""
+    return len(sample) > 1 and all(record.fields[width:] == [""] for record in sample)
 
 
-def _sample(content: bytes, separator: str) -> list[Record]:
-    sample: list[Record] = []
-    with suppress(QuoteError):
-        sample.extend(islice((r for r in records(content, separator) if r.fields), _SAMPLED_ROWS))
-    return sample
-
-
-def _fit(content: bytes, separator: str) -> tuple[int, int]:
-    """How many of the first records a separator splits as it does the header, and how finely."""
-    widths = [len(record.fields) for record in _sample(content, separator)]
-    return (widths.count(widths[0]), widths[0]) if widths and widths[0] > 1 else (0, 0)
-
-
-def _short_lines(split: Split, file: str) -> np.ndarray:
-    """The line and width of each record with too few fields. One with too many is refused."""
-    lines, widths, width = split.lines, split.widths, split.frame.width
-    if len(long := np.flatnonzero(widths > width)):
-        raise InputError(
-            f"Line {lines[long[0]]} of {file} has {widths[long[0]]} fields but the header has "
-            f"{width}. Put quotes around a cell that holds the separator."
-        )
-    return np.column_stack([lines, widths])[widths < width]
+def _count_lines(content: bytes) -> int:
+    return max(content.count(b"\n"), content.count(b"\r") if b"\r" in content else 0)

@@ -1,6 +1,6 @@
 """Parquet files, read and written a part at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,23 +8,25 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.formats.chunks import is_plain_file
+from manylayer.tables import limits
 from manylayer.tables.inference import typed
 from manylayer.tables.spelling import as_text, common_type
 from manylayer.tables.stored import Stored, store
 
+PARQUET_MARK = b"PAR1"
 
-def read_parquet(path: Path, chunks: Iterable[bytes], cells: int) -> Iterator[list[Stored]]:
+
+def read_parquet(source: Path | bytes, file: str, cells: int) -> Iterator[list[Stored]]:
     """Each part is a query of its own, so that the pages of the last one are given back."""
-    source = path.absolute() if is_plain_file(path) else b"".join(chunks)
     try:
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
         names = scan.collect_schema().names()
+        limits.check_columns(len(names), file)
         step = max(1, cells // max(1, len(names)))
-        for start in range(0, scan.select(pl.len()).collect().item(), step):
+        for start in range(0, scan.select(pl.len()).collect().item() or 1, step):
             yield store(names, scan.slice(start, step).collect().rechunk().get_columns())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"{path} is a damaged Parquet file. Fetch or write it again.") from error
+        raise InputError(f"{file} is a damaged Parquet file. Fetch or write it again.") from error
 
 
 def write_parquet(parts: Iterator[Sequence[Stored]], path: Path) -> None:

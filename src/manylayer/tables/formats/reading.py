@@ -1,30 +1,167 @@
 """A table file as successive parts. Its format is known by its content, whatever its name."""
 
-from collections.abc import Iterator
-from itertools import chain
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 
-from manylayer.errors import InputError
-from manylayer.files import StrPath
-from manylayer.tables.formats.chunks import read_chunks
-from manylayer.tables.formats.delimited import read_delimited
-from manylayer.tables.formats.parquet import read_parquet
-from manylayer.tables.stored import Stored
+import polars as pl
 
-_PARQUET_MARK = b"PAR1"
+from manylayer.errors import InputError, InputWarning
+from manylayer.tables import limits
+from manylayer.tables.cells.notation import Notation, Part
+from manylayer.tables.formats import arff, json_rows, workbook
+from manylayer.tables.formats.chunks import is_plain_file, is_replayable, read_chunks
+from manylayer.tables.formats.decoding import as_utf8
+from manylayer.tables.formats.delimited import Delimited
+from manylayer.tables.formats.parquet import PARQUET_MARK, read_parquet
+from manylayer.tables.stored import Stored, cells_of
+from manylayer.tables.table_file import TableFile, option
+
+_START_BYTES = 1 << 20
+_LAYOUT_OPTIONS = ("sheet", "header_row", "separator", "encoding")
 
 
-def read_file(path: StrPath, cells: int) -> Iterator[list[Stored]]:
-    """The columns of about `cells` cells at a time. Every part has rows, and there is a part."""
-    chunks = filter(None, read_chunks(Path(path)))
-    start = next(chunks, b"")
-    if start.startswith(_PARQUET_MARK) and b"\0" in start:
-        parts = read_parquet(Path(path), chain([start], chunks), cells)
+class NoRows(InputError):
+    """A file is a table in all but having rows."""
+
+    names: tuple[str, ...] = ()
+
+
+def read_file(file: TableFile, cells: int) -> tuple[Iterator[list[Stored]], bool]:
+    """The columns of about `cells` cells at a time, and whether one part is all that there is."""
+    notation = Notation(file)
+    rest = _parts(file, cells, notation)
+    ahead = list(islice(rest, 2))
+    if not (ahead and ahead[0]):
+        raise NoRows(f"{file} is empty. A table needs a header and at least one row.")
+    if ahead[0][0].cells.is_empty():
+        error = NoRows(f"{file} has a header but no rows. A table needs at least one.")
+        error.names = tuple(column.name for column in ahead[0])
+        raise error
+    is_whole = len(ahead) == 1
+    can_reread = not is_whole and is_replayable(Path(file))
+    notation.open(cells_of(ahead[0]), partial(_again, file, cells) if can_reread else None)
+
+    def parts() -> Iterator[list[Stored]]:
+        rows = 0
+        while part := ahead.pop(0) if ahead else next(rest, None):
+            _check_limits(part, rows, file)
+            rows += len(part[0].cells)
+            yield [replace(column, notation=notation) for column in part]
+
+    return parts(), is_whole
+
+
+def _again(file: TableFile, cells: int) -> Iterator[Part]:
+    """The parts once more, without what has been said of them already."""
+    parts = _parts(file, cells, Notation())
+    while True:
+        with warnings.catch_warnings(action="ignore", category=InputWarning):
+            part = next(parts, None)
+        if part is None:
+            return
+        yield cells_of(part)
+
+
+def _parts(file: TableFile, cells: int, notation: Notation) -> Iterator[list[Stored]]:
+    """Each part has rows, unless the file has none."""
+    path = Path(file)
+    start, chunks = _peek(filter(None, read_chunks(path)))
+    if start.startswith(PARQUET_MARK) and b"\0" in start:
+        _check_options(file, "Parquet")
+        source = path.absolute() if is_plain_file(path) else _whole(chunks, file)
+        yield from read_parquet(source, str(file), cells)
+    elif start.startswith((workbook.ZIP_MARK, workbook.OLD_MARK)):
+        _check_options(file, "a workbook", "sheet", "header_row")
+        yield from workbook.read_workbook(_whole(chunks, file), file)
     else:
-        parts = read_delimited(chain([start], chunks), str(path), cells)
-    filled = (part for part in parts if part and len(part[0].cells))
-    if (first := next(filled, None)) is None:
-        raise InputError(f"{path} has a header but no rows. A table needs at least one.")
-    yield first
-    del first
-    yield from filled
+        yield from _text_parts(as_utf8(chunks, file), file, cells, notation)
+
+
+def _text_parts(
+    text: Iterator[bytes], file: TableFile, cells: int, notation: Notation
+) -> Iterator[list[Stored]]:
+    read = 0
+
+    def counted() -> Iterator[bytes]:
+        nonlocal read
+        for chunk in text:
+            read += len(chunk)
+            yield chunk
+
+    start, chunks = _peek(counted())
+    if not start:
+        return
+    if arff.OPENING.match(start):
+        _check_options(file, "ARFF", "encoding")
+        parts = arff.read_arff(chunks, str(file), cells)
+    elif not json_rows.OPENING.match(start):
+        _check_options(file, "delimited text", "header_row", "separator", "encoding")
+        delimited = Delimited(chunks, file)
+        notation.hints_comma = delimited.separator.startswith(";")
+        parts = delimited.parts(cells)
+    elif json_rows.is_json_lines(start):
+        _check_options(file, "JSON Lines", "encoding")
+        again = partial(_text, file) if is_replayable(Path(file)) else None
+        parts = json_rows.read_json_lines(chunks, again, str(file), cells)
+    else:
+        _check_options(file, "JSON", "encoding")
+        parts = json_rows.read_json(_whole(chunks, file), str(file), cells)
+    given = 0
+    for part in parts:
+        if limits.is_overgrown(given := given + len(part) * len(part[0].cells), read):
+            raise InputError(
+                f"{file} leaves out so many cells that it grows to over {limits.MOST_GROWTH} for "
+                "each byte, which is the limit. Leave out the columns that are hardly used."
+            )
+        yield part
+
+
+def _text(file: TableFile) -> Iterator[bytes]:
+    return as_utf8(read_chunks(Path(file)), file)
+
+
+def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The first bytes, and still all the chunks."""
+    start = b""
+    while len(start) < _START_BYTES and (chunk := next(chunks, b"")):
+        start += chunk
+    return start, chain([start] if start else [], chunks)
+
+
+def _whole(chunks: Iterable[bytes], file: TableFile) -> bytes:
+    content = bytearray()
+    for chunk in chunks:
+        content += chunk
+        if len(content) > limits.MOST_WHOLE_BYTES:
+            raise InputError(
+                f"{file} is over {limits.MOST_WHOLE_BYTES // 10**6} MB, the limit for what cannot "
+                "be read in parts. Save it as CSV, JSON Lines or a plain Parquet file."
+            )
+    return bytes(content)
+
+
+def _check_options(file: TableFile, form: str, *fitting: str) -> None:
+    for name in _LAYOUT_OPTIONS:
+        if name not in fitting and getattr(file, name) is not None:
+            noun = name.replace("_", " ")
+            raise InputError(f"{file} is {form}, and takes no {noun}. Drop {option(file, name)}.")
+
+
+def _check_limits(part: list[Stored], before: int, file: TableFile) -> None:
+    limits.check_columns(len(part), str(file))
+    for column in part:
+        if (
+            column.cells.estimated_size() > limits.MOST_CELL_BYTES
+            and column.cells.dtype == pl.String
+        ):
+            is_long = column.cells.str.len_bytes() > limits.MOST_CELL_BYTES
+            if is_long.any():
+                raise InputError(
+                    f"Column {column.name!r}, row {before + is_long.arg_true()[0] + 1} of {file} "
+                    f"is over {limits.MOST_CELL_BYTES:,} bytes long, which is the limit. "
+                    "Shorten it."
+                )

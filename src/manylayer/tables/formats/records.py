@@ -5,24 +5,21 @@ cut, so a record that may still be incomplete is left for the next call.
 """
 
 import csv
-import json
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
 
 from manylayer.errors import InputError, InputWarning
+from manylayer.tables import limits
 from manylayer.tables.formats.delimited import SEPARATORS
+from manylayer.tables.formats.json_rows import Malformed, Record, record_of
 from manylayer.tables.formats.splitting import split_quickly
 from manylayer.tables.names import names_of
 
-Record = dict[str, str | None]
-
 _NOT_TEXT = "is not UTF-8 text"
-_JSON = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 class Piece(NamedTuple):
@@ -45,33 +42,30 @@ class JsonLines:
         if line.isspace():
             return None
         try:
-            value = _JSON.decode(line.decode())
-            if not isinstance(value, dict):
-                return "is not a JSON object"
-            if b"\\u" in line:  # half a surrogate pair is valid JSON, but no text
-                json.dumps(value, ensure_ascii=False).encode()
-            return dict(zip(_names(tuple(value)), map(_text, value.values()), strict=True))
+            return record_of(line.decode())
         except UnicodeError:
             return _NOT_TEXT
-        except InputError:
-            return "has two keys of one name"
-        except (ValueError, RecursionError):
-            return "is not valid JSON"
+        except Malformed as fault:
+            return str(fault)
 
 
 class Delimited:
     """The records under one header, each with as many fields as it has."""
 
-    def __init__(self, header: bytes, file: str) -> None:
+    def __init__(self, header: bytes, file: str, separator: str | None) -> None:
         if not _is_text(header):
-            raise InputError(f"{file} is not UTF-8 text. A stream is CSV or JSON Lines, in UTF-8.")
+            raise InputError(
+                f"{file} is not UTF-8 text. A stream is CSV or JSON Lines; "
+                "for another encoding, give --encoding."
+            )
         lines = [line.decode() for line in _lines(header)]
         try:
-            splits = {s: next(csv.reader(lines, delimiter=s)) for s in SEPARATORS}
+            splits = {s: next(csv.reader(lines, delimiter=s)) for s in separator or SEPARATORS}
         except csv.Error as error:
             raise InputError(f"Cannot read the header of {file}. End it with a newline.") from error
-        self.separator = max(splits, key=lambda separator: len(splits[separator]))
+        self.separator = max(splits, key=lambda candidate: len(splits[candidate]))
         self.names, self.file = names_of(splits[self.separator]), file
+        limits.check_columns(len(self.names), file)
 
     def pieces(self, content: bytes, *, is_last: bool) -> Iterator[Piece]:
         width = len(self.names)
@@ -138,12 +132,3 @@ def _is_text(content: bytes) -> bool:
         return "\0" not in content.decode()
     except UnicodeDecodeError:
         return False
-
-
-@lru_cache(maxsize=256)
-def _names(keys: tuple[str, ...]) -> list[str]:
-    return names_of(keys)
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)

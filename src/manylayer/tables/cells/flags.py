@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from manylayer.tables.cells.labels import folded
 from manylayer.tables.column import Field, Floats
 
 _PAIRS = (("no", "yes"), ("n", "y"), ("false", "true"), ("f", "t"))
@@ -13,7 +14,7 @@ _MEANINGS = {word: float(value) for pair in _PAIRS for value, word in enumerate(
 
 def parse_flags(texts: pl.Series) -> Floats:
     """Read the words of any pair, in any case. Anything else is NaN."""
-    return np.array([_MEANINGS.get(text.lower(), np.nan) for text in texts], dtype=np.float64)
+    return np.array([_MEANINGS.get(folded(text), np.nan) for text in texts], dtype=np.float64)
 
 
 def spelling_of(words: Sequence[str]) -> tuple[str | bool, ...] | None:
@@ -21,7 +22,7 @@ def spelling_of(words: Sequence[str]) -> tuple[str | bool, ...] | None:
 
     The half of a pair that does not occur takes the other's letter case.
     """
-    seen = {word.lower(): word for word in reversed(words)}
+    seen = {folded(word): word for word in reversed(words)}
     pair = next((pair for pair in _PAIRS if seen.keys() <= set(pair)), None)
     if pair is None:
         return None

@@ -1,4 +1,4 @@
-"""Numbers as people write them, and how finely they were written."""
+"""Plain numbers, and how finely they were written."""
 
 import numpy as np
 import polars as pl
@@ -10,44 +10,12 @@ DIGITS = 15
 EXACT = 2.0**53
 """From here on, a float64 no longer tells neighbouring integers apart."""
 
-_CURRENCY = r"[$€£¥₹]"
-_THOUSANDS = r"[1-9]\d{0,2}(?:,\d{3})+"
-_AMOUNT = rf"(?:{_THOUSANDS}|\d+)(?:\.\d*)?|\.\d+"
-
 
 def plain_numbers(cells: pl.Series) -> Floats:
     """Native numbers, or text that `float` would take. Anything else is NaN."""
     if cells.dtype in (pl.Float16, pl.Float32) or cells.dtype == pl.Decimal:
         cells = cells.cast(pl.String)  # so that 0.1 does not become 0.10000000149
     return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-
-
-def parse_numbers(texts: pl.Series) -> Floats:
-    """Read trimmed texts, accounting money included. What is not a number is NaN."""
-    values = plain_numbers(texts)
-    rest = np.flatnonzero(np.isnan(values))
-    if not len(rest):
-        return values
-    amounts = (
-        texts.gather(rest)
-        .str.replace(rf"^{_CURRENCY}\s*-$|^-\s*{_CURRENCY}$", "0")
-        .str.replace(rf"\s*{_CURRENCY}\s*", "")
-        .str.replace(r"^\((.*)\)$|^−(.*)", "-${1}${2}")
-    )
-    fits = amounts.str.contains(rf"^[-+]?(?:{_AMOUNT})$").to_numpy()
-    # Beside `1,25`, the comma of `1,250` is a decimal one too.
-    if amounts.str.contains(r"^-?\d+,(?:\d{1,2}|\d{4,})$|^-?0,\d+$").any():
-        fits = fits & ~amounts.str.contains(rf"^[-+]?{_THOUSANDS}$").to_numpy()
-    values[rest[fits]] = plain_numbers(amounts.str.replace_all(",", "", literal=True))[fits]
-    return values
-
-
-def doubtful_comma(texts: pl.Series) -> str | None:
-    """A number such as `1,250`, if none of the others shows that commas separate thousands."""
-    with_comma = texts.filter(texts.str.contains(",", literal=True))
-    if with_comma.is_empty() or texts.str.contains(rf"{_CURRENCY}|\.|,.*,").any():
-        return None
-    return str(with_comma[0])
 
 
 def are_codes(cells: pl.Series, values: Floats) -> bool:

@@ -12,6 +12,7 @@ from manylayer.tables.spelling import as_text
 
 BLANK_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null")
 """What other programs write for a blank, in lower case. Among labels they are labels."""
+_ERROR = r"^#(?:DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|WERT!|BEZUG!|VALEUR!|#{3,})$"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -25,6 +26,8 @@ class Cells:
     """How many rows hold each text."""
     meant: NDArray[np.bool_]
     """Which texts are not a word for a blank."""
+    erred: NDArray[np.bool_]
+    """Which are what a spreadsheet shows for a failed formula. Those are strays in any column."""
 
     @classmethod
     def of(cls, cells: pl.Series) -> Self:
@@ -36,7 +39,7 @@ class Cells:
         positions = np.where(np.isnan(codes), len(texts), codes).astype(np.intp)
         counts = np.bincount(positions, minlength=len(texts) + 1)[:-1]
         meant = ~texts.str.to_lowercase().is_in(BLANK_WORDS).to_numpy()
-        return cls(texts, positions, counts, meant)
+        return cls(texts, positions, counts, meant, texts.str.contains(_ERROR).to_numpy())
 
     def spread(self, values: Floats) -> Floats:
         """From one value for each text to one for each row."""

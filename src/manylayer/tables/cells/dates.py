@@ -1,0 +1,99 @@
+"""Dates and times as days since 1970-01-01. One with a time zone counts as its instant in UTC."""
+
+import numpy as np
+import polars as pl
+
+from manylayer.tables.column import Floats
+
+YEAR_LAST = r"^(?:\p{L}+\.?,? )?\d\d?[-/.]\d\d?[-/.]\d\d"
+"""Matches every date that reads differently with its day first."""
+
+_MILLISECONDS_A_DAY = 86_400_000
+_SPREADSHEET_1970 = 25_569
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    name[:letters]: f"{number:02}"
+    for number, name in enumerate(_MONTHS.split(), 1)
+    for letters in (9, 4, 3)
+}
+_DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th|\.)?", r"(\d{4}|\d\d)"
+_MONTH = rf"({'|'.join(_MONTH_NUMBERS)})\.?"
+_TIME = r"([0-9]{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?([ap])\.?m\.?)?(?: ?(z|utc|gmt|[-+][\d:]+))?"
+_DATE_LIKE = rf"{YEAR_LAST}|^\d{{4}}[-/.年]\d\d?[-/.月]\d|(?i){_MONTH}[-/, ]*\d"
+_ISO_START = r"^\d{4}-\d\d-\d\d"
+_ISO_FORMATS = [
+    "%Y-%m-%d",
+    *(f"%Y-%m-%d {clock}{zone}" for clock in ("%H:%M:%S%.f", "%H:%M") for zone in ("", "%#z")),
+]
+
+
+def days_of(cells: pl.Series) -> Floats:
+    """Native dates, datetimes or durations, in days."""
+    is_span = cells.dtype == pl.Duration
+    microseconds = cells.dt.total_microseconds() if is_span else cells.dt.epoch("us")
+    return np.asarray(microseconds.to_numpy(), dtype=np.float64) / (1000 * _MILLISECONDS_A_DAY)
+
+
+def parse_dates(texts: pl.Series, day_first: bool = False) -> Floats:
+    """Read trimmed texts, each a date and perhaps a time. What is not a date is NaN."""
+    days = _from_iso(texts)
+    rest = np.flatnonzero(np.isnan(days) & texts.str.contains(_DATE_LIKE).to_numpy())
+    if len(rest):
+        days[rest] = _from_iso(_to_iso(texts.gather(rest), day_first))
+    return days
+
+
+def counted_dates(numbers: Floats) -> Floats:
+    """Read numbers as 20241231, or as a spreadsheet's count of days from 1954 to 2119."""
+    days = np.where((numbers >= 20_000) & (numbers < 80_000), numbers - _SPREADSHEET_1970, np.nan)
+    packed = np.flatnonzero((numbers >= 1e7) & (numbers < 3e7) & (numbers == np.floor(numbers)))
+    texts = pl.Series(numbers[packed].astype(np.int64)).cast(pl.String)
+    days[packed] = days_of(texts.str.to_date("%Y%m%d", strict=False))
+    return days
+
+
+def dates_of(days: Floats) -> pl.Series:
+    """Dates, or datetimes to the millisecond if any has a time of day."""
+    milliseconds = pl.Series(np.rint(days * _MILLISECONDS_A_DAY)).cast(pl.Int64, strict=False)
+    moments = milliseconds.cast(pl.Datetime("ms"))
+    return moments if (days > np.floor(days)).any() else moments.cast(pl.Date)
+
+
+def _from_iso(texts: pl.Series) -> Floats:
+    days = np.full(len(texts), np.nan)
+    left = np.flatnonzero(texts.str.contains(_ISO_START).to_numpy())
+    for form in _ISO_FORMATS:
+        if len(left):
+            spaced = texts.gather(left).str.replace("T", " ", literal=True)
+            days[left] = days_of(spaced.str.to_datetime(form, time_unit="us", strict=False))
+            left = left[np.isnan(days[left])]
+    return days
+
+
+def _to_iso(texts: pl.Series, day_first: bool) -> pl.Series:
+    """Rewrite each text, a step at a time. One that is no date comes out as no ISO date."""
+    in_order = "${3}-${2}-${1}" if day_first else "${3}-${1}-${2}"
+    dates = (
+        texts.str.to_lowercase()
+        .str.replace_all(r"\s+", " ")
+        .str.replace(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", "")
+        .str.replace(r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", "${1}_${2}_${3}")
+        .str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})|^(\d\d)\.(\d\d)\.(\d\d)", "$1$4/$2$5/$3$6")
+        .str.replace(rf"^(\d\d?)[-/](\d\d?)[-/]{_YEAR}", in_order)
+        .str.replace(rf"^{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}", "${3}-${2}-${1}")
+        .str.replace(rf"^{_MONTH}[- ]{_DAY}[-, ]+{_YEAR}", "${3}-${1}-${2}")
+        .str.replace_many(_MONTH_NUMBERS | {"_": "-"}, leftmost=True)
+        .str.replace(r"^(69|[7-9]\d)-", "19${1}-")
+        .str.replace(r"^(\d\d)-", "20${1}-")
+        .str.replace(r"^(\d{4})-(\d)-", "${1}-0${2}-")
+        .str.replace(r"^(\d{4}-\d\d)-(\d)\b", "${1}-0${2}")
+    )
+    pieces = dates.str.extract_groups(rf"^(\d{{4}}-\d\d-\d\d)(?:(?:,? |t| at ){_TIME})?$")
+    date, hour, rest, half, zone = pieces.struct.unnest().get_columns()
+    hours = hour.cast(pl.Int64, strict=False)
+    hours = (hours % 12 + 12 * (half == "p").cast(pl.Int64)).zip_with(
+        half.is_not_null() & (hours <= 12), hours
+    )
+    clock = " " + hours.cast(pl.String).str.zfill(2) + rest
+    offset = zone.replace(["utc", "gmt", "z"], "Z").fill_null("")
+    return (date + (clock + offset).fill_null("")).fill_null("")

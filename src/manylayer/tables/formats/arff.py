@@ -1,0 +1,147 @@
+"""Weka's ARFF: declared attributes, then rows that are dense, or sparse as in `{3 yes, 7 1.5}`."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from manylayer.errors import InputError
+from manylayer.tables import limits
+from manylayer.tables.cells.flags import spelling_of
+from manylayer.tables.column import Field, Kind
+from manylayer.tables.formats.lines import in_parts, numbered_lines
+from manylayer.tables.names import shown
+from manylayer.tables.stored import Stored, store
+
+OPENING = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_VALUE = rf"""\s*+({_QUOTED}|[^,'"%{{}}][^,%{{}}]*+|)\s*+(,|$|(?=[%{{}}]))"""
+_DENSE, _SPARSE = re.compile(_VALUE), re.compile(rf"\s*+([0-9]{{1,9}})\s{_VALUE}")
+_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
+_SPECIAL = re.compile(r"""['"%{}?\s]""")
+_ROW_END = re.compile(r"\s*+(?:,?\s*+\{[\d.\s]++\})?\s*+(?:%.*)?")
+"""A row's weight, which is ignored, and a comment."""
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+
+
+class _Attribute(NamedTuple):
+    name: str
+    zero: str | None
+    """What a sparse row means by leaving it out."""
+    labels: tuple[str, ...] = ()
+
+
+class _Malformed(Exception):
+    """What is wrong with a line, worded to follow "Line 7"."""
+
+
+def read_arff(chunks: Iterable[bytes], file: str, cells: int) -> Iterator[list[Stored]]:
+    """The rows in parts. A nominal attribute is a category even if its labels are numbers."""
+    lines = (pair for pair in numbered_lines(chunks, file) if not pair[1].startswith("%"))
+    attributes = _attributes(lines, file)
+    zeros, names = [one.zero for one in attributes], [one.name for one in attributes]
+    for columns in in_parts(_rows(lines, zeros, file), len(attributes), cells):
+        yield list(map(_declared, store(names, columns, untyped=True), attributes))
+
+
+def _attributes(lines: Iterator[tuple[int, str]], file: str) -> list[_Attribute]:
+    attributes: list[_Attribute] = []
+    for number, line in lines:
+        if line.lower().startswith("@data") and attributes:
+            return attributes
+        try:
+            if not line.lower().startswith("@relation"):
+                attributes.append(_attribute(line))
+        except _Malformed as fault:
+            raise InputError(f"Line {number} of {file} {fault}.") from None
+        limits.check_columns(len(attributes), file)
+    raise InputError(f"{file} has no @data line. An ARFF file needs one, and then its rows.")
+
+
+def _attribute(line: str) -> _Attribute:
+    if not (match := _ATTRIBUTE.fullmatch(line)):
+        raise _Malformed("is no attribute. Write it as @attribute NAME TYPE")
+    name, kind = _unquoted(match[1]), match[2]
+    if kind.startswith("{"):
+        values, end = _values(_DENSE, kind, 1)
+        labels = [_unquoted(value[1]) for value in values]
+        if not kind.startswith("}", end):
+            raise _Malformed("does not end its labels. Close them with }")
+        return _Attribute(name, labels[0], tuple(sorted({one.strip() for one in labels} - {""})))
+    word = kind.split()[0].lower()
+    if word not in ("numeric", "real", "integer", "string", "date"):
+        raise _Malformed(f"has the type {shown(word)}. Use numeric, string, date or {{labels}}")
+    return _Attribute(name, None if word in ("string", "date") else "0")
+
+
+def _rows(
+    lines: Iterator[tuple[int, str]], zeros: list[str | None], file: str
+) -> Iterator[list[str | None]]:
+    for number, line in lines:
+        try:
+            yield _sparse(line, zeros) if line.startswith("{") else _dense(line, len(zeros))
+        except _Malformed as fault:
+            raise InputError(f"Line {number} of {file} {fault}.") from None
+
+
+def _dense(line: str, width: int) -> list[str | None]:
+    cells: list[str | None] = [*line.split(",")]
+    if _SPECIAL.search(line):
+        values, end = _values(_DENSE, line, 0)
+        _check_end(line, end)
+        cells = [_cell(value[1]) for value in values]
+        if line.startswith("{", end) and not values[-1][1]:
+            cells.pop()
+    if len(cells) != width:
+        raise _Malformed(f"has {len(cells)} values for {width} attributes. Give one for each")
+    return cells
+
+
+def _sparse(line: str, zeros: list[str | None]) -> list[str | None]:
+    is_empty = line[1:].lstrip().startswith("}")
+    values, end = ([], line.index("}")) if is_empty else _values(_SPARSE, line, 1)
+    if not line.startswith("}", end):
+        raise _Malformed("does not end its values. Close them with }")
+    _check_end(line, end + 1)
+    cells = zeros.copy()
+    for value in values:
+        if (place := int(value[1])) >= len(cells):
+            raise _Malformed(
+                f"has the index {place}. Number the attributes from 0 to {len(cells) - 1}"
+            )
+        cells[place] = _cell(value[2])
+    return cells
+
+
+def _values(pattern: re.Pattern[str], line: str, start: int) -> tuple[list[re.Match[str]], int]:
+    """The values that commas join from `start` on, and where they end."""
+    values = []
+    while match := pattern.match(line, start):
+        values.append(match)
+        start = match.end()
+        if not match[pattern.groups]:
+            return values, start
+    raise _Malformed(f"cannot be read from {shown(line[start:], 20)}. Check its quotes and commas")
+
+
+def _check_end(line: str, end: int) -> None:
+    if not _ROW_END.fullmatch(line, end):
+        raise _Malformed(f"ends in {shown(line[end:], 20)}. Put quotes around a value with braces")
+
+
+def _cell(text: str) -> str | None:
+    return None if text.strip() == "?" else _unquoted(text)
+
+
+def _unquoted(text: str) -> str:
+    if not text.startswith(("'", '"')) or not re.fullmatch(_QUOTED, text):
+        return text.strip()
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text[1:-1])
+
+
+def _declared(column: Stored, attribute: _Attribute) -> Stored:
+    labels = attribute.labels
+    if not labels or set(labels) <= {"0", "1"} or spelling_of(labels):
+        return column
+    return replace(column, field=Field(column.name, Kind.CATEGORY, labels))

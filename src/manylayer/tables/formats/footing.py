@@ -1,0 +1,177 @@
+"""Where a table ends: the totals and notes under it are no data, and nor are empty rows."""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from manylayer.errors import InputWarning
+from manylayer.tables.cells.notation import UNSETTLED
+from manylayer.tables.column import Floats
+from manylayer.tables.names import shown
+
+_FOOT_ROWS = 20
+_ROWS_COMPARED = 10
+_COLUMNS_ADDED = 12
+_TOTAL = re.compile(
+    r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal|suma|razem"
+    r"|total général|итого|合計|合计|总计|average|mean)\W*",
+    re.IGNORECASE,
+)
+_NOTE = re.compile(
+    r"[*†©]|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle)\b ?:|(?:generated|exported|printed)\b.",
+    re.IGNORECASE,
+)
+
+
+class Rows(NamedTuple):
+    """Some of a table's rows, as text."""
+
+    frame: pl.DataFrame
+    lines: NDArray[np.intp]
+    """Each one's line in the file or row in the sheet, from 1."""
+    widths: NDArray[np.intp]
+    """How many fields each came with."""
+
+    def where(self, keep: NDArray[np.bool_]) -> "Rows":
+        if keep.all():
+            return self
+        return Rows(self.frame.filter(keep), self.lines[keep], self.widths[keep])
+
+
+def data_rows(parts: Iterable[Rows], file: str) -> Iterator[Rows]:
+    """The parts without their empty rows, and the last without what stands under the table.
+
+    An empty part is given only if there is no other.
+    """
+    held, is_whole = None, True
+    for rows in map(_without_empty, parts):
+        if len(rows.lines):
+            if held:
+                is_whole = False
+                yield held
+            held = rows
+    if held is None:
+        yield rows
+    else:
+        yield held.where(np.arange(len(held.lines)) < _data_end(held, file, is_whole))
+
+
+def _without_empty(rows: Rows) -> Rows:
+    """In a lone column, an empty row is a blank cell."""
+    if rows.frame.width == 1:
+        return rows
+    empty = np.arange(len(rows.lines))
+    for cells in rows.frame.iter_columns():
+        blank = cells.gather(empty).str.strip_chars().fill_null("") == ""
+        if not len(empty := empty[blank.to_numpy()]):
+            return rows
+    return rows.where(~np.isin(np.arange(len(rows.lines)), empty))
+
+
+def _data_end(rows: Rows, file: str, is_whole: bool) -> int:
+    """How many of the last part's rows are data."""
+    frame, height = rows.frame, len(rows.lines)
+    if frame.width == 1:
+        return height
+    lone = height  # from here on, each row has one cell
+    while lone > max(1, height - _FOOT_ROWS) and len(_filled(frame, lone - 1)) == 1:
+        lone -= 1
+    totals = lone
+    while totals > max(2, lone - 3) and _label(frame, totals - 1):
+        totals -= 1
+    for start in range(totals, lone) if totals < lone else [lone - 1]:
+        if _is_totals(frame[: start + 1], is_whole):
+            _warn(f"Line {rows.lines[start]} of {file} holds totals, so the table ends above it.")
+            return start
+    if totals < lone:
+        _warn(
+            f"Line {rows.lines[totals]} of {file} is called {_label(frame, totals)!r} but is no "
+            "sum of the rows above, so it is read as data. If it is none, delete it."
+        )
+    for start in range(lone, height):
+        if _is_note(frame, start):
+            note = shown("".join(_filled(frame, start).values()))
+            _warn(
+                f"Line {rows.lines[start]} of {file} is a note, {note}, so the table ends above it."
+            )
+            return start
+    return height
+
+
+def _filled(frame: pl.DataFrame, row: int) -> dict[int, str]:
+    return {i: text for i, cell in enumerate(frame.row(row)) if (text := (cell or "").strip())}
+
+
+def _label(frame: pl.DataFrame, row: int) -> str | None:
+    """The word for totals that opens a row, unless it is a label like any other in its column."""
+    place, text = next(iter(_filled(frame, row).items()))
+    if not _TOTAL.fullmatch(text) or (frame[:row, place].str.strip_chars() == text).any():
+        return None
+    return text
+
+
+def _is_note(frame: pl.DataFrame, row: int) -> bool:
+    """Whether a row's one cell is marked as a note, or is far wordier than those above it."""
+    [(place, text)] = _filled(frame, row).items()
+    above = frame[:row, place].drop_nulls().tail(1000).str.strip_chars()
+    words = max((len(cell.split()) for cell in above), default=0)
+    if _NOTE.match(text):
+        return not any(map(_NOTE.match, above))
+    return place == 0 and len(text.split()) > 2 * words
+
+
+def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
+    """Whether the last row sums up the others. Unless its label says so, most of it must."""
+    label = _label(frame, frame.height - 1)
+    if not label and (frame.height < 6 or not _stands_out(frame)):
+        return False
+    last = _filled(frame, frame.height - 1)
+    columns = [_numbers(frame[:, place]) for place in list(last)[:_COLUMNS_ADDED]]
+    figures = [values for values in columns if np.isfinite(values[-1])]
+    sums = sum(_adds_up(values, is_whole) for values in figures)
+    if not label:
+        return sums >= 2 and 2 * sums > len(figures) >= len(columns) - 1
+    # Averages and weighted totals add up to nothing, but leave the other labels blank.
+    lacks_labels = len(last) < min(len(_filled(frame, row)) for row in range(frame.height - 1)[-9:])
+    ends_figures = np.isfinite(columns[0][:-1]).mean() > 0.9
+    return bool(
+        figures and (sums or ends_figures or (lacks_labels and len(figures) >= len(columns) - 1))
+    )
+
+
+def _stands_out(frame: pl.DataFrame) -> bool:
+    """A quick look at whether a good part of the last row outweighs the rows just above it."""
+    columns = frame[-_ROWS_COMPARED:, : 4 * _COLUMNS_ADDED].iter_columns()
+    sizes = [[_whole_part(cell or "") for cell in cells.to_list()] for cells in columns]
+    verdicts = [last >= sum(above) and last > max(above) for *above, last in sizes if last]
+    return sum(verdicts) >= max(2, len(verdicts) / 3)
+
+
+def _whole_part(text: str) -> int:
+    """Near enough, in any notation. A text without digits has 0."""
+    return int(re.sub(r"[.,](?:\d\d?|\d{4,})\D*$|\D", "", text[:40]) or 0)
+
+
+def _numbers(cells: pl.Series) -> Floats:
+    return UNSETTLED.numbers("", cells.fill_null("").str.strip_chars()).values
+
+
+def _adds_up(values: Floats, is_whole: bool) -> bool:
+    """Of a long file only the last part is at hand, whose sum the total cannot fall short of."""
+    above, last = values[:-1][np.isfinite(values[:-1])], float(values[-1])
+    if np.count_nonzero(above) < 2 or not last:
+        return False
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = float(above.sum())
+    if not is_whole:
+        return bool((above >= 0).all() and last >= total)
+    return abs(last - total) <= 1e-3 * abs(last)
+
+
+def _warn(doubt: str) -> None:
+    warnings.warn(doubt, InputWarning, stacklevel=4)

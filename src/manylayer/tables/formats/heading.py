@@ -1,0 +1,108 @@
+"""Where a table starts, in a file or sheet that people laid out for people.
+
+Titles, export details and group names may stand above the header, and units below it. Each is
+known by its shape, and is never passed over in silence.
+"""
+
+import re
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from manylayer.errors import InputError, InputWarning
+from manylayer.tables.cells.texts import BLANK_WORDS
+from manylayer.tables.names import quoted
+from manylayer.tables.table_file import TableFile, option
+
+SAMPLED_ROWS = 50
+
+_FIGURE = re.compile(r"[-+−(]?[$€£¥₹]? ?\.?\d[\d.,:/' -]*(?:[eE][-+]?\d+)?[%)]?")
+_UNIT = re.compile(r"[^\W\d]|[$€£¥₹%°]")
+
+
+class Row(NamedTuple):
+    line: int
+    """Its line in the file or its row in the sheet, from 1."""
+    cells: Sequence[str]
+
+    @property
+    def filled(self) -> list[str]:
+        return [text for cell in self.cells if (text := cell.strip())]
+
+
+def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[int, int]:
+    """The positions of the header and of the first row of data, among a table's first rows."""
+    places = [place for place, row in enumerate(rows) if any(map(str.strip, row.cells))]
+    if not places:
+        raise InputError(f"{file} is empty. A table needs a header and at least one row.")
+    if file.header_row:
+        places = [place for place in places if rows[place].line >= file.header_row]
+        if not places or rows[places[0]].line != file.header_row:
+            raise InputError(
+                f"Line {file.header_row} of {file} holds no header. "
+                f"Give another {option(file, 'header_row')}."
+            )
+    elif titles := _titles([rows[place] for place in places]):
+        places = places[titles:]
+        _warn(
+            f"The header of {file} is taken from line {rows[places[0]].line}, and what stands "
+            f"above it is skipped. If that is wrong, give {option(file, 'header_row')}."
+        )
+    elif _is_data(rows[places[0]]):
+        _warn(
+            f"The first line of {file} is read as its header, but looks like data. "
+            f"Add a header, or if it is one, give {option(file, 'header_row')}."
+        )
+    below = [rows[place] for place in places[1:]]
+    if len(below) > 2 and _is_units(below[0], below[1:]):
+        units = quoted(list(dict.fromkeys(below[0].filled)))
+        _warn(f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}.")
+        return places[0], places[1] + 1
+    return places[0], places[0] + 1
+
+
+def _titles(rows: Sequence[Row]) -> int:
+    """How many of these rows, none of them empty, stand above the header."""
+    first = rows[0]
+    if len(first.filled) == len(first.cells) >= max(len(row.cells) for row in rows):
+        return 0
+    counts = [len(row.filled) for row in rows]
+    for place in range(1, len(rows) - 1):
+        above, row = max(counts[:place]), rows[place]
+        if 2 * counts[place] <= max(counts) or counts[place] <= above:
+            continue
+        follows_gap = row.line > rows[place - 1].line + 1
+        is_worded = not any(map(_FIGURE.fullmatch, row.filled))
+        is_far_fuller = counts[place] > 2 * above
+        tops_figures = any(map(_FIGURE.fullmatch, rows[place + 1].filled))
+        if is_worded and (follows_gap or is_far_fuller or (tops_figures and counts[place] > 2)):
+            return place
+        # A header may hold figures, such as years, if what is above it cannot be one.
+        if (is_far_fuller and above == 1) or (follows_gap and (above == 1 or is_far_fuller)):
+            return place
+    return 0
+
+
+def _is_data(row: Row) -> bool:
+    """Names may be figures, such as years or wavelengths, but those rise from left to right."""
+    figures = [float(text) for text in row.filled if re.fullmatch(r"-?\d+\.\d+", text)]
+    return len(figures) > 1 and figures not in (sorted(figures), sorted(figures, reverse=True))
+
+
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row has words over columns of figures, and nothing anywhere else."""
+    units = 0
+    for place, cell in enumerate(row.cells):
+        if (text := cell.strip()) in ("", "-"):
+            continue
+        if _FIGURE.fullmatch(text) or not _UNIT.search(text) or text.lower() in BLANK_WORDS:
+            return False
+        under = [other.cells[place].strip() for other in below if place < len(other.cells)]
+        if not any(under) or not all(map(_FIGURE.fullmatch, filter(None, under))):
+            return False
+        units += 1
+    return units > 0 and len(row.cells) > 1
+
+
+def _warn(doubt: str) -> None:
+    warnings.warn(doubt, InputWarning, stacklevel=3)

@@ -1,0 +1,106 @@
+"""A look inside a zipped workbook, before the library reads it.
+
+The library unpacks whatever it is given, and makes room for every cell between a sheet's first and
+its last, so a small file could take all the memory there is. It also blanks errors in silence.
+"""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from xml.etree import ElementTree
+
+import polars as pl
+
+from manylayer.errors import InputError
+from manylayer.tables import limits
+
+_CHUNK_BYTES = 1 << 22
+_MOST_INDEX_BYTES = 1 << 24
+_PLACE = r"""\sr\s*=\s*["'][A-Za-z]*\d+["'][^<>/]*>"""
+"""Of a row or a cell that is not empty."""
+_ERROR = re.compile(r'<(?:\w+:)?c r="(\w+)"[^<>]* t="e"')
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    ElementTree.ParseError,
+    RuntimeError,
+    ValueError,
+)
+
+
+def inspect_sheets(content: bytes, file: str) -> dict[str, list[str]]:
+    """Each sheet's cells that show an error. A workbook that is too large is refused."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+            if size > limits.MOST_WHOLE_BYTES or limits.is_overgrown(size, len(content)):
+                raise InputError(
+                    f"{file} unpacks to {size / 1e6:,.0f} MB, which is over the limit for a "
+                    "workbook of its size. Save the sheet as CSV."
+                )
+            sheets = dict(_sheets(archive))
+            for entry in set(archive.namelist()) - set(sheets.values()):
+                for _ in _pieces(archive, entry):
+                    pass  # an entry that understates its size fails its checksum
+            return {name: _inspect(archive, entry, name, file) for name, entry in sheets.items()}
+    except InputError:
+        raise
+    except KeyError as error:
+        raise InputError(
+            f"{file} is a zip archive but no Excel workbook. Unpack it, or save it as .xlsx or CSV."
+        ) from error
+    except _DAMAGE as error:
+        raise InputError(f"{file} is a damaged workbook. Fetch or save it again.") from error
+
+
+def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    """The name and entry of each sheet of cells."""
+
+    def elements(entry: str, tag: str) -> list[ElementTree.Element]:
+        with archive.open(entry) as index:
+            return ElementTree.fromstring(index.read(_MOST_INDEX_BYTES)).findall(f".//{{*}}{tag}")
+
+    links = elements("xl/_rels/workbook.xml.rels", "Relationship")
+    targets = {link.get("Id"): link.get("Target", "") for link in links}
+    entries = {name.lower(): name for name in archive.namelist()}
+    for sheet in elements("xl/workbook.xml", "sheet"):
+        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
+        target = targets[link].lower().removeprefix("/").removeprefix("xl/")
+        if not target.startswith("chartsheets/"):
+            yield sheet.get("name", ""), entries[f"xl/{target}"]
+
+
+def _inspect(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> list[str]:
+    rows, columns, errors = 0, 1, []
+    for text in _pieces(archive, entry):
+        errors += _ERROR.findall(text) if ' t="e"' in text else []
+        places = pl.Series([text]).str.extract_all(_PLACE).explode().drop_nulls()
+        numbers = places.str.extract(r"(\d+)").cast(pl.Float64, strict=False).fill_null(0)
+        rows = max(rows, numbers.to_numpy().max(initial=0))
+        letters = places.str.extract(r"""["']([A-Za-z]*)""").unique()
+        columns = max([columns, *map(_column_number, letters)])
+        if columns > limits.MOST_SHEET_CELLS or rows * columns > limits.MOST_SHEET_CELLS:
+            raise InputError(
+                f"Sheet {name!r} of {file} spans over {limits.MOST_SHEET_CELLS:,} cells, which is "
+                "the limit. Delete any cells far from the table, or save it as CSV."
+            )
+    return errors
+
+
+def _pieces(archive: zipfile.ZipFile, entry: str) -> Iterator[str]:
+    """An entry's text, cut only before a tag."""
+    held = ""
+    with archive.open(entry) as source:
+        for chunk in iter(partial(source.read, _CHUNK_BYTES), b""):
+            whole, mark, rest = (held + chunk.decode("latin-1")).rpartition("<")
+            held = mark + rest[:_CHUNK_BYTES]
+            yield whole
+    yield held
+
+
+def _column_number(letters: str) -> int:
+    return sum(26**i * (ord(letter) - 64) for i, letter in enumerate(letters[:9].upper()[::-1]))

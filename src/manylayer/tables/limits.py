@@ -1,0 +1,37 @@
+"""How large a table may be. Each limit is far above real use, and docs/limits.md lists them."""
+
+from manylayer.errors import InputError
+
+MOST_COLUMNS = 50_000
+MOST_CELL_BYTES = 1_000_000
+MOST_ROW_BYTES = 16_000_000
+MOST_LABELS = 100_000
+MOST_NESTING = 20
+"""Of the objects and lists in one JSON row."""
+
+MOST_WHOLE_BYTES = 500_000_000
+"""Of what cannot be read in parts, once unpacked: a workbook, a JSON document, piped Parquet."""
+MOST_SHEET_CELLS = 30_000_000
+
+MOST_GROWTH = 500
+"""The bytes for each gzipped byte, or the cells for each byte of text, beyond the free ones."""
+FREE_GROWTH = 20_000_000
+
+
+def is_overgrown(grown: int, source: int) -> bool:
+    """Whether a little input has become far more than an honest file's would."""
+    return grown > FREE_GROWTH + MOST_GROWTH * source
+
+
+def check_columns(count: int, file: str) -> None:
+    if count > MOST_COLUMNS:
+        raise InputError(
+            f"{file} has over {MOST_COLUMNS:,} columns, which is the limit. Leave some out."
+        )
+
+
+def long_row(file: str) -> InputError:
+    return InputError(
+        f"{file} has a row of over {MOST_ROW_BYTES // 10**6} MB. "
+        "End each row with a newline, and close its quotes."
+    )

@@ -1,0 +1,104 @@
+"""A table's path, with whatever must be said about how to read it."""
+
+import codecs
+import os
+from dataclasses import KW_ONLY, dataclass, fields
+from pathlib import Path
+
+from manylayer.errors import InputError
+from manylayer.files import StrPath
+
+_SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A file and its reading options, to give wherever the path of a table is taken.
+
+    A plain path nearly always does. Where a file is ambiguous, a message names the option to set.
+
+    Args:
+        path: A CSV, Excel, Parquet, JSON, JSON Lines or ARFF file, which may be gzipped.
+        sheet: A workbook's sheet, by name or by number from 1.
+        header_row: The line or sheet row that holds the column names, from 1.
+        separator: The character between fields, or `"tab"`.
+        encoding: The text's encoding, such as `"cp1251"` or `"shift_jis"`.
+        decimal: The decimal mark, `"."` or `","`.
+        day_first: Whether 01/02/2024 is the first of February, rather than the second of January.
+
+    >>> import manylayer
+    >>> orders = manylayer.TableFile("orders.xlsx", sheet="2024", day_first=True)
+    >>> network = manylayer.learn(orders, targets="total")  # doctest: +SKIP
+    """
+
+    path: StrPath
+    _: KW_ONLY
+    sheet: str | int | None = None
+    header_row: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.separator in _SEPARATOR_NAMES:
+            object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
+        if self.separator is not None and not _is_separator(self.separator):
+            raise self._unusable("separator", "one ASCII character other than a quote, or 'tab'")
+        if self.decimal not in (None, ".", ","):
+            raise self._unusable("decimal", "'.' or ','")
+        if self.day_first not in (None, False, True):
+            raise self._unusable("day_first", "True or False")
+        row = self.header_row
+        if row is not None and not (isinstance(row, int) and row >= 1):
+            raise self._unusable("header_row", "a whole number, 1 or more")
+        if self.encoding is not None and not _is_encoding(self.encoding):
+            raise self._unusable("encoding", "one such as 'utf-8', 'cp1252' or 'shift_jis'")
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __str__(self) -> str:
+        return os.fspath(self.path)
+
+    @property
+    def name(self) -> str:
+        """The file's name, without its folder."""
+        return Path(self).name
+
+    def _unusable(self, name: str, wanted: str) -> InputError:
+        given = getattr(self, name)
+        return InputError(f"The {name.replace('_', ' ')} cannot be {given!r}. Give {wanted}.")
+
+
+class TableArgument(TableFile):
+    """A file that was named on the command line, where its options are flags."""
+
+    def words(self) -> list[str]:
+        """The arguments that would name it, and read it the same way, in another command."""
+        words = [str(self)]
+        for field in fields(self)[1:]:
+            if isinstance(value := getattr(self, field.name), bool):
+                words.append("--day-first" if value else "--month-first")
+            elif value is not None:
+                words += [option(self, field.name), "tab" if value == "\t" else str(value)]
+        return words
+
+
+def option(file: TableFile, name: str) -> str:
+    """An option as a message about this file should name it."""
+    if not isinstance(file, TableArgument):
+        return f"TableFile(path, {name}=...)"
+    return "--day-first or --month-first" if name == "day_first" else f"--{name.replace('_', '-')}"
+
+
+def _is_separator(text: object) -> bool:
+    return isinstance(text, str) and len(text) == 1 and text.isascii() and text not in '"\r\n\0'
+
+
+def _is_encoding(name: str) -> bool:
+    try:
+        "a".encode(name)  # refuses codecs that are not for text
+        return bool(codecs.getincrementaldecoder(name))
+    except (LookupError, ValueError, TypeError):
+        return False
