@@ -7,6 +7,7 @@ into another. So a thread waits for the same signal, and ends the process if it 
 This module imports next to nothing, to be in place before the slow imports begin.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -38,6 +39,7 @@ def run() -> None:
         _handle(signal.SIG_IGN)
         _discard_drafts()
     _flush_streams()
+    gc.freeze()  # or Python would spend a sixth of a quick command's time on a last collection
     sys.exit(128 + _received[0] if _received else status)
 
 

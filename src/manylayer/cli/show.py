@@ -22,16 +22,18 @@ def show(
     ] = "text",
 ) -> None:
     """Print a model's rules in full."""
-    from manylayer.export.diagrams import to_dot, to_mermaid
     from manylayer.graph.model_file import load
-    from manylayer.graph.summary import summarise
 
     graph = load(model)
-    if form == "json":
-        typer.echo(json.dumps(summarise(graph), indent=2))
-    elif form == "text":
+    if form == "text":
         print_rules(graph)
+    elif form == "json":
+        from manylayer.graph.summary import summarise
+
+        typer.echo(json.dumps(summarise(graph), indent=2))
     else:
+        from manylayer.export.diagrams import to_dot, to_mermaid
+
         typer.echo((to_dot if form == "dot" else to_mermaid)(graph).encode(), nl=False)
 
 
