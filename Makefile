@@ -9,7 +9,7 @@ DEMO_TARGETS := subtotal shipping delivery_days net tax tier review total
 FUZZ_SECONDS ?= 30
 HARNESSES ?= $(patsubst fuzz/fuzz_%.py,%,$(wildcard fuzz/fuzz_*.py))
 
-.PHONY: demo test lint format install fuzz
+.PHONY: demo test lint format install fuzz package
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -35,6 +35,9 @@ fuzz: $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt atheris
 	set -e; for name in $(HARNESSES); do \
 		$(BIN)/python fuzz/run.py $$name -max_total_time=$(FUZZ_SECONDS); done
+
+package:
+	PYTHON=$(PYTHON) .ci/package
 
 install: $(INSTALLED)
 

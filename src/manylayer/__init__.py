@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from manylayer.errors import InputError, InputWarning
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"
 __all__ = [
     "Curriculum",
     "FrontierLearner",
