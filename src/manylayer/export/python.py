@@ -156,6 +156,8 @@ def _operation(expr: Op) -> tuple[str, Level]:
             return f"{_operand(last, Level.SUM)} - {_operand(first, Level.PRODUCT)}", Level.SUM
         case "not":
             return f"not {_text(first, Level.NOT)}", Level.NOT
+        case "is blank" if isinstance(first, Const):  # Python warns of `1.0 is None`.
+            text = repr(first.value is None)
         case "is blank":
             return f"{_maybe(first)} is None", Level.COMPARISON
         case "in":
