@@ -125,13 +125,25 @@ def test_fields_are_those_of_the_whole_table(monkeypatch):
     assert "note" not in long.inputs
 
 
-def test_a_stray_word_is_reported_with_its_row():
+@pytest.mark.parametrize("cells", [20_000, 10**6])
+def test_a_stray_word_is_reported_with_its_row(cells, monkeypatch):
+    monkeypatch.setattr(parts, "CELLS", cells)
     row = UNSAMPLED[-5]
     a = pl.Series(A).cast(pl.String).scatter(row, "oops")
     with pytest.warns(InputWarning, match=f"Column 'a', row {row + 1}: 'oops'") as caught:
         network = manylayer.learn({"a": a, "b": B, "y": A + B}, "y")
     assert len(caught) == 1
     assert evidence(network) == ("exact", ROWS - 1, 0)
+
+
+@pytest.mark.parametrize("line", [5, 15_000])
+def test_a_short_line_is_reported_once(line, tmp_path):
+    lines = ["a,y,b", *(f"{a},{2 * a},{b}" for a, b in zip(A, B, strict=True))]
+    lines[line - 1] = "1,2"
+    (tmp_path / "data.csv").write_text("\n".join(lines))
+    with pytest.warns(InputWarning, match=f"Line {line} of data.csv has 2 of 3") as caught:
+        assert evidence(manylayer.learn("data.csv", "y")) == ("exact", ROWS, 0)
+    assert len(caught) == 1
 
 
 def test_labels_without_end_are_free_text(monkeypatch):
@@ -158,6 +170,36 @@ def test_the_model_is_the_same_from_any_source_in_parts_of_any_size(tmp_path, mo
     network.save("model.json")
     assert models == {(tmp_path / "model.json").read_text()}
     assert evidence(network, "guess")[:2] == ("statistical", ROWS)
+
+
+def test_any_number_of_jobs_gives_the_same_model(tmp_path):
+    table = pl.DataFrame({"a": A, "b": B, "y": A + B + rare(7), "z": A > B, "w": A * B})
+    table.write_csv("data.csv")
+    old = manylayer.learn("data.csv", ["y", "z"], ignore="w")
+    old.update("data.csv", "w", n_jobs=2).save("python.json")
+    assert (
+        main(
+            [
+                "learn",
+                "data.csv",
+                "-t",
+                "y",
+                "-t",
+                "z",
+                "--ignore",
+                "w",
+                "--jobs",
+                "2",
+                "-o",
+                "model.json",
+            ]
+        )
+        == 0
+    )
+    assert main(["update", "model.json", "data.csv", "-t", "w", "--jobs", "1"]) == 0
+    assert (tmp_path / "model.json").read_text() == (tmp_path / "python.json").read_text()
+    with pytest.raises(InputError, match="The number of jobs must be 1 or more"):
+        FrontierLearner(n_jobs=0).fit(table["a", "b"], table["y"])
 
 
 def test_groups_are_held_out_in_the_sample():

@@ -101,7 +101,7 @@ class Audit:
         lines = {"row": Stored("row", "row", rows + self.rows)}
         for name, key in zip(self.keys, map(part.stored, keys), strict=True):
             # The cells are as they came, since a key must not be tidied.
-            lines[name] = Stored(name, name, key.cells.gather(rows - 1), key.untyped)
+            lines[name] = replace(key, name=name, header=name, cells=key.cells.gather(rows - 1))
         lines |= {column.name: column for column in self._described(faults)}
         accepted = earlier.among(lines) if earlier else [False] * len(faults)
         if earlier:

@@ -30,6 +30,7 @@ from manylayer.streams.stream import Brief
 from manylayer.tables.column import Column, Field, Skipped
 from manylayer.tables.series import is_pandas
 from manylayer.tables.table import Table, read_table
+from manylayer.workers import Workers
 
 
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
@@ -172,6 +173,7 @@ class FrontierLearner(Streaming, Learner):  # type: ignore[override]
         random_state: The same data and integer give the same network.
         settings: What is known of the columns of `X` and `y`, as `manylayer.learn` takes it.
         share: Let sibling targets, such as `edge_3` and `edge_4`, pool their rows for one rule.
+        n_jobs: How many processes `fit` uses, as in joblib; -1 is one for each core.
 
     >>> from manylayer import FrontierLearner, datasets
     >>> seen, unseen = datasets.clumps(200, bits=8, seed=1), datasets.clumps(200, bits=8, seed=2)
@@ -186,10 +188,12 @@ class FrontierLearner(Streaming, Learner):  # type: ignore[override]
         *,
         settings: SettingsSource = None,
         share: bool = True,
+        n_jobs: int | None = None,
     ) -> None:
         self.random_state = random_state
         self.settings = settings
         self.share = share
+        self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn each column of `y` from the columns of `X` and the other columns of `y`.
@@ -213,7 +217,8 @@ class FrontierLearner(Streaming, Learner):  # type: ignore[override]
         told = lesson.told(read_settings(self.settings), share=self.share)
         if ruled := [name for name in told.targets if name not in lesson.targets]:
             raise InputError(f"Column {ruled[0]!r} has a rule but is in X. Move it to y.")
-        return teach(told, seed_of(self.random_state))
+        with Workers(self.n_jobs) as workers:
+            return teach(told, seed_of(self.random_state), workers=workers)
 
 
 def seed_of(state: int | np.random.RandomState | None) -> int:

@@ -151,6 +151,7 @@ class Network:
         settings: SettingsSource = None,
         share: bool = True,
         seed: int = 0,
+        n_jobs: int | None = None,
     ) -> "Network":
         """Give a new network that has also learned from this table. The old rows are not needed.
 
@@ -166,19 +167,23 @@ class Network:
             settings: What is known already, as `learn` takes it.
             share: Let siblings share rules, and offer old concepts for new siblings of old inputs.
             seed: The same network, table and seed give the same result.
+            n_jobs: How many processes search for rules, as `learn` takes it.
         """
         from manylayer.api.updating import update
+        from manylayer.workers import Workers
 
-        result = update(
-            self._graph,
-            table,
-            targets,
-            revise=revise,
-            ignore=ignore,
-            settings=read_settings(settings),
-            share=share,
-            seed=seed,
-        )
+        with Workers(n_jobs) as workers:
+            result = update(
+                self._graph,
+                table,
+                targets,
+                revise=revise,
+                ignore=ignore,
+                settings=read_settings(settings),
+                share=share,
+                seed=seed,
+                workers=workers,
+            )
         return Network(result.graph)
 
     def bind(self, concept: str, name: str, columns: Mapping[str, str]) -> "Network":

@@ -7,7 +7,7 @@ that later passes parse nothing.
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -27,6 +27,7 @@ from manylayer.graph.prediction import Mask
 from manylayer.graph.tallies import Part
 from manylayer.tables.cells.texts import BLANK_WORDS
 from manylayer.tables.column import Column, Field, Floats, Kind
+from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.stored import Places
 from manylayer.tables.table import Table
 
@@ -34,9 +35,6 @@ MOST_PASSES = 3
 
 ODD_TEXTS = 20
 """A row is kept for each of the first so many texts that a column's guessed kind reads as blank."""
-
-MOST_LABELS = 100_000
-"""A column with more is free text."""
 
 Packed: TypeAlias = tuple[int, list[tuple[Field, NDArray[np.floating[Any]]]]]
 
@@ -56,10 +54,13 @@ class Survey(NamedTuple):
 def first_rows(parts: Parts) -> Table:
     """The whole of a short table, and of a long one a row more than a short one has."""
     pieces, wanted = [], sample.ROWS + 1
-    for part in parts:
-        pieces.append(part if part.rows < wanted else part.take(np.arange(wanted)))
-        if (wanted := wanted - part.rows) <= 0:
-            break
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        for part in parts:
+            pieces.append(part if part.rows < wanted else part.take(np.arange(wanted)))
+            if (wanted := wanted - part.rows) <= 0:
+                break
+    for doubt in doubts if wanted > 0 else ():  # a long table's come up again in the survey
+        warnings.warn(doubt.message, stacklevel=2)
     return Table.join(pieces)
 
 
@@ -74,20 +75,20 @@ def survey(
     progress: Progress,
 ) -> Survey:
     """Go through the columns with these names. `head` is the first rows."""
-    # The sample holds a row for each doubt, and is warned of when it is read for the lesson.
-    with warnings.catch_warnings(action="ignore", category=InputWarning):
-        guesses = {c.name: c.field for c in _inferred(head.expecting(told), names)}
-        for _ in range(MOST_PASSES):
-            walk = _Pass(names, guesses, seed, spool)
+    guesses = {column.name: column.field for column in _inferred(head.expecting(told), names)}
+    for number in range(MOST_PASSES):
+        walk = _Pass(names, guesses, seed, spool)
+        with _quietly() if number else nullcontext():  # what is odd about the file is said once
             for part in parts:
                 walk.take(part)
                 progress("Reading", walk.rows, 0)
-            table = walk.kept.table().expecting(told)
-            found = list(_inferred(table, names))
-            amended = {c.name: c.field for c in found if not _bears_out(c, table, guesses)}
-            if not amended:
-                break
-            guesses = guesses | amended
+        table = walk.kept.table().expecting(told)
+        found = _inferred(table, names)
+        if not (amended := {c.name: c.field for c in found if not _bears_out(c, table, guesses)}):
+            break
+        guesses = guesses | amended
+    # A joined table has warned of nothing yet, whatever its parts have.
+    table = Table.join([table, table.take([])])
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
     is_fair = walk.fair.holds(table.places)
     long = LongTable(partial(_unpacked, spool), walk.rows, table.places[is_fair])
@@ -156,12 +157,18 @@ def _unpacked(spool: Spool[Packed]) -> Iterator[Part]:
         yield Part(rows, {f.name: Column(f, values.astype(np.float64)) for f, values in columns})
 
 
-def _inferred(table: Table, names: Sequence[str]) -> Iterator[Column]:
+def _quietly() -> AbstractContextManager[object]:
+    """A row is kept for each doubt about a cell, and is warned of when the lesson is prepared."""
+    return warnings.catch_warnings(action="ignore", category=InputWarning)
+
+
+def _inferred(table: Table, names: Sequence[str]) -> list[Column]:
     """A column that cannot be read in these rows is left for the lesson to refuse."""
+    columns = []
     for name in names:
-        with suppress(InputError):
-            if isinstance(column := table.infer(name), Column):
-                yield column
+        with _quietly(), suppress(InputError):
+            columns.append(table.infer(name))
+    return [column for column in columns if isinstance(column, Column)]
 
 
 def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:
@@ -175,13 +182,16 @@ def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:
 
 
 def _typed(part: Table, guess: Field) -> Column:
-    """The column under a field that has room for its cells. A part may have none that suits."""
-    try:
-        if isinstance(column := part.expecting([guess]).infer(guess.name), Column):
+    """The column under a field that has room for its cells."""
+    with _quietly():
+        try:
+            if isinstance(column := part.expecting([guess]).infer(guess.name), Column):
+                return column
+        except InputError:
+            # One part may have no cell that suits, and too many labels only end the column.
+            if (column := part.read_as(guess)).known.any() and guess.kind is not Kind.CATEGORY:
+                raise
             return column
-    except InputError:
-        if part.read_as(guess).known.any():
-            raise
     return Column(guess, np.full(part.rows, np.nan))
 
 
