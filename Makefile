@@ -9,7 +9,7 @@ DEMO_TARGETS := subtotal shipping delivery_days net tax tier review total
 FUZZ_SECONDS ?= 30
 HARNESSES ?= $(patsubst fuzz/fuzz_%.py,%,$(wildcard fuzz/fuzz_*.py))
 
-.PHONY: demo test lint format install fuzz package
+.PHONY: benchmarks demo test lint format install fuzz package
 
 demo: $(INSTALLED)
 	@mkdir -p build
@@ -19,6 +19,9 @@ demo: $(INSTALLED)
 # One thread a worker, so that the workers do not fight over the cores.
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+benchmarks: $(INSTALLED)
+	$(BIN)/python -m benchmarks
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

@@ -1,7 +1,5 @@
 """Patterns trained a second on N-tuples: the backpropagation kernel beside `MLPClassifier`.
 
-    python benchmarks/backprop_speed.py
-
 Both train a 10N-2N-10N sigmoid network by plain gradient descent, for the same number of epochs on
 the same float32 patterns. The kernel updates after every pattern and checks after every epoch
 whether it may stop. `MLPClassifier` updates after each batch of 200, its default, or of 1. This is
@@ -9,11 +7,9 @@ throughput, not the time to learn. The clock is the process's CPU time on one th
 take turns, and each one's best turn counts, which leaves out compiling.
 """
 
-import argparse
-import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -21,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
 
+from benchmarks.options import Options, Table
 from manylayer import datasets
 from manylayer.experiments.baselines import Backprop, Wiring
 
@@ -64,26 +61,16 @@ def rates(learners: dict[str, Train], order: int, rows: int, turns: int) -> dict
     return best
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=1000)
-    parser.add_argument("--epochs", type=int, default=100)
-    parser.add_argument("--turns", type=int, default=5)
-    given = parser.parse_args()
+def run(options: Options) -> Iterator[Table]:
+    rows, epochs, turns = (200, 2, 1) if options.quick else (1000, 100, 5)
     learners = {
-        "kernel": partial(kernel, epochs=given.epochs),
-        "MLPClassifier, default batch": partial(scikit_learn, epochs=given.epochs, batch="auto"),
+        "kernel": partial(kernel, epochs=epochs),
+        "MLPClassifier, default batch": partial(scikit_learn, epochs=epochs, batch="auto"),
         "MLPClassifier, batch of 1": partial(scikit_learn, epochs=1, batch=1),
     }
-    sys.stdout.write(f"{'N':>2}  {'learner':30}{'patterns/s':>12}{'the kernel is':>16}\n")
+    lines = []
     for order in (2, 10):
         with threadpool_limits(1):
-            speeds = rates(learners, order, given.rows, given.turns)
-        for name, speed in speeds.items():
-            sys.stdout.write(
-                f"{order:2}  {name:30}{speed:12,.0f}{speeds['kernel'] / speed:15,.1f}x\n"
-            )
-
-
-if __name__ == "__main__":
-    main()
+            speeds = rates(learners, order, rows, turns)
+        lines += [[order, name, speed, speeds["kernel"] / speed] for name, speed in speeds.items()]
+    yield Table(["N", "Learner", "Patterns a second", "The kernel's rate / this"], lines)

@@ -1,30 +1,27 @@
 """How often `samples_needed` is right, on problems where unlimited fresh data gives the truth.
 
-    python benchmarks/samples_calibration.py
-
 A problem's true size is where the mean score of many fresh runs crosses its goal. That is measured
 here with plain loops, which share no code with what they judge. Each question is then asked with
 several seeds, at 95% confidence: of the drawing function, of a table of four times the true size,
 and of a table of a quarter of it.
 """
 
-import argparse
-import sys
 import warnings
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import fmean, median
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from benchmarks.options import Options, Table
 from manylayer import samples_needed
+from manylayer.workers import Workers
 
 Rows = tuple[np.ndarray, np.ndarray]
 TRUTH_RUNS, SINGLE_RUNS, TEST_ROWS = 120, 20, 3000
@@ -149,7 +146,7 @@ PROBLEMS = [
 ]
 
 
-def study(problem: Problem, repeats: int) -> list[str]:
+def study(repeats: int, problem: Problem) -> list[list[object]]:
     """One line of each of the two tables."""
     truth, seeds, rng = problem.true_size(), range(repeats), np.random.default_rng(2**41)
 
@@ -182,12 +179,8 @@ def study(problem: Problem, repeats: int) -> list[str]:
         f"{median(one.rows for one in ranges) / truth:.2f}" if ranges else "-",
         f"{median(one.high / one.low for one in ranges):.0f}" if ranges else "-",
     ]
-    measured = [problem.goal, truth, *enough(ask(None)), single, *enough(ask(4 * truth))]
-    return [line(problem.name, *measured), line(problem.name, truth // 4, *forecasts)]
-
-
-def line(*cells: object) -> str:
-    return f"| {' | '.join(map(str, cells))} |\n"
+    measured = [str(problem.goal), truth, *enough(ask(None)), single, *enough(ask(4 * truth))]
+    return [[problem.name, *measured], [problem.name, truth // 4, *forecasts]]
 
 
 HEADERS = (
@@ -197,16 +190,9 @@ HEADERS = (
 )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=10, help="seeds for each question")
-    parser.add_argument("--jobs", type=int, default=-1, help="processes; -1 is one for each core")
-    options = parser.parse_args()
-    results = Parallel(options.jobs)(delayed(study)(one, options.repeats) for one in PROBLEMS)
+def run(options: Options) -> Iterator[Table]:
+    repeats, problems = (1, PROBLEMS[6:7]) if options.quick else (10, PROBLEMS)
+    with Workers(options.jobs) as workers:
+        results = list(workers.map(study, workers.share(int, repeats), problems))
     for header, lines in zip(HEADERS, zip(*results, strict=True), strict=True):
-        names = header.split(",")
-        sys.stdout.writelines([line(*names), line(*["---"] * len(names)), *lines, "\n"])
-
-
-if __name__ == "__main__":
-    main()
+        yield Table(header.split(","), lines)

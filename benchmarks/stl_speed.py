@@ -1,23 +1,19 @@
 """Examples a second on the two-clumps stream: STL beside scikit-learn's and River's perceptrons.
 
-    pip install -e ".[benchmarks]"
-    python benchmarks/stl_speed.py
-
 An example is one ring of 25 bits with all 26 of its concepts, so each peer has 26 perceptrons.
 Every learner starts from nothing and sees each example once, through its public interface. The
 clock is the process's CPU time, and leaves out drawing the rings and compiling.
 """
 
-import argparse
-import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from river.linear_model import Perceptron as RiverPerceptron
 from sklearn.linear_model import Perceptron
 from threadpoolctl import threadpool_limits
 
+from benchmarks.options import Options, Table
 from manylayer import StreamToLayers, datasets
 from manylayer.datasets import Dataset
 
@@ -79,13 +75,8 @@ def rate(start: Callable, prepare: Callable, batches: Iterable[Dataset]) -> floa
     return rows / seconds
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--batches", type=int, default=50)
-    parser.add_argument("--batch-rows", type=int, default=100_000)
-    parser.add_argument("--single-rows", type=int, default=20_000)
-    given = parser.parse_args()
-    in_batches, singly = (given.batches, given.batch_rows), (1, given.single_rows)
+def run(options: Options) -> Iterator[Table]:
+    in_batches, singly = ((2, 500), (1, 100)) if options.quick else ((50, 100_000), (1, 20_000))
     rates = {}
     with threadpool_limits(1):
         for name, start, prepare, (batches, rows) in [
@@ -97,10 +88,5 @@ def main() -> None:
             stream = (datasets.clumps(rows, seed=seed) for seed in range(batches))
             rates[name] = rate(start, prepare, stream)
     ours = rates["StreamToLayers.partial_fit"]
-    sys.stdout.write(f"{'learner':36}{'examples/s':>12}{'STL in batches is':>20}\n")
-    for name, speed in rates.items():
-        sys.stdout.write(f"{name:36}{speed:12,.0f}{ours / speed:19,.1f}x\n")
-
-
-if __name__ == "__main__":
-    main()
+    lines = [[name, speed, ours / speed] for name, speed in rates.items()]
+    yield Table(["Learner", "Examples a second", "STL's rate in batches / this"], lines)

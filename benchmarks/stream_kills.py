@@ -1,21 +1,20 @@
 """Kill `manylayer stream` at random moments, resume each time, and compare the models' bytes.
 
-    python benchmarks/stream_kills.py [frontier|stl] [KILLS]
-
 One run is killed again and again, each time a random moment after it has passed a random row. It
 saves at every chance, so that kills land in the middle of saves as well as of fits.
 """
 
 import re
 import subprocess
-import sys
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.measuring import MANYLAYER
+from benchmarks.options import Options, Table, chosen
 from manylayer.streams.checkpoint import load
 from manylayer.streams.stream import Brief
 
@@ -39,9 +38,9 @@ def write_table(path: Path, rng: np.random.Generator) -> None:
 
 def start(folder: Path, learner: str, *options: str) -> subprocess.Popen[str]:
     targets = [f"--target={name}" for name in TARGETS]
-    command = ["manylayer", "stream", "rows.csv", *targets, "--learner", learner, *options]
+    command = [*MANYLAYER, "stream", "rows.csv", *targets, "--learner", learner, *options]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    return subprocess.Popen([sys.executable, "-m", *command], cwd=folder, text=True, **pipes)
+    return subprocess.Popen(command, cwd=folder, text=True, **pipes)
 
 
 def wait_for(row: int, process: subprocess.Popen[str]) -> None:
@@ -51,26 +50,28 @@ def wait_for(row: int, process: subprocess.Popen[str]) -> None:
             return
 
 
-def main(learner: str = "frontier", kills: str = "20") -> None:
-    rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as name:
-        folder, stops = Path(name), []
-        resumed = ["--checkpoint", "saved", "-o", "resumed.json"]
-        write_table(folder / "rows.csv", rng)
-        start(folder, learner, "-o", "whole.json").communicate()
-        for row in np.sort(rng.integers(ROWS // 2, size=int(kills))):
-            with start(folder, learner, *resumed, "--every", "0") as process:
-                wait_for(row, process)
-                time.sleep(rng.uniform(0, 0.2))
-                process.kill()
-            if process.returncode >= 0:
-                sys.exit("The stream ended before it could be killed.")
-            stops.append(load(folder / "saved", Brief(TARGETS, learner=learner)).rows)
-        start(folder, learner, *resumed).communicate()
-        if (folder / "resumed.json").read_bytes() != (folder / "whole.json").read_bytes():
-            sys.exit("The models differ.")
-    sys.stdout.write(f"Killed after rows {stops}. Each checkpoint loaded; the models are equal.\n")
+def kill_and_resume(folder: Path, learner: str, kills: int) -> list[object]:
+    rng, stops = np.random.default_rng(0), []
+    resumed = ["--checkpoint", f"{learner}.checkpoint", "-o", "resumed.json"]
+    write_table(folder / "rows.csv", rng)
+    start(folder, learner, "-o", "whole.json").communicate()
+    for row in np.sort(rng.integers(ROWS // 2, size=kills)):
+        with start(folder, learner, *resumed, "--every", "0") as process:
+            wait_for(row, process)
+            time.sleep(rng.uniform(0, 0.2))
+            process.kill()
+        if process.returncode >= 0:
+            raise ChildProcessError("The stream ended before it could be killed.")
+        stops.append(load(folder / f"{learner}.checkpoint", Brief(TARGETS, learner=learner)).rows)
+    start(folder, learner, *resumed).communicate()
+    if (folder / "resumed.json").read_bytes() != (folder / "whole.json").read_bytes():
+        raise ChildProcessError("The models differ.")
+    return [learner, len(stops), stops[0], stops[-1], True]
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def run(options: Options) -> Iterator[Table]:
+    learners, kills = chosen(options.cases, ["frontier", "stl"]), 1 if options.quick else 20
+    yield Table(
+        ["Learner", "Kills", "First after row", "Last after row", "Same model"],
+        [kill_and_resume(options.scratch, learner, kills) for learner in learners],
+    )
