@@ -1,4 +1,4 @@
-"""The array types that the learner passes around, and how to pick the best of an array."""
+"""The array types that the learner passes around, and two small operations on them."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +8,7 @@ from manylayer.tables.column import Floats
 Ints = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
-__all__ = ["Floats", "Ints", "Mask", "highest"]
+__all__ = ["Floats", "Ints", "Mask", "distinct", "highest"]
 
 
 def highest(scores: Floats, count: int) -> Ints:
@@ -16,3 +16,11 @@ def highest(scores: Floats, count: int) -> Ints:
     least = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
     places = np.flatnonzero((scores >= least) & (scores > -np.inf))
     return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+def distinct(cells: Ints) -> tuple[Ints, Ints]:
+    """Which whole numbers occur, rising, and the place of each among them. Small ones need no sort."""
+    if cells.max(initial=0) > 16 * len(cells):
+        return np.unique(cells, return_inverse=True)
+    occurs = np.bincount(cells) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[cells]

@@ -11,7 +11,7 @@ from manylayer.frontier.statistical.folds import Split, deal
 from manylayer.frontier.statistical.network import estimate_all, prediction_order
 from manylayer.frontier.statistical.pool import Pool
 from manylayer.frontier.study import Study
-from manylayer.frontier.unit import Unit
+from manylayer.frontier.unit import WRONG_CELLS_SHARE, Unit
 from manylayer.frontier.variable import Variable
 from manylayer.frontier.watch import Watch
 from manylayer.graph.concept import Closest, Concept, Evidence, Status, disagree
@@ -26,8 +26,6 @@ PRINTING_DECIMALS = 5
 PATCHWORK_SHARE = 0.25
 """A rule that takes this share of its column's bits to write, and still errs, is suspect."""
 
-WRONG_CELLS_SHARE = 0.02
-"""Up to this share of exceptions is put down to wrong cells, however long the rule."""
 
 
 def conclude(

@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from manylayer.frontier.arrays import distinct
 from manylayer.frontier.blocks import is_negation, is_test
 from manylayer.frontier.numbers import number_bits, weight_bits
 from manylayer.frontier.study import Study
@@ -103,15 +104,13 @@ def _values_bits(values: list[Value]) -> float:
 
 def _cells_bits(lookup: Lookup, study: Study) -> float:
     """One output for every combination of keys that the table shows; the rest are guesses."""
-    outputs = study.scope.evaluate(lookup)
     cells = np.zeros(study.scope.rows, dtype=np.intp)
     for key in lookup.keys:
-        if isinstance(key, Ref):
-            codes = study.variables[key.name].codes
-        else:
-            codes = np.unique(study.scope.evaluate(key), return_inverse=True)[1]
-        cells = cells * (codes.max() + 1) + codes
-    seen = outputs[np.unique(cells, return_index=True)[1]]
+        variable = study.variables[key.name] if isinstance(key, Ref) else study.helper(key)
+        cells = cells * (len(variable.levels) + 1) + variable.codes
+    shown, places = distinct(cells)
+    seen = np.zeros(len(shown))
+    seen[places] = study.scope.evaluate(lookup)
     counts = np.unique(seen[~np.isnan(seen)], return_counts=True)[1]
     values = {lookup.default, *(case.value for case in lookup.cases)}
     spelled = sum(number_bits(value) for value in values if isinstance(value, float))

@@ -1,61 +1,64 @@
 """Every search made so far, so that none is repeated and no rule once found is lost."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.finishing import finished
-from manylayer.frontier.search import deep_search, is_sure, quick_search, search_again
+from manylayer.frontier.search import is_crisp
+from manylayer.frontier.searches import Briefing, Errand, Search
 from manylayer.frontier.sharing import shared_units
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit, judge
 from manylayer.graph.concept import Status
 from manylayer.graph.expression import Expr, Op, Sum, children, parents, walk
+from manylayer.workers import Shared, Workers
 
+SLOW_CHANCES, FEW_COLUMNS = 2, 6
 MOST_HELPERS = 64
 JOINING = ("*", "/", "and", "or")
 
 
-class Search(NamedTuple):
-    pool: frozenset[str]
-    quick: bool
-    found: Unit
-
-    def answers(self, pool: frozenset[str], quick: bool) -> bool:
-        """Whether this search makes another needless: it saw as much, and was not led astray."""
-        return (quick or not self.quick) and self.pool >= pool >= set(self.found.parents)
-
-
 class Fits:
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, shared: Shared[Study], workers: Workers) -> None:
+        self._shared, self._workers = shared, workers
+        self.study = study = shared.value
         self._units: dict[str, list[Unit]] = defaultdict(list)
         self._searches: dict[str, list[Search]] = defaultdict(list)
+        self._slow = Counter[str]()
         self.given = {
             name: _given(name, rule, study) for name, rule in study.knowledge.rules.items()
         }
 
-    def best(self, name: str, pool: Iterable[str], *, quick: bool = False) -> Unit:
+    def within(self, name: str, pool: Iterable[str], *, quick: bool = False) -> Unit:
         """The best unit for a concept that reads only these columns."""
-        if name in self.given:
-            return self.given[name]
-        pool = frozenset(pool) - {name}
-        if not any(earlier.answers(pool, quick) for earlier in self._searches[name]):
-            task = Task(self.study, self.study.variables[name], pool)
-            task = task.narrowed(task.shortlist())
-            begun = (earlier.found for earlier in self._searches[name] if earlier.pool == pool)
-            unit = next(begun, None) or quick_search(task)
-            unit = unit if quick else deep_search(task, unit)
-            self._searches[name].append(Search(pool, quick, unit))
-            self._units[name].append(unit)
-        fitting = (unit for unit in self._units[name] if pool.issuperset(unit.parents))
-        return reduce(lambda best, unit: unit if unit.beats(best) else best, fitting)
+        return self.without(name, self.study.variables.keys() - set(pool), quick=quick)
+
+    def without(self, name: str, barred: Collection[str], *, quick: bool = False) -> Unit:
+        """The best unit for a concept that reads none of these columns."""
+        return self.each_without({name: barred}, quick=quick)[name]
+
+    def each_without(
+        self, barred: Mapping[str, Collection[str]], stage: str = "", *, quick: bool = False
+    ) -> dict[str, Unit]:
+        """The same for several concepts, which the workers search for side by side."""
+        asked = {name: frozenset({name, *columns}) for name, columns in barred.items()}
+        errands = []
+        for name, columns in asked.items():
+            earlier = self._searches[name]
+            is_quick = quick or self._is_spent(name, columns)
+            if name not in self.given and not any(one.answers(columns, is_quick) for one in earlier):
+                begun = next((one for one in earlier if one.barred == columns), None)
+                errands.append(Errand(name, columns, is_quick, begun))
+        for errand, search in zip(errands, self._run(errands, stage), strict=True):
+            self._searches[errand.name].append(search)
+            self._slow[errand.name] += not errand.quick and not self._leaves_few(errand.barred)
+        return {name: self._best(name, columns) for name, columns in asked.items()}
 
     def judge_again(self, forget: Iterable[str]) -> None:
         """Score every unit anew, now that the study's suspects have changed."""
@@ -65,30 +68,54 @@ class Fits:
                 unit if unit.status is Status.EXACT else finished(task.judge(unit.rule), task)
                 for unit in units
             ]
-        for name in set(forget) - self.given.keys():
+        for name in forget:
             self._searches[name].clear()
 
-    def share_rules(self) -> None:
+    def share_rules(self, names: Iterable[str]) -> None:
         """Offer each concept the rules that its siblings follow."""
-        own = {name: self.best(name, self.study.variables) for name in [*self._units, *self.given]}
+        own = self.each_without(dict.fromkeys(names, ()), "Sharing rules")
         for name, unit in list(shared_units(own, self.study)):
-            if name not in self.given:
-                self._units[name].append(unit)
+            self._units[name].append(unit)
 
     def share_helpers(self, rules: Iterable[Expr]) -> None:
         """Offer what these rules have invented to every concept whose own rule is not yet sure."""
-        study = self.study
         parts = dict.fromkeys(part for rule in rules for part in _helpers(rule))
-        study.invented = list(parts)[:MOST_HELPERS]
-        for done, (name, searches) in enumerate(self._searches.items() if parts else ()):
-            study.watch.report("Sharing helpers", done, len(self._searches))
-            target = study.variables[name]
-            if searches and not is_sure(searches[-1].found, target):
-                task = Task(study, target, searches[-1].pool)
-                if offered := [p for p in study.invented if task.readable.issuperset(parents(p))]:
-                    task = task.narrowed(task.shortlist())
-                    unit = search_again(task.with_helpers(offered), searches[-1].found)
-                    self._units[name].append(unit)
+        self.study.invented = list(parts)[:MOST_HELPERS]
+        errands = [
+            Errand(name, last.barred, last.quick, last, self.study.invented)
+            for name, last in ((name, own[-1]) for name, own in self._searches.items() if own)
+            if parts and not last.is_sure
+        ]
+        self._run(errands, "Sharing helpers")
+
+    def _run(self, errands: Sequence[Errand], stage: str) -> list[Search]:
+        """Do the searches, and keep the units that they find."""
+        watch, searches = self.study.watch, list[Search]()
+        briefing = Briefing(self.study.suspects, watch)
+        done = self._workers.map(briefing.run, self._shared, errands) if errands else ()
+        for errand, (search, cut_short) in zip(errands, done, strict=True):
+            if stage:
+                watch.report(stage, len(searches), len(errands))
+            watch.cut_short |= cut_short
+            self._units[errand.name].append(search.found)
+            searches.append(search)
+        return searches
+
+    def _is_spent(self, name: str, barred: frozenset[str]) -> bool:
+        """Whether slow searches of many columns have had their chances to find a crisp rule."""
+        target = self.study.variables[name]
+        if self._slow[name] < SLOW_CHANCES or self._leaves_few(barred):
+            return False
+        return not any(is_crisp(unit, target) for unit in self._units[name])
+
+    def _leaves_few(self, barred: frozenset[str]) -> bool:
+        return len(self.study.variables) - len(barred) <= FEW_COLUMNS
+
+    def _best(self, name: str, barred: frozenset[str]) -> Unit:
+        if name in self.given:
+            return self.given[name]
+        fitting = (unit for unit in self._units[name] if barred.isdisjoint(unit.parents))
+        return reduce(lambda best, unit: unit if unit.beats(best) else best, fitting)
 
 
 def _given(name: str, rule: Expr, study: Study) -> Unit:

@@ -7,6 +7,7 @@ side with them.
 
 import numpy as np
 
+from manylayer.compiling import kernel
 from manylayer.frontier.arrays import Floats, Ints, Mask
 from manylayer.frontier.fitters.pursuit import standardised
 from manylayer.frontier.task import Task
@@ -29,6 +30,8 @@ def are_isolated(unit: Unit, task: Task) -> bool:
     usable = task.target.known & ~np.isnan(expected) & ~_on_the_cut(unit, task)
     usable &= task.study.trusted([task.target.name, *unit.parents])
     rows = task.study.shuffled[usable[task.study.shuffled]][:MOST_ROWS]
+    if np.count_nonzero(unit.wrong[rows]) < 2:
+        return True
     keys = [task.study.variables[name] for name in unit.parents]
     places = np.array([key.values[rows] for key in keys])
     measured = np.array([key.is_number for key in keys])
@@ -39,27 +42,45 @@ def are_isolated(unit: Unit, task: Task) -> bool:
         expected[rows],
     )
 
-    def dissent(probes: Ints) -> Floats:
-        return np.array(
-            [np.mean(actual[_near(p, places, measured)] != expected[p]) for p in probes]
-        )
-
-    wrong = dissent(np.flatnonzero(unit.wrong[rows])[:PROBES])
-    if len(wrong) < 2:
-        return True
-    usual = dissent(np.arange(min(len(rows), PROBES)))
+    wrong, usual = (
+        _dissent(probes[:PROBES], places, measured, actual, expected)
+        for probes in (np.flatnonzero(unit.wrong[rows]), np.arange(len(rows)))
+    )
     excess, error = wrong.mean() - usual.mean(), max(usual.std(), 0.05) / np.sqrt(len(wrong))
     return bool(excess < CROWDED or excess < SIGNIFICANT * error)
 
 
-def _near(row: int, places: Floats, measured: Mask) -> Mask:
-    """The other rows that are equal to this one in every parent, or failing that the nearest."""
-    apart = np.abs(places - places[:, [row]])
-    distances = apart[measured].sum(axis=0) + np.count_nonzero(apart[~measured], axis=0)
-    distances[row] = np.inf
-    last = min(NEIGHBOURS, len(distances) - 1) - 1
-    near: Mask = distances <= (np.partition(distances, last)[last] if distances.min() else 0)
-    return near
+@kernel
+def _dissent(
+    probes: Ints, places: Floats, measured: Mask, actual: Floats, expected: Floats
+) -> Floats:
+    """For each probe, the share of its neighbours that do not hold what is expected of it.
+
+    They are the other rows that equal it in every parent, or failing that the nearest.
+    """
+    rows = len(actual)
+    shares, nearest = np.zeros(len(probes)), np.zeros(min(NEIGHBOURS, rows - 1))
+    for at in range(len(probes)):
+        probe, distances = probes[at], np.zeros(rows)
+        for k in range(len(places)):
+            for row in range(rows):
+                apart = abs(places[k, row] - places[k, probe])
+                distances[row] += apart if measured[k] else apart > 0
+        distances[probe] = np.inf
+        nearest.fill(np.inf)
+        for distance in distances:
+            slot = len(nearest) - 1
+            if distance < nearest[slot]:
+                while slot and nearest[slot - 1] > distance:
+                    nearest[slot] = nearest[slot - 1]
+                    slot -= 1
+                nearest[slot] = distance
+        reach, near, against = nearest[-1] if nearest[0] else 0.0, 0, 0
+        for row in range(rows):
+            near += distances[row] <= reach
+            against += (distances[row] <= reach) & (actual[row] != expected[probe])
+        shares[at] = against / near
+    return shares
 
 
 def _on_the_cut(unit: Unit, task: Task) -> Mask:

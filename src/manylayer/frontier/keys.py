@@ -38,6 +38,7 @@ class KeySearch:
         """Keys whose combinations with others would only list the rows."""
         self.scores: dict[Keys, float] = {}
         self.grown: dict[Keys, list[Keys]] = {}
+        self._columns: dict[int, Codes] = {}
 
     def run(self, without: float, key_bits: float, width: int, most: int) -> list[Keys]:
         """The sets that were scored, cheapest first. `without` is the score of having no key."""
@@ -83,7 +84,9 @@ class KeySearch:
     def _bits(self, keys: Keys) -> Floats:
         cells = np.zeros(len(self.rows), dtype=np.uint16)
         for key in keys:
-            cells = cells * np.uint16(self.levels[key]) + self.codes[self.rows, key]
+            if key not in self._columns:
+                self._columns[key] = self.codes[:, key][self.rows]
+            cells = cells * np.uint16(self.levels[key]) + self._columns[key]
         order = np.argsort(cells, kind="stable")
         sorted_rows = self.rows[order], cells[order], self.classes[order]
         return split_bits(self.codes, self.starts, *sorted_rows, self.prior)

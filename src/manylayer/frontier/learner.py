@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from manylayer.errors import InputWarning
 from manylayer.frontier.conclusion import conclude
 from manylayer.frontier.discovery import discover
+from manylayer.frontier.fits import Fits
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.frontier.ordering import arrange
 from manylayer.frontier.statistical.folds import Split
@@ -16,6 +17,7 @@ from manylayer.frontier.study import Study
 from manylayer.frontier.watch import Progress, Watch
 from manylayer.graph.graph import Graph
 from manylayer.tables.column import Column
+from manylayer.workers import Workers
 
 IDENTIFIER = "identifier or free text"
 
@@ -30,16 +32,21 @@ def learn_graph(
     time_limit: float | None = None,
     split: Split | None = None,
     knowledge: Knowledge | None = None,
+    workers: Workers | None = None,
 ) -> Graph:
     """Learn each target from the other columns, which come in table order.
 
-    With no targets, the concepts are whichever columns turn out to follow a rule.
+    With no targets, the concepts are whichever columns turn out to follow a rule. The graph is the
+    same whoever the workers are.
     """
-    watch = Watch(progress, time_limit)
+    watch, workers = Watch(progress, time_limit), workers or Workers()
     # The matrices are small, and one thread keeps sums in one order whatever the machine.
     with threadpool_limits(1, "blas"), np.errstate(all="ignore"):
-        study = Study.of(columns, seed, watch, knowledge or Knowledge())
-        units = arrange(study, targets) if targets else discover(study)
+        shared = workers.share(Study.of, columns, seed, knowledge or Knowledge(), not targets)
+        study = shared.value
+        study.watch = watch
+        fits = Fits(shared, workers)
+        units = arrange(fits, targets) if targets else discover(fits)
         concepts = conclude(study, units, watch, split)
     if watch.cut_short:
         warnings.warn(

@@ -6,7 +6,8 @@ as when `a = b + c` and `b = a - c`. Then the concept that loses least by settli
 known goes first. At the end every concept is rewired over all that does not depend on it.
 """
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,46 +15,47 @@ from scipy.sparse.csgraph import connected_components
 
 from manylayer.frontier.fits import Fits
 from manylayer.frontier.rewiring import children_of, left_to_right, reach, reads, rewired
-from manylayer.frontier.study import Study
+from manylayer.frontier.search import is_clear, is_crisp
 from manylayer.frontier.unit import Unit
+from manylayer.frontier.untangling import untangled
 from manylayer.graph.concept import Status
 
 
-def arrange(study: Study, targets: Collection[str]) -> dict[str, Unit]:
+def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
     """The best unit for each target. Only those that are rules are bound to form no cycle."""
-    fits = Fits(study)
-    # The quick search goes round first, so that a time limit leaves no concept untried.
-    for stage, quick in (("Finding simple rules", True), ("Inventing helpers", False)):
-        wishes = []
-        for done, name in enumerate(name for name in study.variables if name in targets):
-            study.watch.report(stage, done, len(targets))
-            wishes.append(fits.best(name, study.variables, quick=quick))
-    fits.share_helpers(wish.rule for wish in wishes if wish.is_rule)
-    units = Frontier(fits, targets).advance()
-    near = {name: unit.wrong for name, unit in units.items() if unit.status is Status.NEAR}
-    if near and len(targets) > 1:
+    study, wanted = fits.study, set(targets)
+    names = [name for name in study.variables if name in wanted]
+    if study.watch.seconds < math.inf:  # so that the limit leaves no concept untried
+        fits.each_without(dict.fromkeys(names, ()), "Finding simple rules", quick=True)
+    wishes = fits.each_without(dict.fromkeys(names, ()), "Finding rules")
+    fits.share_helpers(w.rule for name, w in wishes.items() if is_crisp(w, study.variables[name]))
+    units = Frontier(fits, names).advance()
+    near = {
+        name: np.flatnonzero(unit.wrong)
+        for name, unit in units.items()
+        if unit.status is Status.NEAR
+    }
+    if near and len(names) > 1:
         # A wrong cell breaks its children's rules too, which makes flattened rules look better
         # than they are. So arrange once more, without holding those cells against anyone.
         study.suspects = near
         fits.judge_again(forget=near)
-        units = Frontier(fits, targets).advance()
+        units = Frontier(fits, names).advance()
     return left_to_right(units, fits) if study.is_exploratory else units
 
 
 class Frontier:
     """Concepts move from `open` to `units`, after which others may read them."""
 
-    def __init__(self, fits: Fits, targets: Collection[str]) -> None:
+    def __init__(self, fits: Fits, names: Sequence[str]) -> None:
         self.fits, self.watch = fits, fits.study.watch
-        self.columns = list(fits.study.variables)
-        self.open = [name for name in self.columns if name in targets]
-        self.known = set(self.columns) - set(self.open)
+        self.open = dict.fromkeys(names)
         self.units: dict[str, Unit] = {}
         self.asked: set[str] = set()
         """Those that have had the slow search for something to settle for. Once is enough."""
         if fits.study.knowledge.share:
-            fits.share_rules()
-        self.wishes = {name: fits.best(name, self.columns) for name in self.open}
+            fits.share_rules(names)
+        self.wishes = untangled(fits.each_without(dict.fromkeys(names, ()), "Finding rules"), fits)
 
     def advance(self) -> dict[str, Unit]:
         self._grant_wishes()
@@ -62,12 +64,11 @@ class Frontier:
         return rewired(self.units, self.fits)
 
     def _promote(self, name: str, unit: Unit) -> None:
-        self.open.remove(name)
-        self.known.add(name)
+        del self.open[name]
         self.units[name] = unit
 
     def _grant_wishes(self) -> None:
-        while ready := [n for n in self.open if self.known.issuperset(reads(self.wishes[n]))]:
+        while ready := [n for n in self.open if self.open.keys().isdisjoint(reads(self.wishes[n]))]:
             for name in ready:
                 self._promote(name, self.wishes[name])
 
@@ -81,11 +82,11 @@ class Frontier:
         for cycle in self._first_cycles():
             self.watch.report("Ordering layers", len(self.units), len(self.wishes))
             around = reach(cycle, children, hops=2)
-            offers = {
-                name: self.fits.best(name, self.known, quick=name not in cycle - self.asked)
-                for name in self.open
-                if name in around and name not in self.fits.given
-            }
+            above = {n for n in around if self._may_be_backward(n)}
+            asked = [n for n in self.open if n in cycle | above and n not in self.fits.given]
+            slowly = [name for name in asked if name in cycle - self.asked]
+            self.fits.each_without(dict.fromkeys(slowly, self.open))
+            offers = self.fits.each_without(dict.fromkeys(asked, self.open), quick=True)
             self.asked |= cycle
             # Giving up on a rule is of use only where it opens the cycle.
             regret, name = min(
@@ -103,6 +104,9 @@ class Frontier:
                 self._promote(name, offer)
             disturbed |= around
         self._grant_wishes()
+
+    def _may_be_backward(self, name: str) -> bool:
+        return is_clear(self.wishes[name], self.fits.study.variables[name])
 
     def _first_cycles(self) -> list[set[str]]:
         """The groups of open concepts that wait on each other and on nothing else."""

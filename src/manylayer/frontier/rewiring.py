@@ -5,30 +5,38 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.frontier.fits import Fits
+from manylayer.frontier.search import is_clear, is_crisp
 from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit
 
 LONGEST_TURN = 3
 """The most rules in a row that are turned round at once."""
 
+LEAST_GAIN = 8.0
+"""A wish that saves fewer bits is not worth a search for its child."""
+
 
 def rewired(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
     """Refit each concept on all that does not depend on it, until nothing gets cheaper."""
-    columns, changed = set(fits.study.variables), True
     tried: dict[str, list[Unit]] = defaultdict(list)
+    changed = True
     while changed:
-        changed = False
-        for done, name in enumerate(units):
-            fits.study.watch.report("Rewiring", done, len(units))
-            better = fits.best(name, columns - reach({name}, children_of(units)))
+        changed, children = False, children_of(units)
+        # Most of these searches still stand when their turn comes.
+        fits.each_without({name: reach({name}, children) for name in units}, "Rewiring")
+        for name in units:
+            before = units
+            better = fits.without(name, reach({name}, children))
             if better.beats(units[name]) and better not in tried[name]:
                 tried[name].append(better)
-                units[name], changed = better, True
+                units = units | {name: better}
+            units = _reversed(name, units, children, fits)
             if not units[name].is_rule:
-                turns = _turns(name, units | {name: fits.best(name, ())}, fits, LONGEST_TURN)
+                turns = _turns(name, units | {name: fits.within(name, ())}, fits, LONGEST_TURN)
                 saving, turned = max(turns, key=lambda turn: turn[0], default=(0, units))
-                if saving > 1e-6:
-                    units, changed = turned, True
+                units = turned if saving > 1e-6 else units
+            if units is not before:
+                changed, children = True, children_of(units)
     return units
 
 
@@ -48,7 +56,7 @@ def left_to_right(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
         waiting = [name for name in waiting if name not in group]
         order = [name for name in study.variables if name in group]
         afresh = {
-            name: fits.best(name, order[:at]) for at, name in enumerate(order) if name in units
+            name: fits.within(name, order[:at]) for at, name in enumerate(order) if name in units
         }
         is_free = fits.given.keys().isdisjoint(group)
         if is_free and sum(unit.bits - units[name].bits for name, unit in afresh.items()) < 0:
@@ -64,6 +72,25 @@ def _is_backward(name: str, unit: Unit, study: Study) -> bool:
     )
 
 
+def _reversed(
+    name: str, units: dict[str, Unit], children: dict[str, set[str]], fits: Fits
+) -> dict[str, Unit]:
+    """Grant a concept its wish to read a child, if that child loses less by another rule."""
+    wish = fits.without(name, ())
+    gain = units[name].bits - wish.bits
+    in_the_way = children[name].intersection(reads(wish))
+    if gain < LEAST_GAIN or len(in_the_way) != 1 or not is_clear(wish, fits.study.variables[name]):
+        return units
+    (child,), turned = in_the_way, units | {name: wish}
+    turned[child] = fits.within(child, ())
+    links = children_of(turned)
+    if child in fits.given or name in reach(links[name], links):
+        return units
+    turned[child] = fits.without(child, reach({child}, links))
+    is_better = turned[child].is_rule and turned[child].bits - units[child].bits < gain - 1e-6
+    return turned if is_better else units
+
+
 def _turns(
     source: str, units: dict[str, Unit], fits: Fits, most: int
 ) -> Iterator[tuple[float, dict[str, Unit]]]:
@@ -72,10 +99,12 @@ def _turns(
     So `price = total / count` becomes `total = price * count`. Each comes with the bits it saves.
     """
     for child in sorted(children_of(units)[source] - fits.given.keys()) if most else ():
-        freed = units | {child: fits.best(child, ())}
+        if not is_crisp(units[child], fits.study.variables[child]):
+            continue
+        freed = units | {child: fits.within(child, ())}
         pool = {child, *units[child].parents} - reach({source}, children_of(freed))
         is_formula = len(pool) > 1 and fits.study.variables[source].is_number
-        inverse = fits.best(source, pool, quick=not is_formula or most < LONGEST_TURN)
+        inverse = fits.within(source, pool, quick=not is_formula or most < LONGEST_TURN)
         if inverse.is_rule and child in inverse.parents:
             turned = freed | {source: inverse}
             saving = sum(units[name].bits - turned[name].bits for name in (source, child))

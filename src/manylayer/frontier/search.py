@@ -9,6 +9,7 @@ from typing import NamedTuple
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.fitters.bands import MOST_BANDS, fit_bands
 from manylayer.frontier.fitters.choice import fit_choice
+from manylayer.frontier.fitters.copies import fit_extreme
 from manylayer.frontier.fitters.logic import MOST_BRANCHES, fit_logic
 from manylayer.frontier.fitters.lookup import fit_lookup
 from manylayer.frontier.fitters.products import fit_product
@@ -21,7 +22,7 @@ from manylayer.frontier.invention.pieces import fit_pieces
 from manylayer.frontier.invention.rates import fit_rates
 from manylayer.frontier.invention.steps import fit_floor, fit_remainder
 from manylayer.frontier.task import Task
-from manylayer.frontier.unit import Unit, unexplained_bits
+from manylayer.frontier.unit import WRONG_CELLS_SHARE, Unit, unexplained_bits
 from manylayer.frontier.variable import Variable
 from manylayer.graph.concept import Status
 from manylayer.graph.expression import Const, Expr
@@ -32,8 +33,11 @@ RULES_SHARE = 0.7
 CONSTANT_BITS = 3.0
 """What a column that never varies costs: more than following a rule that many siblings share."""
 
-SURE_SHARE = 0.25
+CLEAR_SHARE = 0.25
 """Of the bits that a column costs without a rule."""
+
+PLAIN_BITS = 80.0
+"""A rule this short is not beaten by one with a slow fitter's work inside it."""
 
 
 class Fitter(NamedTuple):
@@ -65,6 +69,11 @@ def search(task: Task) -> Unit:
     return deep_search(task, quick_search(task))
 
 
+def _search_part(task: Task, whole: Task) -> Unit:
+    """Search for a part of a rule, as hard as the rule to beat leaves room for."""
+    return quick_search(task) if whole.to_beat < PLAIN_BITS else search(task)
+
+
 def quick_search(task: Task) -> Unit:
     """The cheapest of the units that take little work to find."""
     target = task.target
@@ -89,10 +98,20 @@ def search_again(task: Task, best: Unit) -> Unit:
     )
 
 
+def is_clear(unit: Unit, target: Variable) -> bool:
+    """Whether a rule costs little beside the column that it explains."""
+    return unit.is_rule and unit.bits <= max(CLEAR_SHARE * unexplained_bits(target), CONSTANT_BITS)
+
+
+def is_crisp(unit: Unit, target: Variable) -> bool:
+    """Whether a rule errs no more than wrong cells would make it. A formula is never luck."""
+    is_clean = unit.exceptions <= WRONG_CELLS_SHARE * unit.rows
+    return unit.is_rule and (not target.has_classes or is_clean)
+
+
 def is_sure(unit: Unit, target: Variable) -> bool:
     """Whether an exact rule is so cheap that it must have the right parents."""
-    most = max(SURE_SHARE * unexplained_bits(target), CONSTANT_BITS)
-    return unit.status is Status.EXACT and unit.bits <= most
+    return unit.status is Status.EXACT and is_clear(unit, target)
 
 
 def _contest(task: Task, best: Unit, fitters: Iterable[Fitter]) -> Unit:
@@ -118,6 +137,7 @@ def _improved(best: Unit, fitter: Fitter, task: Task) -> Unit:
 
 QUICK = (
     Fitter(fit_sum, _quantity),
+    Fitter(fit_extreme, _quantity, 10),
     Fitter(fit_bands, _classes),
     Fitter(fit_family, _classes),
     Fitter(fit_lookup, lambda target: target.repeats),
@@ -125,8 +145,8 @@ QUICK = (
 )
 
 SLOW = (
-    Fitter(fit_logic, _classes),
     Fitter(fit_threshold, _classes),
+    Fitter(fit_logic, _classes),
     Fitter(fit_choice, _labels, 20),
     Fitter(fit_product, lambda target: _quantity(target) and not _measure(target), 8),
     Fitter(fit_floor, _quantity, 15),
@@ -137,7 +157,7 @@ INVENTIVE = (
     Fitter(fit_factored, _measure, 12),
     Fitter(fit_fraction, _measure, 12),
     Fitter(fit_powers, _measure, 12),
-    Fitter(partial(fit_rates, search=search), _measure, 25),
+    Fitter(partial(fit_rates, search=_search_part), _measure, 25),
     Fitter(partial(fit_pieces, search=search), _measure, 12),
     Fitter(fit_with_helpers, _classes, 10),
     Fitter(fit_decomposition, _classes, 100),

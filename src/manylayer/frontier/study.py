@@ -30,10 +30,10 @@ class Study:
         scope: Scope,
         fields: Iterable[Field],
         shuffled: Ints,
-        watch: Watch | None = None,
         knowledge: Knowledge | None = None,
+        is_exploratory: bool = False,
     ) -> None:
-        self.scope, self.watch = scope, watch or Watch()
+        self.scope, self.watch = scope, Watch()
         self.knowledge = knowledge or Knowledge()
         self.shuffled = shuffled
         """Every row, in the seeded order from which samples and folds are drawn."""
@@ -41,12 +41,14 @@ class Study:
             field.name: self.variable(field, scope.values[field.name]) for field in fields
         }
         self.positions = {name: position for position, name in enumerate(self.variables)}
-        self.suspects: dict[str, Mask] = {}
+        self.suspects: dict[str, Ints] = {}
         """For some concepts, the rows that break their own rules."""
-        self.identifiers: set[str] = set()
-        """Columns that a formula may read, but that say nothing about a row's class."""
-        self.is_exploratory = False
+        self.is_exploratory = is_exploratory
         """Whether nobody has said which columns follow rules."""
+        self.identifiers = {
+            name for name, v in self.variables.items() if is_exploratory and v.is_identifier
+        }
+        """Columns that a formula may read, but that say nothing about a row's class."""
         dates = [v.ref for v in self.variables.values() if v.field.kind is Kind.DATE][:MOST_DATES]
         days = (op("days", *pair) for pair in combinations(dates, 2))
         ranks = (_ranks(name, labels) for name, labels in self.knowledge.orders.items())
@@ -59,13 +61,11 @@ class Study:
 
     @classmethod
     def of(
-        cls, columns: Sequence[Column], seed: int, watch: Watch, knowledge: Knowledge
+        cls, columns: Sequence[Column], seed: int, knowledge: Knowledge, is_exploratory: bool
     ) -> "Study":
-        rows = len(columns[0].values)
+        rows, fields = len(columns[0].values), (column.field for column in columns)
         shuffled = np.random.default_rng(seed).permutation(rows)
-        return cls(
-            Scope(rows, columns), (column.field for column in columns), shuffled, watch, knowledge
-        )
+        return cls(Scope(rows, columns), fields, shuffled, knowledge, is_exploratory)
 
     def variable(self, field: Field, values: Floats) -> Variable:
         return Variable(field, values, {self.scope.code(label): label for label in field.labels})
@@ -93,7 +93,7 @@ class Study:
         rows = np.ones(self.scope.rows, dtype=bool)
         for name in names:
             if name in self.suspects:
-                rows &= ~self.suspects[name]
+                rows[self.suspects[name]] = False
         return rows
 
     def in_order(self, names: Iterable[str]) -> list[Variable]:

@@ -1,10 +1,11 @@
 """A coarse view of a wide table, which tells at little cost which columns are worth a search.
 
-Two screens cover for each other. Regression on a shared matrix of correlations follows a sum
-through any number of terms. Cells of binned columns see what is not linear.
+Three screens cover for each other. Regression on a shared matrix of correlations follows a sum
+through any number of terms. Cells of binned columns see what is not linear. And a column that often
+equals the target may be one of several from which it is copied.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from math import log2
 
 import numpy as np
@@ -26,28 +27,50 @@ BEAM, MOST_KEYS = 2, 4
 BY_CELLS = 20
 """How many columns the cells propose."""
 
+COMPARED_ROWS, LEAST_EQUAL, BY_EQUALITY = 400, 0.025, 6
+_SIDES = (np.less, np.greater)
+
 EXPLAINED = 1e-4
 """Single precision cannot tell a smaller share of a variance from none."""
 
 
 class Survey:
-    """Columns are named by their places among the `variables`."""
+    """Within it, a column is named by its place among the `variables`."""
 
     def __init__(self, variables: Sequence[Variable], terms: Sequence[Terms], rows: Ints) -> None:
         """`rows` are all the table's, in a random order."""
+        self._names = [variable.name for variable in variables]
         self._codes = np.array([_binned(variable) for variable in variables], np.uint16).T.copy()
         self._levels = self._codes.max(axis=0).astype(np.intp) + 1
+        self._compared = rows[:COMPARED_ROWS]
+        self._values = np.array([variable.values[self._compared] for variable in variables])
         self._owners = np.repeat(np.arange(len(terms)), [len(own.exprs) for own in terms])
-        rows = np.sort(rows[:CORRELATED_ROWS])
-        x = [np.nan_to_num(standardised(own.on(rows))[0]).astype(np.float32) for own in terms]
-        self._x = np.vstack(x) / np.float32(np.sqrt(len(rows)))
+        self._correlated = np.sort(rows[:CORRELATED_ROWS])
+        self._x = np.vstack([self._standard(own) for own in terms])
         self._own = np.einsum("ij,ij->i", self._x, self._x)
         self._stored = self._x @ self._x.T if len(self._x) <= MOST_STORED else None
 
-    def by_cells(self, target: int, usable: Mask, rows: Ints) -> list[int]:
-        """The columns in the best sets of keys of each size, on these rows."""
-        rows = rows[np.argsort(self._codes[rows, target], kind="stable")]
-        classes = self._codes[rows, target].astype(np.intp)
+    def leads(self, target: Variable, readable: Set[str], rows: Ints) -> list[str]:
+        """The readable columns that any screen proposes. Cells are counted on the given rows."""
+        usable = np.fromiter(map(readable.__contains__, self._names), bool)
+        places = self._by_cells(target, usable, rows) + self._by_regression(target, usable)
+        places += self._by_equality(target, usable) if target.is_number else []
+        return [self._names[place] for place in places]
+
+    def _by_equality(self, target: Variable, usable: Mask) -> list[int]:
+        """The columns that equal it most often, and those that most often equal it and bound it."""
+        y = target.values[self._compared]
+        equal = np.count_nonzero(self._values == y, axis=1) * usable
+        crossed = np.minimum(*(np.count_nonzero(f(self._values, y), axis=1) for f in _SIDES))
+        scores = np.where(equal > LEAST_EQUAL * len(y), equal, -np.inf)
+        bounding = np.where(crossed <= LEAST_EQUAL * len(y), scores, -np.inf)
+        return [*highest(scores, BY_EQUALITY), *highest(bounding, BY_EQUALITY)]
+
+    def _by_cells(self, target: Variable, usable: Mask, rows: Ints) -> list[int]:
+        """The columns in the best sets of keys of each size."""
+        classes = _binned(target)[rows]
+        order = np.argsort(classes, kind="stable")
+        rows, classes = rows[order], classes[order]
         counts = np.maximum(np.bincount(classes), 1)
         surprise = np.log2(len(rows) / counts)
         search = KeySearch(self._codes, self._levels, rows, classes, surprise)
@@ -60,14 +83,18 @@ class Survey:
         in_turn = [ranked[0], *(keys for _, keys in sorted(steps, key=lambda step: step[0]))]
         return list(dict.fromkeys(key for keys in in_turn for key in keys))[:BY_CELLS]
 
-    def by_regression(self, target: int, usable: Mask) -> list[int]:
+    def _by_regression(self, target: Variable, usable: Mask) -> list[int]:
         """The columns that forward selection takes while they pay, and those that they add up to.
 
         A term's `fresh` share is what the chosen terms do not already hold.
         """
-        goals = np.flatnonzero(self._owners == target)
-        shared = self._correlations(goals)
-        left, fresh = float(self._own[goals].sum()), self._own * usable[self._owners]
+        if target.name:
+            goals = np.flatnonzero(self._owners == self._names.index(target.name))
+            shared, left = self._correlations(goals), float(self._own[goals].sum())
+        else:
+            y = self._standard(Terms.of(target))
+            shared, left = y @ self._x.T, float((y**2).sum())
+        fresh = self._own * usable[self._owners]
         basis = np.zeros((MOST_TERMS, len(fresh)), np.float32)
         price, rows, strikes = log2(len(fresh) + 1) + 2, self._x.shape[1], 0
         for step in range(MOST_TERMS):
@@ -83,6 +110,11 @@ class Survey:
             left, strikes = left - gains[best], 0 if saved > price else strikes + 1
         held = usable[self._owners] & (self._own > 0) & (fresh <= 10 * EXPLAINED)
         return list(self._owners[highest(np.where(held, -fresh, -np.inf), 2 * MOST_TERMS)])
+
+    def _standard(self, terms: Terms) -> Floats:
+        """Terms of length 1 but for their blanks, in single precision."""
+        x = np.nan_to_num(standardised(terms.on(self._correlated))[0])
+        return np.asarray(x / np.sqrt(len(self._correlated)), np.float32)
 
     def _correlations(self, terms: int | Ints) -> Floats:
         found = self._x[terms] @ self._x.T if self._stored is None else self._stored[terms]

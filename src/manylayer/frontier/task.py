@@ -18,7 +18,7 @@ from manylayer.graph.expression import Expr, parents
 WIDE = 64
 """Of more columns than this, only a shortlist is searched."""
 
-SURVEYED_ROWS = 1200
+SURVEYED_ROWS = 900
 LEAST_FAMILY, MOST_FAMILY = 3, 256
 
 
@@ -29,12 +29,15 @@ class Task:
         self.study, self.target, self.scope = study, target, study.scope
         names = set(pool) - study.knowledge.barred(target.name)
         self.readable = names - study.identifiers if target.has_classes else names
-        self.columns = study.in_order(self.readable)
-        """Those of the readable columns that fitters search through."""
         self.helpers = [h for h in study.helpers if self.readable.issuperset(parents(h.ref))]
         self.to_beat = math.inf
         """The bits of the best rule so far. A fitter may give up on anything dearer."""
         self._judged: dict[Expr, Unit] = {}
+
+    @cached_property
+    def columns(self) -> list[Variable]:
+        """Those of the readable columns that fitters search through."""
+        return self.study.in_order(self.readable)
 
     @property
     def pool(self) -> list[Variable]:
@@ -54,8 +57,10 @@ class Task:
         task.to_beat, task._judged = self.to_beat, self._judged
         return task
 
-    def narrowed(self, shortlist: Collection[str]) -> "Task":
+    def narrowed(self, shortlist: Collection[str] | None) -> "Task":
         """The same task, with fewer columns to search through."""
+        if shortlist is None:
+            return self
         return self._over(self.study.in_order(self.readable.intersection(shortlist)), self.helpers)
 
     def with_helpers(self, exprs: Iterable[Expr]) -> "Task":
@@ -67,19 +72,15 @@ class Task:
     def about(self, values: Floats, *, is_flag: bool = False) -> "Task":
         """The task of telling some made-up classes from the same columns."""
         target = self.study.unnamed(values, is_flag=is_flag)
-        return Task(self.study, target, (variable.name for variable in self.columns))
+        task = Task(self.study, target, self.readable)
+        return task.narrowed(task.shortlist())
 
-    def shortlist(self) -> frozenset[str]:
-        """The columns that are worth a search."""
+    def shortlist(self) -> frozenset[str] | None:
+        """The columns that are worth a search, unless there are so few that all are."""
         if len(self.readable) <= WIDE:
-            return frozenset(self.readable)
-        study, names = self.study, list(self.study.variables)
-        usable = np.fromiter(map(self.readable.__contains__, names), bool)
-        target = study.positions[self.target.name]
-        places = study.survey.by_cells(target, usable, self.sample(SURVEYED_ROWS))
-        places += study.survey.by_regression(target, usable)
-        required = study.knowledge.required.get(self.target.name, ())
-        return frozenset([*required, *(names[place] for place in places)])
+            return None
+        found = self.study.survey.leads(self.target, self.readable, self.sample(SURVEYED_ROWS))
+        return frozenset([*found, *self.study.knowledge.required.get(self.target.name, ())])
 
     @cached_property
     def terms(self) -> Terms:

@@ -23,6 +23,9 @@ NEAR_BITS_SHARE = 0.5
 NEAR_CLASS_SHARE, NEAR_QUANTITY_SHARE = 0.05, 0.1
 """The largest share of rows that counts as isolated. A quantity is never right by luck."""
 
+WRONG_CELLS_SHARE = 0.02
+"""Up to this share of exceptions is put down to wrong cells, however long the rule."""
+
 LEAST_COVER = 0.2
 """A rule must give a value on this share of the rows that have one."""
 

@@ -1,17 +1,23 @@
 """A column as the learner sees it: its levels, its precision and the bits that it holds."""
 
 import math
+import re
 from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
 
-from manylayer.frontier.arrays import Floats, Ints, Mask
+from manylayer.frontier.arrays import Floats, Ints, Mask, distinct
 from manylayer.graph.expression import Expr, Ref, Value
 from manylayer.tables.column import Field, Kind
 
 MOST_CLASSES = 32
 """A number with more distinct values than this is a quantity, never a set of classes."""
+
+LEAST_IDENTIFIED = 20
+"""Fewer whole numbers than this may well differ, and lie close together, by chance."""
+
+IDENTIFYING = re.compile(r"(?i:^unnamed|(^|[^a-z])(id|key|no|nr|index|row)\W*$)|[a-z](Id|ID)$")
 
 
 def log2_factorial(counts: Floats | Ints | float) -> Floats:
@@ -38,12 +44,16 @@ class Variable:
 
     @cached_property
     def _distinct(self) -> tuple[Floats, Ints, Ints]:
-        levels, at, counts = np.unique(
-            self.values[self.known], return_inverse=True, return_counts=True
-        )
+        values = self.values[self.known] if self.has_blanks else self.values
+        low = values.min(initial=np.inf)
+        if values.max(initial=-np.inf) - low < len(values) and (np.rint(values) == values).all():
+            steps, at = distinct((values - low).astype(np.intp))
+            levels = low + steps
+        else:
+            levels, at = np.unique(values, return_inverse=True)
         codes = np.full(len(self.values), len(levels))
         codes[self.known] = at
-        return levels, codes, counts
+        return levels, codes, np.bincount(at, minlength=len(levels))
 
     @property
     def levels(self) -> Floats:
@@ -93,6 +103,16 @@ class Variable:
         """Whether a rule may choose among its values rather than compute them."""
         return not self.is_number or (self.repeats and len(self.levels) <= MOST_CLASSES)
 
+    @property
+    def is_identifier(self) -> bool:
+        """Whole numbers that differ on every row, and count the rows or are named like a key."""
+        count = len(self.levels)
+        if not self.is_number or self.field.decimals or count < LEAST_IDENTIFIED:
+            return False
+        is_dense = self.levels[-1] / 2 - self.levels[0] / 2 < count
+        is_unique = count >= 0.99 * len(self.order)
+        return is_unique and bool(is_dense or IDENTIFYING.search(self.name))
+
     def value(self, level: int) -> Value:
         """A level as a rule writes it."""
         if level == len(self.levels):
@@ -103,7 +123,8 @@ class Variable:
     @cached_property
     def order(self) -> Ints:
         """The rows that are not blank, by rising value."""
-        return np.argsort(self.codes, kind="stable")[: self.counts.sum()]
+        codes = self.codes.astype(np.min_scalar_type(len(self.levels)))  # short ones sort by radix
+        return np.argsort(codes, kind="stable")[: self.counts.sum()]
 
     @cached_property
     def step(self) -> Floats:

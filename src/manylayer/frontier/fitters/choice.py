@@ -1,12 +1,13 @@
 """The highest of several weighted sums: the unit for classes that have no order."""
 
 from collections.abc import Iterator
+from math import log2
 
 import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints
 from manylayer.frontier.fitters.pursuit import standardised
-from manylayer.frontier.fitters.separation import separating_terms, sharp_weights, solve
+from manylayer.frontier.fitters.separation import separating_terms, sharp_weights, solve_nearest
 from manylayer.frontier.fitters.sums import written_sum
 from manylayer.frontier.fitters.threshold import tidy_directions
 from manylayer.frontier.numbers import significant
@@ -17,6 +18,9 @@ MOST_OPTIONS = 8
 MOST_CANDIDATES = 24
 SAMPLE = 400
 SHARP_SAMPLE = 3000
+TERM_BITS = 5.0
+HOPELESS, MOST_BROKEN = 0.2, 0.03
+"""The shares of inequalities that tidy weights may break, before and after their constants move."""
 
 
 def fit_choice(task: Task) -> Iterator[Expr]:
@@ -29,19 +33,29 @@ def fit_choice(task: Task) -> Iterator[Expr]:
     candidates = np.sort(np.argsort(-(means**2).sum(axis=1), kind="stable")[:MOST_CANDIDATES])
     wins = _wins(target.codes[rows], count)
     support = separating_terms(_inequalities(x[candidates], wins), wins[1:])
-    if len(support) < 2:
+    if len(support) < 2 or _least_bits(len(support), count, task) > task.to_beat:
         return
     options, chosen = np.divmod(support, len(candidates))
     terms = terms.pick(candidates[chosen])
     rows = task.sample(SHARP_SAMPLE, terms.complete())
     values, wins = np.repeat(terms.on(rows), count - 1, axis=1), _wins(target.codes[rows], count)
     x, spreads = standardised(values)
-    weights = sharp_weights(np.vstack([x * wins[options], wins[1:]]))[: len(support)] / spreads
+    solution = sharp_weights(np.vstack([x * wins[options], wins[1:]]))
+    weights, signed = solution[: len(support)] / spreads, values * wins[options]
+    # The solution's constants are for centred terms.
+    constants = np.append(0, solution[len(support) :])
+    constants -= np.bincount(options, weights * values.mean(axis=1), count)
     for version in tidy_directions(weights):
         tidy = np.array(version) * np.sign(np.dot(version, weights))
-        for biases in _biases(tidy @ (values * wins[options]), wins):
+        scale = (tidy @ weights) / (tidy @ tidy or 1)
+        for biases in _biases(tidy @ signed, wins, np.append(scale, constants[1:] - constants[0])):
             scores = (written_sum(tidy * (options == k), terms.exprs, biases[k]) for k in range(count))
             yield Choice(tuple(map(Option, map(target.value, range(count)), scores)))
+
+
+def _least_bits(terms: int, options: int, task: Task) -> float:
+    """About what the plainest choice of this size would cost."""
+    return 2 * log2(len(task.study.variables)) + options * log2(options) + TERM_BITS * terms
 
 
 def _wins(classes: Ints, count: int) -> Floats:
@@ -59,12 +73,17 @@ def _inequalities(x: Floats, wins: Floats) -> Floats:
     return (wins[:, None, :] * repeated).reshape(-1, wins.shape[1])
 
 
-def _biases(margins: Floats, wins: Floats) -> Iterator[list[float]]:
-    """Constants to go with fixed weights, from none to precise; nothing if they cannot work."""
+def _biases(margins: Floats, wins: Floats, start: Floats) -> Iterator[list[float]]:
+    """Constants to go with fixed weights, from none to precise; nothing if they cannot work.
+
+    `start` is a guess at the weights' scale and the constants.
+    """
     scale = np.abs(margins).mean() or 1.0
-    design = np.vstack([margins / scale, wins[1:]])
-    solution, _ = solve(design, np.zeros(len(design)), steps=25)
-    if solution[0] > 0 and np.mean(solution @ design <= 0) < 0.03:
+    design, start = np.vstack([margins / scale, wins[1:]]), np.append(start[0] * scale, start[1:])
+    if np.mean(start @ design <= 0) > HOPELESS:
+        return
+    solution = solve_nearest(design, start)
+    if solution[0] > 0 and np.mean(solution @ design <= 0) < MOST_BROKEN:
         biases = np.append(0, solution[1:] / solution[0] * scale)
         yield [0.0] * len(biases)
         for digits in (1, 2, 4):

@@ -1,13 +1,14 @@
 """The few discrete columns whose combinations settle a concept: the lookup unit."""
 
 from collections.abc import Iterator
-from math import log2
+from math import log2, prod
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from manylayer.frontier.cells import MOST_LEVELS
-from manylayer.frontier.fitters.table import lookup_rules
+from manylayer.frontier.fitters.table import lookup_rules, majorities
 from manylayer.frontier.keys import KeySearch
 from manylayer.frontier.task import Task
 from manylayer.frontier.variable import MOST_CLASSES, Variable
@@ -20,11 +21,15 @@ BEAM_WORK = 1_000_000
 
 SHORTLIST = 3
 WORTH_WRITING = 0.95
+MOST_ROUGH_CELLS, MOST_ROUGH_MISSES = 256, 0.02
 
 
 class KeySet(NamedTuple):
     keys: list[Variable]
     bits: float
+
+
+_FOUND = WeakKeyDictionary[Task, list[KeySet]]()
 
 
 def fit_lookup(task: Task) -> Iterator[Expr]:
@@ -34,11 +39,18 @@ def fit_lookup(task: Task) -> Iterator[Expr]:
     for place, (keys, bits) in enumerate(best_keys(task)):
         if bits > 2 * task.to_beat + 20 or (place and bits > target.whole_bits / 2):
             break
-        yield from lookup_rules(keys, target)
+        if not _is_sprawling(keys, target):
+            yield from lookup_rules(keys, target)
 
 
 def best_keys(task: Task) -> list[KeySet]:
     """The cheapest sets of keys, if any beats having no key."""
+    if task not in _FOUND:
+        _FOUND[task] = _searched(task)
+    return _FOUND[task]
+
+
+def _searched(task: Task) -> list[KeySet]:
     target = task.target
     keys = [key for key in task.columns if key.is_key and len(key.levels) < MOST_LEVELS]
     if not keys:
@@ -60,3 +72,12 @@ def best_keys(task: Task) -> list[KeySet]:
 def _is_loner(key: Variable, task: Task) -> bool:
     is_measured = key.field.decimals or task.study.is_exploratory
     return bool(len(key.levels) > MOST_CLASSES and is_measured)
+
+
+def _is_sprawling(keys: list[Variable], target: Variable) -> bool:
+    """Whether a table over several keys is too large to be of use, unless it is all but exact."""
+    if len(keys) < 2 or prod(len(key.levels) for key in keys) <= MOST_ROUGH_CELLS:
+        return False
+    grid = majorities(keys, target, blanks=True)
+    given = grid[tuple(key.codes[target.order] for key in keys)]
+    return bool(np.mean(given != target.codes[target.order]) > MOST_ROUGH_MISSES)

@@ -23,6 +23,9 @@ SPARE_ROWS = 3
 EXACT = 1e-9
 """A residual this small, beside the target's spread, is float noise."""
 
+CLOSE = 0.1
+"""A sum that leaves no more than this share of the spread is worth a second try."""
+
 COARSE = 0.15
 """Rounding of more than this share of the target's spread would excuse almost any sum."""
 
@@ -92,13 +95,14 @@ class Pursuit:
     def sums(self, most: int = MOST_TERMS) -> list[Fit]:
         """Short sums that hold; more than one where terms can stand in for each other."""
         found: list[Fit] = []
-        for _ in range(MOST_TRIES):
-            if not ((fit := self.grow(most)) and fit.holds and fit.support):
+        for tries in range(MOST_TRIES):
+            if not ((fit := self.grow(most)) and fit.support):
                 break
-            found += self._variants(fit)
-            if fit.is_exact:
+            if fit.holds:
+                found += self._variants(fit)
+            if fit.is_exact or (not fit.holds and (tries or fit.spread > CLOSE)):
                 break
-            # A rounded child, as tax is of net, can pass for the sum and hide the real parents.
+            # A stand-in, as tax is for net or the timetable for the flight, can hide the parents.
             self._barred[fit.support[int(np.abs(fit.weights).argmax())]] = True
         return found
 

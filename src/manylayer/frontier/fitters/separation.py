@@ -7,9 +7,9 @@ Thresholds, bands and choices differ only in how they write their inequalities.
 from math import log, log2
 
 import numpy as np
-from scipy.special import expit
+from scipy.linalg.lapack import dgesv
 
-from manylayer.frontier.arrays import Floats
+from manylayer.frontier.arrays import Floats, highest
 
 MOST_TERMS = 40
 MOST_VIOLATED = 0.08
@@ -20,6 +20,10 @@ LEAST_PACE = 0.02
 
 RIDGE = 1e-6
 """Keeps the weights finite where the rows can be parted perfectly."""
+
+NEAREST = 400
+FAR, SURE = 5.0, 36.0
+"""A margin above the first hardly moves the weights, and one above the second not at all."""
 
 
 def separating_terms(terms: Floats, biases: Floats) -> list[int]:
@@ -54,30 +58,41 @@ def separating_terms(terms: Floats, biases: Floats) -> list[int]:
 
 def sharp_weights(design: Floats) -> Floats:
     """Weights for the margins that can be met, once the worst of the others are given up."""
-    weights, _ = solve(design, np.zeros(len(design)), steps=30)
+    weights, _ = solve(design[:, :: 1 + design.shape[1] // NEAREST], np.zeros(len(design)))
     for _ in range(6):
+        weights = solve_nearest(design, weights)
         margins = weights @ design
         if (margins > 0).all():
             break
-        hopeless = np.median(margins[margins <= 0])
-        design = design[:, margins > hopeless]
-        weights, _ = solve(design, weights, steps=30)
+        design = design[:, margins > np.median(margins[margins <= 0])]
+    return weights if (weights @ design > 0).all() else solve_nearest(design, weights)
+
+
+def solve_nearest(design: Floats, weights: Floats) -> Floats:
+    """Improve good weights on the margins that matter: the lowest, and any that then become so."""
+    chosen = np.zeros(design.shape[1], dtype=bool)
+    for _ in range(4):
+        margins = weights @ design
+        if chosen.any() and margins[~chosen].min(initial=np.inf) > FAR:
+            break
+        chosen[highest(-margins, NEAREST + 3 * np.count_nonzero(margins <= 0))] = True
+        weights, _ = solve(design[:, chosen], weights, steps=30)
     return weights
 
 
 def solve(design: Floats, weights: Floats, steps: int = 12) -> tuple[Floats, float]:
     """Newton's method on the logistic loss, from these weights. Returns the loss in bits too."""
-
-    def loss(trial: Floats) -> float:
-        return float(np.logaddexp(0, -(trial @ design)).sum() + RIDGE * trial @ trial / 2)
-
-    weights, current = min(((w, loss(w)) for w in (weights, 0 * weights)), key=lambda t: t[1])
+    current, errors = _loss(design, weights)
+    if current > design.shape[1] * log(2):
+        weights = 0 * weights
+        current, errors = _loss(design, weights)
     for _ in range(steps):
-        errors = expit(-(weights @ design))
-        curvature = (design * (errors * (1 - errors))) @ design.T + RIDGE * np.eye(len(design))
-        step = np.linalg.solve(curvature, design @ errors - RIDGE * weights)
+        curvature = (design * (errors - errors**2)) @ design.T
+        curvature.flat[:: len(design) + 1] += RIDGE
+        step = dgesv(curvature, design @ errors - RIDGE * weights)[2]
         for _ in range(20):
-            if (trial := loss(weights + step)) <= current:
+            trial, errors = _loss(design, weights + step)
+            if trial <= current:
                 break
             step /= 2
         else:
@@ -88,9 +103,17 @@ def solve(design: Floats, weights: Floats, steps: int = 12) -> tuple[Floats, flo
     return weights, current / log(2)
 
 
+def _loss(design: Floats, weights: Floats) -> tuple[float, Floats]:
+    """The loss in nats, and each margin's chance of being broken."""
+    margins = np.minimum(weights @ design, SURE)
+    odds = np.exp(margins)
+    loss = (np.log1p(odds) - margins).sum() + RIDGE / 2 * (weights @ weights)
+    return float(loss), 1 / (1 + odds)
+
+
 def _most_useful(terms: Floats, squares: Floats, design: Floats, weights: Floats) -> int | None:
     """The term whose Newton step would lower the loss most, given those already in the design."""
-    errors = expit(-(weights @ design))
+    _, errors = _loss(design, weights)
     variances = errors * (1 - errors)
     weighed = design * variances
     shared = terms @ weighed.T

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints
+from manylayer.frontier.arrays import Floats, Ints, distinct
 from manylayer.frontier.fitters.lookup import best_keys
 from manylayer.frontier.fitters.table import tabulate
 from manylayer.frontier.task import Task
@@ -61,12 +61,13 @@ def _cells(keys: Sequence[Variable]) -> int:
 
 
 def _keys(task: Task) -> list[Variable]:
-    """Every discrete column if their table is dense enough, else the best lookup's keys."""
+    """Every discrete column if their table is dense enough, else the keys of a good lookup."""
     keys = [variable for variable in task.columns if variable.is_key and not variable.has_blanks]
     room = SPARSEST * len(task.target.order)
     if len(keys) <= MOST_KEYS and _cells(keys) <= room:
         return keys
-    keys = [key for best in best_keys(task)[:1] for key in best.keys if not key.has_blanks]
+    telling = [best for best in best_keys(task)[:1] if best.bits < task.target.whole_bits / 3]
+    keys = [key for best in telling for key in best.keys if not key.has_blanks]
     return keys if _cells(keys) <= room else []
 
 
@@ -75,12 +76,13 @@ def _grouping(pair: tuple[Variable, Variable], rest: list[Variable], target: Var
         codes = [key.codes[target.order] for key in keys]
         return np.ravel_multi_index(codes, [len(key.levels) + 1 for key in keys])
 
-    seen, own = np.unique(cells(pair), return_inverse=True)
-    context = np.unique(cells(rest), return_inverse=True)[1]
+    seen, own = distinct(cells(pair))
+    context = distinct(cells(rest))[1]
     # For each combination of the pair and each of the other keys, which classes were seen.
-    counts = np.zeros((len(seen), context.max() + 1, len(target.levels)))
-    np.add.at(counts, (own, context, target.codes[target.order]), 1)
-    members = _merge(counts.copy())
+    shape = len(seen), context.max() + 1, len(target.levels)
+    places = np.ravel_multi_index((own, context, target.codes[target.order]), shape)
+    counts = np.bincount(places, minlength=prod(shape)).reshape(shape)
+    members = _merge(counts.astype(np.float64))
     heights = [counts[group].sum(axis=(0, 1)) for group in members]
     order = np.argsort([height @ np.arange(len(height)) / height.sum() for height in heights])
     numbers = np.zeros(len(seen))

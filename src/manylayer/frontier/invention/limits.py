@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Mask
+from manylayer.frontier.arrays import Floats, Ints, Mask, highest
 from manylayer.frontier.blocks import negated
 from manylayer.frontier.fitters.bands import decision
 from manylayer.frontier.numbers import tidy_cuts
@@ -15,6 +15,7 @@ from manylayer.graph.expression import Case, Expr, Lookup, op
 
 MOST_GROUPS = 16
 MOST_COLUMNS = 24
+KEPT = 3
 
 
 class _Limits(NamedTuple):
@@ -30,13 +31,12 @@ def fit_limits(task: Task, numbers: Sequence[Variable]) -> Iterator[Expr]:
     """Try each of a few numbers against a cut for every level of each small column."""
     target = task.target
     keys = [v for v in task.columns if v.is_key and len(v.levels) <= MOST_GROUPS][:MOST_COLUMNS]
-    tried = [
-        _limits(number, key, target)
-        for number in (numbers if len(target.levels) == 2 else ())
-        for key in keys
-        if key is not number
-    ]
-    for best in sorted(tried, key=lambda limits: limits.errors + len(limits.gaps))[:3]:
+    if len(target.levels) != 2 or not keys or not numbers:
+        return
+    errors = np.array([_least_errors(number, keys, target) for number in numbers])
+    places = (divmod(place, len(keys)) for place in highest(-errors.ravel(), 2 * KEPT).tolist())
+    tried = [_limits(numbers[n], keys[k], target) for n, k in places]
+    for best in sorted(tried, key=lambda limits: limits.errors + len(limits.gaps))[:KEPT]:
         cuts = tidy_cuts(best.gaps)
         cases = [Case(((best.key.value(level),),), cut.at) for level, cut in enumerate(cuts)]
         limit = Lookup((best.key.ref,), tuple(cases), None)
@@ -45,10 +45,28 @@ def fit_limits(task: Task, numbers: Sequence[Variable]) -> Iterator[Expr]:
         yield decision(test if rare == best.upper else negated(test), target, rare, 1 - rare)
 
 
+def _least_errors(number: Variable, keys: Sequence[Variable], target: Variable) -> Floats:
+    """For each key, about how many errors and cuts it would take, were no two values equal."""
+    rows = number.order[target.known[number.order]]
+    is_upper = target.codes[rows] == _upper(target.codes[rows])
+    steps, errors = np.where(is_upper, 1, -1).astype(np.int32), np.full(len(keys), np.inf)
+    for k, key in enumerate(keys):
+        if key is not number:
+            members = key.codes[rows] == np.arange(len(key.levels))[:, None]
+            saved = np.cumsum(members * steps, axis=1, dtype=np.int32).min(axis=1, initial=0)
+            errors[k] = np.count_nonzero(~is_upper & key.known[rows]) + saved.sum() + len(saved)
+    return errors
+
+
+def _upper(classes: Ints) -> int:
+    """Of two classes along rising values, the one that lies higher."""
+    return int(classes @ np.linspace(-1, 1, len(classes)) > 0)
+
+
 def _limits(number: Variable, key: Variable, target: Variable) -> _Limits:
     rows = number.order[(target.known & key.known)[number.order]]
     classes, groups = target.codes[rows], key.codes[rows]
-    upper = int(classes @ np.linspace(-1, 1, len(rows)) > 0)
+    upper = _upper(classes)
     cuts = [
         _cut(number.values[rows[groups == level]], classes[groups == level] == upper)
         for level in range(len(key.levels))

@@ -12,6 +12,7 @@ import numpy as np
 
 from manylayer.frontier.arrays import Mask
 from manylayer.frontier.cost import rule_bits
+from manylayer.frontier.fitters.copies import copied
 from manylayer.frontier.fitters.products import promising_pairs
 from manylayer.frontier.fitters.sums import sums, varied_rows
 from manylayer.frontier.rounding import slack
@@ -37,7 +38,12 @@ class Piece(NamedTuple):
 
 
 def fit_pieces(task: Task, search: Callable[[Task], Unit]) -> Iterator[Expr]:
-    pieces = _pieces(task)
+    for columns in copied(task)[:1]:
+        yield from _joined([_piece(column, task) for column in columns], task, search)
+    yield from _joined(_pieces(task), task, search)
+
+
+def _joined(pieces: list[Piece], task: Task, search: Callable[[Task], Unit]) -> Iterator[Expr]:
     formulas = [piece.formula for piece in pieces]
     if len(pieces) < 2 or all(isinstance(formula, Const) for formula in formulas):
         return

@@ -21,20 +21,24 @@ MOST_RATES = 60
 SAMPLE = 300
 SHORTLIST = 2
 
+RATE_BITS = 6.0
+"""The least that it costs to list a rate and say where it applies."""
 
-def fit_rates(task: Task, search: Callable[[Task], Unit]) -> Iterator[Expr]:
+
+def fit_rates(task: Task, search: Callable[[Task, Task], Unit]) -> Iterator[Expr]:
     target, rows = task.target, varied_rows(task)[:SAMPLE]
     bases = task.with_helpers(promising_pairs(task, rows)[:6]).terms.numbers()
     if not bases.exprs or not len(rows):
         return
+    most = min(MOST_RATES, len(rows) / 4, len(target.levels) / 3, task.to_beat / RATE_BITS)
     for is_fee in (False, True):
         low, high = _ranges(target, bases.on(rows), rows, is_fee=is_fee)
         variety = _variety(low, high)
         for i in np.argsort(variety, kind="stable")[:SHORTLIST]:
-            if variety[i] > min(MOST_RATES, len(rows) / 4, len(target.levels) / 3):
+            if variety[i] > most:
                 break
             rates = _rates(*_ranges(target, bases.columns[i], slice(None), is_fee=is_fee))
-            if rates is not None and (chosen := search(task.about(rates))).is_rule:
+            if rates is not None and (chosen := search(task.about(rates), task)).is_rule:
                 parts = bases.exprs[i], chosen.rule
                 yield written_sum([1.0, 1.0], parts, 0.0) if is_fee else op("*", *parts)
 

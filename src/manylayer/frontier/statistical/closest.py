@@ -48,7 +48,6 @@ def _searched(unit: Unit, target: Variable, pool: Pool, train: Mask) -> Expr:
     values = {variable.name: variable.values for variable in variables}
     values[target.name] = np.where(train, target.values, np.nan)
     fields = [variable.field for variable in (*variables, target)]
-    study = Study(
-        table.scope.holding(table.scope.rows, values), fields, table.shuffled, table.watch
-    )
+    study = Study(table.scope.holding(table.scope.rows, values), fields, table.shuffled)
+    study.watch = table.watch
     return search(Task(study, study.variables[target.name], unit.parents)).rule

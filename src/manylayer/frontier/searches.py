@@ -1,0 +1,68 @@
+"""One search as an errand that any worker can run, and the record of what it settled."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from manylayer.frontier.arrays import Ints
+from manylayer.frontier.search import deep_search, is_sure, quick_search, search_again
+from manylayer.frontier.study import Study
+from manylayer.frontier.task import Task
+from manylayer.frontier.unit import Unit
+from manylayer.frontier.watch import Watch
+from manylayer.graph.expression import Expr, parents
+
+CROWDED_SHARE = 0.2
+"""A search that found no sure rule is repeated once this share of its shortlist is out of reach."""
+
+
+class Search(NamedTuple):
+    """A concept's best unit without some columns. Most searches bar only a few."""
+
+    barred: frozenset[str]
+    quick: bool
+    found: Unit
+    shortlist: frozenset[str] | None
+    """All that it looked at, if that was not everything else."""
+    is_sure: bool
+
+    def answers(self, barred: frozenset[str], quick: bool) -> bool:
+        """Whether this search makes another needless: it saw as much, and was not led astray."""
+        if (self.quick and not quick) or not barred.isdisjoint(self.found.parents):
+            return False
+        seen = () if self.is_sure else self.shortlist or ()
+        return self.barred <= barred and len(barred.intersection(seen)) <= CROWDED_SHARE * len(seen)
+
+
+class Errand(NamedTuple):
+    name: str
+    barred: frozenset[str]
+    quick: bool
+    begun: Search | None = None
+    """An earlier search without the same columns, which this one carries on."""
+    helpers: Sequence[Expr] = ()
+    """If any, it only tries whether these improve on that search."""
+
+
+class Briefing(NamedTuple):
+    """What may have changed in the study since a worker was given it."""
+
+    suspects: dict[str, Ints]
+    watch: Watch
+
+    def run(self, study: Study, errand: Errand) -> tuple[Search, bool]:
+        """The search, and whether it was cut short."""
+        study.suspects, study.watch = self.suspects, self.watch
+        return _searched(study, errand), self.watch.cut_short
+
+
+def _searched(study: Study, errand: Errand) -> Search:
+    name, barred, quick, begun, helpers = errand
+    task = Task(study, study.variables[name], study.variables.keys() - barred)
+    shortlist = begun.shortlist if begun else task.shortlist()
+    task = task.narrowed(shortlist)
+    unit = begun.found if begun else quick_search(task)
+    if offered := [helper for helper in helpers if task.readable.issuperset(parents(helper))]:
+        unit = search_again(task.with_helpers(offered), unit)
+    elif not quick and not helpers:
+        unit = deep_search(task, unit)
+    return Search(barred, quick, unit, shortlist, is_sure(unit, task.target))
