@@ -177,26 +177,8 @@ def test_any_number_of_jobs_gives_the_same_model(tmp_path):
     table.write_csv("data.csv")
     old = manylayer.learn("data.csv", ["y", "z"], ignore="w")
     old.update("data.csv", "w", n_jobs=2).save("python.json")
-    assert (
-        main(
-            [
-                "learn",
-                "data.csv",
-                "-t",
-                "y",
-                "-t",
-                "z",
-                "--ignore",
-                "w",
-                "--jobs",
-                "2",
-                "-o",
-                "model.json",
-            ]
-        )
-        == 0
-    )
-    assert main(["update", "model.json", "data.csv", "-t", "w", "--jobs", "1"]) == 0
+    assert main(["learn", "data.csv", "-ty", "-tz", "--ignore=w", "--jobs=2", "-omodel.json"]) == 0
+    assert main(["update", "model.json", "data.csv", "-tw", "--jobs=1"]) == 0
     assert (tmp_path / "model.json").read_text() == (tmp_path / "python.json").read_text()
     with pytest.raises(InputError, match="The number of jobs must be 1 or more"):
         FrontierLearner(n_jobs=0).fit(table["a", "b"], table["y"])
