@@ -1,4 +1,4 @@
-"""A real Dask cluster, whose workers are processes of their own."""
+"""Work on a Dask cluster."""
 
 import os
 import socket
@@ -7,7 +7,7 @@ import sys
 import errands
 import joblib
 import pytest
-from errands import Built, Log, wait_until
+from errands import Built, Log
 
 from manylayer import InputError
 from manylayer.cli import main
@@ -16,26 +16,6 @@ from manylayer.workers import Workers
 distributed = pytest.importorskip("distributed")
 
 SQUARES = [item**2 for item in range(200)]
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    with distributed.LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as started:
-        yield started
-
-
-@pytest.fixture
-def address(cluster):
-    """Of the scheduler, once any worker that a test has killed is replaced."""
-    wait_until(lambda: len(cluster.scheduler.running) == 2)
-    return cluster.scheduler_address
 
 
 def tasks_done(cluster):
