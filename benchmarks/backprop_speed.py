@@ -50,7 +50,7 @@ def scikit_learn(X: np.ndarray, y: np.ndarray, hidden: int, epochs: int, batch: 
 
 
 def rates(learners: dict[str, Train], order: int, rows: int, turns: int) -> dict[str, float]:
-    data = datasets.tuples(rows, order)
+    data = datasets.tuples(rows, order=order)
     X, y = (np.ascontiguousarray(part.to_numpy(), np.float32) for part in (data.X, data.y))
     best = dict.fromkeys(learners, 0.0)
     for _ in range(turns):

@@ -42,7 +42,7 @@ class Problem:
     """A table on disk, and the rows that follow it."""
 
     def __init__(self, shape: Shape, folder: Path) -> None:
-        self._source = Source(inputs=shape.inputs, concepts=shape.concepts, layers=shape.layers)
+        self._source = Source(inputs=shape.inputs, concepts=shape.concepts, depth=shape.layers)
         self.table = folder / f"{'-'.join(map(str, shape))}.parquet"
         self.model = self.table.with_suffix(".json")
         write_parts(self._source.parts(shape.rows), self.table)

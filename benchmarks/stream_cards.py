@@ -18,7 +18,7 @@ def run(options: Options) -> Iterator[Table]:
 
 
 def _progress(seed: int, marks: Sequence[int]) -> Iterator[str]:
-    deck, model = datasets.cards(), FrontierLearner(seed)
+    deck, model = datasets.cards(), FrontierLearner(random_state=seed)
     drawn = np.random.default_rng(seed).integers(deck.table.height, size=marks[-1])
     for start, stop in pairwise(marks):
         model.partial_fit(deck.X[drawn[start:stop]], deck.y[drawn[start:stop]])

@@ -13,7 +13,7 @@ from manylayer.online.layers import plan_of
     [(10, "block", 5), (7, "block", 3), (2, "block", 1), (10, "local", 1)],
 )
 def test_a_value_turns_on_a_run_of_units_that_starts_at_its_own(values, code, width):
-    for row in datasets.tuples(50, 3, values, code).table.rows(named=True):
+    for row in datasets.tuples(50, order=3, values=values, code=code).table.rows(named=True):
         for i in range(3):
             (value,) = (v for v in range(values) if row[f"in_{i}_{v}"])
             on = {unit for unit in range(values) if row[f"out_{i}_{unit}"]}

@@ -12,7 +12,7 @@ from manylayer.cli import main
 from manylayer.datasets import planted, planting
 from manylayer.graph.siblings import Siblings
 
-SHAPE = {"inputs": 20, "concepts": 100, "layers": 20}
+SHAPE = {"inputs": 20, "concepts": 100, "depth": 20}
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_noise_and_blanks_touch_their_share_and_nothing_else():
         ({"concepts": 4}, "5 layers need at least as many concepts, not 4"),
         ({"noise": 1}, "noise must be from 0 to below 1, not 1"),
         ({"blanks": float("nan")}, "blanks must be from 0 to below 1, not nan"),
-        ({"inputs": 3, "concepts": 20, "layers": 20, "seed": 3}, "Give it more inputs"),
+        ({"inputs": 3, "concepts": 20, "depth": 20, "seed": 3}, "Give it more inputs"),
     ],
 )
 def test_impossible_shapes_are_refused(settings, message):
@@ -113,7 +113,7 @@ def test_the_command_writes_the_table_and_a_truth_that_finds_its_noise(
         "Wrote 300 rows to net.csv.gz, and the true rules to net.truth.json",
         "5 inputs and 4 concepts in 2 layers: manylayer learn net.csv.gz -t 'y*'",
     ]
-    expected = planted(300, inputs=5, concepts=4, layers=2, noise=0.01, seed=2)
+    expected = planted(300, inputs=5, concepts=4, depth=2, noise=0.01, seed=2)
     assert pl.read_csv("net.csv.gz").equals(expected.table)
     assert main(["check", "net.truth.json", "net.csv.gz"]) == 1
 

@@ -184,8 +184,8 @@ class FrontierLearner(Streaming, Learner):  # type: ignore[override]
 
     def __init__(
         self,
-        random_state: int | np.random.RandomState | None = 0,
         *,
+        random_state: int | np.random.RandomState | None = 0,
         settings: SettingsSource = None,
         share: bool = True,
         n_jobs: int | None = None,

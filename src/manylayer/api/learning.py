@@ -89,7 +89,7 @@ class Lesson(NamedTuple):
 
 
 def learn(
-    data: object,
+    table: object,
     targets: Patterns = None,
     *,
     ignore: Patterns = (),
@@ -110,7 +110,7 @@ def learn(
     are fitted on the sample.
 
     Args:
-        data: A table's path or `TableFile`, or a dataframe, dict of columns or array.
+        table: A path or `TableFile`, or a dataframe, dict of columns or array.
         targets: The columns to learn, in any order. Each is an exact name, else a glob. With
             none, it finds the columns that follow a rule.
         ignore: Columns to leave out, named in the same way. All the others are inputs.
@@ -140,7 +140,7 @@ def learn(
     check_time_limit(time_limit)
     with (
         Workers(n_jobs) as workers,
-        read_lesson(Parts(data), lambda _: request, told_fields(known), seed) as lesson,
+        read_lesson(Parts(table), lambda _: request, told_fields(known), seed) as lesson,
     ):
         told = lesson.told(known, share=share)
         return Network(teach(told, seed, time_limit=time_limit, workers=workers))

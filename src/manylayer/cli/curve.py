@@ -70,7 +70,9 @@ def curve(
         protect(data, output=plot)
     with Workers(jobs, scheduler) as workers, progress("reading") as report:
         X, y = examples_of(prepare(read_table(data), targets, ignore or ()))
-        needed = measure(FrontierLearner(None), X, y, goal, max_rows, seed, workers, report)
+        needed = measure(
+            FrontierLearner(random_state=None), X, y, goal, max_rows, seed, workers, report
+        )
     if as_json:
         typer.echo(json.dumps(needed.to_dict(), indent=2, allow_nan=False))
     else:

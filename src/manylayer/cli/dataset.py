@@ -68,7 +68,7 @@ def dataset(
     given = {
         "inputs": inputs,
         "concepts": concepts,
-        "layers": depth,
+        "depth": depth,
         "noise": noise,
         "blanks": blanks,
     }

@@ -9,14 +9,14 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from manylayer.datasets.dataset import Dataset, require_at_least
+from manylayer.datasets.dataset import Dataset, require_at_least, side_by_side
 from manylayer.errors import InputError
 
 Code: TypeAlias = Literal["local", "block"]
 
 
 def tuples(
-    rows: int = 1000, order: int = 4, values: int = 10, code: Code = "block", seed: int = 0
+    rows: int = 1000, *, order: int = 4, values: int = 10, code: Code = "block", seed: int = 0
 ) -> Dataset:
     """Tuples, with `in_i_v` on where position `i` holds `v`, and the same coded as `out_i_v`.
 
@@ -44,7 +44,7 @@ def tuples(
     units = [(i, v) for i in range(order) for v in range(values)]
     book = _code_book(values, code)
     reads = {f"out_{i}_{u}": [f"in_{i}_{v}" for v in np.flatnonzero(book[:, u])] for i, u in units}
-    return Dataset.of(
+    return side_by_side(
         dict(zip((f"in_{i}_{v}" for i, v in units), encode(drawn, values).T, strict=True)),
         dict(zip(reads, encode(drawn, values, code).T, strict=True)),
         [reads],

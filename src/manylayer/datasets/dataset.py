@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import polars as pl
 from numpy.typing import ArrayLike
@@ -28,17 +27,6 @@ class Dataset:
     targets: tuple[str, ...]
     curriculum: tuple[Layer, ...] = ()
 
-    @classmethod
-    def of(
-        cls,
-        inputs: Mapping[str, ArrayLike],
-        targets: Mapping[str, ArrayLike],
-        curriculum: Iterable[Layer] = (),
-    ) -> Self:
-        """Put named arrays of whole numbers side by side."""
-        table = pl.DataFrame({**inputs, **targets}).cast(pl.Int64)
-        return cls(table, tuple(inputs), tuple(targets), tuple(curriculum))
-
     @property
     def X(self) -> pl.DataFrame:
         """The inputs' columns."""
@@ -48,6 +36,16 @@ class Dataset:
     def y(self) -> pl.DataFrame:
         """The concepts' columns."""
         return self.table.select(self.targets)
+
+
+def side_by_side(
+    inputs: Mapping[str, ArrayLike],
+    targets: Mapping[str, ArrayLike],
+    curriculum: Iterable[Layer] = (),
+) -> Dataset:
+    """A dataset of named arrays."""
+    table = pl.DataFrame({**inputs, **targets}).cast(pl.Int64)
+    return Dataset(table, tuple(inputs), tuple(targets), tuple(curriculum))
 
 
 def require_at_least(least: int, **settings: int) -> None:

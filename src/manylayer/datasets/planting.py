@@ -18,7 +18,7 @@ from manylayer.graph.graph import Graph
 from manylayer.tables.column import Floats
 from manylayer.tables.table import Table
 
-ROWS, INPUTS, CONCEPTS, LAYERS = 5000, 20, 30, 5
+ROWS, INPUTS, CONCEPTS, DEPTH = 5000, 20, 30, 5
 PART_CELLS = 4_000_000
 
 
@@ -38,7 +38,7 @@ def planted(
     *,
     inputs: int = INPUTS,
     concepts: int = CONCEPTS,
-    layers: int = LAYERS,
+    depth: int = DEPTH,
     noise: float = 0.0,
     blanks: float = 0.0,
     seed: int = 0,
@@ -53,20 +53,20 @@ def planted(
         rows: How many rows to draw. More rows extend the same table.
         inputs: How many columns are given: yes/no, numbers and categories.
         concepts: How many columns follow from them.
-        layers: How many layers the concepts are spread over.
+        depth: How many layers the concepts are spread over.
         noise: The share of concept cells that hold a wrong value. Later layers read the true one.
         blanks: The share of all cells that are left blank.
         seed: With the three sizes, fixes the network and the draw.
 
-    >>> small = planted(100, inputs=5, concepts=6, layers=3)
+    >>> small = planted(100, inputs=5, concepts=6, depth=3)
     >>> small.table.shape, [len(layer) for layer in small.curriculum]
     ((100, 11), [2, 2, 2])
-    >>> small.table.equals(planted(200, inputs=5, concepts=6, layers=3).table.head(100))
+    >>> small.table.equals(planted(200, inputs=5, concepts=6, depth=3).table.head(100))
     True
     """
     require_at_least(1, rows=rows)
     source = Source(
-        inputs=inputs, concepts=concepts, layers=layers, noise=noise, blanks=blanks, seed=seed
+        inputs=inputs, concepts=concepts, depth=depth, noise=noise, blanks=blanks, seed=seed
     )
     truth, table = source.truth, source.draw(rows).to_native()
     return Planted(
@@ -82,21 +82,21 @@ class Source:
         *,
         inputs: int = INPUTS,
         concepts: int = CONCEPTS,
-        layers: int = LAYERS,
+        depth: int = DEPTH,
         noise: float = 0.0,
         blanks: float = 0.0,
         seed: int = 0,
     ) -> None:
         require_at_least(3, inputs=inputs)
-        require_at_least(1, concepts=concepts, layers=layers)
+        require_at_least(1, concepts=concepts, depth=depth)
         require_at_least(0, seed=seed)
-        if concepts < layers:
-            raise InputError(f"{layers} layers need at least as many concepts, not {concepts}.")
+        if concepts < depth:
+            raise InputError(f"{depth} layers need at least as many concepts, not {concepts}.")
         for name, share in (("noise", noise), ("blanks", blanks)):
             if not 0 <= share < 1:
                 raise InputError(f"The value of {name} must be from 0 to below 1, not {share}.")
         rng = np.random.default_rng(seed)
-        self._network = random_network(rng, inputs, concepts, layers)
+        self._network = random_network(rng, inputs, concepts, depth)
         self.truth = self._network.graph
         self._noise, self._blanks = noise, blanks
         fields = list(self.truth.fields.values())

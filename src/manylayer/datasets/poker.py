@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from manylayer.datasets.dataset import Dataset, require_at_least
+from manylayer.datasets.dataset import Dataset, require_at_least, side_by_side
 from manylayer.datasets.stackability import DECK, RANKS
 
 
@@ -26,4 +26,4 @@ def hands(rows: int, seed: int = 0) -> Dataset:
         "flush": (suits == suits[0]).all(axis=0),
         "straight": (gaps == 1).all(axis=0),
     }
-    return Dataset.of({f"c{n}": card for n, card in enumerate(cards, start=1)}, concepts)
+    return side_by_side({f"c{n}": card for n, card in enumerate(cards, start=1)}, concepts)

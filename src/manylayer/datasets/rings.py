@@ -8,12 +8,12 @@ The probability is the one that gives the paper's mean of 1.5 clumps.
 import numpy as np
 from numpy.typing import NDArray
 
-from manylayer.datasets.dataset import Dataset, require_at_least
+from manylayer.datasets.dataset import Dataset, require_at_least, side_by_side
 
 MEAN_CLUMPS = 1.5
 
 
-def clumps(rows: int = 600, bits: int = 25, seed: int = 0) -> Dataset:
+def clumps(rows: int = 600, *, bits: int = 25, seed: int = 0) -> Dataset:
     """Rings of bits, with an `edge_i` wherever `bit_i` is on and the next is off, and `two_clumps`.
 
     From Utgoff and Stracuzzi, "Many-Layered Learning" (2002), section 7. Clumps are counted by
@@ -39,7 +39,7 @@ def clumps(rows: int = 600, bits: int = 25, seed: int = 0) -> Dataset:
     on = (boundaries.cumsum(axis=1) + rng.integers(2, size=(rows, 1))) % 2 == 1
     edges = on & ~np.roll(on, -1, axis=1)
     reads = {f"edge_{i}": [f"bit_{i}", f"bit_{(i + 1) % bits}"] for i in range(bits)}
-    return Dataset.of(
+    return side_by_side(
         {f"bit_{i}": on[:, i] for i in range(bits)},
         {**{f"edge_{i}": edges[:, i] for i in range(bits)}, "two_clumps": edges.sum(axis=1) >= 2},
         [reads, {"two_clumps": list(reads)}],

@@ -6,14 +6,14 @@ A card is a number from 0 to 51, which is 13 times its suit plus its rank.
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from manylayer.datasets.dataset import Dataset, Layer, require_at_least
+from manylayer.datasets.dataset import Dataset, Layer, require_at_least, side_by_side
 
 SUITS = ("spade", "heart", "club", "diamond")
 RANKS = 13
 DECK = len(SUITS) * RANKS
 
 
-def cards(rows: int | None = None, seed: int = 0) -> Dataset:
+def cards(rows: int | None = None, *, seed: int = 0) -> Dataset:
     """Pairs of cards, `c1` and `c2`, with the 33 concepts of the hand-designed network.
 
     From Utgoff and Stracuzzi, "Many-Layered Learning" (2002), sections 4 and 6.1. The
@@ -35,7 +35,7 @@ def cards(rows: int | None = None, seed: int = 0) -> Dataset:
         pairs = np.random.default_rng(seed).integers(DECK**2, size=rows)
     c1, c2 = np.divmod(pairs, DECK)
     concepts = _of_card(c1, "c1") | _of_card(c2, "c2") | _of_pair(c1, c2)
-    return Dataset.of({"c1": c1, "c2": c2}, concepts, _curriculum())
+    return side_by_side({"c1": c1, "c2": c2}, concepts, _curriculum())
 
 
 def _of_card(card: NDArray[np.int64], name: str) -> dict[str, ArrayLike]:

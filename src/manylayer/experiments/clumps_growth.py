@@ -78,7 +78,8 @@ def _search(bench: Bench, stage: str, learner: Learner, bits: int) -> tuple[int 
 
 
 def _accuracy(errors: Errors, bits: int, rows: int, seed: int) -> float:
-    train, test = clumps(rows, bits, 2 * seed), clumps(TEST_ROWS, bits, 2 * seed + 1)
+    train = clumps(rows, bits=bits, seed=2 * seed)
+    test = clumps(TEST_ROWS, bits=bits, seed=2 * seed + 1)
     return 1 - errors(train, test, seed) / TEST_ROWS
 
 

@@ -26,6 +26,7 @@ def run(bench: Bench) -> Results:
 
 
 def _accuracy(rows: int, bits: int, seed: int, *, share: bool) -> float:
-    train, test = clumps(rows, bits, 2 * seed), clumps(TEST_ROWS, bits, 2 * seed + 1)
+    train = clumps(rows, bits=bits, seed=2 * seed)
+    test = clumps(TEST_ROWS, bits=bits, seed=2 * seed + 1)
     answers = learn(train.table, train.targets, share=share, seed=seed).predict(test.X)
     return int(answers[TARGET].eq_missing(test.table[TARGET]).sum()) / TEST_ROWS

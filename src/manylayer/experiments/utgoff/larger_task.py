@@ -44,7 +44,7 @@ def run(bench: Bench) -> Results:
 
 def _draws(rows: int, seed: int) -> tuple[Dataset, Dataset]:
     """Training rows, and as many fresh ones to test on."""
-    return combined(rows, seed), combined(rows, seed + 1000)
+    return combined(rows, seed=seed), combined(rows, seed=seed + 1000)
 
 
 def _stream(rows: int, cap: int, settings: Settings, seed: int) -> streams.StreamTrial:

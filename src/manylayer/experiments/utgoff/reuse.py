@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from manylayer.api.network import Network
 from manylayer.datasets import Dataset, cards
+from manylayer.datasets.dataset import side_by_side
 from manylayer.datasets.stackability import SUITS
 from manylayer.experiments.baselines import Backprop, Wiring, region_network
 from manylayer.experiments.experiment import Bench, Finding, Results
@@ -87,5 +88,5 @@ def _errors(network: Backprop, X: ArrayLike, deck: Dataset, target: str) -> int:
 def _frontier(deck: Dataset, old: Dataset, seed: int) -> trials.Trial:
     """Learn the new concepts, with what the old network computes as further inputs."""
     known = Network(trials.frontier_trial(old, old, seed).graph).predict(deck.X)
-    new = Dataset.of(known.to_dict(), deck.table.select(NEW).to_dict())
+    new = side_by_side(known.to_dict(), deck.table.select(NEW).to_dict())
     return trials.frontier_trial(new, new, seed)

@@ -54,7 +54,8 @@ def counted_dates(numbers: Floats) -> Floats:
 
 def dates_of(days: Floats) -> pl.Series:
     """Dates, or datetimes to the millisecond if any has a time of day."""
-    milliseconds = pl.Series(np.rint(days * _MILLISECONDS_A_DAY)).cast(pl.Int64, strict=False)
+    with np.errstate(over="ignore"):
+        milliseconds = pl.Series(np.rint(days * _MILLISECONDS_A_DAY)).cast(pl.Int64, strict=False)
     moments = milliseconds.cast(pl.Datetime("ms"))
     return moments if (days > np.floor(days)).any() else moments.cast(pl.Date)
 
