@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-import typer
-
 from manylayer.errors import InputError
 
 NO_MEMORY = "There is not enough memory. Use fewer rows or columns, or a larger machine."
@@ -19,8 +17,9 @@ _STARVED = re.compile(
 
 def problem_in(error: BaseException) -> str | None:
     """One line that names the cause, or None for a fault of our own."""
-    if isinstance(error, typer.TyperException):
-        problem = " ".join(error.format_message().split())
+    # A usage error's class has moved between releases of Typer, but this method has stayed.
+    if usage := getattr(error, "format_message", None):
+        problem = " ".join(usage().split())
         return f"{problem}{'' if problem.endswith(('.', '?')) else '.'} See --help."
     if any(map(_is_starved, _chain(error))):
         return NO_MEMORY

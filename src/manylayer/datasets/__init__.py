@@ -8,3 +8,7 @@ from manylayer.datasets.rings import clumps
 from manylayer.datasets.stackability import cards
 
 __all__ = ["Dataset", "cards", "clumps", "combined", "planted", "tuples"]
+
+
+def __dir__() -> list[str]:
+    return __all__
