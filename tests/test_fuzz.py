@@ -8,7 +8,13 @@ import mutation
 import pytest
 
 HARNESSES = sorted(path.stem for path in Path(mutation.__file__).parent.glob("fuzz_*.py"))
-CHANGES = {"fuzz_rules": 600, "fuzz_checkpoints": 20}
+CHANGES = {
+    "fuzz_rules": 600,
+    "fuzz_cells": 30,
+    "fuzz_arff": 60,
+    "fuzz_delimited": 40,
+    "fuzz_checkpoints": 20,
+}
 
 
 @pytest.mark.parametrize("name", HARNESSES)

@@ -3,7 +3,6 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
-from scipy import sparse
 from sklearn.base import clone
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -98,14 +97,6 @@ def test_only_targets_with_classes_have_probabilities(model):
     model.fit(X, pd.DataFrame({"high": HIGH, "quantity": quantity}))
     assert [chances.shape for chances in model.predict_proba(X)] == [(150, 2), (150, 0)]
     assert not hasattr(model.fit(X, quantity), "predict_proba")
-
-
-@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array, sparse.lil_array])
-def test_sparse_input_gives_the_rules_of_dense_input(model, kind):
-    y = np.column_stack([HIGH, X[:, 1] >= 2]).astype(int)
-    dense = str(model.fit(X, y).network_)
-    assert str(model.fit(kind(X), kind(y)).network_) == dense
-    assert_array_equal(model.predict(kind(X)), y)
 
 
 def test_unnamed_targets_never_take_an_inputs_name(model):

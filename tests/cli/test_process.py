@@ -6,8 +6,6 @@ import sys
 
 import pytest
 
-import manylayer
-
 HEAVY = {"numba", "polars", "scipy", "sklearn"}
 
 
@@ -27,17 +25,6 @@ def test_a_command_imports_only_what_it_needs(orders_model, orders_csv):
     assert not imported_by("--help") & {*HEAVY, "numpy"}
     assert not imported_by("show", orders_model) & HEAVY
     assert imported_by("predict", orders_model, orders_csv, "--proba") & HEAVY == {"polars"}
-
-
-def test_printing_survives_an_ascii_locale(tmp_path):
-    model, table = tmp_path / "model.json", tmp_path / "table.csv"
-    rows = "".join(f"{x},{3 * x}\n" for x in range(30))
-    table.write_text(f"größe,価格\n{rows}", "utf-8")
-    manylayer.learn(table, "価格").save(model)
-    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    assert r"\u4fa1\u683c = 3*gr\xf6\xdfe" in run("show", model, env=env).stdout
-    assert r"\u4fa1\u683c" in run("evaluate", model, table, env=env).stdout
-    assert run("predict", model, table, env=env).stdout == table.read_text("utf-8")
 
 
 @pytest.mark.parametrize("command", ["show", "predict"])

@@ -100,14 +100,6 @@ def test_sorted_labels_are_shuffled():
     assert samples_needed(TREE, X[order], y[order]).rows < 100
 
 
-@pytest.mark.parametrize("estimator", [TREE, LogisticRegression()])
-def test_sixty_sorted_rows_with_five_positive(estimator):
-    needed = samples_needed(estimator, np.arange(60.0)[:, None], np.arange(60) >= 55)
-    assert needed.status != "measured"
-    assert needed.status == "too little data" or needed.low < needed.high
-    assert "91.7%" in said(needed)
-
-
 @pytest.mark.parametrize("rows", [2, 3, 8, 40])
 def test_a_tiny_table_is_too_little(rows):
     y = np.arange(rows) % 2

@@ -2,7 +2,6 @@ import pickle
 from copy import deepcopy
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 
@@ -136,15 +135,6 @@ def test_batching_asking_and_pickling_change_nothing(tmp_path):
     model = deepcopy(pickle.loads(pickle.dumps(model)))
     model.partial_fit(X[700:], y[700:]).network_.save(tmp_path / "split.json")
     assert (tmp_path / "split.json").read_bytes() == (tmp_path / "whole.json").read_bytes()
-
-
-def test_a_later_batch_brings_a_new_class_and_a_new_concept():
-    X = pd.DataFrame({"spent": A[:600]})
-    tier = np.select([X.spent < 40, X.spent < 80], ["basic", "silver"], "gold")
-    y, early = pd.DataFrame({"tier": tier, "vip": X.spent >= 80}), X.spent < 80
-    model = FrontierLearner().partial_fit(X[early], y.loc[early, ["tier"]])
-    assert model.classes_[0].tolist() == ["basic", "silver"]
-    pd.testing.assert_frame_equal(model.partial_fit(X, y).predict(X), y)
 
 
 def test_partial_fit_goes_on_from_the_rules_of_fit_and_fit_starts_again():

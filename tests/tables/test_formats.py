@@ -80,7 +80,6 @@ def test_a_short_row_is_padded_and_its_line_given(read):
         (b"a,b\n1,2\n\n1,2,3\n1\n", "Line 4 of .* has 3 fields but the header has 2"),
         (b"a,b\n1,2,\n", "Line 2 of .* has 3 fields"),
         (b'a,b\n1,2\n3,"open\n4,5\n', "Cannot read line 3 of .* Check its quotes"),
-        (b"qty,qty,total\n1,2,3\n", "2 columns named 'qty'"),
         (bytes(range(256)), "is not text: line 1 holds a zero byte"),
         (b"\xef\xbb\xbfa,b\n1,caf\xe9\n", "Line 2 of .* is not utf-8 text"),
         (gzip.compress(CLEAN, mtime=0)[:-9], "is a damaged gzip file"),

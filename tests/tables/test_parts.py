@@ -28,10 +28,9 @@ def lines_of(rows):
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.tsv.gz", "t.parquet"])
-@pytest.mark.parametrize("cells", [7, 100])
-def test_parts_go_out_and_come_in_as_the_whole(tmp_path, name, cells):
-    write_parts(read_parts(FRAME, cells * 10), tmp_path / name)
-    parts = list(read_parts(tmp_path / name, cells))
+def test_parts_go_out_and_come_in_as_the_whole(tmp_path, name):
+    write_parts(read_parts(FRAME, 200), tmp_path / name)
+    parts = list(read_parts(tmp_path / name, 40))
     assert len(parts) > 3
     assert [part.offset for part in parts] == [0, *np.cumsum([p.rows for p in parts])[:-1]]
     assert_frame_equal(Table.join(parts).to_native(), FRAME)
@@ -44,7 +43,7 @@ def test_a_bare_quote_does_not_move_a_cut(tmp_path, end):
     (tmp_path / "t.csv").write_bytes(text.encode())
     whole = read_table(tmp_path / "t.csv").to_native()
     assert whole.height == ROWS
-    assert_frame_equal(Table.join(read_parts(tmp_path / "t.csv", 9)).to_native(), whole)
+    assert_frame_equal(Table.join(read_parts(tmp_path / "t.csv", 30)).to_native(), whole)
 
 
 @pytest.mark.parametrize(

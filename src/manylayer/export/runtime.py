@@ -4,6 +4,7 @@ Reading a blank raises, so a rule is plain Python that gives no value unless it 
 """
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -19,12 +20,18 @@ def read(cell: Any, kind: str, words: list[Any]) -> Any:
     text = "" if cell is None else str(cell).strip()
     if text and text in words and kind == "category":
         return text
+    if (
+        text
+        and kind == "category"
+        and len(alike := [w for w in words if fold(w) == fold(text)]) == 1
+    ):
+        return alike[0]
     if not text or text.lower() in BLANKS:
         return None
     if kind == "category":  # a dataframe may have turned the label "2" into 2.0
         return text.removesuffix(".0") if isinstance(cell, float) else text
-    if kind == "yes/no" and text.lower() in NO + YES:
-        return float(text.lower() in YES)
+    if kind == "yes/no" and fold(text) in NO + YES:
+        return float(fold(text) in YES)
     with suppress(ValueError, ArithmeticError):
         if kind == "date":
             moment = datetime.fromisoformat(text)
@@ -34,6 +41,12 @@ def read(cell: Any, kind: str, words: list[Any]) -> Any:
         is_worded = kind == "yes/no" and isinstance(words[0], (str, bool))
         return None if is_worded and number not in (0, 1) else number
     return None
+
+
+def fold(text: str) -> str:
+    """A text without its case, spacing, Unicode form, leading apostrophe and last period."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return " ".join(words).removeprefix("'").removesuffix(".") or text
 
 
 def spell(value: Any, kind: str, words: list[Any]) -> Any:

@@ -173,8 +173,8 @@ def _category(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | 
     kept = np.unique(usual[~cells.erred])
     positions = np.where(cells.erred, np.nan, np.searchsorted(kept, usual))
     doubts = [
-        f"Column {name!r}: {shown(texts[i])} is read as {shown(texts[usual[i]])}, since case and "
-        "spacing do not tell labels apart. If they are two, rename one."
+        f"Column {name!r}: {shown(texts[i])} is read as {shown(texts[usual[i]])}, of which it "
+        "seems another spelling. If they are two labels, rename one."
         for i in np.flatnonzero(usual != np.arange(count))
         if normalize("NFC", texts[i]) != normalize("NFC", texts[usual[i]])
     ]

@@ -1,5 +1,6 @@
 """Column names: how headers become names, and how what a user types picks among them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -72,10 +73,7 @@ def quoted(texts: Sequence[str], most: int = 5) -> str:
 
 
 def _by_key(names: Iterable[str]) -> dict[str, str]:
-    keys = {
-        name: "_".join(normalize("NFKC", name).casefold().removeprefix("'").split())
-        for name in names
-    }
+    keys = {name: re.sub(r"^'|[\s_]", "", normalize("NFKC", name).casefold()) for name in names}
     uses = Counter(keys.values())
     return {key: name for name, key in keys.items() if uses[key] == 1}
 

@@ -42,23 +42,29 @@ class Rows(NamedTuple):
             return self
         return Rows(self.frame.filter(keep), self.lines[keep], self.widths[keep])
 
+    def then(self, later: "Rows") -> "Rows":
+        frame = pl.concat([self.frame, later.frame], rechunk=True)
+        return Rows(frame, np.append(self.lines, later.lines), np.append(self.widths, later.widths))
+
 
 def data_rows(parts: Iterable[Rows], file: str) -> Iterator[Rows]:
     """The parts without their empty rows, and the last without what stands under the table.
 
     An empty part is given only if there is no other.
     """
-    held, is_whole = None, True
-    for rows in map(_without_empty, parts):
-        if len(rows.lines):
-            if held:
-                is_whole = False
-                yield held
-            held = rows
-    if held is None:
-        yield rows
-    else:
-        yield held.where(np.arange(len(held.lines)) < _data_end(held, file, is_whole))
+    rest = map(_without_empty, parts)
+    held, is_whole = next(rest), True
+    for rows in rest:
+        if not len(rows.lines):
+            continue
+        # Should these rows be the last, the foot must be seen with some rows above it.
+        lent = 2 * _FOOT_ROWS if len(rows.lines) < 2 * _FOOT_ROWS else 0
+        is_done = np.arange(len(held.lines)) < len(held.lines) - lent
+        if is_done.any():
+            is_whole = False
+            yield held.where(is_done)
+        held = rows if is_done.all() else held.where(~is_done).then(rows)
+    yield held.where(np.arange(len(held.lines)) < _data_end(held, file, is_whole))
 
 
 def _without_empty(rows: Rows) -> Rows:
@@ -76,7 +82,7 @@ def _without_empty(rows: Rows) -> Rows:
 def _data_end(rows: Rows, file: str, is_whole: bool) -> int:
     """How many of the last part's rows are data."""
     frame, height = rows.frame, len(rows.lines)
-    if frame.width == 1:
+    if frame.width == 1 or height < 2:
         return height
     lone = height  # from here on, each row has one cell
     while lone > max(1, height - _FOOT_ROWS) and len(_filled(frame, lone - 1)) == 1:
@@ -128,7 +134,7 @@ def _is_note(frame: pl.DataFrame, row: int) -> bool:
 def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
     """Whether the last row sums up the others. Unless its label says so, most of it must."""
     label = _label(frame, frame.height - 1)
-    if not label and (frame.height < 6 or not _stands_out(frame)):
+    if frame.height < 3 or (not label and (frame.height < 6 or not _stands_out(frame))):
         return False
     last = _filled(frame, frame.height - 1)
     columns = [_numbers(frame[:, place]) for place in list(last)[:_COLUMNS_ADDED]]

@@ -71,16 +71,27 @@ def _titles(rows: Sequence[Row]) -> int:
         above, row = max(counts[:place]), rows[place]
         if 2 * counts[place] <= max(counts) or counts[place] <= above:
             continue
-        follows_gap = row.line > rows[place - 1].line + 1
-        is_worded = not any(map(_FIGURE.fullmatch, row.filled))
-        is_far_fuller = counts[place] > 2 * above
-        tops_figures = any(map(_FIGURE.fullmatch, rows[place + 1].filled))
-        if is_worded and (follows_gap or is_far_fuller or (tops_figures and counts[place] > 2)):
-            return place
-        # A header may hold figures, such as years, if what is above it cannot be one.
-        if (is_far_fuller and above == 1) or (follows_gap and (above == 1 or is_far_fuller)):
+        follows_gap, is_far_fuller = row.line > rows[place - 1].line + 1, counts[place] > 2 * above
+        if _has_figures(row):
+            # A header may hold figures, such as years, if what is above it cannot be one.
+            if (above == 1) + follows_gap + is_far_fuller >= 2:
+                return place
+        elif follows_gap or is_far_fuller or _is_under_groups(rows[place - 1 : place + 2]):
             return place
     return 0
+
+
+def _is_under_groups(rows: Sequence[Row]) -> bool:
+    """Whether the middle row, of words, is the last before the figures start.
+
+    A row that lacks its first cell is no row of group names, but the header of a frame's index.
+    """
+    above, row, below = rows
+    return bool(above.cells[0].strip()) and len(row.filled) > 2 and _has_figures(below)
+
+
+def _has_figures(row: Row) -> bool:
+    return any(map(_FIGURE.fullmatch, row.filled))
 
 
 def _is_data(row: Row) -> bool:
@@ -90,8 +101,7 @@ def _is_data(row: Row) -> bool:
 
 
 def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row has words over columns of figures, and nothing anywhere else."""
-    units = 0
+    """Whether a row has words over columns of figures, and at most a dash anywhere else."""
     for place, cell in enumerate(row.cells):
         if (text := cell.strip()) in ("", "-"):
             continue
@@ -100,8 +110,7 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
         under = [other.cells[place].strip() for other in below if place < len(other.cells)]
         if not any(under) or not all(map(_FIGURE.fullmatch, filter(None, under))):
             return False
-        units += 1
-    return units > 0 and len(row.cells) > 1
+    return len(row.filled) > 1 or (row.filled != ["-"] and len(row.cells) > 1)
 
 
 def _warn(doubt: str) -> None:
