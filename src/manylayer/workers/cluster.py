@@ -5,6 +5,7 @@ that comes late or replaces another. Scattered data would instead be lost with t
 held it. Dask itself repeats the items of a worker that dies.
 """
 
+import logging
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -58,7 +59,13 @@ class Cluster:
         for key in list(self._held):
             self.release(key)
         if self._is_own:
-            self._client.close()
+            # A client that is trying to reconnect logs a traceback as it is closed.
+            log = logging.getLogger("distributed.client")
+            was_disabled, log.disabled = log.disabled, True
+            try:
+                self._client.close()
+            finally:
+                log.disabled = was_disabled
 
     def _threads(self) -> int:
         if not (threads := sum(self._client.nthreads().values())):
