@@ -1,7 +1,7 @@
 """Every search made so far, so that none is repeated and no rule once found is lost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import reduce
 
@@ -58,7 +58,14 @@ class Fits:
         for errand, search in zip(errands, self._run(errands, stage), strict=True):
             self._searches[errand.name].append(search)
             self._slow[errand.name] += not errand.quick and not self._leaves_few(errand.barred)
-        return {name: self._best(name, columns) for name, columns in asked.items()}
+        return {name: self.found(name, columns) for name, columns in asked.items()}
+
+    def found(self, name: str, barred: Set[str]) -> Unit:
+        """The best unit found so far that reads none of these columns. There must be one."""
+        if name in self.given:
+            return self.given[name]
+        fitting = (unit for unit in self._units[name] if barred.isdisjoint(unit.parents))
+        return reduce(lambda best, unit: unit if unit.beats(best) else best, fitting)
 
     def judge_again(self, forget: Iterable[str]) -> None:
         """Score every unit anew, now that the study's suspects have changed."""
@@ -111,11 +118,6 @@ class Fits:
     def _leaves_few(self, barred: frozenset[str]) -> bool:
         return len(self.study.variables) - len(barred) <= FEW_COLUMNS
 
-    def _best(self, name: str, barred: frozenset[str]) -> Unit:
-        if name in self.given:
-            return self.given[name]
-        fitting = (unit for unit in self._units[name] if barred.isdisjoint(unit.parents))
-        return reduce(lambda best, unit: unit if unit.beats(best) else best, fitting)
 
 
 def _given(name: str, rule: Expr, study: Study) -> Unit:

@@ -1,11 +1,10 @@
 """Improve a finished network: give concepts better parents, and turn relations round."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.frontier.fits import Fits
-from manylayer.frontier.search import is_clear, is_crisp
+from manylayer.frontier.search import is_crisp
 from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit
 
@@ -75,18 +74,25 @@ def _is_backward(name: str, unit: Unit, study: Study) -> bool:
 def _reversed(
     name: str, units: dict[str, Unit], children: dict[str, set[str]], fits: Fits
 ) -> dict[str, Unit]:
-    """Grant a concept its wish to read a child, if that child loses less by another rule."""
+    """Grant a concept its wish to read a child, if that child loses less by another rule.
+
+    So a total that spells out its subtotal, which is then told from the total, comes to read it.
+    """
     wish = fits.without(name, ())
     gain = units[name].bits - wish.bits
     in_the_way = children[name].intersection(reads(wish))
-    if gain < LEAST_GAIN or len(in_the_way) != 1 or not is_clear(wish, fits.study.variables[name]):
+    is_spelled_out = len(units[name].parents) > len(wish.parents) or not units[name].is_rule
+    if gain < LEAST_GAIN or len(in_the_way) != 1 or not is_spelled_out or not is_crisp(wish, fits.study.variables[name]):
         return units
     (child,), turned = in_the_way, units | {name: wish}
     turned[child] = fits.within(child, ())
     links = children_of(turned)
     if child in fits.given or name in reach(links[name], links):
         return units
-    turned[child] = fits.without(child, reach({child}, links))
+    nearby = {*units[name].parents, *wish.parents, *units[child].parents}
+    below = reach({child}, links)
+    fits.within(child, nearby - below)
+    turned[child] = fits.found(child, below)
     is_better = turned[child].is_rule and turned[child].bits - units[child].bits < gain - 1e-6
     return turned if is_better else units
 
@@ -121,12 +127,12 @@ def children_of(units: Mapping[str, Unit]) -> dict[str, set[str]]:
     return children
 
 
-def reach(names: set[str], children: dict[str, set[str]], hops: float = math.inf) -> set[str]:
-    """These concepts, and those that read them within so many steps."""
+def reach(names: set[str], children: dict[str, set[str]]) -> set[str]:
+    """These concepts, and all that read them, however indirectly."""
     found, fresh = set(names), names
-    while fresh and hops > 0:
+    while fresh:
         fresh = set().union(*(children[name] for name in fresh)) - found
-        found, hops = found | fresh, hops - 1
+        found |= fresh
     return found
 
 

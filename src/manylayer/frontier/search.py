@@ -33,7 +33,7 @@ RULES_SHARE = 0.7
 CONSTANT_BITS = 3.0
 """What a column that never varies costs: more than following a rule that many siblings share."""
 
-CLEAR_SHARE = 0.25
+CLOSE_SHARE = 0.25
 """Of the bits that a column costs without a rule."""
 
 PLAIN_BITS = 80.0
@@ -98,9 +98,9 @@ def search_again(task: Task, best: Unit) -> Unit:
     )
 
 
-def is_clear(unit: Unit, target: Variable) -> bool:
-    """Whether a rule costs little beside the column that it explains."""
-    return unit.is_rule and unit.bits <= max(CLEAR_SHARE * unexplained_bits(target), CONSTANT_BITS)
+def is_close(unit: Unit, target: Variable) -> bool:
+    """Whether a unit costs little beside the column that it explains."""
+    return unit.bits <= max(CLOSE_SHARE * unexplained_bits(target), CONSTANT_BITS)
 
 
 def is_crisp(unit: Unit, target: Variable) -> bool:
@@ -111,7 +111,7 @@ def is_crisp(unit: Unit, target: Variable) -> bool:
 
 def is_sure(unit: Unit, target: Variable) -> bool:
     """Whether an exact rule is so cheap that it must have the right parents."""
-    return unit.status is Status.EXACT and is_clear(unit, target)
+    return unit.status is Status.EXACT and is_close(unit, target)
 
 
 def _contest(task: Task, best: Unit, fitters: Iterable[Fitter]) -> Unit:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from manylayer.frontier.arrays import Ints
-from manylayer.frontier.search import deep_search, is_sure, quick_search, search_again
+from manylayer.frontier.search import deep_search, is_close, is_sure, quick_search, search_again
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
@@ -12,7 +12,8 @@ from manylayer.frontier.watch import Watch
 from manylayer.graph.expression import Expr, parents
 
 CROWDED_SHARE = 0.2
-"""A search that found no sure rule is repeated once this share of its shortlist is out of reach."""
+"""Descendants can crowd the parents out of a shortlist. So a search that found nothing is repeated
+once this share of its shortlist is out of reach, and one that came close once any of it is."""
 
 
 class Search(NamedTuple):
@@ -24,13 +25,15 @@ class Search(NamedTuple):
     shortlist: frozenset[str] | None
     """All that it looked at, if that was not everything else."""
     is_sure: bool
+    is_close: bool
 
     def answers(self, barred: frozenset[str], quick: bool) -> bool:
         """Whether this search makes another needless: it saw as much, and was not led astray."""
         if (self.quick and not quick) or not barred.isdisjoint(self.found.parents):
             return False
         seen = () if self.is_sure else self.shortlist or ()
-        return self.barred <= barred and len(barred.intersection(seen)) <= CROWDED_SHARE * len(seen)
+        allowed = 0 if self.is_close else CROWDED_SHARE * len(seen)
+        return self.barred <= barred and len(barred.intersection(seen)) <= allowed
 
 
 class Errand(NamedTuple):
@@ -65,4 +68,4 @@ def _searched(study: Study, errand: Errand) -> Search:
         unit = search_again(task.with_helpers(offered), unit)
     elif not quick and not helpers:
         unit = deep_search(task, unit)
-    return Search(barred, quick, unit, shortlist, is_sure(unit, task.target))
+    return Search(barred, quick, unit, shortlist, is_sure(unit, task.target), is_close(unit, task.target))

@@ -27,7 +27,8 @@ BEAM, MOST_KEYS = 2, 4
 BY_CELLS = 20
 """How many columns the cells propose."""
 
-COMPARED_ROWS, LEAST_EQUAL, BY_EQUALITY = 400, 0.025, 6
+COMPARED_ROWS, BY_EQUALITY = 500, 5
+LEAST_EQUAL, MOST_CROSSED = 0.1, 0.025
 _SIDES = (np.less, np.greater)
 
 EXPLAINED = 1e-4
@@ -62,9 +63,10 @@ class Survey:
         y = target.values[self._compared]
         equal = np.count_nonzero(self._values == y, axis=1) * usable
         crossed = np.minimum(*(np.count_nonzero(f(self._values, y), axis=1) for f in _SIDES))
-        scores = np.where(equal > LEAST_EQUAL * len(y), equal, -np.inf)
-        bounding = np.where(crossed <= LEAST_EQUAL * len(y), scores, -np.inf)
-        return [*highest(scores, BY_EQUALITY), *highest(bounding, BY_EQUALITY)]
+        scores = np.where(equal > 1, equal, -np.inf)
+        bounding = np.where(crossed <= MOST_CROSSED * len(y), scores, -np.inf)
+        often = np.where(equal > LEAST_EQUAL * len(y), equal, -np.inf)
+        return [*highest(often, BY_EQUALITY), *highest(bounding, 2 * BY_EQUALITY)]
 
     def _by_cells(self, target: Variable, usable: Mask, rows: Ints) -> list[int]:
         """The columns in the best sets of keys of each size."""

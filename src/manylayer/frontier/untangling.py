@@ -1,67 +1,94 @@
-"""Open the short cycles among wishes, where a concept has a second rule to turn to.
+"""Open the cycles among wishes, the shortest first.
 
 A concept can often be told from its child, as `net` from `total - tax`. The child has no other
-rule, but the concept has its true one, and finding that need not wait for the frontier.
+rule, but the concept has its true one. So a cycle's members are asked for a second wish that does
+without the next member, and the one that loses least changes its wish, if need be to no rule.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.frontier.fits import Fits
 from manylayer.frontier.rewiring import reads
-from manylayer.frontier.search import is_clear
+from manylayer.frontier.search import is_close
 from manylayer.frontier.unit import Unit, unexplained_bits
-
-LONGEST_CYCLE = 4
-
-SMALL_REGRET = 15.0
-"""A quick find that costs no more than this is taken without a slow search for a better one."""
 
 Cycle = tuple[str, ...]
 """Concepts of which each reads the next, and the last the first."""
 
 
 def untangled(wishes: Mapping[str, Unit], fits: Fits) -> dict[str, Unit]:
-    """The wishes, with those that lose least by it changed so as to close no short cycle."""
-    wishes, variables = dict(wishes), fits.study.variables
-    barred: dict[str, set[str]] = defaultdict(set)
-    stuck: set[Cycle] = set()
-    while cycles := list(_short_cycles(wishes, stuck, fits)):
-        for quick in (True, False):
-            edges = (zip(cycle, (*cycle[1:], cycle[0]), strict=True) for cycle in cycles)
-            without = {name: barred[name] | {parent} for pairs in edges for name, parent in pairs}
-            seconds = fits.each_without(without, "Ordering layers", quick=quick)
-            regrets = {
-                name: round(second.bits - wishes[name].bits, 6)
-                for name, second in seconds.items()
-                if is_clear(second, variables[name]) and name not in fits.given
-            }
-            for cycle in cycles.copy():
-                name = min(cycle, key=lambda name: regrets.get(name, math.inf))
-                giving_up = (unexplained_bits(variables[n]) - wishes[n].bits for n in cycle)
-                if regrets.get(name, math.inf) < (SMALL_REGRET if quick else min(giving_up)):
-                    wishes[name], barred[name] = seconds[name], without[name]
+    """Wishes that close no cycle."""
+    tangle = _Tangle(wishes, fits)
+    while cycles := _shortest_cycles(tangle.wishes):
+        tangle.open(cycles)
+    return tangle.wishes
+
+
+class _Tangle:
+    def __init__(self, wishes: Mapping[str, Unit], fits: Fits) -> None:
+        self.wishes, self.fits, self.variables = dict(wishes), fits, fits.study.variables
+        self.barred: dict[str, set[str]] = defaultdict(set)
+        """The parents that each concept has given up."""
+
+    def open(self, cycles: list[Cycle]) -> None:
+        """Ask one member of every cycle at a time, until each has a good answer or all answers."""
+        seconds: dict[str, Unit] = {}
+        without = {
+            name: self.barred[name] | {parent}
+            for cycle in cycles
+            for name, parent in zip(cycle, (*cycle[1:], cycle[0]), strict=True)
+        }
+        while cycles:
+            asked = {next(self._in_turn(cycle, seconds)): cycle for cycle in cycles}
+            seconds |= self.fits.each_without({n: without[n] for n in asked}, "Ordering layers")
+            for name, cycle in asked.items():
+                is_last = next(self._in_turn(cycle, seconds), None) is None
+                if is_last or self._is_good(name, seconds[name], cycle):
+                    answered = (member for member in cycle if member in seconds)
+                    name = min(answered, key=lambda member: self._regret(member, seconds[member]))
+                    self.wishes[name], self.barred[name] = seconds[name], without[name]
                     cycles.remove(cycle)
-        stuck.update(cycles)
-    return wishes
+
+    def _in_turn(self, cycle: Cycle, seconds: Mapping[str, Unit]) -> Iterator[str]:
+        """Those yet to be asked. One that holds less is the likelier to be told from its child."""
+        waiting = (name for name in cycle if name not in seconds and name not in self.fits.given)
+        return iter(sorted(waiting, key=lambda name: self.variables[name].whole_bits))
+
+    def _regret(self, name: str, second: Unit) -> float:
+        return round(second.bits - self.wishes[name].bits, 6)
+
+    def _is_good(self, name: str, second: Unit, cycle: Cycle) -> bool:
+        """Whether a second wish is a clear rule, and loses less than any member's giving up."""
+        giving_up = min(unexplained_bits(self.variables[n]) - self.wishes[n].bits for n in cycle)
+        is_clear = second.is_rule and is_close(second, self.variables[name])
+        return is_clear and self._regret(name, second) < giving_up
 
 
-def _short_cycles(wishes: Mapping[str, Unit], stuck: set[Cycle], fits: Fits) -> Iterator[Cycle]:
-    """Cycles of clear rules that share no concept, the shortest first."""
-    variables, places = fits.study.variables, fits.study.positions
-    free = {name for name, wish in wishes.items() if is_clear(wish, variables[name])}
+def _shortest_cycles(wishes: Mapping[str, Unit]) -> list[Cycle]:
+    """Cycles that share no concept, of the least length that there is."""
+    parents = {name: [p for p in reads(wish) if p in wishes] for name, wish in wishes.items()}
+    cycles, longest = list[Cycle](), len(wishes)
+    for name in parents:
+        if cycle := _cycle_through(name, parents, longest):
+            cycles.append(cycle)
+            longest = len(cycle)
+    apart, taken = [], set[str]()
+    for cycle in cycles:
+        if len(cycle) == longest and taken.isdisjoint(cycle):
+            apart.append(cycle)
+            taken.update(cycle)
+    return apart
 
-    def closing(path: Cycle, length: int) -> Iterator[Cycle]:
-        for parent in reads(wishes[path[-1]]):
-            if len(path) == length:
-                if parent == path[0] and path not in stuck:
-                    yield path
-            elif parent in free and parent not in path and places[parent] > places[path[0]]:
-                yield from closing((*path, parent), length)
 
-    for length in range(2, LONGEST_CYCLE + 1):
-        for name in wishes:
-            if name in free and (cycle := next(closing((name,), length), None)):
-                free -= set(cycle)
-                yield cycle
+def _cycle_through(start: str, parents: Mapping[str, list[str]], longest: int) -> Cycle:
+    """By breadth-first search; empty if every one is longer."""
+    paths, seen = list[Cycle]([(start,)]), {start}
+    for path in paths:
+        for parent in parents[path[-1]]:
+            if parent == start:
+                return path
+            if parent not in seen and len(path) < longest:
+                seen.add(parent)
+                paths.append((*path, parent))
+    return ()

@@ -14,7 +14,7 @@ MOST_COPIED = 4
 MOST_CANDIDATES = 12
 MOST_COVERS = 4
 
-LEAST_SHARE = 0.015
+LEAST_SHARE = 0.005
 """A column that equals the target on fewer rows than this does so by chance."""
 
 

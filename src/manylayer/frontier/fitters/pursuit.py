@@ -6,10 +6,11 @@ rows that lie far from it, so that wrong cells neither hide a sum nor bend its w
 
 from collections.abc import Iterator
 from functools import cached_property
-from math import log2
+from math import log2, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgelsy
 
 from manylayer.frontier.arrays import Floats, Mask
 
@@ -43,7 +44,8 @@ class Fit(NamedTuple):
 
     @property
     def spread(self) -> float:
-        return float(np.sqrt(np.mean(self.residuals[self.kept] ** 2)))
+        residuals = self.residuals[self.kept]
+        return sqrt(residuals @ residuals / len(residuals))
 
     @property
     def is_exact(self) -> bool:
@@ -72,6 +74,13 @@ def standardised(values: Floats) -> tuple[Floats, Floats]:
     centred *= np.where(flat, 0.0, 1 / np.where(flat, 1, spreads))
     centred[~known] = np.nan
     return centred, (np.where(flat, 1, spreads) * peaks)[..., 0]
+
+
+def _least_squares(design: Floats, y: Floats) -> Floats:
+    """By pivoted QR, called directly: at these sizes NumPy's way takes several times as long."""
+    terms = design.shape[1]
+    pivots = np.zeros(terms, dtype=np.int32)
+    return np.asarray(dgelsy(design, y, pivots, 1e-11, 64 * (terms + 1))[1][:terms])
 
 
 class Pursuit:
@@ -155,7 +164,7 @@ class Pursuit:
             kept = near
             if kept.sum() < len(support) + SPARE_ROWS:
                 return None
-            solution = np.linalg.lstsq(design[kept], self.y[kept], rcond=1e-11)[0]
+            solution = _least_squares(design[kept], self.y[kept])
             residuals = self.y - design @ solution
             allowed = self.y_error + np.abs(solution[:-1]) @ self.x_error[list(support)] + EXACT
             misses = np.abs(residuals[usable])
