@@ -5,7 +5,9 @@ import csv
 import gzip
 import io
 import json
+import os
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,6 +42,7 @@ def text_of(table):
     [
         b"\xef\xbb\xbf" + CLEAN,
         gzip.compress(CLEAN, mtime=0),
+        gzip.compress(CLEAN[:9], mtime=0) + gzip.compress(CLEAN[9:], mtime=0) + bytes(9),
         CLEAN.rstrip(),
         CLEAN.replace(b"\n", b"\r\n"),
         CLEAN.replace(b"\n", b"\r"),
@@ -52,6 +55,15 @@ def text_of(table):
 )
 def test_every_dress_of_a_file_gives_the_same_table(read, content):
     assert text_of(read(content)) == CLEAN.decode()
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="A pipe has no path here.")
+def test_a_pipe_may_be_gzipped():
+    reader, writer = os.pipe()
+    with os.fdopen(reader):
+        with os.fdopen(writer, "wb") as pipe:
+            pipe.write(gzip.compress(CLEAN + b"c,2\n" * 200_000))
+        assert read_table(f"/dev/fd/{reader}").rows == 200_002
 
 
 def test_a_separator_in_a_name_does_not_mislead(read):

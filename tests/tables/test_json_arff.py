@@ -46,6 +46,10 @@ def test_nested_objects_are_flattened(saved, heard):
     assert table == {"a.b": [1], "a.c.d": ["x"], "e": [2]}
 
 
+def test_true_numbers_stay_true_beside_decimal_commas(saved, heard):
+    assert heard(saved('[{"a": 1.234, "b": "1,5"}]')) == ({"a": [1.234], "b": [1.5]}, "")
+
+
 def test_a_late_key_is_in_every_part(saved, monkeypatch):
     monkeypatch.setattr(json_rows, "_HELD_CELLS", 10)
     parts = list(read_parts(saved('{"a": 1}\n' * 50 + '{"b": 2}\n'), 20))

@@ -36,6 +36,7 @@ def category(*labels):
         (["True", "False"], (False, True), [1, 0]),
         (["yes", " Yes", "No", "Yes ", "NA"], ("No", "Yes"), [1, 1, 0, 1, BLANK]),
         (["t", "f", " "], ("f", "t"), [1, 0, BLANK]),
+        (["yes", "N", "Y", "no", "yes"], ("no", "yes"), [1, 0, 1, 0, 1]),
         (["TRUE"], ("FALSE", "TRUE"), [1]),
         (["N", "N"], ("N", "Y"), [0, 0]),
         (["0.0", "1.0", ""], (0, 1), [0, 1, BLANK]),

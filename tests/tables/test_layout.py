@@ -54,7 +54,7 @@ def test_every_layout_gives_the_clean_table(saved, heard, content, said):
     [
         (CLEAN.encode("mac-roman"), {"encoding": "mac-roman"}),
         (CLEAN.encode("utf-16-le"), {"encoding": "utf-16-le"}),
-        (CLEAN.replace(",", " "), {"separator": "space"}),
+        (CLEAN.replace(",", " " * 3), {"separator": "space"}),
         ("a,b,c\n\n1,2,3\n" + CLEAN, {"header_row": 4}),
     ],
 )
@@ -106,6 +106,7 @@ def test_totals_are_found_under_a_file_in_parts(saved, heard):
 @pytest.mark.parametrize(
     ("content", "options", "words"),
     [
+        ("a,b\nx,y\np,q,r,s,t\nu,v\n", {}, "Line 3 of .* has 5 fields but the header has 2"),
         (CLEAN, {"header_row": 9}, "Line 9 of .* holds no header"),
         (CLEAN, {"sheet": "A"}, "is delimited text, and takes no sheet. Drop"),
         (CLEAN, {"encoding": "ascii"}, "Line 3 of .* is not ascii text"),

@@ -60,12 +60,13 @@ def quick_cases():
 
 def slow_cases():
     yield b"x" * 100_000_000, "has a row of over 16 MB"
+    yield b'{"a": 1}\n{"a": "' + b"x" * 100_000_000, "has a row of over 16 MB"
     yield b"a,b\n" + b"1,2\n" * 99 + b"x" * 100_000_000, "has a row of over 16 MB"
     lines = gzip.compress(b"1,1\n" * 2_500_000, mtime=0) * 1000
     yield gzip.compress(b"a,b\n", mtime=0) + lines, "unpacks to over 500 times its size"
     attributes = b"@relation r\n" + names(b"@attribute c%d real\n", 2000)
-    yield attributes + b"@data\n" + b"{}\n" * 10**6, "grows to over 500 for each byte"
-    yield names(b"c%d,", 2000) + b"\n" + b"1\n" * 10**6, "grows to over 500 for each byte"
+    yield attributes + b"@data\n" + b"{}\n" * 10**6, "has over 100 for each byte"
+    yield names(b"c%d,", 2000) + b"\n" + b"1\n" * 10**6, "has over 100 for each byte"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps a process's memory so.")

@@ -13,14 +13,20 @@ MOST_WHOLE_BYTES = 500_000_000
 """Of what cannot be read in parts, once unpacked: a workbook, a JSON document, piped Parquet."""
 MOST_SHEET_CELLS = 30_000_000
 
-MOST_GROWTH = 500
-"""The bytes for each gzipped byte, or the cells for each byte of text, beyond the free ones."""
+MOST_PACKING = 500
+"""The bytes that one compressed byte may become. Deflate's own ceiling is about 1,000."""
+MOST_SPARSENESS = 100
+"""The cells that one byte of text may become, where rows leave cells out."""
 FREE_GROWTH = 20_000_000
+"""The bytes or cells that any file may have before those two apply."""
 
 
-def is_overgrown(grown: int, source: int) -> bool:
-    """Whether a little input has become far more than an honest file's would."""
-    return grown > FREE_GROWTH + MOST_GROWTH * source
+def is_overpacked(unpacked: int, packed: int) -> bool:
+    return unpacked > FREE_GROWTH + MOST_PACKING * packed
+
+
+def is_too_sparse(cells: int, size: int) -> bool:
+    return cells > FREE_GROWTH + MOST_SPARSENESS * size
 
 
 def check_columns(count: int, file: str) -> None:

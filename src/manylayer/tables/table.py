@@ -30,7 +30,7 @@ from manylayer.tables.table_file import TableFile
 
 __all__ = ["Skipped", "Table", "check_writable", "read_parts", "read_table", "write_parts"]
 
-PART_CELLS = 5_000_000
+PART_CELLS = 4_000_000
 
 
 class Table:

@@ -18,13 +18,13 @@ def parse_flags(texts: pl.Series) -> Floats:
 
 
 def spelling_of(words: Sequence[str]) -> tuple[str | bool, ...] | None:
-    """How these words write no and yes, if they are all of one pair. Earlier words prevail.
+    """How these words write no and yes, if all are of one pair or its initials. The first prevail.
 
     The half of a pair that does not occur takes the other's letter case.
     """
     seen = {folded(word): word for word in reversed(words)}
-    pair = next((pair for pair in _PAIRS if seen.keys() <= set(pair)), None)
-    if pair is None:
+    pair = next((pair for pair in _PAIRS if folded(words[0]) in pair), None)
+    if pair is None or not all(w in _MEANINGS and w[0] in pair[0][0] + pair[1][0] for w in seen):
         return None
     cased = str.upper if words[0].isupper() else str.lower if words[0].islower() else str.title
     spelling = tuple(seen.get(word, cased(word)) for word in pair)

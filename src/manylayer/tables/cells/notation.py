@@ -51,6 +51,8 @@ class Notation:
     file: TableFile | None = None
     hints_comma: bool = False
     """Its fields are separated by semicolons, as is the habit where commas mark decimals."""
+    has_true_numbers: bool = False
+    """Its format writes numbers with a point, as JSON does, whatever its texts do."""
     parts: Callable[[], Iterable[Part]] | None = None
     """Goes through it from the start. A stream has none."""
     _starts_plain: bool = True
@@ -74,6 +76,8 @@ class Notation:
 
     def is_plain(self, name: str) -> bool:
         """Whether a column's `1.250` may be read as Python would, with no more ado."""
+        if self.has_true_numbers:
+            return True
         if (given := self._given(COMMA)) is not None:
             return not given
         return self._starts_plain and not self._answers.get((name, COMMA))

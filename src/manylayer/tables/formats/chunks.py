@@ -1,11 +1,11 @@
 """A file or a pipe as pieces of bytes, so that its length does not matter."""
 
-import gzip
 import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
@@ -17,6 +17,7 @@ from manylayer.tables import limits
 CHUNK_BYTES = 1 << 18
 PATIENCE_SECONDS = 0.1
 _GZIP_MARK = b"\x1f\x8b"
+_GZIP_BITS = 16 + zlib.MAX_WBITS
 
 
 def name_of(path: Path | None) -> str:
@@ -37,20 +38,48 @@ def is_plain_file(path: Path) -> bool:
 
 
 def read_chunks(path: Path | None) -> Iterator[bytes]:
-    """The bytes as they come. A silent pipe gives empty pieces, so that its reader can act."""
+    """The bytes as they come, unpacked if they are gzipped.
+
+    A silent pipe gives empty pieces, so that its reader can act.
+    """
     with _reported(path):
-        if path is None or not is_replayable(path):
-            yield from _arrivals(path)
-        else:
-            with path.open("rb") as file:
-                source = gzip.open(file) if file.peek().startswith(_GZIP_MARK) else file  # noqa: SIM115
-                for chunk in iter(partial(source.read, CHUNK_BYTES), b""):
-                    if limits.is_overgrown(source.tell(), file.tell()):
-                        raise InputError(
-                            f"{path} unpacks to over {limits.MOST_GROWTH} times its size, which is "
-                            "the limit. If you trust it, unpack it first."
-                        )
-                    yield chunk
+        chunks, start = _stored(path) if path and is_replayable(path) else _arrivals(path), b""
+        for chunk in chunks:
+            if len(start := start + chunk) >= len(_GZIP_MARK):
+                break
+            yield b""
+        chunks = chain([start], chunks)
+        yield from _unpacked(chunks, name_of(path)) if start.startswith(_GZIP_MARK) else chunks
+
+
+def _stored(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(partial(file.read, CHUNK_BYTES), b"")
+
+
+def _unpacked(chunks: Iterator[bytes], file: str) -> Iterator[bytes]:
+    """Never more than a chunk at a time, however tightly it was packed."""
+    member, read, given = zlib.decompressobj(_GZIP_BITS), 0, 0
+    for chunk in chunks:
+        read, rest, piece = read + len(chunk), chunk, b""
+        if not chunk:
+            yield b""
+        while rest or (piece and not member.eof):
+            if member.eof:  # another member may follow, after any padding
+                if not (rest := rest.lstrip(b"\0")):
+                    break
+                member = zlib.decompressobj(_GZIP_BITS)
+            piece = member.decompress(rest, CHUNK_BYTES)
+            rest = member.unused_data if member.eof else member.unconsumed_tail
+            if limits.is_overpacked(given := given + len(piece), read - len(rest)):
+                raise InputError(
+                    f"{file} unpacks to over {limits.MOST_PACKING} times its size, which is the "
+                    "limit. If you trust it, unpack it first."
+                )
+            if piece:
+                yield piece
+    if not member.eof:
+        raise EOFError
 
 
 def _opened(path: Path | None) -> AbstractContextManager[IO[bytes]]:
@@ -94,7 +123,9 @@ def _reported(path: Path | None) -> Iterator[None]:
         raise InputError(f"There is no file {path}. Check the path.") from error
     except IsADirectoryError as error:
         raise InputError(f"{path} is a folder. Name a table file inside it.") from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path} is a damaged gzip file. Fetch or compress it again.") from error
+    except (EOFError, zlib.error) as error:
+        raise InputError(
+            f"{name_of(path)} is a damaged gzip file. Fetch or compress it again."
+        ) from error
     except OSError as error:
         raise InputError(f"Cannot read {name_of(path)}: {error.strerror}.") from error

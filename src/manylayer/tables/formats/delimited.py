@@ -24,7 +24,7 @@ from manylayer.tables.stored import Stored, store
 from manylayer.tables.table_file import TableFile, option
 
 SEPARATORS = ",;\t|"
-_HEAD_BYTES = 1 << 18
+_HEAD_BYTES = 1 << 16
 _MOST_PART_BYTES = 4 * limits.MOST_ROW_BYTES
 _SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 
@@ -71,7 +71,9 @@ class Delimited:
         if _all_end_in_separator(sample[start:], len(self._header)):
             self._header.append("")
         self._lines.use(sample[start - 1].end, sample[start - 1].next_line)
-        self._row_bytes = sample[-1].end / len(sample)
+        self._row_bytes = max(
+            1, (sample[-1].end - sample[start - 1].end) / max(1, len(sample) - start)
+        )
 
     def parts(self, cells: int) -> Iterator[list[Stored]]:
         """The rows, about so many cells at a time."""
@@ -106,9 +108,10 @@ class Delimited:
             size *= 4
 
     def _sample(self, head: bytes) -> list[Record]:
-        """The first records. Where a space comes before a quote, it is part of the separator."""
+        """The first records. Spaces that align columns or precede quotes join the separator."""
         first = head[:_HEAD_BYTES]
-        if f'{self.separator} "'.encode() in first and f'{self.separator}"'.encode() not in first:
+        is_spaced = f'{self.separator} "'.encode() in first
+        if self.separator == " " or (is_spaced and f'{self.separator}"'.encode() not in first):
             self.separator += " "
         sample: list[Record] = []
         try:

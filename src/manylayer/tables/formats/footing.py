@@ -23,7 +23,8 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _NOTE = re.compile(
-    r"[*†©]|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle)\b ?:|(?:generated|exported|printed)\b.",
+    r"[*†©\x1a]|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle)\b ?:"
+    r"|(?:generated|exported|printed)\b.",
     re.IGNORECASE,
 )
 

@@ -7,6 +7,7 @@ known by its shape, and is never passed over in silence.
 import re
 import warnings
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 from manylayer.errors import InputError, InputWarning
@@ -71,6 +72,8 @@ def _titles(rows: Sequence[Row]) -> int:
         above, row = max(counts[:place]), rows[place]
         if 2 * counts[place] <= max(counts) or counts[place] <= above:
             continue
+        if median(len(other.cells) for other in rows[place + 1 :]) < counts[place]:
+            continue  # a row with too many fields
         follows_gap, is_far_fuller = row.line > rows[place - 1].line + 1, counts[place] > 2 * above
         if _has_figures(row):
             # A header may hold figures, such as years, if what is above it cannot be one.

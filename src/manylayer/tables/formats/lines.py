@@ -12,17 +12,8 @@ _BATCH_CELLS = 250_000
 
 def numbered_lines(chunks: Iterable[bytes], file: str) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, trimmed, with its number from 1."""
-    held, number = b"", 0
-    for chunk in chunks:
-        *lines, held = (held + chunk).splitlines(keepends=True)
-        if len(held) > limits.MOST_ROW_BYTES:
-            raise limits.long_row(file)
-        for line in lines:
-            number += 1
-            if text := line.decode().strip():
-                yield number, text
-    if text := held.decode().strip():
-        yield number + 1, text
+    texts = (line.decode().strip() for line in _lines(chunks, file))
+    return ((number, text) for number, text in enumerate(texts, 1) if text)
 
 
 def in_parts(
@@ -39,3 +30,15 @@ def in_parts(
         if not frames:
             return
         yield pl.concat(frames, rechunk=True).get_columns()
+
+
+def _lines(chunks: Iterable[bytes], file: str) -> Iterator[bytearray]:
+    held = bytearray()
+    for chunk in chunks:
+        held += chunk
+        if len(held) > limits.MOST_ROW_BYTES:
+            raise limits.long_row(file)
+        if b"\n" in chunk or b"\r" in chunk:
+            *lines, held = held.splitlines(keepends=True)
+            yield from lines
+    yield from held.splitlines()

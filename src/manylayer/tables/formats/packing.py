@@ -37,7 +37,7 @@ def inspect_sheets(content: bytes, file: str) -> dict[str, list[str]]:
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
-            if size > limits.MOST_WHOLE_BYTES or limits.is_overgrown(size, len(content)):
+            if size > limits.MOST_WHOLE_BYTES or limits.is_overpacked(size, len(content)):
                 raise InputError(
                     f"{file} unpacks to {size / 1e6:,.0f} MB, which is over the limit for a "
                     "workbook of its size. Save the sheet as CSV."

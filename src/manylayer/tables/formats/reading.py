@@ -21,6 +21,8 @@ from manylayer.tables.stored import Stored, cells_of
 from manylayer.tables.table_file import TableFile, option
 
 _START_BYTES = 1 << 20
+_COUNTED_BYTES = 1 << 14
+"""So few at a time that what has been read is about what has been used."""
 _LAYOUT_OPTIONS = ("sheet", "header_row", "separator", "encoding")
 
 
@@ -84,40 +86,42 @@ def _parts(file: TableFile, cells: int, notation: Notation) -> Iterator[list[Sto
 def _text_parts(
     text: Iterator[bytes], file: TableFile, cells: int, notation: Notation
 ) -> Iterator[list[Stored]]:
-    read = 0
+    """A text format's parts, for as long as they are in proportion to the text."""
+    (start, chunks), read, given = _peek(text), 0, 0
 
     def counted() -> Iterator[bytes]:
         nonlocal read
-        for chunk in text:
-            read += len(chunk)
-            yield chunk
+        for chunk in chunks:
+            for at in range(0, len(chunk), _COUNTED_BYTES):
+                read += len(piece := chunk[at : at + _COUNTED_BYTES])
+                yield piece
 
-    start, chunks = _peek(counted())
-    if not start:
-        return
+    for part in _parsed(start, counted(), file, cells, notation) if start else ():
+        if limits.is_too_sparse(given := given + len(part) * len(part[0].cells), read):
+            raise InputError(
+                f"{file} leaves out so many cells that it has over {limits.MOST_SPARSENESS} for "
+                "each byte, which is the limit. Drop the columns that are hardly used."
+            )
+        yield part
+
+
+def _parsed(
+    start: bytes, chunks: Iterator[bytes], file: TableFile, cells: int, notation: Notation
+) -> Iterator[list[Stored]]:
     if arff.OPENING.match(start):
         _check_options(file, "ARFF", "encoding")
-        parts = arff.read_arff(chunks, str(file), cells)
-    elif not json_rows.OPENING.match(start):
+        return arff.read_arff(chunks, str(file), cells)
+    if not json_rows.OPENING.match(start):
         _check_options(file, "delimited text", "header_row", "separator", "encoding")
         delimited = Delimited(chunks, file)
         notation.hints_comma = delimited.separator.startswith(";")
-        parts = delimited.parts(cells)
-    elif json_rows.is_json_lines(start):
-        _check_options(file, "JSON Lines", "encoding")
-        again = partial(_text, file) if is_replayable(Path(file)) else None
-        parts = json_rows.read_json_lines(chunks, again, str(file), cells)
-    else:
-        _check_options(file, "JSON", "encoding")
-        parts = json_rows.read_json(_whole(chunks, file), str(file), cells)
-    given = 0
-    for part in parts:
-        if limits.is_overgrown(given := given + len(part) * len(part[0].cells), read):
-            raise InputError(
-                f"{file} leaves out so many cells that it grows to over {limits.MOST_GROWTH} for "
-                "each byte, which is the limit. Leave out the columns that are hardly used."
-            )
-        yield part
+        return delimited.parts(cells)
+    _check_options(file, "JSON", "encoding")
+    notation.has_true_numbers = True
+    if not json_rows.is_json_lines(start):
+        return json_rows.read_json(_whole(chunks, file), str(file), cells)
+    again = partial(_text, file) if is_replayable(Path(file)) else None
+    return json_rows.read_json_lines(chunks, again, str(file), cells)
 
 
 def _text(file: TableFile) -> Iterator[bytes]:
@@ -126,10 +130,10 @@ def _text(file: TableFile) -> Iterator[bytes]:
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
     """The first bytes, and still all the chunks."""
-    start = b""
-    while len(start) < _START_BYTES and (chunk := next(chunks, b"")):
-        start += chunk
-    return start, chain([start] if start else [], chunks)
+    first: list[bytes] = []
+    while sum(map(len, first)) < _START_BYTES and (chunk := next(chunks, b"")):
+        first.append(chunk)
+    return b"".join(first), chain(first, chunks)
 
 
 def _whole(chunks: Iterable[bytes], file: TableFile) -> bytes:
