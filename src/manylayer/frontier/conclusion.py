@@ -26,6 +26,9 @@ PRINTING_DECIMALS = 5
 PATCHWORK_SHARE = 0.25
 """A rule that takes this share of its column's bits to write, and still errs, is suspect."""
 
+RESTING_SHARE, SHORT_BITS = 0.03, 40.0
+"""So is one that takes this share and rests on estimated concepts, unless it is this short."""
+
 
 
 def conclude(
@@ -67,7 +70,9 @@ def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
         if unit.is_rule and target.has_classes and name not in study.knowledge.rules:
             tally = _tally(target, unit, study)
             errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
-            if errs and rule_bits(unit.rule, study) > PATCHWORK_SHARE * target.whole_bits:
+            most = PATCHWORK_SHARE * target.whole_bits
+            most = min(most, max(RESTING_SHARE * target.whole_bits, SHORT_BITS)) if rests else most
+            if errs and rule_bits(unit.rule, study) > most:
                 units[name] = replace(unit, status=Status.STATISTICAL)
         if rests or not units[name].is_rule:
             estimated.add(name)

@@ -48,18 +48,18 @@ class KeySearch:
             grown = dict.fromkeys(larger for keys in beam for larger in self._grow(keys))
             beam = sorted(grown, key=self.scores.__getitem__)[:width]
             # Go one step past the last gain, since two keys may tell nothing apart.
-            if not beam or len(self._leader()) < size - 1:
+            if not beam or len(self.leader()) < size - 1:
                 break
         self._swap_keys()
         return sorted(self.scores, key=self.scores.__getitem__)
 
-    def _leader(self) -> Keys:
+    def leader(self) -> Keys:
         return min(self.scores, key=self.scores.__getitem__)
 
     def _swap_keys(self) -> None:
         """Try the best set without each key, and with another in its place, until none helps."""
         settled = None
-        while (leader := self._leader()) != settled:
+        while (leader := self.leader()) != settled:
             settled = leader
             for dropped in leader:
                 rest = tuple(key for key in leader if key != dropped)

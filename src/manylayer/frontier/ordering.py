@@ -14,6 +14,8 @@ import numpy as np
 from manylayer.frontier.fits import Fits
 from manylayer.frontier.rewiring import left_to_right, rewired
 from manylayer.frontier.search import is_crisp
+from manylayer.frontier.sources import from_sources
+from manylayer.frontier.task import WIDE
 from manylayer.frontier.unit import Unit
 from manylayer.frontier.untangling import untangled
 from manylayer.graph.concept import Status
@@ -46,4 +48,6 @@ def _layered(fits: Fits, names: Sequence[str]) -> dict[str, Unit]:
     if fits.study.knowledge.share:
         fits.share_rules(names)
     wishes = fits.each_without(dict.fromkeys(names, ()), "Finding rules")
-    return rewired(untangled(wishes, fits), fits)
+    # A wide table's cycles join into one, and to ask all its members each time would take too long.
+    needs_sources = fits.study.is_exploratory and len(names) <= WIDE
+    return rewired((from_sources if needs_sources else untangled)(wishes, fits), fits)

@@ -11,8 +11,6 @@ from manylayer.frontier.unit import Unit
 LONGEST_TURN = 3
 """The most rules in a row that are turned round at once."""
 
-LEAST_GAIN = 8.0
-"""A wish that saves fewer bits is not worth a search for its child."""
 
 
 def rewired(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
@@ -81,8 +79,7 @@ def _reversed(
     wish = fits.without(name, ())
     gain = units[name].bits - wish.bits
     in_the_way = children[name].intersection(reads(wish))
-    is_spelled_out = len(units[name].parents) > len(wish.parents) or not units[name].is_rule
-    if gain < LEAST_GAIN or len(in_the_way) != 1 or not is_spelled_out or not is_crisp(wish, fits.study.variables[name]):
+    if gain <= 0 or len(in_the_way) != 1 or not is_crisp(wish, fits.study.variables[name]):
         return units
     (child,), turned = in_the_way, units | {name: wish}
     turned[child] = fits.within(child, ())
@@ -91,7 +88,8 @@ def _reversed(
         return units
     nearby = {*units[name].parents, *wish.parents, *units[child].parents}
     below = reach({child}, links)
-    fits.within(child, nearby - below)
+    if len(units[name].parents) > len(wish.parents) or not units[name].is_rule:
+        fits.within(child, nearby - below)
     turned[child] = fits.found(child, below)
     is_better = turned[child].is_rule and turned[child].bits - units[child].bits < gain - 1e-6
     return turned if is_better else units

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from manylayer.frontier.arrays import Ints
-from manylayer.frontier.search import deep_search, is_close, is_sure, quick_search, search_again
+from manylayer.frontier.search import deep_search, is_close, is_sure, quick_search, search, search_again
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
 from manylayer.frontier.watch import Watch
 from manylayer.graph.expression import Expr, parents
+from manylayer.tables.column import Kind
 
 CROWDED_SHARE = 0.2
 """Descendants can crowd the parents out of a shortlist. So a search that found nothing is repeated
@@ -68,4 +71,25 @@ def _searched(study: Study, errand: Errand) -> Search:
         unit = search_again(task.with_helpers(offered), unit)
     elif not quick and not helpers:
         unit = deep_search(task, unit)
+        if shortlist and unit.exceptions and is_close(unit, task.target):
+            unit = _mended(task, unit)
     return Search(barred, quick, unit, shortlist, is_sure(unit, task.target), is_close(unit, task.target))
+
+
+def _mended(task: Task, unit: Unit) -> Unit:
+    """Search again with the columns that tell where a unit errs, and which way.
+
+    A parent of little weight shows only there.
+    """
+    target, expected = task.target, task.scope.evaluate(unit.rule)
+    if target.has_classes:
+        pairs = target.codes * (len(target.levels) + 1) + np.searchsorted(target.levels, expected)
+        errors = task.study.unnamed(np.where(unit.wrong, pairs, np.nan))
+    else:
+        reach = np.quantile(np.abs(target.values - expected)[unit.wrong], 0.9)
+        errors = task.study.unnamed(np.clip(target.values - expected, -reach, reach), Kind.NUMBER)
+    leads = task.study.survey.telling(errors, task.readable)
+    if {variable.name for variable in task.columns}.issuperset(leads):
+        return unit
+    other = search(task.narrowed({*unit.parents, *leads}))
+    return other if other.beats(unit) else unit

@@ -75,9 +75,9 @@ class Study:
         field = Field("", Kind.FLAG if is_test(expr) else Kind.NUMBER)
         return Variable(field, self.scope.evaluate(expr), {}, expr)
 
-    def unnamed(self, values: Floats, *, is_flag: bool = False) -> Variable:
-        """Classes that are no column, for a rule to be fitted to. They stay plain numbers."""
-        return Variable(Field("", Kind.FLAG if is_flag else Kind.CATEGORY), values, {})
+    def unnamed(self, values: Floats, kind: Kind = Kind.CATEGORY) -> Variable:
+        """Values that are no column, for a rule to be fitted to. Classes stay plain numbers."""
+        return Variable(Field("", kind), values, {})
 
     def ranks(self, variable: Variable) -> Ints | None:
         """Each level's place in the variable's order, if it is a number's or was given."""

@@ -15,6 +15,7 @@ from manylayer.frontier.blocks import Terms
 from manylayer.frontier.fitters.pursuit import MOST_TERMS, standardised
 from manylayer.frontier.keys import KeySearch
 from manylayer.frontier.variable import MOST_CLASSES, Variable
+from manylayer.tables.column import Kind
 
 BINS = 5
 """How many a number is cut into."""
@@ -24,8 +25,8 @@ MOST_STORED = 4096
 """With more terms than this, correlations are computed as they are needed."""
 
 BEAM, MOST_KEYS = 2, 4
-BY_CELLS = 20
-"""How many columns the cells propose."""
+BY_CELLS, BY_ERRORS = 20, 8
+"""How many columns are proposed."""
 
 COMPARED_ROWS, BY_EQUALITY = 500, 5
 LEAST_EQUAL, MOST_CROSSED = 0.1, 0.025
@@ -53,10 +54,27 @@ class Survey:
 
     def leads(self, target: Variable, readable: Set[str], rows: Ints) -> list[str]:
         """The readable columns that any screen proposes. Cells are counted on the given rows."""
-        usable = np.fromiter(map(readable.__contains__, self._names), bool)
-        places = self._by_cells(target, usable, rows) + self._by_regression(target, usable)
+        usable = self._usable(readable)
+        search = self._cells(target, usable, rows)
+        # The best set, then each step's best, then each step's second best, and so on.
+        steps = [step for grown in search.grown.values() for step in enumerate(grown)]
+        in_turn = [search.leader(), *(keys for _, keys in sorted(steps, key=lambda step: step[0]))]
+        places = list(dict.fromkeys(key for keys in in_turn for key in keys))[:BY_CELLS]
+        places += self._by_regression(target, usable)
         places += self._by_equality(target, usable) if target.is_number else []
         return [self._names[place] for place in places]
+
+    def telling(self, errors: Variable, readable: Set[str]) -> list[str]:
+        """The few readable columns that tell more than chance would about a unit's errors."""
+        usable, rows = self._usable(readable), np.flatnonzero(errors.known)[:CORRELATED_ROWS]
+        search = self._cells(errors, usable, rows)
+        ranked = sorted(search.scores, key=search.scores.__getitem__)
+        places = [key for keys in ranked[: min(ranked.index(()), BY_ERRORS)] for key in keys]
+        places += self._by_regression(errors, usable)[:BY_ERRORS] if errors.is_number else []
+        return [self._names[place] for place in places]
+
+    def _usable(self, readable: Set[str]) -> Mask:
+        return np.fromiter(map(readable.__contains__, self._names), bool)
 
     def _by_equality(self, target: Variable, usable: Mask) -> list[int]:
         """The columns that equal it most often, and those that most often equal it and bound it."""
@@ -68,8 +86,7 @@ class Survey:
         often = np.where(equal > LEAST_EQUAL * len(y), equal, -np.inf)
         return [*highest(often, BY_EQUALITY), *highest(bounding, 2 * BY_EQUALITY)]
 
-    def _by_cells(self, target: Variable, usable: Mask, rows: Ints) -> list[int]:
-        """The columns in the best sets of keys of each size."""
+    def _cells(self, target: Variable, usable: Mask, rows: Ints) -> KeySearch:
         classes = _binned(target)[rows]
         order = np.argsort(classes, kind="stable")
         rows, classes = rows[order], classes[order]
@@ -77,13 +94,8 @@ class Survey:
         surprise = np.log2(len(rows) / counts)
         search = KeySearch(self._codes, self._levels, rows, classes, surprise)
         search.usable = usable & (self._levels > 1)
-        ranked = search.run(float(counts @ surprise), log2(len(usable)) + 1, BEAM, MOST_KEYS)
-        # Each step's best, then each step's second best, and so on.
-        steps = (
-            (place, keys) for grown in search.grown.values() for place, keys in enumerate(grown)
-        )
-        in_turn = [ranked[0], *(keys for _, keys in sorted(steps, key=lambda step: step[0]))]
-        return list(dict.fromkeys(key for keys in in_turn for key in keys))[:BY_CELLS]
+        search.run(float(counts @ surprise), log2(len(usable)) + 1, BEAM, MOST_KEYS)
+        return search
 
     def _by_regression(self, target: Variable, usable: Mask) -> list[int]:
         """The columns that forward selection takes while they pay, and those that they add up to.
@@ -127,9 +139,10 @@ def _binned(variable: Variable) -> Ints:
     """A bin for each value, or for equal shares of a number, or for each common label."""
     counts = variable.counts
     bins = np.arange(len(counts))
-    if variable.field.labels and len(counts) > MOST_CLASSES:
+    is_ordered = variable.field.kind is not Kind.CATEGORY
+    if not is_ordered and len(counts) > MOST_CLASSES:
         bins = np.argsort(np.argsort(-counts, kind="stable")) % MOST_CLASSES
-    elif not variable.field.labels and len(counts) > BINS:
+    elif is_ordered and len(counts) > BINS:
         middles = (np.cumsum(counts) - counts / 2) / counts.sum()
         bins = np.unique((middles * BINS).astype(np.intp), return_inverse=True)[1]
     return np.append(bins, bins.max(initial=-1) + 1)[variable.codes]

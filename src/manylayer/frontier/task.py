@@ -14,8 +14,9 @@ from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit, judge
 from manylayer.frontier.variable import Variable
 from manylayer.graph.expression import Expr, parents
+from manylayer.tables.column import Kind
 
-WIDE = 64
+WIDE, WIDE_FOR_CLASSES = 128, 64
 """Of more columns than this, only a shortlist is searched."""
 
 SURVEYED_ROWS = 900
@@ -71,13 +72,13 @@ class Task:
 
     def about(self, values: Floats, *, is_flag: bool = False) -> "Task":
         """The task of telling some made-up classes from the same columns."""
-        target = self.study.unnamed(values, is_flag=is_flag)
+        target = self.study.unnamed(values, Kind.FLAG if is_flag else Kind.CATEGORY)
         task = Task(self.study, target, self.readable)
         return task.narrowed(task.shortlist())
 
     def shortlist(self) -> frozenset[str] | None:
         """The columns that are worth a search, unless there are so few that all are."""
-        if len(self.readable) <= WIDE:
+        if len(self.readable) <= (WIDE_FOR_CLASSES if self.target.has_classes else WIDE):
             return None
         found = self.study.survey.leads(self.target, self.readable, self.sample(SURVEYED_ROWS))
         return frozenset([*found, *self.study.knowledge.required.get(self.target.name, ())])

@@ -59,10 +59,17 @@ class _Tangle:
         return round(second.bits - self.wishes[name].bits, 6)
 
     def _is_good(self, name: str, second: Unit, cycle: Cycle) -> bool:
-        """Whether a second wish is a clear rule, and loses less than any member's giving up."""
+        """Whether a second wish is so good that the cycle's other members need not be asked.
+
+        It is a clear rule that loses less than any member's giving up, and it does more than spell
+        out the parent that it does without.
+        """
+        wish = self.wishes[name]
         giving_up = min(unexplained_bits(self.variables[n]) - self.wishes[n].bits for n in cycle)
         is_clear = second.is_rule and is_close(second, self.variables[name])
-        return is_clear and self._regret(name, second) < giving_up
+        kept = set(wish.parents).intersection(second.parents)
+        spells_out = len(kept) == len(wish.parents) - 1 and self.variables[name].is_number
+        return is_clear and not spells_out and self._regret(name, second) < giving_up
 
 
 def _shortest_cycles(wishes: Mapping[str, Unit]) -> list[Cycle]:

@@ -32,7 +32,7 @@ def grow_clauses(conditions: Words, rows: Words, prices: Prices, logs: Floats) -
     words, count = conditions.shape
     # Each step reads the beam on one side and writes the next on the other.
     beam = np.zeros((2, BEAM, 2, words), np.uint64)
-    chosen = np.full((2, BEAM, MOST_CONDITIONS), NONE)
+    chosen = np.zeros((2, BEAM, MOST_CONDITIONS), np.intp)
     hits, misses = np.zeros((BEAM, count), np.intp), np.zeros((BEAM, count), np.intp)
     leaders, records = np.full((2, MOST_CONDITIONS), NONE), np.full(2, -np.inf)
     gains, places = np.zeros(4 * BEAM), np.zeros(4 * BEAM, np.intp)
@@ -60,7 +60,7 @@ def grow_clauses(conditions: Words, rows: Words, prices: Prices, logs: Floats) -
                         _extend(chosen[old, state], step, i, leaders[k])
         # Only an impure clause that could still overtake the best is worth growing.
         least = (max(records[THRIFTIEST], 0.0) + price + prices.condition) / prices.missed
-        found = 0
+        found = np.intp(0)  # a plain 0 would have each helper compiled twice
         for state in range(width):
             for i in range(count):
                 hit, miss = hits[state, i], misses[state, i]
@@ -68,7 +68,7 @@ def grow_clauses(conditions: Words, rows: Words, prices: Prices, logs: Floats) -
                     gain = hit * (logs[hit] - logs[hit + miss] - prior)
                     if found < len(gains) or gain > gains[-1]:
                         found = _insert(gain, state * count + i, gains, places, found)
-        width = 0
+        width = np.intp(0)
         for at in range(found):
             state, i = divmod(places[at], count)
             if width < BEAM and _narrow(beam[old, state], conditions, i, beam[new], width):

@@ -125,7 +125,10 @@ def descend(curvature: Floats, pull: Floats, weights: Floats, l1: float) -> floa
                 steepest = max(steepest, own * abs(change))
         if steepest < 1e-3 * l1:
             break
-    return float(np.abs(weights - start).max())
+    largest = 0.0
+    for j in range(len(weights)):
+        largest = max(largest, abs(weights[j] - start[j]))
+    return largest
 
 
 @kernel
