@@ -35,8 +35,9 @@ def read_only(monkeypatch):
     def refuse(_):
         raise PermissionError
 
-    for place in (caching.InTreeCacheLocator, caching.UserWideCacheLocator):
-        monkeypatch.setattr(place, "ensure_cache_path", refuse)
+    for name, place in vars(caching).items():
+        if name.lstrip("_") in ("InTreeCacheLocator", "UserWideCacheLocator"):
+            monkeypatch.setattr(place, "ensure_cache_path", refuse)
 
 
 def test_a_command_says_once_that_it_compiles(imported, tmp_path, capsys):

@@ -156,6 +156,14 @@ DIALECTS = {
     "snowflake": replace(_PLAIN, title="Snowflake", translation="snowflake"),
 }
 
+# Reserved words that some releases of SQLGlot, or all, do not list.
+_UNLISTED = """
+    add alter anti asof authorization autoincrement binary check collation columns commit
+    concurrently current_schema delete describe drop freeze generated index indexed insert isnull
+    lambda map nothing overlaps pivot pivot_longer pivot_wider raise semi show similar system_user
+    transaction try_cast tuple unpack unpivot update values verbose
+"""
+
 
 def dialect_named(name: str) -> Dialect:
     if dialect := DIALECTS.get(name.lower().replace("postgresql", "postgres")):
@@ -176,6 +184,4 @@ def _reserved() -> frozenset[str]:
     keywords = duckdb.tokenizer_class.KEYWORDS.items()
     words = {word for word, token in keywords if token not in duckdb.parser_class.ID_VAR_TOKENS}
     words |= duckdb.generator_class.RESERVED_KEYWORDS | bigquery.generator_class.RESERVED_KEYWORDS
-    others = "add alter autoincrement commit current_schema delete drop index indexed insert"
-    others += " nothing raise system_user transaction update values"
-    return frozenset(map(str.lower, words)).union(others.split())
+    return frozenset(map(str.lower, words)).union(_UNLISTED.split())

@@ -63,8 +63,15 @@ def _translated(sql: str, dialect: str) -> str:
     query = sqlglot.parse_one(sql, read="duckdb")
     # SQLGlot hangs a comment on the word that follows it, and would print it inside the rule.
     for column in query.find_all(sqlglot.exp.Alias):
-        column.add_comments([note for node in column.walk() for note in node.pop_comments()])
-    return query.sql(dialect, pretty=True)
+        notes = [note for node in column.walk() for note in node.pop_comments()]
+        # Its older releases would let a name open or close a block comment.
+        column.add_comments([re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)", " ", note) for note in notes])
+    # They would also indent the second line of a name.
+    mark = uuid.uuid4().hex
+    for name in query.find_all(sqlglot.exp.Identifier):
+        name.set("this", name.this.replace("\n", mark))
+    newline = sqlglot.exp.to_identifier("\n", quoted=True).sql(dialect)[1:-1]
+    return query.sql(dialect, pretty=True).replace(mark, newline)
 
 
 def _carried(graph: Graph, program: Program, keys: Iterable[str]) -> list[str]:
