@@ -67,16 +67,19 @@ class Fits:
         fitting = (unit for unit in self._units[name] if barred.isdisjoint(unit.parents))
         return reduce(lambda best, unit: unit if unit.beats(best) else best, fitting)
 
-    def judge_again(self, forget: Iterable[str]) -> None:
-        """Score every unit anew, now that the study's suspects have changed."""
+    def judge_again(self) -> None:
+        """Score every unit anew for the study's suspects, and forget where they may have misled."""
         for name, units in self._units.items():
             task = Task(self.study, self.study.variables[name], ())
             units[:] = [
                 unit if unit.status is Status.EXACT else finished(task.judge(unit.rule), task)
                 for unit in units
             ]
-        for name in forget:
-            self._searches[name].clear()
+        suspects = self.study.suspects.keys()
+        for name in suspects:
+            others = suspects - {name}
+            earlier = self._searches[name]
+            earlier[:] = [one for one in earlier if one.shortlist and others.isdisjoint(one.shortlist)]
 
     def share_rules(self, names: Iterable[str]) -> None:
         """Offer each concept the rules that its siblings follow."""

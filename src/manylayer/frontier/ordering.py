@@ -39,7 +39,7 @@ def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
         # A wrong cell breaks its children's rules too, which makes flattened rules look better
         # than they are. So arrange once more, without holding those cells against anyone.
         study.suspects = near
-        fits.judge_again(forget=near)
+        fits.judge_again()
         units = _layered(fits, names)
     return left_to_right(units, fits) if study.is_exploratory else units
 

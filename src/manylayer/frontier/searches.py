@@ -67,7 +67,9 @@ def _searched(study: Study, errand: Errand) -> Search:
     shortlist = begun.shortlist if begun else task.shortlist()
     task = task.narrowed(shortlist)
     unit = begun.found if begun else quick_search(task)
-    if offered := [helper for helper in helpers if task.readable.issuperset(parents(helper))]:
+    searched = {variable.name for variable in task.columns}
+    readable = (helper for helper in helpers if task.readable.issuperset(parents(helper)))
+    if offered := [helper for helper in readable if not searched.isdisjoint(parents(helper))]:
         unit = search_again(task.with_helpers(offered), unit)
     elif not quick and not helpers:
         unit = deep_search(task, unit)

@@ -21,7 +21,7 @@ IDENTIFYING = re.compile(r"(?i:^unnamed|(^|[^a-z])(id|key|no|nr|index|row)\W*$)|
 
 
 def log2_factorial(counts: Floats | Ints | float) -> Floats:
-    bits: Floats = gammaln(np.asarray(counts) + 1.0) / math.log(2)
+    bits: Floats = gammaln(counts + 1.0) / math.log(2)
     return bits
 
 

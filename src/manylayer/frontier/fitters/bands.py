@@ -56,17 +56,17 @@ def band(task: Task, of: Expr, values: Floats | None = None, order: Ints | None 
         values = task.scope.evaluate(of)
     if order is None:
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
-    rows = order[target.known[order]]
+    rows = order[target.known[order]] if target.has_blanks else order
     ranked, count = values[rows], len(target.levels)
     # A wrong row costs about as much as pointing at it; a cut, that and the class that follows.
     miss_bits = math.log2(len(rows) + 2) / 2 + math.log2(count)
     bits, given = segment(ranked, target.codes[rows], count, 1.5 * miss_bits, miss_bits)
-    starts = np.flatnonzero(np.diff(given))[:MOST_BANDS] + 1
+    starts = (given[1:] != given[:-1]).nonzero()[0][:MOST_BANDS] + 1
     gaps = list(zip(ranked[starts - 1].tolist(), ranked[starts].tolist(), strict=True))
     per_row = bits / max(len(rows), 1)
     levels = [*given[:1], *given[starts]]
-    span = float(ranked.min(initial=np.inf)), float(ranked.max(initial=-np.inf))
-    return Banding(of, per_row * target.counts.sum(), gaps, span, levels)
+    span = (float(ranked[0]), float(ranked[-1])) if len(rows) else (np.inf, -np.inf)
+    return Banding(of, per_row * len(target.order), gaps, span, levels)
 
 
 def decision(condition: Expr, target: Variable, yes: int, no: int) -> Expr:

@@ -12,8 +12,9 @@ from scipy.linalg.lapack import dgesv
 from manylayer.frontier.arrays import Floats, highest
 
 MOST_TERMS = 40
-MOST_VIOLATED = 0.08
-"""With more than this share of its inequalities broken, a unit is no rule."""
+MOST_VIOLATED, MOST_LEFT = 0.08, 0.4
+"""A unit is no rule if it breaks more than these shares of all its inequalities, or of those that
+constants alone would break."""
 
 LEAST_PACE = 0.02
 """Terms that each take less than this share off the loss are not heading for a rule."""
@@ -32,6 +33,8 @@ def separating_terms(terms: Floats, biases: Floats) -> list[int]:
     support: list[int] = []
     design, strikes = biases, 0
     weights, bits = solve(design, np.zeros(len(design)))
+    unexplained = np.count_nonzero(weights @ design <= 0)
+    most_violated = min(MOST_VIOLATED * design.shape[1], MOST_LEFT * unexplained)
     squares = terms**2
     while (weights @ design <= 0).any() and len(support) < MOST_TERMS and strikes < 2:
         best = _most_useful(terms, squares, design, weights)
@@ -42,7 +45,7 @@ def separating_terms(terms: Floats, biases: Floats) -> list[int]:
         before = bits
         weights, bits = solve(design, np.append(weights, 0))
         strikes = 0 if before - bits > max(term_bits / 2, LEAST_PACE * bits) else strikes + 1
-    if np.mean(weights @ design <= 0) > MOST_VIOLATED:
+    if np.count_nonzero(weights @ design <= 0) > most_violated:
         return []
     # Drop what later terms made needless, the lightest first.
     fixed = len(biases)

@@ -17,6 +17,7 @@ from manylayer.graph.expression import Expr, Ref, op
 
 SAMPLE = 800
 SHARP_SAMPLE = 5000
+LEEWAY_BITS = 6.0
 
 
 def fit_threshold(task: Task) -> Iterator[Expr]:
@@ -34,8 +35,14 @@ def fit_threshold(task: Task) -> Iterator[Expr]:
     rows = task.sample(SHARP_SAMPLE, terms.complete())
     x, spreads = standardised(terms.on(rows))
     weights = sharp_weights(np.vstack(_inequalities(x, ranks[target.codes[rows]])))
-    versions = tidy_directions(weights[: len(support)] / spreads)
-    yield from best_bands([_band_sum(task, version, terms.exprs) for version in versions], target)
+    weights = weights[: len(support)] / spreads
+    # No rounding of the weights errs less than they do, so the dearer ones need not all be tried.
+    least, bandings = band(task, written_sum(weights, terms.exprs, 0.0)).bits, list[Banding]()
+    for version in sorted(tidy_directions(weights), key=_price):
+        if bandings and least + _price(version) > min(one.bits for one in bandings) + LEEWAY_BITS:
+            break
+        bandings.append(_band_sum(task, version, terms.exprs))
+    yield from best_bands(bandings, target)
 
 
 def fit_family(task: Task) -> Iterator[Expr]:
@@ -78,7 +85,11 @@ def _band_sum(task: Task, weights: Sequence[float], exprs: Sequence[Expr]) -> Ba
     else:
         total = written_sum(weights, exprs, 0.0)
     banding = band(task, total)
-    return banding._replace(bits=banding.bits + sum(4 + weight_bits(w) for w, _ in terms))
+    return banding._replace(bits=banding.bits + _price(weights))
+
+
+def _price(weights: Sequence[float]) -> float:
+    return sum(4 + weight_bits(weight) for weight in weights if weight)
 
 
 def _inequalities(x: Floats, ranks: Ints) -> tuple[Floats, Floats]:

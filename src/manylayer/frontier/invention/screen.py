@@ -14,6 +14,9 @@ WINDOW = 50
 BINS = 20
 IMPURITY = 0.6
 
+LEAST_SHARE = 0.05
+"""A helper that tells less of the classes than this refines a guess, and is no part of a rule."""
+
 
 class Screen:
     """A sample of rows in which a rare class is well represented, and so are its near misses."""
@@ -24,7 +27,8 @@ class Screen:
         self.classes = task.target.codes[self.rows]
         counts = np.maximum(np.bincount(self.classes), 1)
         self._prior = Prior.of(np.log2(len(rows) / counts), len(rows), IMPURITY)
-        self.price = log2(len(task.pool) + 1) + 6
+        whole = float(counts @ np.log2(len(rows) / counts))
+        self.price = max(log2(len(task.pool) + 1) + 6, LEAST_SHARE * whole)
         """What a helper must save, over the blocks that it is made of, to be worth trying."""
 
     def by_level(self, levels: Ints) -> Floats:
