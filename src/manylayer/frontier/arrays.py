@@ -19,7 +19,7 @@ def highest(scores: Floats, count: int) -> Ints:
 
 
 def distinct(cells: Ints) -> tuple[Ints, Ints]:
-    """Which whole numbers occur, rising, and the place of each among them. Small ones need no sort."""
+    """The whole numbers that occur, and the place of each among them. Small ones need no sort."""
     if cells.max(initial=0) > 16 * len(cells):
         return np.unique(cells, return_inverse=True)
     occurs = np.bincount(cells) > 0

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from manylayer.frontier.arrays import Floats
+from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.statistical.decision import Estimate
 from manylayer.frontier.statistical.folds import Split, deal
@@ -26,9 +27,8 @@ PRINTING_DECIMALS = 5
 PATCHWORK_SHARE = 0.25
 """A rule that takes this share of its column's bits to write, and still errs, is suspect."""
 
-RESTING_SHARE, SHORT_BITS = 0.03, 40.0
+RESTING_SHARE, SHORT_BITS = 0.03, 30.0
 """So is one that takes this share and rests on estimated concepts, unless it is this short."""
-
 
 
 def conclude(
@@ -58,25 +58,31 @@ def conclude(
 
 
 def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
-    """Let a long rule give way if it errs often, or errs and rests on estimated concepts.
+    """Let a rule give way if it is two of these: long, often wrong, built on estimated concepts.
 
     Such a rule can often be pieced together from correlated labels, or along a noisy boundary. It
     is no use for checking, and it may still become the statistical unit if it predicts best.
     """
-    units, estimated = dict(units), set[str]()
-    for name in list(prediction_order(study, units)):
+    kept, estimated = dict(units), set[str]()
+    for name in prediction_order(study, units):
         target, unit = study.variables[name], units[name]
         rests = not estimated.isdisjoint(unit.parents)
         if unit.is_rule and target.has_classes and name not in study.knowledge.rules:
-            tally = _tally(target, unit, study)
-            errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
-            most = PATCHWORK_SHARE * target.whole_bits
-            most = min(most, max(RESTING_SHARE * target.whole_bits, SHORT_BITS)) if rests else most
-            if errs and rule_bits(unit.rule, study) > most:
-                units[name] = replace(unit, status=Status.STATISTICAL)
-        if rests or not units[name].is_rule:
+            reads_guess = any(p in units and not units[p].is_rule for p in unit.parents)
+            is_rough = reads_guess and not is_crisp(unit, target)
+            if is_rough or _is_long_and_errs(unit, target, study, rests=rests):
+                kept[name] = replace(unit, status=Status.STATISTICAL)
+        if rests or not kept[name].is_rule:
             estimated.add(name)
-    return units
+    return kept
+
+
+def _is_long_and_errs(unit: Unit, target: Variable, study: Study, *, rests: bool) -> bool:
+    tally, most = _tally(target, unit, study), PATCHWORK_SHARE * target.whole_bits
+    if rests:
+        most = min(most, max(RESTING_SHARE * target.whole_bits, SHORT_BITS))
+    errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
+    return errs and rule_bits(unit.rule, study) > most
 
 
 def _from_rule(target: Variable, unit: Unit, from_inputs: Floats, study: Study) -> Concept:

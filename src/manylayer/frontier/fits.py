@@ -7,9 +7,9 @@ from functools import reduce
 
 import numpy as np
 
+from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.finishing import finished
-from manylayer.frontier.search import is_crisp
 from manylayer.frontier.searches import Briefing, Errand, Search
 from manylayer.frontier.sharing import shared_units
 from manylayer.frontier.study import Study
@@ -50,11 +50,10 @@ class Fits:
         asked = {name: frozenset({name, *columns}) for name, columns in barred.items()}
         errands = []
         for name, columns in asked.items():
-            earlier = self._searches[name]
-            is_quick = quick or self._is_spent(name, columns)
-            if name not in self.given and not any(one.answers(columns, is_quick) for one in earlier):
+            earlier, hasty = self._searches[name], quick or self._is_spent(name, columns)
+            if name not in self.given and not any(one.answers(columns, hasty) for one in earlier):
                 begun = next((one for one in earlier if one.barred == columns), None)
-                errands.append(Errand(name, columns, is_quick, begun))
+                errands.append(Errand(name, columns, hasty, begun))
         for errand, search in zip(errands, self._run(errands, stage), strict=True):
             self._searches[errand.name].append(search)
             self._slow[errand.name] += not errand.quick and not self._leaves_few(errand.barred)
@@ -78,8 +77,7 @@ class Fits:
         suspects = self.study.suspects.keys()
         for name in suspects:
             others = suspects - {name}
-            earlier = self._searches[name]
-            earlier[:] = [one for one in earlier if one.shortlist and others.isdisjoint(one.shortlist)]
+            self._searches[name] = [one for one in self._searches[name] if not one.saw(others)]
 
     def share_rules(self, names: Iterable[str]) -> None:
         """Offer each concept the rules that its siblings follow."""
@@ -120,7 +118,6 @@ class Fits:
 
     def _leaves_few(self, barred: frozenset[str]) -> bool:
         return len(self.study.variables) - len(barred) <= FEW_COLUMNS
-
 
 
 def _given(name: str, rule: Expr, study: Study) -> Unit:

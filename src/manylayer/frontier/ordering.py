@@ -11,9 +11,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.fits import Fits
 from manylayer.frontier.rewiring import left_to_right, rewired
-from manylayer.frontier.search import is_crisp
 from manylayer.frontier.sources import from_sources
 from manylayer.frontier.task import WIDE
 from manylayer.frontier.unit import Unit

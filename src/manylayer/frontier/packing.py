@@ -41,10 +41,10 @@ def overlaps(sets: Words, rows: Words, counts: Ints) -> None:
 
 
 @kernel
-def ones(word: np.uint64) -> np.intp:
+def ones(word: np.uint64) -> int:
     """The set bits of a word, in the form that the compiler turns into one instruction."""
     word = word - ((word >> np.uint64(1)) & np.uint64(0x5555555555555555))
     pairs = np.uint64(0x3333333333333333)
     word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
     word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return np.intp((word * np.uint64(0x0101010101010101)) >> np.uint64(56))
+    return int(np.intp((word * np.uint64(0x0101010101010101)) >> np.uint64(56)))

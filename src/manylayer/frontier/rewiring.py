@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.fits import Fits
-from manylayer.frontier.search import is_crisp
 from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit
 
 LONGEST_TURN = 3
 """The most rules in a row that are turned round at once."""
-
 
 
 def rewired(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
+from manylayer.frontier.confidence import CONSTANT_BITS, is_sure
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.fitters.bands import MOST_BANDS, fit_bands
 from manylayer.frontier.fitters.choice import fit_choice
@@ -22,19 +23,13 @@ from manylayer.frontier.invention.pieces import fit_pieces
 from manylayer.frontier.invention.rates import fit_rates
 from manylayer.frontier.invention.steps import fit_floor, fit_remainder
 from manylayer.frontier.task import Task
-from manylayer.frontier.unit import WRONG_CELLS_SHARE, Unit, unexplained_bits
+from manylayer.frontier.unit import Unit
 from manylayer.frontier.variable import Variable
 from manylayer.graph.concept import Status
 from manylayer.graph.expression import Const, Expr
 
 RULES_SHARE = 0.7
 """The share of a time limit that goes to rules; the rest is for statistical units."""
-
-CONSTANT_BITS = 3.0
-"""What a column that never varies costs: more than following a rule that many siblings share."""
-
-CLOSE_SHARE = 0.25
-"""Of the bits that a column costs without a rule."""
 
 PLAIN_BITS = 80.0
 """A rule this short is not beaten by one with a slow fitter's work inside it."""
@@ -98,26 +93,10 @@ def search_again(task: Task, best: Unit) -> Unit:
     )
 
 
-def is_close(unit: Unit, target: Variable) -> bool:
-    """Whether a unit costs little beside the column that it explains."""
-    return unit.bits <= max(CLOSE_SHARE * unexplained_bits(target), CONSTANT_BITS)
-
-
-def is_crisp(unit: Unit, target: Variable) -> bool:
-    """Whether a rule errs no more than wrong cells would make it. A formula is never luck."""
-    is_clean = unit.exceptions <= WRONG_CELLS_SHARE * unit.rows
-    return unit.is_rule and (not target.has_classes or is_clean)
-
-
-def is_sure(unit: Unit, target: Variable) -> bool:
-    """Whether an exact rule is so cheap that it must have the right parents."""
-    return unit.status is Status.EXACT and is_close(unit, target)
-
-
 def _contest(task: Task, best: Unit, fitters: Iterable[Fitter]) -> Unit:
     """Once the parents are sure, fitters only try to restate the rule over them."""
     for fitter in fitters:
-        asked = task.within(best.parents) if is_sure(best, task.target) else task
+        asked = task.within(best.parents) if is_sure(best, task) else task
         best = _improved(best, fitter, asked)
     return best
 

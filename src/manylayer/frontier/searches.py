@@ -1,12 +1,13 @@
 """One search as an errand that any worker can run, and the record of what it settled."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 
 from manylayer.frontier.arrays import Ints
-from manylayer.frontier.search import deep_search, is_close, is_sure, quick_search, search, search_again
+from manylayer.frontier.confidence import is_close, is_sure
+from manylayer.frontier.search import deep_search, quick_search, search, search_again
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
@@ -29,6 +30,9 @@ class Search(NamedTuple):
     """All that it looked at, if that was not everything else."""
     is_sure: bool
     is_close: bool
+
+    def saw(self, columns: Set[str]) -> bool:
+        return self.shortlist is None or not self.shortlist.isdisjoint(columns)
 
     def answers(self, barred: frozenset[str], quick: bool) -> bool:
         """Whether this search makes another needless: it saw as much, and was not led astray."""
@@ -73,9 +77,9 @@ def _searched(study: Study, errand: Errand) -> Search:
         unit = search_again(task.with_helpers(offered), unit)
     elif not quick and not helpers:
         unit = deep_search(task, unit)
-        if shortlist and unit.exceptions and is_close(unit, task.target):
-            unit = _mended(task, unit)
-    return Search(barred, quick, unit, shortlist, is_sure(unit, task.target), is_close(unit, task.target))
+        is_short_of_sure = is_close(unit, task.target) and not is_sure(unit, task)
+        unit = _mended(task, unit) if shortlist and is_short_of_sure and unit.exceptions else unit
+    return Search(barred, quick, unit, shortlist, is_sure(unit, task), is_close(unit, task.target))
 
 
 def _mended(task: Task, unit: Unit) -> Unit:

@@ -55,7 +55,7 @@ class Survey:
     def leads(self, target: Variable, readable: Set[str], rows: Ints) -> list[str]:
         """The readable columns that any screen proposes. Cells are counted on the given rows."""
         usable = self._usable(readable)
-        search = self._cells(target, usable, rows)
+        search = self._cells(rows, _binned(target)[rows], usable)
         # The best set, then each step's best, then each step's second best, and so on.
         steps = [step for grown in search.grown.values() for step in enumerate(grown)]
         in_turn = [search.leader(), *(keys for _, keys in sorted(steps, key=lambda step: step[0]))]
@@ -67,11 +67,17 @@ class Survey:
     def telling(self, errors: Variable, readable: Set[str]) -> list[str]:
         """The few readable columns that tell more than chance would about a unit's errors."""
         usable, rows = self._usable(readable), np.flatnonzero(errors.known)[:CORRELATED_ROWS]
-        search = self._cells(errors, usable, rows)
+        search = self._cells(rows, _binned(errors)[rows], usable)
         ranked = sorted(search.scores, key=search.scores.__getitem__)
         places = [key for keys in ranked[: min(ranked.index(()), BY_ERRORS)] for key in keys]
         places += self._by_regression(errors, usable)[:BY_ERRORS] if errors.is_number else []
         return [self._names[place] for place in places]
+
+    def share_told(self, some: Ints, others: Ints, readable: Set[str]) -> float:
+        """What share of the bits that tell some rows from others a few readable columns save."""
+        classes = np.repeat([0, 1], [len(some), len(others)])
+        search = self._cells(np.append(some, others), classes, self._usable(readable))
+        return 1 - search.scores[search.leader()] / search.scores[()]
 
     def _usable(self, readable: Set[str]) -> Mask:
         return np.fromiter(map(readable.__contains__, self._names), bool)
@@ -86,8 +92,7 @@ class Survey:
         often = np.where(equal > LEAST_EQUAL * len(y), equal, -np.inf)
         return [*highest(often, BY_EQUALITY), *highest(bounding, 2 * BY_EQUALITY)]
 
-    def _cells(self, target: Variable, usable: Mask, rows: Ints) -> KeySearch:
-        classes = _binned(target)[rows]
+    def _cells(self, rows: Ints, classes: Ints, usable: Mask) -> KeySearch:
         order = np.argsort(classes, kind="stable")
         rows, classes = rows[order], classes[order]
         counts = np.maximum(np.bincount(classes), 1)

@@ -4,8 +4,6 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-import numpy as np
-
 from manylayer.frontier.arrays import Floats, Ints, Mask
 from manylayer.frontier.blocks import Terms
 from manylayer.frontier.conditions import Conditions
@@ -22,6 +20,10 @@ WIDE, WIDE_FOR_CLASSES = 128, 64
 SURVEYED_ROWS = 900
 LEAST_FAMILY, MOST_FAMILY = 3, 256
 
+LEAST_ERRORS, MOST_ERRORS, RIGHT_TO_WRONG = 40, 200, 8
+RANDOM_SHARE = 0.2
+"""Errors are random if columns tell less than this share of the bits that say where they are."""
+
 
 class Task:
     """What a fitter is given. It judges each rule once, however often it is proposed."""
@@ -34,6 +36,7 @@ class Task:
         self.to_beat = math.inf
         """The bits of the best rule so far. A fitter may give up on anything dearer."""
         self._judged: dict[Expr, Unit] = {}
+        self._foreseen: dict[Expr, float] = {}
 
     @cached_property
     def columns(self) -> list[Variable]:
@@ -51,6 +54,16 @@ class Task:
 
     def best(self, rules: Iterable[Expr]) -> Unit:
         return min(map(self.judge, rules), key=lambda unit: unit.rank)
+
+    def errs_at_random(self, unit: Unit) -> bool:
+        """Whether a unit errs often enough to show that the other columns do not tell where."""
+        if unit.exceptions >= LEAST_ERRORS and unit.rule not in self._foreseen:
+            rows = self.study.shuffled[self.target.known[self.study.shuffled]]
+            wrong = rows[unit.wrong[rows]][:MOST_ERRORS]
+            right = rows[~unit.wrong[rows]][: RIGHT_TO_WRONG * len(wrong)]
+            others = self.readable.difference(unit.parents)
+            self._foreseen[unit.rule] = self.study.survey.share_told(wrong, right, others)
+        return self._foreseen.get(unit.rule, 1.0) < RANDOM_SHARE
 
     def within(self, pool: Iterable[str]) -> "Task":
         """The same concept, read from other columns."""

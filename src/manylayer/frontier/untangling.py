@@ -8,9 +8,9 @@ without the next member, and the one that loses least changes its wish, if need 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from manylayer.frontier.confidence import is_close
 from manylayer.frontier.fits import Fits
 from manylayer.frontier.rewiring import reads
-from manylayer.frontier.search import is_close
 from manylayer.frontier.unit import Unit, unexplained_bits
 
 Cycle = tuple[str, ...]

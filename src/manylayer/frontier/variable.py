@@ -17,11 +17,13 @@ MOST_CLASSES = 32
 LEAST_IDENTIFIED = 20
 """Fewer whole numbers than this may well differ, and lie close together, by chance."""
 
+LEAST_SAMPLED = 10_000
+
 IDENTIFYING = re.compile(r"(?i:^unnamed|(^|[^a-z])(id|key|no|nr|index|row)\W*$)|[a-z](Id|ID)$")
 
 
 def log2_factorial(counts: Floats | Ints | float) -> Floats:
-    bits: Floats = gammaln(counts + 1.0) / math.log(2)
+    bits: Floats = gammaln(np.asarray(counts) + 1.0) / math.log(2)
     return bits
 
 
@@ -111,7 +113,10 @@ class Variable:
             return False
         is_dense = self.levels[-1] / 2 - self.levels[0] / 2 < count
         is_unique = count >= 0.99 * len(self.order)
-        return is_unique and bool(is_dense or IDENTIFYING.search(self.name))
+        # In a sample of a long table, a counter rises by gaps as even as chance makes them.
+        gaps = np.diff(self.values[self.known] / 2)
+        is_sampled = count >= LEAST_SAMPLED and gaps.min() > 0 and gaps.std() < 1.5 * gaps.mean()
+        return is_unique and bool(is_dense or is_sampled or IDENTIFYING.search(self.name))
 
     def value(self, level: int) -> Value:
         """A level as a rule writes it."""

@@ -60,7 +60,7 @@ def grow_clauses(conditions: Words, rows: Words, prices: Prices, logs: Floats) -
                         _extend(chosen[old, state], step, i, leaders[k])
         # Only an impure clause that could still overtake the best is worth growing.
         least = (max(records[THRIFTIEST], 0.0) + price + prices.condition) / prices.missed
-        found = np.intp(0)  # a plain 0 would have each helper compiled twice
+        found = width * 0  # a literal would have the helper compiled twice
         for state in range(width):
             for i in range(count):
                 hit, miss = hits[state, i], misses[state, i]
@@ -68,7 +68,7 @@ def grow_clauses(conditions: Words, rows: Words, prices: Prices, logs: Floats) -
                     gain = hit * (logs[hit] - logs[hit + miss] - prior)
                     if found < len(gains) or gain > gains[-1]:
                         found = _insert(gain, state * count + i, gains, places, found)
-        width = np.intp(0)
+        width *= 0
         for at in range(found):
             state, i = divmod(places[at], count)
             if width < BEAM and _narrow(beam[old, state], conditions, i, beam[new], width):
@@ -125,7 +125,7 @@ def _insert(gain: float, place: int, gains: Floats, places: Ints, found: int) ->
 
 @kernel
 def _narrow(rows: Words, conditions: Words, added: int, beam: Words, slot: int) -> bool:
-    """Put the rows that pass a condition in a slot. Tells whether no earlier slot has just those."""
+    """Put the rows that pass a condition in a slot, and tell if no earlier slot has just those."""
     for j in range(rows.shape[1]):
         beam[slot, 0, j] = rows[0, j] & conditions[j, added]
         beam[slot, 1, j] = rows[1, j] & conditions[j, added]

@@ -1,6 +1,7 @@
 """The highest of several weighted sums: the unit for classes that have no order."""
 
 from collections.abc import Iterator
+from itertools import repeat
 from math import log2
 
 import numpy as np
@@ -49,7 +50,8 @@ def fit_choice(task: Task) -> Iterator[Expr]:
         tidy = np.array(version) * np.sign(np.dot(version, weights))
         scale = (tidy @ weights) / (tidy @ tidy or 1)
         for biases in _biases(tidy @ signed, wins, np.append(scale, constants[1:] - constants[0])):
-            scores = (written_sum(tidy * (options == k), terms.exprs, biases[k]) for k in range(count))
+            own = (tidy * (options == k) for k in range(count))
+            scores = map(written_sum, own, repeat(terms.exprs), biases)
             yield Choice(tuple(map(Option, map(target.value, range(count)), scores)))
 
 

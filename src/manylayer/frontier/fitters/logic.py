@@ -14,8 +14,8 @@ from manylayer.frontier.blocks import negated
 from manylayer.frontier.conditions import Condition
 from manylayer.frontier.fitters.bands import decision
 from manylayer.frontier.fitters.clauses import Clause, Cover, all_hold, any_holds
-from manylayer.frontier.packing import Rows, pack
 from manylayer.frontier.fitters.phrasing import any_of, joined
+from manylayer.frontier.packing import Rows, pack
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import unexplained_bits
 from manylayer.graph.expression import Expr, op

@@ -63,7 +63,8 @@ def _searched(task: Task) -> list[KeySet]:
         target.surprise,
     )
     search.loners = np.array([_is_loner(key, task) for key in keys])
-    width = int(np.clip(BEAM_WORK / (len(target.order) * max(len(keys), len(task.readable) // 2)), 3, 12))
+    breadth = max(len(keys), len(task.readable) // 2)  # a shortlist has had a beam already
+    width = int(np.clip(BEAM_WORK / (len(target.order) * breadth), 3, 12))
     ranked = search.run(target.whole_bits, log2(len(task.study.variables)) + 1, width, MOST_KEYS)
     found = (KeySet([keys[k] for k in at], search.scores[at]) for at in ranked[:SHORTLIST])
     return [one for one in found if one.bits < WORTH_WRITING * target.whole_bits]

@@ -78,7 +78,7 @@ def solve_nearest(design: Floats, weights: Floats) -> Floats:
         margins = weights @ design
         if chosen.any() and margins[~chosen].min(initial=np.inf) > FAR:
             break
-        chosen[highest(-margins, NEAREST + 3 * np.count_nonzero(margins <= 0))] = True
+        chosen[highest(-margins, NEAREST + 3 * int((margins <= 0).sum()))] = True
         weights, _ = solve(design[:, chosen], weights, steps=30)
     return weights
 

@@ -52,7 +52,8 @@ def sums(
     """Tidy sums of the task's terms that hold on most of these rows."""
     exprs, x = task.terms.exprs, task.terms.on(rows)
     if blank_as_zero:
-        blank = np.array([isinstance(e, Ref) and task.study.variables[e.name].has_blanks for e in exprs])
+        gapped = {column.ref for column in task.columns if column.has_blanks}
+        blank = np.array([expr in gapped for expr in exprs])
         exprs = [op("fill", expr, 0.0) if b else expr for expr, b in zip(exprs, blank, strict=True)]
         x = np.where(blank[:, None], np.nan_to_num(x), x)
     y, half_step = task.target.values[rows], task.target.step[rows] / 2

@@ -49,7 +49,10 @@ def _joined(pieces: list[Piece], task: Task, search: Callable[[Task], Unit]) -> 
         return
     envelopes = list(_envelopes(sorted(formulas, key=lambda formula: isinstance(formula, Const))))
     yield from envelopes
-    if not (envelopes and task.best(envelopes).is_rule) and (chain := _chain(pieces, task, search)):
+    stray = task.target.known & ~np.any([piece.holds for piece in pieces], axis=0)
+    best = task.best(envelopes)
+    is_settled = best.is_rule and np.count_nonzero(best.wrong & ~stray) < LEAST_ROWS
+    if not is_settled and (chain := _chain(pieces, task, search)):
         yield chain
 
 

@@ -1,0 +1,30 @@
+"""How far a unit can be trusted, which settles how much more searching it calls for."""
+
+from manylayer.frontier.task import Task
+from manylayer.frontier.unit import WRONG_CELLS_SHARE, Unit, unexplained_bits
+from manylayer.frontier.variable import Variable
+from manylayer.graph.concept import Status
+
+CONSTANT_BITS = 3.0
+"""What a column that never varies costs: more than following a rule that many siblings share."""
+
+CLOSE_SHARE = 0.25
+"""Of the bits that a column costs without a rule."""
+
+
+def is_close(unit: Unit, target: Variable) -> bool:
+    """Whether a unit costs little beside the column that it explains."""
+    return unit.bits <= max(CLOSE_SHARE * unexplained_bits(target), CONSTANT_BITS)
+
+
+def is_crisp(unit: Unit, target: Variable) -> bool:
+    """Whether a rule errs no more than wrong cells would make it. A formula is never luck."""
+    is_clean = unit.exceptions <= WRONG_CELLS_SHARE * unit.rows
+    return unit.is_rule and (not target.has_classes or is_clean)
+
+
+def is_sure(unit: Unit, task: Task) -> bool:
+    """Whether a rule must have the right parents: it is cheap, and errs at random if at all."""
+    if not unit.is_rule or not is_close(unit, task.target):
+        return False
+    return unit.status is Status.EXACT or task.errs_at_random(unit)
