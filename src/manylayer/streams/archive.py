@@ -9,7 +9,7 @@ from manylayer.errors import InputError
 from manylayer.files import MB, replacing
 
 LARGEST = 1000 * MB
-"""Unpacked. A stream of a thousand columns takes about 50 MB."""
+"""Unpacked. A column takes some tens of kilobytes."""
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, OverflowError)
 
