@@ -15,10 +15,12 @@ from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.fits import Fits
 from manylayer.frontier.rewiring import left_to_right, rewired
 from manylayer.frontier.sources import from_sources
-from manylayer.frontier.task import WIDE
 from manylayer.frontier.unit import Unit
 from manylayer.frontier.untangling import untangled
 from manylayer.graph.concept import Status
+
+MOST_NAMED, MOST_EXPLORED = 12, 128
+"""How many concepts are ordered from the sources up. More have their cycles opened one by one."""
 
 
 def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
@@ -48,6 +50,6 @@ def _layered(fits: Fits, names: Sequence[str]) -> dict[str, Unit]:
     if fits.study.knowledge.share:
         fits.share_rules(names)
     wishes = fits.each_without(dict.fromkeys(names, ()), "Finding rules")
-    # A wide table's cycles join into one, and to ask all its members each time would take too long.
-    needs_sources = fits.study.is_exploratory and len(names) <= WIDE
-    return rewired((from_sources if needs_sources else untangled)(wishes, fits), fits)
+    # The frontier weighs all of a cycle's members at every step, which suits only a few of them.
+    most = MOST_EXPLORED if fits.study.is_exploratory else MOST_NAMED
+    return rewired((from_sources if len(names) <= most else untangled)(wishes, fits), fits)

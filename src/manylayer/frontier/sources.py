@@ -1,8 +1,8 @@
-"""Open the cycles among wishes where no column is known to be an input.
+"""Order a few concepts from the sources up.
 
-Then every relation can be read in several ways, and second wishes would only lead from one to the
-next. So the frontier starts from nothing: of concepts that wait on each other, the one that loses
-least by settling for what is known goes first. The first few get no rule, and are the sources.
+A wish whose parents are all known is granted, and that advances the frontier. Of concepts that wait
+on each other, the one that loses least by settling for what is known goes first. Where no column is
+known to be an input, the first few settle for no rule at all, and are the sources.
 """
 
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Open the cycles among wishes, the shortest first.
+"""Order many concepts, by opening the cycles among their wishes, the shortest first.
 
 A concept can often be told from its child, as `net` from `total - tax`. The child has no other
 rule, but the concept has its true one. So a cycle's members are asked for a second wish that does

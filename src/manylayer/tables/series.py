@@ -51,6 +51,9 @@ def _from_pandas(column: Any) -> pl.Series:
         return instants.dt.convert_time_zone(getattr(zone, "key", "UTC"))
     if isinstance(column.dtype, np.dtype) or column.dtype.kind == "f":
         return _from_array(column.to_numpy())
+    if column.dtype.type is str:  # each distinct text is converted once
+        codes, texts = column.factorize()
+        return pl.Series([*texts, None], dtype=pl.String).gather(codes)
     return _from_objects(column.astype(object))
 
 
