@@ -86,6 +86,11 @@ def deep_search(task: Task, best: Unit) -> Unit:
     return _contest(task, best, (*SLOW, *INVENTIVE))
 
 
+def search_widely(task: Task, best: Unit) -> Unit:
+    """Try to beat a unit by a threshold over all columns, where only a shortlist has been seen."""
+    return _contest(task.within(task.readable), best, [Fitter(fit_threshold, _classes)])
+
+
 def search_again(task: Task, best: Unit) -> Unit:
     """Try to beat a unit with the helpers that have since been offered, inventing no more."""
     return _contest(

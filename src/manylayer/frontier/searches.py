@@ -7,7 +7,7 @@ import numpy as np
 
 from manylayer.frontier.arrays import Ints
 from manylayer.frontier.confidence import is_close, is_sure
-from manylayer.frontier.search import deep_search, quick_search, search, search_again
+from manylayer.frontier.search import deep_search, quick_search, search, search_again, search_widely
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
@@ -87,6 +87,10 @@ def _mended(task: Task, unit: Unit) -> Unit:
 
     A parent of little weight shows only there.
     """
+    if any(not task.study.variables[name].has_classes for name in unit.parents):
+        unit = search_widely(task, unit)
+        if is_sure(unit, task) or not unit.exceptions:
+            return unit
     target, expected = task.target, task.scope.evaluate(unit.rule)
     if target.has_classes:
         pairs = target.codes * (len(target.levels) + 1) + np.searchsorted(target.levels, expected)

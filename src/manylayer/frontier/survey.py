@@ -20,7 +20,7 @@ from manylayer.tables.column import Kind
 BINS = 5
 """How many a number is cut into."""
 
-CORRELATED_ROWS = 4096
+CORRELATED_ROWS, MOST_CELLS = 4096, 20_000_000
 MOST_STORED = 4096
 """With more terms than this, correlations are computed as they are needed."""
 
@@ -32,8 +32,8 @@ COMPARED_ROWS, BY_EQUALITY = 500, 5
 LEAST_EQUAL, MOST_CROSSED = 0.1, 0.025
 _SIDES = (np.less, np.greater)
 
-EXPLAINED = 1e-4
-"""Single precision cannot tell a smaller share of a variance from none."""
+EXPLAINED, STANDING_IN = 1e-9, 1e-3
+"""Shares of a variance: one that is as good as none, and one that is little enough to overlook."""
 
 
 class Survey:
@@ -47,7 +47,7 @@ class Survey:
         self._compared = rows[:COMPARED_ROWS]
         self._values = np.array([variable.values[self._compared] for variable in variables])
         self._owners = np.repeat(np.arange(len(terms)), [len(own.exprs) for own in terms])
-        self._correlated = np.sort(rows[:CORRELATED_ROWS])
+        self._correlated = np.sort(rows[: min(CORRELATED_ROWS, MOST_CELLS // len(variables))])
         self._x = np.vstack([self._standard(own) for own in terms])
         self._own = np.einsum("ij,ij->i", self._x, self._x)
         self._stored = self._x @ self._x.T if len(self._x) <= MOST_STORED else None
@@ -114,10 +114,10 @@ class Survey:
             y = self._standard(Terms.of(target))
             shared, left = y @ self._x.T, float((y**2).sum())
         fresh = self._own * usable[self._owners]
-        basis = np.zeros((MOST_TERMS, len(fresh)), np.float32)
+        basis = np.zeros((MOST_TERMS, len(fresh)))
         price, rows, strikes = log2(len(fresh) + 1) + 2, self._x.shape[1], 0
         for step in range(MOST_TERMS):
-            gains = (shared**2).sum(axis=0) / np.where(fresh > EXPLAINED, fresh, np.inf)
+            gains = (shared**2).sum(axis=0) / np.where(fresh > 100 * EXPLAINED, fresh, np.inf)
             if left <= EXPLAINED or strikes > 2 or not gains.any():
                 break
             best = int(gains.argmax())
@@ -127,13 +127,13 @@ class Survey:
             fresh = fresh - basis[step] ** 2
             saved = rows / 2 * log2(left / max(left - gains[best], EXPLAINED))
             left, strikes = left - gains[best], 0 if saved > price else strikes + 1
-        held = usable[self._owners] & (self._own > 0) & (fresh <= 10 * EXPLAINED)
+        held = usable[self._owners] & (self._own > 0) & (fresh <= STANDING_IN)
         return list(self._owners[highest(np.where(held, -fresh, -np.inf), 2 * MOST_TERMS)])
 
     def _standard(self, terms: Terms) -> Floats:
-        """Terms of length 1 but for their blanks, in single precision."""
+        """Terms of length 1 but for their blanks."""
         x = np.nan_to_num(standardised(terms.on(self._correlated))[0])
-        return np.asarray(x / np.sqrt(len(self._correlated)), np.float32)
+        return np.asarray(x / np.sqrt(len(self._correlated)))
 
     def _correlations(self, terms: int | Ints) -> Floats:
         found = self._x[terms] @ self._x.T if self._stored is None else self._stored[terms]

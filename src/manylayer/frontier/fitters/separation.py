@@ -4,6 +4,7 @@ A margin is `biases.T @ b + terms.T @ w`, one for each inequality that a unit sh
 Thresholds, bands and choices differ only in how they write their inequalities.
 """
 
+from collections.abc import Sequence
 from math import log, log2
 
 import numpy as np
@@ -27,14 +28,15 @@ FAR, SURE = 5.0, 36.0
 """A margin above the first hardly moves the weights, and one above the second not at all."""
 
 
-def separating_terms(terms: Floats, biases: Floats) -> list[int]:
+def separating_terms(terms: Floats, biases: Floats, start: Sequence[int] = ()) -> list[int]:
     """Choose among `terms`, shaped `(terms, margins)`; none if no short sum comes close."""
     term_bits = log2(len(terms) + 1) + 2
-    support: list[int] = []
-    design, strikes = biases, 0
-    weights, bits = solve(design, np.zeros(len(design)))
-    unexplained = np.count_nonzero(weights @ design <= 0)
-    most_violated = min(MOST_VIOLATED * design.shape[1], MOST_LEFT * unexplained)
+    weights, bits = solve(biases, np.zeros(len(biases)))
+    unexplained = np.count_nonzero(weights @ biases <= 0)
+    most_violated = min(MOST_VIOLATED * biases.shape[1], MOST_LEFT * unexplained)
+    support, design, strikes = list(start), np.vstack([biases, terms[list(start)]]), 0
+    if start:
+        weights, bits = solve(design, np.zeros(len(design)), steps=30)
     squares = terms**2
     while (weights @ design <= 0).any() and len(support) < MOST_TERMS and strikes < 2:
         best = _most_useful(terms, squares, design, weights)

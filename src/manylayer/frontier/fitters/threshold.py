@@ -1,16 +1,16 @@
 """A weighted sum cut into ordered bands: the threshold unit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints
-from manylayer.frontier.blocks import is_test, negated
+from manylayer.frontier.arrays import Floats, Ints, highest
+from manylayer.frontier.blocks import Terms, is_test, negated
 from manylayer.frontier.fitters.bands import Banding, band, best_bands
 from manylayer.frontier.fitters.pursuit import Pursuit, standardised
 from manylayer.frontier.fitters.separation import separating_terms, sharp_weights
 from manylayer.frontier.fitters.sums import written_sum
-from manylayer.frontier.numbers import significant, weight_bits
+from manylayer.frontier.numbers import significant, simplest, weight_bits
 from manylayer.frontier.task import Task
 from manylayer.frontier.variable import MOST_CLASSES
 from manylayer.graph.expression import Expr, Ref, op
@@ -18,6 +18,11 @@ from manylayer.graph.expression import Expr, Ref, op
 SAMPLE = 800
 SHARP_SAMPLE = 5000
 LEEWAY_BITS = 6.0
+
+ROUNDS, MENDABLE = 3, 0.03
+"""Terms are chosen again, with the rows closest to a cut, if no more than this share is missed."""
+
+Weights = tuple[float, ...]
 
 
 def fit_threshold(task: Task) -> Iterator[Expr]:
@@ -29,20 +34,63 @@ def fit_threshold(task: Task) -> Iterator[Expr]:
     if (ranks := task.study.ranks(target)) is None:
         ranks = _class_ranks(x, target.codes[rows])
     support = separating_terms(*_inequalities(x, ranks[target.codes[rows]]))
-    if len(support) < 2:
-        return
-    terms = terms.pick(support)
+    for _ in range(ROUNDS if len(support) > 1 else 0):
+        weights, checked, margins = _weighed(terms.pick(support), ranks, task)
+        yield from _tidied(weights, terms.pick(support), task)
+        if not 0 < np.mean(margins <= 0) <= MENDABLE or len(checked) <= SAMPLE:
+            return
+        # A stand-in for a parent, or a parent of little weight, shows only close to a cut.
+        rows = np.union1d(rows[: SAMPLE // 2], checked[highest(-np.abs(margins), SAMPLE // 2)])
+        x = np.nan_to_num(standardised(terms.on(rows))[0])
+        earlier = support
+        support = separating_terms(*_inequalities(x, ranks[target.codes[rows]]), earlier)
+        if support == earlier or len(support) < 2:
+            return
+
+
+def _weighed(terms: Terms, ranks: Ints, task: Task) -> tuple[Floats, Ints, Floats]:
+    """The terms' weights, the rows that they were fitted on, and each row's least margin."""
     rows = task.sample(SHARP_SAMPLE, terms.complete())
-    x, spreads = standardised(terms.on(rows))
-    weights = sharp_weights(np.vstack(_inequalities(x, ranks[target.codes[rows]])))
-    weights = weights[: len(support)] / spreads
+    (x, spreads), ranks = standardised(terms.on(rows)), ranks[task.target.codes[rows]]
+    solution = sharp_weights(np.vstack(_inequalities(x, ranks)))
+    weights, cuts = solution[: len(x)], np.concatenate([[-np.inf], -solution[len(x) :], [np.inf]])
+    return (
+        weights / spreads,
+        rows,
+        np.minimum(weights @ x - cuts[ranks], cuts[ranks + 1] - weights @ x),
+    )
+
+
+def _tidied(weights: Floats, terms: Terms, task: Task) -> Iterator[Expr]:
+    """The best rules with rounded weights."""
     # No rounding of the weights errs less than they do, so the dearer ones need not all be tried.
-    least, bandings = band(task, written_sum(weights, terms.exprs, 0.0)).bits, list[Banding]()
-    for version in sorted(tidy_directions(weights), key=_price):
-        if bandings and least + _price(version) > min(one.bits for one in bandings) + LEEWAY_BITS:
-            break
-        bandings.append(_band_sum(task, version, terms.exprs))
-    yield from best_bands(bandings, target)
+    least = band(task, written_sum(weights, terms.exprs, 0.0)).bits
+    bandings: dict[Weights, Banding] = {}
+
+    def attempt(versions: Iterable[Weights]) -> None:
+        for version in sorted(versions, key=_price):
+            best = min((banding.bits for banding in bandings.values()), default=np.inf)
+            if version not in bandings and least + _price(version) <= best + LEEWAY_BITS:
+                bandings[version] = _band_sum(task, version, terms.exprs)
+
+    attempt(map(_in_whole_numbers, tidy_directions(weights)))
+    if bandings:
+        attempt(_neighbours(min(bandings, key=lambda version: bandings[version].bits)))
+    return best_bands(list(bandings.values()), task.target)
+
+
+def _in_whole_numbers(weights: Weights) -> Weights:
+    """`a + 20*b` rather than `0.05*a + b`, where a row on the cut could fall on either side."""
+    unit = min(filter(None, map(abs, weights)), default=1.0)
+    multiples = tuple(significant(weight / unit, 12) for weight in weights)
+    return multiples if unit < 1 and all(map(float.is_integer, multiples)) else weights
+
+
+def _neighbours(weights: Weights) -> Iterator[Weights]:
+    """The same with one weight a little rounder."""
+    for at, weight in enumerate(weights):
+        if (rounder := simplest(*sorted((0.85 * weight, 1.15 * weight)))) != weight:
+            yield (*weights[:at], rounder, *weights[at + 1 :])
 
 
 def fit_family(task: Task) -> Iterator[Expr]:
@@ -56,7 +104,7 @@ def fit_family(task: Task) -> Iterator[Expr]:
     )
 
 
-def tidy_directions(weights: Floats) -> list[tuple[float, ...]]:
+def tidy_directions(weights: Floats) -> list[Weights]:
     """Multiples of the weights, rounded. Their scale is free, so the sign is mostly positive."""
     sizes = np.abs(weights[weights != 0])
     if not len(sizes) or not np.isfinite(sizes).all():
