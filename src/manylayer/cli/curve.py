@@ -50,7 +50,7 @@ def curve(
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Find how many labelled rows are needed for every target to reach a goal.
+    """Find how many labelled rows the targets need to reach a goal.
 
     It learns from random subsets of the table and tests on the other rows. If the table is too
     small it extrapolates, or says that the curve levels off below the goal.

@@ -32,7 +32,7 @@ def export(
         typer.Option("-o", "--output", metavar="FILE", help="Where to write. By default, printed."),
     ] = None,
 ) -> None:
-    """Write a model as one SQL query, or as a Python module with no dependencies."""
+    """Write a model as one SQL query, or as standalone Python."""
     from manylayer.export.python import to_python
     from manylayer.export.sql.query import to_sql
     from manylayer.graph.model_file import load

@@ -22,9 +22,7 @@ def report(
     ],
     data: Annotated[
         TableArgument | None,
-        typer.Argument(
-            metavar="[DATA]", parser=TableArgument, help="A table to check and to plot."
-        ),
+        typer.Argument(metavar="DATA", parser=TableArgument, help="A table to check and to plot."),
     ] = None,
 ) -> None:
     """Write one HTML page that works offline.

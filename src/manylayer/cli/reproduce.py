@@ -21,7 +21,7 @@ QUICK = "A quick run shrinks the problems, so its figures do not compare with th
 
 def reproduce(
     name: Annotated[
-        str | None, typer.Argument(metavar="[NAME|all]", help="Leave it out to list the names.")
+        str | None, typer.Argument(metavar="NAME|all", help="Leave it out to list the names.")
     ] = None,
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="The folder for JSON and plots.")

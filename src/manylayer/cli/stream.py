@@ -71,7 +71,7 @@ def stream(
     share: Share = True,
     seed: Seed = 0,
 ) -> None:
-    """Learn from a file or standard input of any length, in bounded memory.
+    """Learn from a file or pipe of any length, in bounded memory.
 
     Rows may state only some columns, and columns and classes may appear late. Ctrl-C saves.
 

@@ -34,7 +34,7 @@ def update(
     targets: OptionalTargets = None,
     revise: Annotated[
         list[str] | None,
-        typer.Option(metavar="COL", help="An old concept to learn again, likewise."),
+        typer.Option(metavar="COL", help="An old concept to learn again. Repeatable."),
     ] = None,
     ignore: Ignore = None,
     output: Annotated[
@@ -49,7 +49,7 @@ def update(
     jobs: Jobs = -1,
     scheduler: Scheduler = None,
 ) -> None:
-    """Teach a model new concepts from a new table, and print what changed.
+    """Teach a model new concepts from a new table.
 
     Old concepts are building blocks, even where the table lacks their columns. Their rules change
     only when named with --revise. With nothing named, it finds the new columns that follow a rule.
