@@ -27,8 +27,9 @@ PRINTING_DECIMALS = 5
 PATCHWORK_SHARE = 0.25
 """A rule that takes this share of its column's bits to write, and still errs, is suspect."""
 
-RESTING_SHARE, SHORT_BITS = 0.03, 30.0
-"""So is one that takes this share and rests on estimated concepts, unless it is this short."""
+RESTING_SHARE, SHORT_BITS, OFTEN = 0.03, 30.0, 0.01
+"""So is one that takes this share and more than so many bits, if it rests on estimated concepts and
+errs on more than this share of the rows."""
 
 
 def conclude(
@@ -79,7 +80,7 @@ def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
 
 def _is_long_and_errs(unit: Unit, target: Variable, study: Study, *, rests: bool) -> bool:
     tally, most = _tally(target, unit, study), PATCHWORK_SHARE * target.whole_bits
-    if rests:
+    if rests and tally.exceptions > OFTEN * tally.rows:
         most = min(most, max(RESTING_SHARE * target.whole_bits, SHORT_BITS))
     errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
     return errs and rule_bits(unit.rule, study) > most
