@@ -142,7 +142,7 @@ def test_bad_input_gets_one_line_and_leaves_every_file_whole(run, tmp_path, line
 
 
 def test_ctrl_c_is_quiet_and_leaves_the_old_model(run, monkeypatch, orders_model, tmp_path):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(learning, "teach", interrupt)

@@ -129,6 +129,7 @@ def refusal(path):
         ('"labels": []', '"labels": ["A"]', "Only a category has labels."),
         ('"decimals": 2', '"decimals": 401', "Its decimals and digits must be from 0 to 400."),
         ('"rows": 98', '"rows": ' + "9" * 19, "It cannot have 2 exceptions in 99999"),
+        ('"classes": [\n        false', '"classes": [2', "Its classes must be false and true."),
         ('"S",', "1,", "Column 'band': Its classes must be labels."),
         ('"S",', '"L",', "Column 'band': It lists a class twice."),
     ],

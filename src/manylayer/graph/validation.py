@@ -49,6 +49,8 @@ def check_concept(concept: Concept, fields: Mapping[str, Field]) -> None:
     holds = _holds(concept.field)
     if any(_sort(value) != holds for value in concept.classes):
         raise InputError(f"Its classes must be {holds}.")
+    if concept.field.kind is Kind.FLAG and not set(concept.classes) <= {False, True}:
+        raise InputError("Its classes must be false and true.")
     if len(set(concept.classes)) < len(concept.classes):
         raise InputError("It lists a class twice.")
     if concept.odds and not _odds_fit(concept.rule, concept.classes, concept.odds):
