@@ -13,7 +13,8 @@ CHANGES = {
     "fuzz_cells": 30,
     "fuzz_arff": 60,
     "fuzz_delimited": 40,
-    "fuzz_checkpoints": 12, "fuzz_models": 60,
+    "fuzz_checkpoints": 12,
+    "fuzz_models": 60,
 }
 
 
