@@ -5,8 +5,8 @@ from pathlib import Path
 import fuzz_rules
 from mutation import JSON
 
-from manylayer.api.layers_file import read_layers
-from manylayer.api.settings import knowledge_of, read_settings, told_fields
+from manylayer.api.learning.layers_file import read_layers
+from manylayer.api.learning.settings import knowledge_of, read_settings, told_fields
 from manylayer.online.layers import resolve
 from manylayer.tables.column import Field, Kind
 

@@ -10,9 +10,9 @@ from engines import Engine, module
 from graphs import columns, concept, graph_over
 
 import manylayer
-from manylayer.api import toml_file
+from manylayer.api.learning import toml_file
+from manylayer.api.learning.settings import read_settings
 from manylayer.api.network import Network
-from manylayer.api.settings import read_settings
 from manylayer.cli import main
 from manylayer.errors import InputError
 from manylayer.export.python import to_python

@@ -27,23 +27,23 @@ __all__ = [
 
 if TYPE_CHECKING:
     from manylayer import datasets
-    from manylayer.api.curriculum import Curriculum
-    from manylayer.api.estimators import FrontierLearner
-    from manylayer.api.learning import learn
+    from manylayer.api.estimators.curriculum import Curriculum
+    from manylayer.api.estimators.frontier import FrontierLearner
+    from manylayer.api.estimators.stream_to_layers import StreamToLayers
+    from manylayer.api.learning.teaching import learn
     from manylayer.api.network import Network, load
-    from manylayer.api.sampling import samples_needed
-    from manylayer.api.stream_to_layers import StreamToLayers
+    from manylayer.api.sample_size.measuring import samples_needed
     from manylayer.tables.table_file import TableFile
 else:
     _HOMES = {
-        "Curriculum": "api.curriculum",
-        "FrontierLearner": "api.estimators",
+        "Curriculum": "api.estimators.curriculum",
+        "FrontierLearner": "api.estimators.frontier",
         "Network": "api.network",
-        "StreamToLayers": "api.stream_to_layers",
+        "StreamToLayers": "api.estimators.stream_to_layers",
         "TableFile": "tables.table_file",
-        "learn": "api.learning",
+        "learn": "api.learning.teaching",
         "load": "api.network",
-        "samples_needed": "api.sampling",
+        "samples_needed": "api.sample_size.measuring",
     }
 
     def __getattr__(name):

@@ -2,8 +2,8 @@ import pytest
 from rich.cells import cell_len
 
 from manylayer import Network
-from manylayer.api.listing import listing
-from manylayer.api.wording import evidence_phrases, score_text
+from manylayer.api.listings.rules import listing
+from manylayer.api.listings.wording import evidence_phrases, score_text
 from manylayer.graph.concept import Closest, Concept, Evidence, Status
 from manylayer.graph.expression import Const, Ref, parents, weighted
 from manylayer.graph.graph import Graph

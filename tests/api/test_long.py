@@ -8,8 +8,8 @@ import pytest
 
 import manylayer
 from manylayer import FrontierLearner, InputError, InputWarning
-from manylayer.api import parts, spool
 from manylayer.api.long import mending, sample, surveying
+from manylayer.api.parts import passes, spool
 from manylayer.cli import main
 from manylayer.graph.lots import lots_of
 
@@ -25,7 +25,7 @@ A, B, C = np.random.default_rng(0).integers(0, 1000, (3, ROWS))
 def small(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sample, "ROWS", SAMPLE)
-    monkeypatch.setattr(parts, "CELLS", 20_000)
+    monkeypatch.setattr(passes, "CELLS", 20_000)
     monkeypatch.setattr(spool, "IN_MEMORY", 1000)
 
 
@@ -127,7 +127,7 @@ def test_fields_are_those_of_the_whole_table(monkeypatch):
 
 @pytest.mark.parametrize("cells", [20_000, 10**6])
 def test_a_stray_word_is_reported_with_its_row(cells, monkeypatch):
-    monkeypatch.setattr(parts, "CELLS", cells)
+    monkeypatch.setattr(passes, "CELLS", cells)
     row = UNSAMPLED[-5]
     a = pl.Series(A).cast(pl.String).scatter(row, "oops")
     with pytest.warns(InputWarning, match=f"Column 'a', row {row + 1}: 'oops'") as caught:
@@ -163,7 +163,7 @@ def test_the_model_is_the_same_from_any_source_in_parts_of_any_size(tmp_path, mo
     frame.write_parquet("data.parquet")
     models = set()
     for source, cells in (("data.csv", 9000), ("data.parquet", 25_000), (frame.to_pandas(), 10**6)):
-        monkeypatch.setattr(parts, "CELLS", cells)
+        monkeypatch.setattr(passes, "CELLS", cells)
         manylayer.learn(source, ["y", "guess"]).save("model.json")
         models.add((tmp_path / "model.json").read_text())
     network = FrontierLearner().fit(frame.drop("y", "guess"), frame["y", "guess"]).network_

@@ -7,9 +7,9 @@ from graphs import columns, concept, graph_over
 from sklearn.metrics import r2_score
 
 import manylayer
-from manylayer.api import parts, spool
+from manylayer.api.parts import passes, spool
 from manylayer.cli import main
-from manylayer.graph import checking, patterns
+from manylayer.graph.checking import inspection, patterns
 from manylayer.graph.model_file import save
 
 ROWS = 600
@@ -47,8 +47,8 @@ def table(tmp_path, monkeypatch):
 
 
 def shrink(monkeypatch, cells):
-    monkeypatch.setattr(parts, "CELLS", cells)
-    monkeypatch.setattr(checking, "BATCH", 7)
+    monkeypatch.setattr(passes, "CELLS", cells)
+    monkeypatch.setattr(inspection, "BATCH", 7)
     monkeypatch.setattr(patterns, "GUESSED_FROM", 20)
     monkeypatch.setattr(spool, "IN_MEMORY", 100)
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import manylayer
-from manylayer.api import learning
+from manylayer.api.learning import teaching
 from manylayer.cli import main
 from manylayer.cli.progress import lines
 
@@ -145,7 +145,7 @@ def test_ctrl_c_is_quiet_and_leaves_the_old_model(run, monkeypatch, orders_model
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(learning, "teach", interrupt)
+    monkeypatch.setattr(teaching, "teach", interrupt)
     assert run("learn orders.csv -t total -o model.json") == (130, "", "")
     assert (tmp_path / "model.json").read_bytes() == orders_model.read_bytes()
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from manylayer import datasets
-from manylayer.api.layers_file import read_layers
+from manylayer.api.learning.layers_file import read_layers
 from manylayer.cli import main
 from manylayer.errors import InputError
 from manylayer.online.layers import plan_of

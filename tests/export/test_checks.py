@@ -11,8 +11,8 @@ from graphs import column, concept
 from manylayer.export.program import checking
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
-from manylayer.graph.blame import blame
-from manylayer.graph.checking import check
+from manylayer.graph.checking.blame import blame
+from manylayer.graph.checking.inspection import check
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
 from manylayer.graph.model_file import load

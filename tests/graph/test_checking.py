@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from graphs import columns, concept, graph_over
 
-from manylayer.api.clues import fault_patterns
-from manylayer.graph.checking import Fault, Inspection, Suspect, check
+from manylayer.api.checking.clues import fault_patterns
+from manylayer.graph.checking.inspection import Fault, Inspection, Suspect, check
+from manylayer.graph.checking.patterns import Pattern
 from manylayer.graph.concept import Status
-from manylayer.graph.patterns import Pattern
 from manylayer.tables.column import Column
 from manylayer.tables.table import Table
 

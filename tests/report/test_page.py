@@ -9,8 +9,8 @@ import pytest
 from graphs import columns, concept, graph_over
 
 import manylayer
+from manylayer.api.applying.reporting import MOST_CELLS, Report, compose
 from manylayer.api.network import Network
-from manylayer.api.reporting import MOST_CELLS, Report, compose
 from manylayer.cli import main
 from manylayer.graph.concept import Closest, Odds
 from manylayer.graph.graph import Graph

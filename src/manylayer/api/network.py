@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 
-from manylayer.api.applying import Predictions, evaluate_table
-from manylayer.api.checking import Audit
-from manylayer.api.explaining import explain_row, steps_frame
-from manylayer.api.listing import headline, listing
-from manylayer.api.results import like
-from manylayer.api.settings import SettingsSource, read_settings
+from manylayer.api.applying.dataframes import like
+from manylayer.api.applying.explaining import explain_row, steps_frame
+from manylayer.api.applying.predicting import Predictions, evaluate_table
+from manylayer.api.checking.audit import Audit
+from manylayer.api.learning.settings import SettingsSource, read_settings
+from manylayer.api.listings.rules import headline, listing
 from manylayer.errors import InputError
 from manylayer.files import StrPath
 from manylayer.graph import binding, model_file
@@ -21,7 +21,7 @@ from manylayer.graph.summary import summarise
 from manylayer.tables.table import Table, read_table
 
 if TYPE_CHECKING:
-    from manylayer.api.reporting import Report
+    from manylayer.api.applying.reporting import Report
 
 
 class Network:
@@ -169,7 +169,7 @@ class Network:
             seed: The same network, table and seed give the same result.
             n_jobs: How many processes search for rules, as `learn` takes it.
         """
-        from manylayer.api.updating import update
+        from manylayer.api.learning.updating import update
         from manylayer.workers import Workers
 
         with Workers(n_jobs) as workers:
@@ -215,7 +215,7 @@ class Network:
         Returns:
             The page, which a notebook shows in place. It has `save(path)`, and its text as `html`.
         """
-        from manylayer.api.reporting import Report, compose
+        from manylayer.api.applying.reporting import Report, compose
 
         return Report(compose(self._graph, None if table is None else read_table(table), title))
 

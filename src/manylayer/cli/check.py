@@ -45,10 +45,10 @@ def check(
     Each fault is reported once, on the cell that is wrong and not on those computed from it. The
     exit status is 1 if there is a wrong cell that was not accepted.
     """
-    from manylayer.api.checking import Audit, write_lines
-    from manylayer.api.fault_listing import CellLines, summary_lines, verdict_lines
-    from manylayer.api.spool import spooling
-    from manylayer.api.wording import counted
+    from manylayer.api.checking.audit import Audit, write_lines
+    from manylayer.api.listings.faults import CellLines, summary_lines, verdict_lines
+    from manylayer.api.listings.wording import counted
+    from manylayer.api.parts.spool import spooling
     from manylayer.graph.model_file import load
     from manylayer.tables.table import check_writable
 

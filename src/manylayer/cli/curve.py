@@ -55,10 +55,10 @@ def curve(
     It learns from random subsets of the table and tests on the other rows. If the table is too
     small it extrapolates, or says that the curve levels off below the goal.
     """
-    from manylayer.api.estimators import FrontierLearner
-    from manylayer.api.learning import prepare
-    from manylayer.api.sample_size import check_picture
-    from manylayer.api.sampling import examples_of, measure
+    from manylayer.api.estimators.frontier import FrontierLearner
+    from manylayer.api.learning.lesson import prepare
+    from manylayer.api.sample_size.measuring import examples_of, measure
+    from manylayer.api.sample_size.result import check_picture
     from manylayer.cli.progress import progress
     from manylayer.samples.goal import Goal
     from manylayer.tables.table import read_table

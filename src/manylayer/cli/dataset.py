@@ -56,8 +56,8 @@ def dataset(
     planted is a random layered network (5,000 rows), whose true rules are saved beside the table:
     for net.csv, in the model file net.truth.json. More rows extend the same table.
     """
-    from manylayer.api.layers_file import write_layers
-    from manylayer.api.wording import counted
+    from manylayer.api.learning.layers_file import write_layers
+    from manylayer.api.listings.wording import counted
     from manylayer.tables.table import check_writable
 
     check_writable(output)
@@ -89,8 +89,8 @@ def dataset(
 
 def _write_domain(name: str, output: Path, rows: int | None, seed: int) -> "tuple[Layer, ...]":
     from manylayer import datasets
-    from manylayer.api.listing import NARROWEST, paragraph
-    from manylayer.api.wording import counted
+    from manylayer.api.listings.rules import NARROWEST, paragraph
+    from manylayer.api.listings.wording import counted
     from manylayer.tables.table import read_table
 
     make = getattr(datasets, name)
@@ -105,7 +105,7 @@ def _write_domain(name: str, output: Path, rows: int | None, seed: int) -> "tupl
 
 
 def _write_planted(output: Path, rows: int | None, **shape: Any) -> "tuple[Layer, ...]":
-    from manylayer.api.wording import counted
+    from manylayer.api.listings.wording import counted
     from manylayer.cli.progress import progress
     from manylayer.datasets.planting import ROWS, Source
     from manylayer.graph.model_file import save

@@ -27,7 +27,7 @@ def evaluate(
     Each is scored from the inputs alone, and given its parents' true values, beside the best
     constant. The score is accuracy, or R2 for a quantity.
     """
-    from manylayer.api.applying import evaluate_table
+    from manylayer.api.applying.predicting import evaluate_table
     from manylayer.graph.model_file import load
     from manylayer.tables.names import quoted
 
@@ -45,7 +45,7 @@ def evaluate(
 def _table(evaluations: "list[Evaluation]") -> "Table":
     from rich.table import Table
 
-    from manylayer.api.wording import score_text
+    from manylayer.api.listings.wording import score_text
     from manylayer.graph.tokens import printable
 
     rows = [

@@ -79,12 +79,14 @@ def learn(
     A rule is exact if it holds on every row, and near if it holds but for isolated exceptions. A
     statistical unit predicts but is no rule, and an unlearned one is no better than a constant.
     """
-    from manylayer.api.checking import count_faults
-    from manylayer.api.layers_file import read_layers
-    from manylayer.api.learning import Request, listed, prepare, read_lesson, teach
-    from manylayer.api.parts import Parts
-    from manylayer.api.settings import read_settings, told_fields
-    from manylayer.api.wording import counted
+    from manylayer.api.checking.audit import count_faults
+    from manylayer.api.learning.layers_file import read_layers
+    from manylayer.api.learning.lesson import Request, prepare, read_lesson
+    from manylayer.api.learning.options import listed
+    from manylayer.api.learning.settings import read_settings, told_fields
+    from manylayer.api.learning.teaching import teach
+    from manylayer.api.listings.wording import counted
+    from manylayer.api.parts.passes import Parts
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import save
     from manylayer.workers import Workers
@@ -115,7 +117,7 @@ def learn(
             lesson = prepare(parts.whole().expecting(told), *request)
         lesson = lesson.told(known, share=share)
         if learner == "curriculum":
-            from manylayer.api.coursework import follow
+            from manylayer.api.learning.curriculum import follow
 
             graph, course = follow(plan, lesson, seed, report, time_limit)
         else:
@@ -130,7 +132,7 @@ def learn(
         command = shlex.join(["manylayer", "check", str(output), *data.words()])
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
     if page:
-        from manylayer.api.reporting import Report, compose
+        from manylayer.api.applying.reporting import Report, compose
 
         Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)
         say(f"Saved the report to {page}")

@@ -37,8 +37,8 @@ def predict(
 
     The result has the same rows and columns, with absent concepts appended.
     """
-    from manylayer.api.applying import Predictions
-    from manylayer.api.wording import blanks_text
+    from manylayer.api.applying.predicting import Predictions
+    from manylayer.api.listings.wording import blanks_text
     from manylayer.graph.model_file import load
     from manylayer.tables.table import check_writable, write_parts
 

@@ -30,7 +30,7 @@ def report(
     It draws the network and gives each rule with its evidence. With a table, it also lists the
     wrong cells and plots the statistical concepts.
     """
-    from manylayer.api.reporting import Report, compose
+    from manylayer.api.applying.reporting import Report, compose
     from manylayer.graph.model_file import load
     from manylayer.tables.table import read_table
 

@@ -39,7 +39,7 @@ def show(
 
 def print_rules(graph: "Graph", *, brief: bool = False, only: Container[str] | None = None) -> None:
     """Print the listing in colour, at the terminal's width."""
-    from manylayer.api.listing import listing
+    from manylayer.api.listings.rules import listing
 
     out = console()
     lines = (Text.assemble(*line) for line in listing(graph, out.width, brief=brief, only=only))

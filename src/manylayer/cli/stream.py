@@ -135,7 +135,7 @@ def _follow(run: "Run", note: Callable[[int], None]) -> None:
 
 
 def _finish(run: "Run") -> None:
-    from manylayer.api.wording import counted
+    from manylayer.api.listings.wording import counted
 
     print_rules(run.finish(), brief=True)
     malformed = run.stream.malformed

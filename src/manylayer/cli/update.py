@@ -23,7 +23,7 @@ from manylayer.cli.show import print_rules
 from manylayer.cli.terminal import say
 
 if TYPE_CHECKING:
-    from manylayer.api.updating import Update
+    from manylayer.api.learning.updating import Update
     from manylayer.graph.graph import Graph
 
 
@@ -54,8 +54,8 @@ def update(
     Old concepts are building blocks, even where the table lacks their columns. Their rules change
     only when named with --revise. With nothing named, it finds the new columns that follow a rule.
     """
-    from manylayer.api import updating
-    from manylayer.api.settings import read_settings
+    from manylayer.api.learning import updating
+    from manylayer.api.learning.settings import read_settings
     from manylayer.cli.progress import progress
     from manylayer.graph.model_file import load, save
     from manylayer.workers import Workers
@@ -83,7 +83,7 @@ def update(
 
 
 def _changes(old: "Graph", result: "Update") -> Iterator[str]:
-    from manylayer.api.wording import counted
+    from manylayer.api.listings.wording import counted
     from manylayer.graph.text import name_text, rule_text
 
     def naming(lead: str, names: Iterable[str]) -> list[str]:

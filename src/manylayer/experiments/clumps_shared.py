@@ -5,7 +5,7 @@ The paper learns each edge by itself, and needs 300 examples for 99%.
 
 from functools import partial
 
-from manylayer.api.learning import learn
+from manylayer.api.learning.teaching import learn
 from manylayer.datasets import clumps
 from manylayer.experiments.experiment import Bench, Finding, Results
 from manylayer.experiments.utgoff.two_clumps import TARGET

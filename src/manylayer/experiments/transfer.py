@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from statistics import fmean
 
-from manylayer.api.learning import learn
+from manylayer.api.learning.teaching import learn
 from manylayer.api.network import Network
 from manylayer.datasets import cards
 from manylayer.datasets.poker import hands

@@ -16,8 +16,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from manylayer.api.long.counting import counted
-from manylayer.api.long.telling import FEW_SEEN, telling
+from manylayer.api.long.evidence import counted
+from manylayer.api.long.feedback import FEW_SEEN, telling
 from manylayer.api.long.trial import Rows, Trial
 from manylayer.errors import InputError, InputWarning
 from manylayer.frontier.knowledge import Knowledge

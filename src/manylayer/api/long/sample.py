@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.api import parts
+from manylayer.api.parts import passes
 from manylayer.graph.lots import Draw, lots_of
 from manylayer.graph.prediction import Mask
 from manylayer.graph.tallies import Part
@@ -51,7 +51,7 @@ class FairDraw:
 
 def drawn_from(columns: Sequence[Column], seed: int) -> LongTable:
     """The sample of columns that are already in memory."""
-    rows, step = len(columns[0].values), max(parts.CELLS // len(columns), 1)
+    rows, step = len(columns[0].values), max(passes.CELLS // len(columns), 1)
     draw, places = FairDraw([column.name for column in columns], seed), np.arange(rows)
     draw.offer(places, {column.name: column.known for column in columns})
     slices = [

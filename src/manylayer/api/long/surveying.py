@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from manylayer.api.long import sample
 from manylayer.api.long.sample import FairDraw, LongTable
-from manylayer.api.parts import Parts
-from manylayer.api.reservoir import Reservoir
-from manylayer.api.spool import Spool
+from manylayer.api.parts.passes import Parts
+from manylayer.api.parts.reservoir import Reservoir
+from manylayer.api.parts.spool import Spool
 from manylayer.errors import InputError, InputWarning
 from manylayer.frontier.watch import Progress
 from manylayer.graph.prediction import Mask

@@ -7,7 +7,7 @@ adds the next layer's whenever all so far are learned. STL is told nothing of th
 from collections.abc import Sequence
 from functools import partial
 
-from manylayer.api.streaming import cycle
+from manylayer.api.learning.stl import cycle
 from manylayer.datasets import Dataset, cards
 from manylayer.experiments.experiment import Bench, Finding, Plot, Results
 from manylayer.experiments.plots import Diagram

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from manylayer.api.streaming import cycle
+from manylayer.api.learning.stl import cycle
 from manylayer.datasets import Dataset
 from manylayer.experiments.experiment import Bench, Finding
 from manylayer.experiments.plots import Chart, Curve

@@ -10,7 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from manylayer.api.learning import Lesson, prepare, teach
+from manylayer.api.learning.lesson import Lesson, prepare
+from manylayer.api.learning.teaching import teach
 from manylayer.api.network import Network
 from manylayer.datasets import Dataset, cards
 from manylayer.errors import InputWarning

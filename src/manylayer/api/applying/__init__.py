@@ -1,0 +1,1 @@
+"""A graph applied to a table: predicted, scored, explained or reported."""

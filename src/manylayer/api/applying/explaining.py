@@ -1,0 +1,74 @@
+"""One row of a table explained: its cells are read, changed as asked, and run through the rules."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+import polars as pl
+
+from manylayer.api.listings.wording import counted
+from manylayer.api.parts.passes import named_for, parts_of
+from manylayer.errors import InputError, InputWarning
+from manylayer.graph.explanation import Step, explain, final_concepts
+from manylayer.graph.graph import Graph
+from manylayer.graph.prediction import needed_inputs
+from manylayer.graph.values import fields_of
+from manylayer.tables import names
+from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.table import Table, read_table
+
+_SCHEMA = dict.fromkeys(Step._fields, pl.String) | {"depth": pl.Int64, "share": pl.Float64}
+
+
+def explain_row(
+    graph: Graph, source: object, row: int, targets: Iterable[str], changes: Mapping[str, object]
+) -> list[Step]:
+    """The steps behind the targets, or behind every concept if none is named."""
+    table, at = _part_with(source, row)
+    table = named_for(graph, table)
+    wanted = names.match(targets, list(graph.concepts), owner="model", noun="concept")
+    fields = fields_of(graph)
+    read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
+    columns = (table.read_as(fields[name]) for name in read)
+    cells = {one.name: Column(one.field, one.values[at : at + 1]) for one in columns}
+    changed = {}
+    for given, value in changes.items():
+        name = names.find(given, list(fields), owner="model")
+        if name in cells or name in graph.concepts:
+            changed[name] = _cell(fields[name], value, may_be_blank=name in graph.inputs)
+        else:
+            doubt = f"No rule reads {name!r}, so setting it changes nothing."
+            warnings.warn(doubt, InputWarning, stacklevel=3)
+    return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed)
+
+
+def steps_frame(steps: list[Step]) -> pl.DataFrame:
+    """One row for each step."""
+    return pl.DataFrame(steps, schema=_SCHEMA, orient="row")
+
+
+def _part_with(source: object, row: int) -> tuple[Table, int]:
+    """The part that holds a row, and the row's position in it. Later parts are not read."""
+    rows = 0
+    for part in parts_of(source):
+        if isinstance(row, Integral) and rows < row <= rows + part.rows:
+            return part, row - rows - 1
+        rows += part.rows
+    raise InputError(
+        f"There is no row {row!r}: the table has {counted(rows, 'row')}, counted from 1."
+    )
+
+
+def _cell(field: Field, value: object, *, may_be_blank: bool) -> Column:
+    """A value read as a cell of the column would be, except that it must be readable."""
+    problem = f"Cannot set {field.name!r} to {value!r}."
+    with warnings.catch_warnings():
+        if field.kind is not Kind.CATEGORY:
+            warnings.simplefilter("error", InputWarning)
+        try:
+            cell = read_table({field.name: [value]}).read_as(field)
+        except (InputWarning, InputError):
+            raise InputError(f"{problem} Give a plain {field.kind} value.") from None
+    if not may_be_blank and not cell.known.all():
+        raise InputError(f"{problem} A concept cannot be set to a blank; give it a value.")
+    return cell

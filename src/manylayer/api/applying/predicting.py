@@ -1,0 +1,87 @@
+"""A graph applied to a table: the columns that it needs are read, and its answers put back."""
+
+from collections.abc import Iterator
+
+from manylayer.api.parts.passes import Parts, parts_of
+from manylayer.errors import InputError
+from manylayer.graph.concept import Concept
+from manylayer.graph.evaluation import Scope
+from manylayer.graph.graph import Graph
+from manylayer.graph.prediction import Blanks, needed_inputs, predict
+from manylayer.graph.probability import probabilities
+from manylayer.graph.scoring import Evaluation
+from manylayer.graph.tallies import Part, evaluate
+from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.names import quoted
+from manylayer.tables.spelling import as_text, spell
+from manylayer.tables.table import Table
+
+
+class Predictions:
+    """A table's parts with every concept filled in, and a count of the rows that have gone by."""
+
+    def __init__(self, graph: Graph, source: object, *, given: bool, proba: bool) -> None:
+        self._graph, self._source, self._given, self._proba = graph, source, given, proba
+        self.rows = 0
+        self.blanks = dict.fromkeys(graph.concepts, Blanks({}, 0))
+        """Why each concept came out blank where it did."""
+
+    def __iter__(self) -> Iterator[Table]:
+        concepts, read = self._graph.concepts.values(), max(len(needed_inputs(self._graph)), 1)
+        added = sum(1 + self._proba * len(concept.classes) for concept in concepts)
+        # An added cell takes less memory than one that is read, which is text first.
+        return map(self._filled, parts_of(self._source, read / (read + added / 4), self._graph))
+
+    def _filled(self, part: Table) -> Table:
+        graph = self._graph
+        columns = _inputs(graph, part) | (_concepts(graph, part) if self._given else {})
+        prediction = predict(graph, part.rows, columns, given=self._given)
+        answers = list(prediction.columns.values())
+        if self._proba:
+            for name, chances in probabilities(graph, prediction).items():
+                answers += map(Column, _chance_fields(graph.concepts[name]), chances.T)
+        self.rows += part.rows
+        for name, blanks in prediction.blanks.items():
+            self.blanks[name] += blanks
+        return part.with_columns(answers, keep=prediction.kept)
+
+
+def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
+    """The scores of the concepts that the table labels."""
+    parts = Parts(source, graph)
+    evaluations = evaluate(
+        graph, lambda: (Part(p.rows, _inputs(graph, p) | _concepts(graph, p)) for p in parts)
+    )
+    if graph.concepts and not evaluations:
+        raise InputError(
+            "The table has no true values to score against. "
+            f"Give it at least one of {quoted(list(graph.concepts))}."
+        )
+    return evaluations
+
+
+def classes_of(concept: Concept) -> Column:
+    """A concept's classes as a column, one to a row."""
+    scope = Scope(len(concept.classes))
+    return scope.decode(concept.field, scope.codes(concept.classes))
+
+
+def _inputs(graph: Graph, table: Table) -> dict[str, Column]:
+    needed = needed_inputs(graph)
+    if missing := [name for name in needed if name not in table.names]:
+        noun, pronoun = ("columns", "them") if missing[1:] else ("column", "it")
+        raise InputError(
+            f"The table has no {noun} {quoted(missing)}, which the model's rules read. "
+            f"Add {pronoun}, or check the header's spelling."
+        )
+    return {name: table.read_as(field) for name, field in needed.items()}
+
+
+def _concepts(graph: Graph, table: Table) -> dict[str, Column]:
+    present = (concept for name, concept in graph.concepts.items() if name in table.names)
+    return {concept.name: table.read_as(concept.field) for concept in present}
+
+
+def _chance_fields(concept: Concept) -> Iterator[Field]:
+    for label in as_text(spell(classes_of(concept))):
+        yield Field(f"P({concept.name}={label})", Kind.NUMBER, decimals=15)

@@ -1,0 +1,180 @@
+"""A graph, and perhaps a table, as a report: this gathers the facts and puts them into words."""
+
+import html
+from collections import defaultdict
+from collections.abc import Mapping
+
+from manylayer.api.checking.clues import fault_patterns
+from manylayer.api.listings.faults import pattern_text
+from manylayer.api.listings.rules import headline
+from manylayer.api.listings.wording import (
+    closest_text,
+    counted,
+    evidence_phrases,
+    fills_text,
+    score_text,
+)
+from manylayer.api.parts.passes import named_for
+from manylayer.errors import InputError
+from manylayer.files import StrPath, replacing
+from manylayer.graph.checking.inspection import Fault, check
+from manylayer.graph.concept import Concept, Status
+from manylayer.graph.graph import Graph
+from manylayer.graph.prediction import needed_inputs, predict
+from manylayer.graph.values import cell_text, fields_of
+from manylayer.report import plots
+from manylayer.report.diagram import draw
+from manylayer.report.page import Entry, Page, Verdict, WrongCell, WrongColumn, render
+from manylayer.report.rules import marked_up
+from manylayer.tables.column import Column, Field
+from manylayer.tables.names import quoted
+from manylayer.tables.table import Table
+
+MOST_CELLS = 50
+"""Listed for each column."""
+LONGEST_TEXT = 400
+
+
+class Report:
+    """One HTML page that needs no other file and no network. A notebook shows it in place."""
+
+    def __init__(self, page: Page) -> None:
+        self.html = render(page)
+
+    def save(self, path: StrPath) -> None:
+        """Write the page to `path`, whole or not at all."""
+        with replacing(path) as draft:
+            # Bytes, since a changed line ending would not match the hashes in the page's policy.
+            draft.write_bytes(self.html.encode())
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="manylayer report" sandbox="allow-scripts" width="100%" height="720" '
+            f'style="border: 0" srcdoc="{html.escape(self.html)}"></iframe>'
+        )
+
+
+def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = False) -> Page:
+    """What the report says. `learned` tells that the table is the one the graph came from."""
+    inputs, table = needed_inputs(graph), table and named_for(graph, table)
+    columns = {} if table is None else _read(graph, table)
+    fits = {} if table is None else _fits(graph, table.rows, columns)
+    readers: dict[str, list[str]] = {name: [] for name in (*graph.concepts, *inputs)}
+    for name, concept in graph.concepts.items():
+        for parent in concept.parents:
+            readers[parent].append(name)
+    unread = {name: "read by no rule" for name in graph.inputs if name not in inputs}
+    return Page(
+        title=title,
+        headline=headline(graph) if graph.concepts else "The model has no concepts",
+        diagram=draw(graph),
+        entries=[
+            _entry(concept, graph.layers[name], fits.get(name), learned=learned)
+            for name, concept in graph.concepts.items()
+        ],
+        readers=readers,
+        inputs={name: field.kind.value for name, field in inputs.items()},
+        unused=_by_reason(
+            {name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread
+        ),
+        verdict=None if table is None else _verdict(graph, table, columns),
+    )
+
+
+def _read(graph: Graph, table: Table) -> dict[str, Column]:
+    fields = fields_of(graph)
+    wanted = [*needed_inputs(graph), *graph.concepts]
+    columns = {name: table.read_as(fields[name]) for name in wanted if name in table.names}
+    if wanted and not columns:
+        raise InputError(
+            f"The table has none of the model's columns, which are {quoted(wanted)}. "
+            "Give another table, or none."
+        )
+    return columns
+
+
+def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plots.Fit | None]:
+    """A parent that the table lacks is computed, if the inputs allow."""
+    known = columns
+    if graph.concepts.keys() - columns.keys() and needed_inputs(graph).keys() <= columns.keys():
+        known = predict(graph, rows, columns, given=True).columns | columns
+    return {
+        name: plots.fit(concept, columns[name], known)
+        for name, concept in graph.concepts.items()
+        if concept.status is Status.STATISTICAL
+        and name in columns
+        and known.keys() >= set(concept.parents)
+    }
+
+
+def _entry(concept: Concept, layer: int, fit: plots.Fit | None, *, learned: bool) -> Entry:
+    remarks = [closest_text(concept.closest)] if concept.closest else []
+    remarks += [fills_text(concept)] if concept.fills else []
+    evidence = evidence_phrases(concept)
+    if concept.status is Status.STATISTICAL and concept.classes:
+        evidence[0] = f"accuracy {evidence[0]}"
+    return Entry(
+        name=concept.name,
+        layer=layer,
+        status=concept.status.value,
+        rule=marked_up(concept.rule),
+        evidence=[phrase.replace("R2 ", "R² ") for phrase in evidence],
+        remarks=list(map(_brief, remarks)),
+        fit=fit,
+        fit_note=_fit_note(concept, fit, learned=learned) if fit else "",
+    )
+
+
+def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
+    """The score on the plotted rows, and whether to trust it. A model keeps no rows to tell by."""
+    if concept.classes:
+        result = f"accuracy is {score_text(fit.score, 'accuracy')}"
+    else:
+        result = f"R² is {score_text(fit.score, 'r2')}"
+    if learned:
+        caveat = "These are the rows that it learned from, so"
+    elif fit.rows == concept.evidence.rows:
+        caveat = "It learned from just as many rows; if they are the same,"
+    else:
+        caveat = "If it learned from any of these rows,"
+    return (
+        f"On {counted(fit.rows, 'row')} of this table, {result}. "
+        f"{caveat} the fit may look better here than it will on new ones."
+    )
+
+
+def _verdict(graph: Graph, table: Table, columns: dict[str, Column]) -> Verdict:
+    findings, fields = check(graph, table.rows, columns), fields_of(graph)
+    patterns = fault_patterns(graph, table, findings.faults)
+    faults = defaultdict(list)
+    for fault in findings.faults:
+        faults[fault.column].append(fault)
+    wrong = {
+        name: WrongColumn(
+            len(own),
+            [_brief(pattern_text(one, fields[name], len(own))) for one in patterns[name]],
+            [_cell(fault, fields) for fault in own[:MOST_CELLS]],
+        )
+        for name in graph.concepts
+        if (own := faults[name])
+    }
+    rules = {n: why for n, why in findings.unchecked.items() if graph.concepts[n].status.is_rule}
+    return Verdict(table.rows, sum(map(bool, findings.checked.values())), wrong, _by_reason(rules))
+
+
+def _cell(fault: Fault, fields: Mapping[str, Field]) -> WrongCell:
+    notes = [f"shown by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
+    notes += (f"or {n} should be {cell_text(fields[n], value)}" for n, value in fault.suspects)
+    actual, expected = (cell_text(fields[fault.column], v) for v in (fault.actual, fault.expected))
+    return WrongCell(fault.row, *map(_brief, (actual, expected, "; ".join(notes))))
+
+
+def _by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    return dict(names)
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}… (cut short)"

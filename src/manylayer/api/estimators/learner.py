@@ -1,0 +1,164 @@
+"""What the estimators share. They differ only in how they build a graph."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from manylayer.api.applying.predicting import classes_of
+from manylayer.api.estimators.targets import read_y, split
+from manylayer.api.learning.held_out import read_split
+from manylayer.api.learning.lesson import Lesson
+from manylayer.api.learning.options import check_seed
+from manylayer.api.network import Network
+from manylayer.errors import InputError
+from manylayer.graph import scoring
+from manylayer.graph.graph import Graph
+from manylayer.graph.prediction import Prediction, needed_inputs, predict
+from manylayer.graph.probability import probabilities
+from manylayer.tables.column import Column, Field, Skipped
+from manylayer.tables.series import is_pandas
+from manylayer.tables.table import Table, read_table
+
+
+class Learner(BaseEstimator, ABC):  # type: ignore[misc]
+    """What every learner does with `X` and `y`.
+
+    Attributes:
+        network_: The learned `Network`. An array's columns are called `x0`, `x1`, ... in `X`,
+            and `y`, or `y0`, `y1`, ... in `y`.
+        classes_: The classes in the order of `predict_proba`'s columns; for a table of targets, a
+            list with one array each. A quantity has none.
+        n_features_in_: How many columns `X` had.
+        feature_names_in_: Their names, if `X` was a dataframe with text for headers.
+    """
+
+    @abstractmethod
+    def _learn(self, lesson: Lesson) -> Graph: ...
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn each column of `y` from the columns of `X` and the other columns of `y`.
+
+        Args:
+            X: The inputs: a dataframe, an array or a sparse matrix.
+            y: One target, or a table of them. Both `X` and `y` may mix numbers, yes/no columns
+                and categories, with blanks anywhere.
+        """
+        return self._fit(X, y)
+
+    def _fit(self, X: Any, y: Any, groups: Any = None, told: Sequence[Field] = ()) -> Self:
+        table = self._read_X(X, y, reset=True).expecting(told)
+        form, targets = read_y(y, table.names, told)
+        check_consistent_length(X, targets[0].values, groups)
+        by_group = None if groups is None else read_split(read_table({"groups": groups}), "groups")
+        inferred = {name: table.infer(name) for name in table.names}
+        inputs = [column for column in inferred.values() if isinstance(column, Column)]
+        skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
+        self._graph = self._learn(Lesson(inputs + targets, list(form.targets), skipped, by_group))
+        self._form, self._inputs = form, table.names
+        self.network_ = Network(self._graph)
+        self.classes_ = self._per_target([self._classes(name)[0] for name in form.targets])
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Compute the targets for the rows of `X`, in the shape, labels and types of `y`.
+
+        So an integer target is predicted to the nearest integer; give floats for fractions.
+        """
+        columns = self._predict(X).columns
+        return self._form.filled(columns, X.index if is_pandas(X, "DataFrame") else None)
+
+    def _may_have_classes(self) -> bool:
+        return not hasattr(self, "network_") or any(
+            concept.classes for concept in self._graph.concepts.values()
+        )
+
+    @available_if(_may_have_classes)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """How likely each of `classes_` is on the rows of `X`, shaped `(rows, classes)`.
+
+        A table of targets gives a list with one such array each.
+        """
+        prediction = self._predict(X)
+        chances = probabilities(self._graph, prediction)
+        none = np.empty((prediction.scope.rows, 0))
+        return self._per_target(
+            [chances.get(name, none)[:, self._classes(name)[1]] for name in self._form.targets]
+        )
+
+    def score(self, X: Any, y: Any) -> float:
+        """The mean over the targets of accuracy, or of R² for a quantity.
+
+        Args:
+            X: The inputs, from which every target is computed.
+            y: The true values. Blanks are left out.
+        """
+        prediction, targets, parts = self._predict(X), self._form.targets, split(y)
+        if len(parts) != len(targets):
+            raise InputError(f"y has {len(parts)} columns, but had {len(targets)} in fit.")
+        check_consistent_length(X, parts[0])
+        truth, encode = read_table(dict(zip(targets, parts, strict=True))), prediction.scope.encode
+        scores = []
+        for name, target in targets.items():
+            concept = self._graph.concepts[name]
+            if (actual := truth.read_as(concept.field)).known.any():
+                pair = encode(actual), encode(target.rounded(prediction.columns[name]))
+                classed = bool(concept.classes)
+                scores.append(scoring.score(*pair, classed=classed, allowance=concept.allowance))
+        if not scores:
+            raise InputError("y is blank throughout. Give some true values to score against.")
+        return float(np.mean(scores))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        accepts = tags.input_tags
+        accepts.allow_nan = accepts.sparse = accepts.string = True
+        # Only `fit` can tell. Scorers such as roc_auc ask before they read probabilities.
+        if hasattr(self, "_form") and self._form.is_flat and self._may_have_classes():
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        return tags
+
+    def _read_X(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Table:
+        if not nw.dependencies.is_into_dataframe(X):
+            # Only for its refusals: the conversion would lose the columns' types.
+            check_array(X, dtype=None, accept_sparse=True, ensure_all_finite=False, estimator=self)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        return read_table(X)
+
+    def _predict(self, X: Any) -> Prediction:
+        check_is_fitted(self, "network_")
+        table = self._read_X(X, reset=False)
+        # As everywhere in scikit-learn, a column is known by its position.
+        here = dict(zip(self._inputs, table.names, strict=True))
+        columns = {
+            name: table.read_as(replace(field, name=here[name]))
+            for name, field in needed_inputs(self._graph).items()
+        }
+        return predict(self._graph, table.rows, columns)
+
+    def _classes(self, name: str) -> tuple[NDArray[Any], list[int]]:
+        """A target's classes, sorted as scikit-learn expects, and their places in the concept."""
+        cells = self._form.targets[name].cells(classes_of(self._graph.concepts[name]))
+        order = sorted(range(len(cells)), key=lambda i: (isinstance(cells[i], str), cells[i]))
+        is_text = any(isinstance(cell, str) for cell in cells)
+        return np.array(cells, dtype=object if is_text else None)[order], order
+
+    def _per_target(self, results: list[Any]) -> Any:
+        return results[0] if self._form.is_flat else results
+
+
+def seed_of(state: int | np.random.RandomState | None) -> int:
+    """The seed that a `random_state` stands for."""
+    seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
+    check_seed(seed)
+    return seed

@@ -1,0 +1,172 @@
+"""An estimator's `y`: typed columns on the way in, and its own shape and labels on the way out.
+
+A network knows a column by what its cells mean, so it would answer 1 for `"1"`, and text for a
+pandas category. scikit-learn's metrics need to get back exactly what they gave.
+"""
+
+import sys
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import narwhals as nw
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from manylayer.api.learning.lesson import read_target
+from manylayer.errors import InputError
+from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.names import names_of
+from manylayer.tables.series import is_pandas, to_series
+from manylayer.tables.spelling import spell
+from manylayer.tables.table import read_table
+
+MOST_NUMERIC_LABELS = 256
+"""A column with more distinct numbers than this is a quantity, whose values are not kept."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Target:
+    """How one of `y`'s columns writes its values."""
+
+    labels: dict[Any, Any]
+    """From a cell as the network spells it to the object that `y` holds for it."""
+    is_whole: bool
+    """Its numbers are whole, and its type has no room for fractions."""
+
+    @classmethod
+    def of(cls, column: Column, part: Any) -> Self:
+        field, dtype = column.field, to_series(part).dtype
+        if dtype == pl.Duration:
+            raise InputError(f"Target {field.name!r} holds durations. Give them as numbers.")
+        _, rows = np.unique(column.values, return_index=True)
+        rows = rows[column.known[rows]]
+        labels = {}
+        if field.labels or len(rows) <= MOST_NUMERIC_LABELS:
+            own = np.asarray(part, dtype=object)[rows]
+            labels = dict(zip(spell(column).gather(rows), own, strict=True))
+        return cls(labels, field.kind is Kind.NUMBER and not (field.decimals or dtype.is_float()))
+
+    def rounded(self, column: Column) -> Column:
+        """The nearest values that the column's type can hold."""
+        return replace(column, values=np.round(column.values)) if self.is_whole else column
+
+    def cells(self, column: Column) -> list[Any]:
+        """Values in the column's own labels, with None for a blank."""
+        return [self.labels.get(cell, cell) for cell in spell(self.rounded(column)).to_list()]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Form:
+    """What a `y` looks like, without its rows."""
+
+    targets: dict[str, Target]
+    empty: Any
+    """An array or a dataframe with no rows, which keeps the kind, the headers and the types."""
+
+    @property
+    def is_flat(self) -> bool:
+        return len(self.empty.shape) == 1
+
+    def filled(self, columns: Mapping[str, Column], index: object = None) -> Any:
+        """The columns as the kind of thing that `y` was. `index` labels a pandas frame's rows."""
+        cells = [target.cells(columns[name]) for name, target in self.targets.items()]
+        empty = self.empty
+        if isinstance(empty, np.ndarray):
+            return _as_array(cells[0] if self.is_flat else cells, empty.dtype).T
+        if is_pandas(empty, "DataFrame"):
+            arrays = dict(enumerate(map(_as_pandas, cells, empty.dtypes)))
+            return type(empty)(arrays, index=index).set_axis(empty.columns, axis=1)
+        frame = nw.from_native(empty, eager_only=True)
+        result = pl.DataFrame(list(map(_as_polars, cells, frame.to_polars())))
+        if isinstance(empty, pl.DataFrame):
+            return result
+        return nw.from_arrow(result.to_arrow(), backend=frame.implementation).to_native()
+
+
+def read_y(
+    y: Any, inputs: Collection[str], told: Iterable[Field] = ()
+) -> tuple[Form, list[Column]]:
+    """Type `y`'s columns, under names that the inputs do not have."""
+    named, empty = name_y(y, inputs)
+    table = read_table(named).expecting(told)
+    columns = [read_target(table, name, keep=True) for name in named]
+    targets = {column.name: Target.of(column, named[column.name]) for column in columns}
+    return Form(targets, empty), columns
+
+
+def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
+    """`y`'s columns as they are, under those names, and `y` without its rows."""
+    parts, frame = split(y), _frame(y)
+    headers = [getattr(y, "name", None)] * len(parts) if frame is None else frame.columns
+    empty = _array(y)[:0].copy() if frame is None else frame.head(0).clone().to_native()
+    return dict(zip(_names(headers, inputs), parts, strict=True)), empty
+
+
+def split(y: Any) -> list[Any]:
+    """The columns of `y`, each in its own type."""
+    if (frame := _frame(y)) is not None:
+        return [column.to_native() for column in frame.iter_columns()]
+    if nw.dependencies.is_into_series(y):
+        return [y]
+    array = _array(y)
+    if array.ndim not in (1, 2):
+        raise InputError("y must be one column, or a table of them. Give an array or a dataframe.")
+    return [array] if array.ndim == 1 else list(array.T)
+
+
+def _frame(y: Any) -> nw.DataFrame[Any] | None:
+    return nw.from_native(y, eager_only=True) if nw.dependencies.is_into_dataframe(y) else None
+
+
+def _array(y: Any) -> NDArray[Any]:
+    array = np.asarray(y.toarray() if hasattr(y, "toarray") else y)  # sparse, or dense
+    if isinstance(y, Sequence) and array.dtype.kind == "U":
+        return np.array(y, dtype=object)  # One text must not turn numbers and NaNs into text.
+    return array
+
+
+def _names(headers: Sequence[object], inputs: Collection[str]) -> list[str]:
+    """The headers if they are text, else `y`, or `y0`, `y1` and so on."""
+    if all(isinstance(header, str) and header for header in headers):
+        names = names_of(headers)
+        if shared := [name for name in names if name in inputs]:
+            raise InputError(f"Column {shared[0]!r} is in both X and y. Drop or rename one.")
+        return names
+    names = ["y"] if len(headers) == 1 else [f"y{i}" for i in range(len(headers))]
+    while any(name in inputs for name in names):
+        names = [f"{name}_" for name in names]
+    return names
+
+
+# Each of these gives `y`'s own type if that can hold the cells, and else a wider one.
+
+
+def _as_array(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    objects = np.array(cells, dtype=object)
+    if dtype.kind in "bUS" and None in objects.ravel().tolist():
+        return objects
+    with suppress(TypeError, OverflowError):
+        return objects.astype(dtype.kind if dtype.kind in "US" else dtype)
+    return objects.astype(np.float64)
+
+
+def _as_pandas(cells: list[Any], dtype: Any) -> Any:
+    pandas = sys.modules["pandas"]
+    if isinstance(dtype, pandas.CategoricalDtype):
+        fits = set(cells) <= {None, *dtype.categories}
+    else:
+        fits = not (isinstance(dtype, np.dtype) and dtype.kind in "biu" and None in cells)
+    with suppress(TypeError, OverflowError):
+        if fits:
+            return pandas.Series(cells, dtype=dtype).array
+    return pandas.array(cells)
+
+
+def _as_polars(cells: list[Any], empty: pl.Series) -> pl.Series:
+    series = pl.Series(empty.name, cells, strict=False)
+    with suppress(pl.exceptions.InvalidOperationError):
+        return series.cast(empty.dtype)
+    return series

@@ -1,0 +1,101 @@
+"""Tables as streams: a whole one to go round, or the next batch of an endless one."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from numbers import Integral
+
+import numpy as np
+
+from manylayer.api.learning.lesson import Lesson, cannot_learn
+from manylayer.errors import InputError, InputWarning
+from manylayer.graph.graph import Graph
+from manylayer.online.stl import Stream
+from manylayer.online.vocabulary import MOST_LABELS
+from manylayer.tables.column import Column, Kind, Skipped
+from manylayer.tables.inference import EMPTY
+from manylayer.tables.names import quoted
+from manylayer.tables.table import Table
+
+
+def cycle(
+    stream: Stream,
+    lesson: Lesson,
+    *,
+    shuffle: bool = True,
+    limit: int | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+    time_limit: float | None = None,
+) -> Graph:
+    """Go round a table until there is no more to learn, and warn of what is left undone."""
+    if limit is not None and not (isinstance(limit, Integral) and limit > 0):
+        raise InputError(f"max_observations must be a whole number, 1 or more, not {limit!r}.")
+    unfit = {
+        c.name: why
+        for c in lesson.columns
+        if c.name not in lesson.targets and (why := why_unfit(c))
+    }
+    columns = [column for column in lesson.columns if column.name not in unfit]
+    rows = len(columns[0].values)
+    order = stream.state.random().permutation(rows) if shuffle else np.arange(rows)
+    shuffled = [Column(column.field, column.values[order]) for column in columns]
+    stream.cycle(shuffled, lesson.targets, limit, progress, time_limit)
+    after = f"After {stream.state.observations:,} observations"
+    if stream.unlearned:
+        _warn(f"{after}, STL has not learned {quoted(stream.unlearned)}.")
+    elif limit is None and not stream.is_settled:
+        _warn(f"{after}, STL has learned every concept but has not finished pruning.")
+    return stream.graph(columns, lesson.skipped | unfit)
+
+
+def observe(
+    stream: Stream, inputs: Table, concepts: Table, names: Sequence[str], skipped: dict[str, str]
+) -> dict[str, Column]:
+    """Take a batch in which the inputs go by `names`, and return its columns as they were read.
+
+    An input that is in `skipped` is left out, and one that cannot be used is added to it.
+    """
+    if shared := [name for name in concepts.names if name in names]:
+        raise InputError(f"Column {shared[0]!r} is both an input and a concept. Rename one.")
+    places = [(inputs, *pair) for pair in zip(inputs.names, names, strict=True)]
+    places += [(concepts, name, name) for name in concepts.names]
+    columns = {}
+    for table, header, name in places:
+        if name in skipped or (column := _read(stream, table, header, name)) == EMPTY:
+            continue
+        if isinstance(column, Column):
+            columns[name] = column
+        elif table is concepts:
+            raise cannot_learn(name, column.reason)
+        else:
+            skipped[name] = column.reason
+    if columns:
+        stream.observe(list(columns.values()), concepts.names)
+    else:  # An observation that states nothing counts all the same.
+        rows = max(inputs.rows, concepts.rows) if places else 1
+        stream.take(np.full((len(stream.state.nodes), rows), np.nan))
+    return columns
+
+
+def _read(stream: Stream, table: Table, name: str, known_as: str) -> Column | Skipped:
+    """Read a column as the stream has had it so far, or as what it seems if it is new."""
+    if field := stream.vocabulary.fields.get(known_as):
+        with warnings.catch_warnings():
+            # A new label is no surprise to a learner.
+            warnings.filterwarnings("ignore", ".*the model has not seen", InputWarning)
+            column = table.read_as(replace(field, name=name))
+    elif isinstance(inferred := table.infer(name, keep=True), Skipped):
+        return inferred
+    elif (column := inferred).field.kind is Kind.DATE:
+        return Skipped("a date")
+    return Column(replace(column.field, name=known_as), column.values)
+
+
+def why_unfit(column: Column) -> str | None:
+    if column.field.kind is Kind.DATE:
+        return "a date"
+    return "too many labels" if len(column.field.labels) > MOST_LABELS else None
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=6)

@@ -1,0 +1,126 @@
+"""From a table and the names of its targets to a learned network."""
+
+import time as clock
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, TypeAlias
+
+from manylayer.api.learning.lesson import Lesson, Request, no_progress, read_lesson
+from manylayer.api.learning.options import Patterns, check_seed, check_time_limit, listed
+from manylayer.api.learning.settings import SettingsSource, read_settings, told_fields, warn_unmet
+from manylayer.api.long import sample
+from manylayer.api.long.mending import mended
+from manylayer.api.long.trial import Trial
+from manylayer.api.network import Network
+from manylayer.api.parts.passes import Parts
+from manylayer.errors import InputError
+from manylayer.frontier.watch import Progress
+from manylayer.graph.graph import Graph
+from manylayer.workers import Workers
+
+LearnerName: TypeAlias = Literal["frontier", "stl"]
+
+
+def learn(
+    table: object,
+    targets: Patterns = None,
+    *,
+    ignore: Patterns = (),
+    group: str | None = None,
+    time: str | None = None,
+    settings: SettingsSource = None,
+    share: bool = True,
+    seed: int = 0,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+) -> Network:
+    """Learn each target as a short rule over the other columns, and find the layers they form.
+
+    The method follows Utgoff and Stracuzzi, "Many-Layered Learning" (2002): learn only what is
+    simple given what is known, make it a building block, and repeat.
+
+    Beyond 20,000 rows, rules are sought on a sample and verified on all the rows. Statistical units
+    are fitted on the sample.
+
+    Args:
+        table: A path or `TableFile`, or a dataframe, dict of columns or array.
+        targets: The columns to learn, in any order. Each is an exact name, else a glob. With
+            none, it finds the columns that follow a rule.
+        ignore: Columns to leave out, named in the same way. All the others are inputs.
+        group: A column whose rows are held out together when statistical units are scored, such
+            as a patient's. It is not an input.
+        time: Or a column by which they are scored only on rows later than those they learn from.
+        settings: What is known already, as a dict or the path of a TOML file. Under a column's
+            name it gives a `kind`, an `order` of labels, `required` or `forbidden` parents, or a
+            `rule`.
+        share: Let sibling columns, such as `edge_3` and `edge_4`, pool their rows for one rule.
+        seed: The same table and seed give the same network.
+        time_limit: After about so many seconds, warn and return the best network so far.
+        n_jobs: How many processes search for rules, as in joblib; -1 is one for each core. Within
+            `joblib.parallel_config(backend="dask")`, a cluster does. The network is the same.
+
+    Raises:
+        InputError: If the table cannot be read, or has no such columns.
+
+    >>> import manylayer
+    >>> rings = manylayer.datasets.clumps(rows=200, bits=8)
+    >>> network = manylayer.learn(rings.table, targets=["edge_*", "two_clumps"])
+    >>> network.concepts["edge_0"]["rule"]
+    'bit_0 and not bit_1'
+    """
+    known, request = read_settings(settings), Request(listed(targets), listed(ignore), group, time)
+    check_seed(seed)
+    check_time_limit(time_limit)
+    with (
+        Workers(n_jobs) as workers,
+        read_lesson(Parts(table), lambda _: request, told_fields(known), seed) as lesson,
+    ):
+        told = lesson.told(known, share=share)
+        return Network(teach(told, seed, time_limit=time_limit, workers=workers))
+
+
+def teach(
+    lesson: Lesson,
+    seed: int,
+    progress: Callable[[str, int, int], None] | None = None,
+    time_limit: float | None = None,
+    learner: LearnerName = "frontier",
+    *,
+    workers: Workers | None = None,
+) -> Graph:
+    """Run a learner. `progress` is told a stage's name, steps done and steps in all."""
+    check_seed(seed)
+    check_time_limit(time_limit)
+    if learner != "frontier" and not lesson.targets:
+        raise InputError(f"The {learner} learner cannot find its own targets. Name at least one.")
+    if learner == "stl":
+        from manylayer.api.learning.stl import cycle
+        from manylayer.online.stl import Stream
+
+        return cycle(Stream.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
+    graph = solve(lesson, seed, progress, time_limit, workers)
+    warn_unmet(graph, lesson.knowledge)
+    return graph
+
+
+def solve(
+    lesson: Lesson,
+    seed: int,
+    progress: Progress | None,
+    time_limit: float | None,
+    workers: Workers | None,
+) -> Graph:
+    """Run the frontier learner: on a short table whole, and on a long one by way of a sample."""
+    from manylayer.frontier.learner import learn_graph
+
+    deadline = None if time_limit is None else clock.monotonic() + time_limit
+    if not lesson.long and len(lesson.columns[0].values) > sample.ROWS:
+        drawn = sample.drawn_from(lesson.columns, seed)
+        lesson = lesson.sampled(drawn.sampled, drawn)
+    columns, targets, skipped, split, knowledge, long = lesson
+    run = partial(learn_graph, seed=seed, skipped=skipped, progress=progress, workers=workers)
+    graph = run(columns, targets, time_limit=time_limit, split=split, knowledge=knowledge)
+    if not long:
+        return graph
+    trial = Trial(columns, long, seed, progress or no_progress)
+    return mended(graph, trial, run, targets=targets, knowledge=knowledge, deadline=deadline)

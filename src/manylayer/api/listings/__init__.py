@@ -1,0 +1,1 @@
+"""Rules, faults and explanations in words, laid out for a terminal."""

@@ -1,0 +1,1 @@
+"""Going through a table a part at a time, in bounded memory."""

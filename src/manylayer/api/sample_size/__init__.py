@@ -1,0 +1,1 @@
+"""`samples_needed`, and its answer as numbers, words and a picture."""

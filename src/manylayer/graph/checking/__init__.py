@@ -1,0 +1,1 @@
+"""The cells that break a rule: which to blame, and what they have in common."""
