@@ -32,6 +32,7 @@ OPERATOR_BITS = {"not": 0.5, "and": 1, "or": 1, "*": 2, "/": 3, "count": 2, "in"
 COMPARISON_BITS = 1.0
 OTHER_OPERATOR_BITS = 4.0
 LOOKUP_BITS = 5.0
+AMOUNT_BITS = 6.0
 
 
 def rule_bits(rule: Expr, study: Study) -> float:
@@ -78,8 +79,9 @@ def _node_bits(node: Expr, study: Study) -> float:
         case Bands(_, bands, top):
             values = [*(band.value for band in bands), top]
             return 1 + sum(number_bits(band.cut) for band in bands) + _values_bits(values)
-        case Lookup():
-            return LOOKUP_BITS + len(node.keys) + _cells_bits(node, study)
+        case Lookup(keys):
+            amounts = sum(_amounts_bits(key, study) for key in keys)
+            return LOOKUP_BITS + len(keys) + amounts + _cells_bits(node, study)
         case Choice(options):
             return OTHER_OPERATOR_BITS + _values_bits([option.value for option in options])
     return 0.0
@@ -100,6 +102,13 @@ def _values_bits(values: list[Value]) -> float:
     if len(numbers) == len(values) > 2 and len(set(np.diff(numbers))) == 1:
         return number_bits(numbers[0]) + number_bits(numbers[1] - numbers[0])
     return sum(map(number_bits, set(numbers))) + len(values) * math.log2(len(set(values)))
+
+
+def _amounts_bits(key: Expr, study: Study) -> float:
+    """People look amounts up by labels, and seldom anything by an amount. Those must be listed."""
+    if isinstance(key, Ref) and study.variables[key.name].field.decimals:
+        return AMOUNT_BITS * len(study.variables[key.name].levels)
+    return 0.0
 
 
 def _cells_bits(lookup: Lookup, study: Study) -> float:

@@ -97,23 +97,33 @@ def _reversed(
 def _turns(
     source: str, units: dict[str, Unit], fits: Fits, most: int
 ) -> Iterator[tuple[float, dict[str, Unit]]]:
-    """Networks in which a concept with no rule gets one from a child, which is left with none.
+    """Networks in which a concept with no rule gets one from children, which are left with none.
 
     So `price = total / count` becomes `total = price * count`. Each comes with the bits it saves.
     """
-    for child in sorted(children_of(units)[source] - fits.given.keys()) if most else ():
-        if not is_crisp(units[child], fits.study.variables[child]):
-            continue
-        freed = units | {child: fits.within(child, ())}
-        pool = {child, *units[child].parents} - reach({source}, children_of(freed))
+    for group in _turnable(source, units, fits) if most else ():
+        freed = units | {child: fits.within(child, ()) for child in group}
+        nearby = {*group, *(parent for child in group for parent in units[child].parents)}
+        pool = nearby - reach({source}, children_of(freed))
         is_formula = len(pool) > 1 and fits.study.variables[source].is_number
         inverse = fits.within(source, pool, quick=not is_formula or most < LONGEST_TURN)
-        if inverse.is_rule and child in inverse.parents:
+        if inverse.is_rule and set(group) <= set(inverse.parents):
             turned = freed | {source: inverse}
-            saving = sum(units[name].bits - turned[name].bits for name in (source, child))
+            saving = sum(units[name].bits - turned[name].bits for name in (source, *group))
             yield saving, turned
-            further = _turns(child, turned, fits, most - 1)
+            further = _turns(group[0], turned, fits, most - 1)
             yield from ((saving + more, network) for more, network in further)
+
+
+def _turnable(source: str, units: dict[str, Unit], fits: Fits) -> Iterator[list[str]]:
+    """Each child alone; and together the labels that only decode it, as a rate tells its keys."""
+    variables, children = fits.study.variables, children_of(units)[source] - fits.given.keys()
+    crisp = [child for child in sorted(children) if is_crisp(units[child], variables[child])]
+    yield from ([child] for child in crisp)
+    labels = [child for child in crisp if not variables[child].is_number]
+    decoded = [child for child in labels if {source, *labels}.issuperset(units[child].parents)]
+    if len(decoded) > 1:
+        yield decoded
 
 
 def children_of(units: Mapping[str, Unit]) -> dict[str, set[str]]:

@@ -40,6 +40,8 @@ class Fitter(NamedTuple):
     suits: Callable[[Variable], bool]
     least_bits: float = 0.0
     """It is not asked once a rule is this cheap, since none of its own could be."""
+    is_rival: bool = False
+    """It sees the same columns as the fitter before it, since they often tie on other parents."""
 
 
 def _quantity(target: Variable) -> bool:
@@ -100,8 +102,10 @@ def search_again(task: Task, best: Unit) -> Unit:
 
 def _contest(task: Task, best: Unit, fitters: Iterable[Fitter]) -> Unit:
     """Once the parents are sure, fitters only try to restate the rule over them."""
+    asked = task
     for fitter in fitters:
-        asked = task.within(best.parents) if is_sure(best, task) else task
+        if not fitter.is_rival:
+            asked = task.within(best.parents) if is_sure(best, task) else task
         best = _improved(best, fitter, asked)
     return best
 
@@ -130,7 +134,7 @@ QUICK = (
 
 SLOW = (
     Fitter(fit_threshold, _classes),
-    Fitter(fit_logic, _classes),
+    Fitter(fit_logic, _classes, is_rival=True),
     Fitter(fit_choice, _labels, 20),
     Fitter(fit_product, lambda target: _quantity(target) and not _measure(target), 8),
     Fitter(fit_floor, _quantity, 15),
