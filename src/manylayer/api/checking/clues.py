@@ -29,10 +29,10 @@ class Clues:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
         self._slips: dict[str, Slips] = {}
-        self._firsts: dict[str, Table] = {}
-        """Each concept's first wrong row."""
-        self._alike: dict[str, list[str]] = {}
-        """The columns in which all its other wrong rows hold the same."""
+        self._firsts: list[Table] = []
+        """Joined, they hold each concept's first wrong row, in the order of `_slips`."""
+        self._marks: dict[str, NDArray[np.uint64]] = {}
+        """For each column, the mark that all of a concept's wrong rows hold there, else 0."""
         self._draw: Draw | None = None
         self._sample = Reservoir(self._is_drawn)
 
@@ -46,34 +46,36 @@ class Clues:
         by_column = defaultdict(list)
         for fault in faults:
             by_column[fault.column].append(fault)
+        if not by_column:
+            return
+        if new := [own[0].row - 1 for name, own in by_column.items() if name not in self._slips]:
+            self._firsts.append(part.take(new))
+        rows = np.unique([fault.row - 1 for fault in faults])
+        names = self._firsts[0].names
+        marks = np.column_stack([_marks(part.stored(name).cells.gather(rows)) for name in names])
         for name, own in by_column.items():
-            rows = pl.Series([fault.row - 1 for fault in own], dtype=pl.UInt32)
+            held = marks[np.searchsorted(rows, [fault.row - 1 for fault in own])]
             if name not in self._slips:
-                self._slips[name] = Slips(self._graph.concepts[name])
-                self._firsts[name] = part.take([rows[0]])
-                self._alike[name] = [other for other in part.names if other != name]
+                self._slips[name], self._marks[name] = Slips(self._graph.concepts[name]), held[0]
             self._slips[name].add(own)
-            self._alike[name] = [
-                other
-                for other in self._alike[name]
-                if _all_are(part.stored(other).cells.gather(rows), self._firsts[name], other)
-            ]
+            self._marks[name] = self._marks[name] * (held == self._marks[name]).all(axis=0)
 
     def patterns(self) -> dict[str, list[Pattern]]:
         """The patterns of each concept that has faults."""
         found = {name: slips.common() for name, slips in self._slips.items()}
-        names = [name for name, slips in self._slips.items() if slips.cells > 1]
-        if not any(self._alike[name] for name in names):
+        if not any(slips.cells > 1 for slips in self._slips.values()):
             return found
         sample = self._sample.table()
-        table = Table.join([sample, *(self._firsts[name] for name in names)])
+        table, names = Table.join([sample, *self._firsts]), self._firsts[0].names
         read = cache(lambda other: _quietly(table, other))
-        for row, name in enumerate(names, start=sample.rows):
-            held = (
-                (Column(column.field, column.values[: sample.rows]), float(column.values[row]))
-                for column in filter(None, map(read, self._alike[name]))
-            )
-            found[name] += shared(self._slips[name].cells, held, len(table.names) - 1)
+        for row, (name, slips) in enumerate(self._slips.items(), start=sample.rows):
+            if slips.cells > 1:
+                alike = (names[at] for at in np.flatnonzero(self._marks[name]) if names[at] != name)
+                held = (
+                    (Column(column.field, column.values[: sample.rows]), float(column.values[row]))
+                    for column in filter(None, map(read, alike))
+                )
+                found[name] += shared(slips.cells, held, len(names) - 1)
         return found
 
     def _is_drawn(self, places: Places) -> NDArray[np.bool_]:
@@ -88,10 +90,12 @@ def fault_patterns(graph: Graph, table: Table, faults: list[Fault]) -> dict[str,
     return clues.patterns()
 
 
-def _all_are(cells: pl.Series, first: Table, name: str) -> bool:
-    if cells.dtype.is_nested() or cells.dtype == pl.Object or cells.has_nulls():
-        return False
-    return cells.n_unique() == 1 and bool(cells[0] == first.stored(name).cells[0])
+def _marks(cells: pl.Series) -> NDArray[np.uint64]:
+    """Numbers that are equal where the cells are. A blank, which is like no other, is 0."""
+    if cells.dtype.is_nested() or cells.dtype == pl.Object:
+        return np.zeros(len(cells), np.uint64)
+    hashes = (cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells).hash()
+    return np.where(cells.is_null().to_numpy(), np.uint64(0), hashes.to_numpy() | np.uint64(1))
 
 
 def _quietly(table: Table, name: str) -> Column | None:

@@ -6,6 +6,7 @@ to try come from solving each broken rule for the cell.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ from manylayer.tables.column import Field, Floats, Kind
 
 WITNESSES = 2
 """One broken rule is as well explained by its own cell."""
+
+MOST_SOLUTIONS = 256
+"""Of those to try for one column, so that a column with many readers takes linear time."""
 
 TRUSTED_SCORE = 0.9
 """A statistical unit that scores this well is a witness on its own concept's cells."""
@@ -52,6 +56,8 @@ def mending_values(
         witnesses = against + _favours(field, guess, value, cells)
         mends = unvouched & np.isnan(found) & (against > 0) & (witnesses >= WITNESSES)
         for reader in readers:
+            if not mends.any():
+                break
             actual, expected = scope.values[reader.name], supposing(reader, scope, name, value)
             holds = agree(actual, expected, reader.allowance)
             mends &= holds | ~(broken[reader.name] | disagree(actual, expected, reader.allowance))
@@ -80,11 +86,12 @@ def _candidates(field: Field, readers: Sequence[Concept], scope: Scope) -> list[
     if field.kind in (Kind.CATEGORY, Kind.FLAG):
         return [np.broadcast_to(code, scope.rows) for code in scope.codes(field.labels or (0, 1))]
     with np.errstate(all="ignore"):
-        solutions = [
+        every = (
             np.where(np.isfinite(solution), solution, np.nan)
             for reader in readers
             for solution in _solved(reader.formula, field.name, scope.values[reader.name], scope)
-        ]
+        )
+        solutions = list(islice(every, MOST_SOLUTIONS))
     return [rounded(solution, field.decimals) for solution in solutions] + solutions
 
 
