@@ -4,17 +4,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-DEMO_TARGETS := subtotal shipping delivery_days net tax tier review total
-
 FUZZ_SECONDS ?= 30
 HARNESSES ?= $(patsubst fuzz/fuzz_%.py,%,$(wildcard fuzz/fuzz_*.py))
 
 .PHONY: benchmarks demo test lint format install fuzz package
 
 demo: $(INSTALLED)
-	@mkdir -p build
-	$(BIN)/manylayer learn examples/orders.csv $(DEMO_TARGETS:%=-t %) -o build/orders.model.json \
-		--report build/orders.html
+	$(BIN)/manylayer learn examples/orders.csv --report orders.html
 
 # One thread a worker, so that the workers do not fight over the cores.
 test: lint

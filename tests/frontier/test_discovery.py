@@ -52,3 +52,21 @@ def test_an_ample_time_limit_changes_nothing():
 def test_a_time_limit_must_be_positive():
     with pytest.raises(manylayer.InputError, match="must be more than 0 seconds, not 0"):
         manylayer.learn(ledger(), time_limit=0)
+
+
+def test_a_rate_is_looked_up_by_its_keys_and_not_they_by_it():
+    table = {name: inputs()[name] for name in ("zone", "size", "price")}
+    rates = np.random.default_rng(0).permutation(90)[:12].reshape(3, 4) / 4
+    keys = (np.unique(table[name], return_inverse=True)[1] for name in ("zone", "size"))
+    table["rate"] = rates[tuple(keys)]
+    concepts = manylayer.learn(table | {"total": table["price"] + table["rate"]}).concepts
+    assert {name: set(concept["parents"]) for name, concept in concepts.items()} == {
+        "rate": {"zone", "size"},
+        "total": {"price", "rate"},
+    }
+
+
+def test_a_row_counter_is_known_in_a_sample_of_a_long_table():
+    count = np.arange(60_000)
+    network = manylayer.learn({"n": count, "early": count < 20_000, "a": inputs(60_000)["a"]})
+    assert network.concepts == {}

@@ -144,3 +144,11 @@ def test_cards_from_the_two_stackability_labels_alone():
     )
     network = manylayer.learn(pairs[:2028], targets)
     assert network.evaluate(pairs[2028:])["f1"].mean() >= 0.9
+
+
+@pytest.mark.parametrize("wrong", [0, 50])
+def test_a_rare_branch_is_not_taken_for_wrong_cells(wrong):
+    table = inputs(2000) | {"staff": np.random.default_rng(1).random(2000) < 0.04}
+    paid = spoilt(np.where(table["staff"], 0, table["a"] + table["c"]), wrong)
+    found = learned(table, paid=paid)["paid"]
+    assert (found["rule"], found["exceptions"]) == ("if staff then 0 else a + c", wrong)
