@@ -16,7 +16,6 @@ from manylayer.frontier.numbers import simplest, tidy_cuts
 from manylayer.frontier.packing import overlaps, pack, words_of
 from manylayer.frontier.statistical.lasso import Lasso, Problem, eliminate
 
-
 SURPRISE, IMPURITY = np.array([1.0, 2.5, 1.7]), 0.3
 
 
