@@ -69,7 +69,7 @@ def test_the_wires_of_a_crowded_drawing_go_directly():
 
 @pytest.mark.parametrize("form", ["abs({})", "fill({}, 1)", "{} * x", "min({}, x)"])
 def test_the_deepest_rule_works_everywhere(form, tmp_path):
-    network(nested(form, parser.MAX_DEPTH - 1)).save(tmp_path / "model.json")
+    network(nested(form, parser.MOST_LEVELS - 1)).save(tmp_path / "model.json")
     deep = manylayer.load(tmp_path / "model.json")
     assert deep.predict({"x": [1]})["c0"].to_list() == [1]
     assert deep.explain({"x": [1]}, 1)["value"][0] == "1"

@@ -144,3 +144,11 @@ def test_a_column_may_be_named_by_an_integer(parts):
 def test_an_impossible_request_is_refused(parts, targets, options, message):
     with pytest.raises(InputError, match=message):
         manylayer.learn(parts, targets, **options)
+
+
+def test_a_warning_points_at_the_line_that_called(tmp_path):
+    rows = "".join(f"{a},{2 * a}\n" for a in range(30))
+    (path := tmp_path / "titled.csv").write_text(f"Sales\n\na,b\n{rows}oops,4\n")
+    with pytest.warns(InputWarning) as doubts:
+        manylayer.learn(path, "b").predict(path)
+    assert [doubt.filename for doubt in doubts] == [__file__] * 4

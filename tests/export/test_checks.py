@@ -17,7 +17,7 @@ from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
 from manylayer.graph.model_file import load
 from manylayer.graph.prediction import predict
-from manylayer.graph.values import cell_text, fields_of, rounded
+from manylayer.graph.values import cell_text, rounded
 from manylayer.tables.column import Column, Kind
 from manylayer.tables.table import read_table
 
@@ -65,7 +65,7 @@ def blamed(graph, columns):
     """What `check` finds: the row, the column, and both values as the column writes them."""
     faults, fields = (
         check(graph, len(next(iter(columns.values())).values), columns).faults,
-        fields_of(graph),
+        graph.fields,
     )
     return {
         (row, name, *(plain(cell_text(fields[name], value)) for value in (actual, expected)))

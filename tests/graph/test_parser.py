@@ -11,7 +11,7 @@ from strategies import expressions, table, yielding
 
 from manylayer.errors import InputError
 from manylayer.graph.evaluation import Scope
-from manylayer.graph.parser import MAX_DEPTH, parse_rule
+from manylayer.graph.parser import MOST_LEVELS, parse_rule
 from manylayer.graph.size import size
 from manylayer.graph.text import rule_lines, rule_text
 from manylayer.graph.tokens import tokens
@@ -103,9 +103,9 @@ NESTINGS += ["lookup({}: else 1)", "if {} then 1 else 2", "x in ({})", "x * x - 
 @pytest.mark.parametrize("nesting", NESTINGS)
 def test_deep_nesting_is_refused_and_whatever_is_accepted_can_be_used(nesting):
     before, after = nesting.split("{}")
-    with pytest.raises(InputError, match=f"nests more than {MAX_DEPTH} levels deep"):
+    with pytest.raises(InputError, match=f"nests more than {MOST_LEVELS} levels deep"):
         parse_rule(before * 3000 + "x" + after * 3000)
-    for depth in range(MAX_DEPTH, 0, -1):
+    for depth in range(MOST_LEVELS, 0, -1):
         with suppress(InputError):
             deepest = parse_rule(before * depth + "x" + after * depth)
             break

@@ -15,9 +15,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from manylayer.errors import InputError, InputWarning
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.column import Column, Field, Kind, Skipped
 from manylayer.tables.formats.splitting import split_quickly, split_slowly
-from manylayer.tables.table import Skipped, Table, check_writable, read_table
+from manylayer.tables.table import Table, check_writable, read_table
 
 CLEAN = b'item,qty\n"a, b",1\nc,2\n'
 

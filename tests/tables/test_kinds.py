@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 
 from manylayer.errors import InputError, InputWarning
 from manylayer.tables.cells.numbers import denoised, precision
-from manylayer.tables.column import Column, Field, Kind
-from manylayer.tables.table import Skipped, Table, read_table
+from manylayer.tables.column import Column, Field, Kind, Skipped
+from manylayer.tables.table import Table, read_table
 
 BLANK = np.nan
 NUMBER, DATE = Field("c", Kind.NUMBER), Field("c", Kind.DATE)

@@ -9,20 +9,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rich.console import RenderableType
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
 
 from manylayer.cli.terminal import console, tell
 from manylayer.graph.tokens import printable
+from manylayer.progress import Progress
 
 SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 10.0
 
-Report = Callable[[str, int, int], None]
-"""Takes a stage's name, its steps done and its steps in all, or 0 if that is not known."""
-
 
 @contextmanager
-def progress(first_stage: str) -> Iterator[Report]:
+def progress(first_stage: str) -> Iterator[Progress]:
     """Give a function to report to, and leave no bar behind."""
     if not sys.stderr.isatty():
         yield lines(time.monotonic)
@@ -40,7 +39,7 @@ def progress(first_stage: str) -> Iterator[Report]:
         )
 
 
-def lines(clock: Callable[[], float]) -> Report:
+def lines(clock: Callable[[], float]) -> Progress:
     """A reporter that prints only when it has long been silent."""
     last = clock()
 
@@ -53,7 +52,7 @@ def lines(clock: Callable[[], float]) -> Report:
     return report
 
 
-class _LateBar(Progress):
+class _LateBar(Bar):
     def get_renderables(self) -> Iterable[RenderableType]:
         if any((task.elapsed or 0) >= SECONDS_BEFORE_BAR for task in self.tasks):
             yield from super().get_renderables()

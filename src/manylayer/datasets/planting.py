@@ -16,10 +16,9 @@ from manylayer.files import StrPath
 from manylayer.graph import model_file
 from manylayer.graph.graph import Graph
 from manylayer.tables.column import Floats
-from manylayer.tables.table import Table
+from manylayer.tables.table import PART_CELLS, Table
 
 ROWS, INPUTS, CONCEPTS, DEPTH = 5000, 20, 30, 5
-PART_CELLS = 4_000_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -12,6 +12,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from matplotlib.figure import Figure
 
+from manylayer.progress import Progress, no_progress
 from manylayer.workers import Workers
 
 Trial = TypeVar("Trial")
@@ -71,7 +72,7 @@ class Bench:
     quick: bool = False
     """Whether to shrink the problems to seconds, at which the paper's figures no longer apply."""
     workers: Workers = field(default_factory=Workers)
-    progress: Callable[[str, int, int], None] = field(default=lambda *_: None)
+    progress: Progress = field(default=no_progress)
     """Is told a stage's name, its trials done and its trials in all."""
 
     def repeat(self, stage: str, trial: Callable[[int], Trial], seeds: int = 5) -> list[Trial]:

@@ -17,7 +17,6 @@ from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs
 from manylayer.graph.scoring import metric
 from manylayer.graph.text import name_text, rule_text
-from manylayer.graph.values import fields_of
 from manylayer.tables.column import Field, Kind
 
 
@@ -65,7 +64,7 @@ def checking(graph: Graph) -> Program:
     audit = _Audit(graph)
     verdicts = list(map(audit.judge, rules))
     read = {name for concept in rules for name in (concept.name, *concept.parents)}
-    fields = {name: field for name, field in fields_of(graph).items() if name in read}
+    fields = {name: field for name, field in graph.fields.items() if name in read}
     return Program(fields, list(audit.definitions.values()), verdicts)
 
 

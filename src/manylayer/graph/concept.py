@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manylayer.graph.expression import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt
-from manylayer.tables.column import Field, Floats, Kind
+from manylayer.tables.column import Field, Floats, Kind, Mask
 
 FLOAT_NOISE = 1e-12
 """The relative error that float64 arithmetic may leave in a right answer."""
@@ -134,7 +133,7 @@ def filled(expr: Expr, fills: Mapping[str, Value]) -> Expr:
     return rebuilt(expr, lambda child: filled(child, fills))
 
 
-def disagree(actual: Floats, expected: Floats, allowance: float = FLOAT_NOISE) -> NDArray[np.bool_]:
+def disagree(actual: Floats, expected: Floats, allowance: float = FLOAT_NOISE) -> Mask:
     """The rows whose cell is further from the rule's value than the allowance.
 
     A blank on either side is no disagreement.

@@ -24,7 +24,7 @@ from manylayer.graph.expression import (
     Sum,
     Value,
 )
-from manylayer.graph.grid import Places, grid_of
+from manylayer.graph.grid import Positions, grid_of
 from manylayer.tables.column import Column, Field, Floats, Kind
 
 FEW = 12
@@ -137,7 +137,7 @@ class Scope:
         return _blank_with(values.take(scores.argmax(axis=0)), scores.max(axis=0))
 
 
-def _ranks(values: Floats, cuts: list[float]) -> Places:
+def _ranks(values: Floats, cuts: list[float]) -> Positions:
     """How many of the rising cuts each value reaches."""
     if len(cuts) > FEW:
         return np.searchsorted(cuts, values, side="right")
@@ -147,7 +147,7 @@ def _ranks(values: Floats, cuts: list[float]) -> Places:
     return ranks
 
 
-def _positions(values: Floats, among: Floats) -> Places:
+def _positions(values: Floats, among: Floats) -> Positions:
     """Where each value stands among some that all differ, or their number if it is not there."""
     if len(among) > FEW:
         order = np.append(np.argsort(among), len(among))

@@ -27,7 +27,7 @@ from manylayer.graph.expression import (
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import cells, predict
 from manylayer.graph.text import name_text, rule_text, value_text
-from manylayer.graph.values import agree, cell_text, fields_of, values_of
+from manylayer.graph.values import agree, cell_text, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind
 
 _NUMBER = Field("", Kind.NUMBER)
@@ -96,7 +96,7 @@ class _Tree:
     def __init__(
         self, graph: Graph, row: Mapping[str, Column], changes: Mapping[str, Column]
     ) -> None:
-        self._graph, self._fields, self._changes = graph, fields_of(graph), changes
+        self._graph, self._fields, self._changes = graph, graph.fields, changes
         inputs = {name: column for name, column in row.items() if name in graph.inputs}
         self._before = predict(graph, 1, inputs).scope
         self._now = predict(graph, 1, inputs | dict(changes), given=True).scope

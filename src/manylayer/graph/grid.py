@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from manylayer.graph.expression import Lookup, Value
 
-Places = NDArray[np.integer[Any]]
+Positions = NDArray[np.integer[Any]]
 
 DENSE_CELLS = 1 << 16
 """A lookup with more key combinations than this tries its cases in turn instead."""
@@ -37,7 +37,7 @@ class Grid:
         self._cases = [(self._spans(patterns), self.answers[value]) for patterns, value in cases]
         self._cells = self._filled() if math.prod(self._shape) <= DENSE_CELLS else None
 
-    def at(self, places: Sequence[Places]) -> Places:
+    def at(self, places: Sequence[Positions]) -> Positions:
         """The position of each row's answer, from its keys' places along the axes."""
         if self._cells is None:
             found = np.zeros(len(places[0]), np.intp)
@@ -56,7 +56,7 @@ class Grid:
             for axis, pattern in zip(self.axes, patterns, strict=True)
         ]
 
-    def _filled(self) -> Places:
+    def _filled(self) -> Positions:
         cells = np.zeros(self._shape, np.min_scalar_type(len(self.answers)))
         for spans, answer in self._cases:
             if math.prod(map(len, spans)) > 32:

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from manylayer.tables.column import Mask
+
 Lots = NDArray[np.uint64]
 
 
@@ -31,7 +33,7 @@ class Draw:
         self._bar = np.uint64(2**64 - 1)
         self.lots: Lots = np.empty(0, np.uint64)
 
-    def offer(self, lots: Lots, group: NDArray[np.bool_] | bool = True) -> NDArray[np.bool_]:
+    def offer(self, lots: Lots, group: Mask | bool = True) -> Mask:
         """Take the group's rows of one more part, and say which are in the sample for now."""
         self.lots = np.concatenate([self.lots, lots[group & (lots <= self._bar)]])
         if len(self.lots) > self._size:

@@ -40,7 +40,7 @@ from manylayer.graph.tokens import (
     unquoted,
 )
 
-MAX_DEPTH = 80
+MOST_LEVELS = 80
 """Keeps every recursive walk over a rule well inside Python's stack."""
 
 MOST_KEYS = 32
@@ -52,7 +52,7 @@ NODES_PER_TOKEN = 8
 _SHALLOW = 6
 """However a rule this deep is printed, it is within both of those limits."""
 
-_TOO_DEEP = f"it nests more than {MAX_DEPTH} levels deep; split it into several rules"
+_TOO_DEEP = f"it nests more than {MOST_LEVELS} levels deep; split it into several rules"
 _WORDS: dict[str, Value] = {"true": True, "false": False, "blank": None}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _LEVELS = {
@@ -86,7 +86,7 @@ def _parsed(text: str) -> tuple[Expr, bool]:
 def _depth(expr: Expr, most_nodes: int) -> int:
     """A chain such as `a * b * c` deepens the tree without nesting the text."""
     level, nodes = [expr], 0
-    for depth in range(MAX_DEPTH):
+    for depth in range(MOST_LEVELS):
         level = [child for node in level for child in children(node)]
         nodes += len(level)
         if not level:
@@ -171,7 +171,7 @@ class _Parser(_Cursor):
     def expression(self, loosest: Level = Level.IF) -> Expr:
         """An expression whose operators all bind at least as tightly as `loosest`."""
         self._depth += 1
-        if self._depth > MAX_DEPTH:
+        if self._depth > MOST_LEVELS:
             raise self.error(_TOO_DEEP)
         expr, tightest = self._opening(loosest)
         while (level := _LEVELS.get(self.token.text)) and level >= loosest:

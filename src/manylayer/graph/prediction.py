@@ -5,16 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, Lookup, Op, Ref, children, parents
 from manylayer.graph.graph import Graph
-from manylayer.tables.column import Column, Field, Floats, Kind
-
-Mask = NDArray[np.bool_]
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import Prediction
 from manylayer.tables.column import Floats
 
-MAX_COMBINATIONS = 256
+MOST_COMBINATIONS = 256
 """Beyond this many, the surest parents are taken to be their likeliest class."""
 
 _HUGE = 1e300
@@ -83,7 +83,7 @@ def _outcomes(
         values, codes = scope.values[parent.name], scope.codes(parent.classes)
         settled = prediction.kept[parent.name] | ~_which(parent, values, scope).any(axis=1)
         chances = np.where(settled[:, None], np.arange(len(codes)) == 0, found[parent.name])
-        if combinations * len(codes) <= MAX_COMBINATIONS:
+        if combinations * len(codes) <= MOST_COMBINATIONS:
             combinations *= len(codes)
             tried = list(zip(codes, chances.T, strict=True))
         else:

@@ -14,9 +14,9 @@ import numpy as np
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import Mask, as_cells, cells, needed_inputs
+from manylayer.graph.prediction import as_cells, cells, needed_inputs
 from manylayer.graph.scoring import Evaluation, metric
-from manylayer.tables.column import Column, Floats, Kind
+from manylayer.tables.column import Column, Floats, Kind, Mask
 
 MOST_VALUES = 100_000
 """Counted in a column with classes. Beyond this, the rare ones are wrong cells and are dropped."""

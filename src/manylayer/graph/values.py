@@ -3,21 +3,14 @@
 from datetime import datetime, timedelta
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import OPERATIONS, Scope
 from manylayer.graph.expression import Value
-from manylayer.graph.graph import Graph
-from manylayer.tables.column import Field, Floats, Kind
+from manylayer.tables.column import Field, Floats, Kind, Mask
 
 _EPOCH = datetime(1970, 1, 1)
 _DATES = range((datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days)
-
-
-def fields_of(graph: Graph) -> dict[str, Field]:
-    """Every column that the graph knows, inputs first."""
-    return graph.inputs | {name: concept.field for name, concept in graph.concepts.items()}
 
 
 def values_of(scope: Scope, numbers: Floats, *, labelled: bool) -> list[Value]:
@@ -58,6 +51,6 @@ def as_written(concept: Concept, numbers: Floats) -> Floats:
     return np.where(disagree(tidy, numbers, concept.allowance), numbers, tidy)
 
 
-def agree(actual: Floats, expected: Floats, allowance: float) -> NDArray[np.bool_]:
+def agree(actual: Floats, expected: Floats, allowance: float) -> Mask:
     """The rows on which a rule holds. Unlike not disagreeing, this needs both sides."""
     return ~(disagree(actual, expected, allowance) | np.isnan(actual) | np.isnan(expected))

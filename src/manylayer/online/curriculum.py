@@ -6,7 +6,7 @@ layer has taken as many epochs as its slowest unit.
 """
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from manylayer.online.layers import Plan
 from manylayer.online.settings import Settings
 from manylayer.online.units import TALLY, train_linear, train_threshold
 from manylayer.online.vocabulary import MOST_DIGITS
+from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Kind
 
 PAPER = Settings(threshold_step=0.1)
@@ -56,7 +57,7 @@ def teach_layers(
     limits: Limits,
     rng: np.random.Generator,
     earlier: Iterable[LinearUnit] = (),
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Course:
     """Train a unit for each of the plan's concepts on the rows in the order given.
 

@@ -7,7 +7,7 @@ is connected to all that has been learned since. The layers are what comes of th
 
 import math
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -22,6 +22,7 @@ from manylayer.online.feeding import BLOCK, feed
 from manylayer.online.settings import Settings
 from manylayer.online.state import BIAS, COPY, WINDOW, State
 from manylayer.online.vocabulary import Vocabulary
+from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats
 
 MOST_DEAD_ENDS = 2
@@ -81,7 +82,7 @@ class Stream:
         columns: Sequence[Column],
         targets: Collection[str],
         limit: int | None = None,
-        progress: Callable[[str, int, int], None] | None = None,
+        progress: Progress | None = None,
         time_limit: float | None = None,
     ) -> None:
         """Go round a table, in the order given, until the network `is_settled`.

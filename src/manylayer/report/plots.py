@@ -12,10 +12,10 @@ import numpy as np
 
 from manylayer.graph.concept import Concept
 from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import Mask, cells, predict
+from manylayer.graph.prediction import cells, predict
 from manylayer.graph.probability import probabilities
 from manylayer.graph.scoring import score
-from manylayer.tables.column import Column, Floats
+from manylayer.tables.column import Column, Floats, Mask
 from manylayer.tables.spelling import as_text, spell
 
 MOST_POINTS = 500

@@ -10,12 +10,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from manylayer.progress import Progress, no_progress
 from manylayer.workers import Workers
 
 Outcome = TypeVar("Outcome")
-
-Progress = Callable[[str, int, int], None]
-"""Is told a stage's name, its trials done and its trials in all."""
 
 
 class Trials(Generic[Outcome]):
@@ -31,7 +29,7 @@ class Trials(Generic[Outcome]):
         *,
         seed: int = 0,
         workers: Workers | None = None,
-        progress: Progress = lambda *_: None,
+        progress: Progress = no_progress,
     ) -> None:
         self._workers, self._seed, self._progress = workers or Workers(), seed, progress
         self._trial = self._workers.share(partial, trial)

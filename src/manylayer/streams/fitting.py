@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manylayer.frontier.knowledge import Knowledge
-from manylayer.frontier.watch import Progress
 from manylayer.graph.concept import Concept, Status, disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import parents
 from manylayer.graph.graph import Graph
 from manylayer.graph.values import rounded
-from manylayer.streams.rows import Mask, Rows
+from manylayer.progress import Progress
+from manylayer.streams.rows import Rows
 from manylayer.streams.verifying import Rule
-from manylayer.tables.column import Column, Field, Skipped
+from manylayer.tables.column import Column, Field, Mask, Skipped
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -87,7 +87,7 @@ class Material:
         return replace(self, columns=list(columns.values()))
 
     def where(self, mask: Mask) -> "Material":
-        return replace(self, columns=[Column(c.field, c.values[mask]) for c in self.columns])
+        return replace(self, columns=[c.take(mask) for c in self.columns])
 
 
 def _errs_as_usual(name: str, rule: Rule, scope: Scope, rows: Mask) -> bool:

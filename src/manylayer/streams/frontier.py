@@ -5,7 +5,6 @@ rewire. In between, rules that hold stay as they are, and a concept that errs or
 refitted ever more seldom for as long as that does not mend it.
 """
 
-import warnings
 from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass, field
@@ -14,17 +13,16 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manylayer.errors import InputWarning
+from manylayer.errors import warn
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.graph.graph import Graph
 from manylayer.graph.text import rule_text
-from manylayer.graph.values import fields_of
 from manylayer.streams import sample
 from manylayer.streams.fitting import Material, weighed
 from manylayer.streams.learner import Listener, News
-from manylayer.streams.rows import Count, Mask, Rows
+from manylayer.streams.rows import Count, Rows
 from manylayer.streams.verifying import Rule, Trial
-from manylayer.tables.column import Field
+from manylayer.tables.column import Field, Mask
 
 FIRST_WAIT, BACK_OFF = 256, 4
 """The rows until a concept that a refit did not mend gets another, and how that grows."""
@@ -69,7 +67,7 @@ class FrontierBlocks:
             for name, rule in _rules_of(graph).items()
         }
         rows = max((rule.rows for rule in rules.values()), default=0)
-        return cls(seed, share, Beliefs(fields_of(graph), rules, rewired_at=rows))
+        return cls(seed, share, Beliefs(graph.fields, rules, rewired_at=rows))
 
     def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
         trial = self.tried(self.kept + block)
@@ -92,7 +90,7 @@ class FrontierBlocks:
         kept, rules = step.draft.kept, step.draft.beliefs.rules
         material, found = Material.of(kept, targets), step.found
         for doubt in material.doubts:
-            warnings.warn(doubt, InputWarning, stacklevel=2)
+            warn(doubt)
         if (fair := sample.fair(kept, self.seed)).all():
             return weighed(found, found, rules)
         given = Knowledge({name: rule.expr for name, rule in rules.items()}, share=self.share)

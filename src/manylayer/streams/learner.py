@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple, Protocol
 
-from manylayer.frontier.watch import Progress
 from manylayer.graph.graph import Graph
+from manylayer.progress import Progress
 from manylayer.streams.rows import Rows
 
 

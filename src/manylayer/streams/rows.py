@@ -5,7 +5,6 @@ gate that every table passes, so a 2 among 0s and 1s or a word among numbers nee
 """
 
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Self
@@ -15,15 +14,14 @@ import polars as pl
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from manylayer.errors import InputWarning
+from manylayer.errors import warn
 from manylayer.graph.validation import MOST_ROWS
 from manylayer.tables import inference
 from manylayer.tables.cells.dates import days_of
-from manylayer.tables.column import Kind, Skipped
+from manylayer.tables.column import A_DATE, Kind, Mask, Skipped
 from manylayer.tables.reading import Reading
 from manylayer.tables.spelling import as_text
 
-Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
 
 Count = Annotated[int, Meta(ge=0, le=MOST_ROWS)]
@@ -82,7 +80,7 @@ class Rows:
         """Type a column by these rows."""
         reading = inference.infer(name, self.cells[name], keep=is_target)
         if is_target and isinstance(reading, Reading) and reading.column.field.kind is Kind.DATE:
-            return Skipped("a date")
+            return A_DATE
         return reading
 
     def renumbered(self, doubt: str) -> str:
@@ -101,6 +99,6 @@ def _text(name: str, cells: pl.Series) -> pl.Series:
     infinite = texts.cast(pl.Float64, strict=False).is_infinite().fill_null(False)
     if infinite.any():
         doubt = f"Column {name!r} holds infinite numbers, which are read as blank."
-        warnings.warn(doubt, InputWarning, stacklevel=2)
+        warn(doubt)
     blank = infinite | (texts.str.len_bytes() == 0).fill_null(False)
     return texts.set(blank, None) if blank.any() else texts

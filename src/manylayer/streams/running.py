@@ -1,12 +1,11 @@
 """Following a file or a pipe to its end, saving now and then, and on the way out."""
 
 import time
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, quietly, warn
 from manylayer.graph import model_file
 from manylayer.graph.graph import Graph
 from manylayer.streams import checkpoint
@@ -79,7 +78,7 @@ class Run:
         if not graph.concepts:
             raise InputError(f"{doubts[0]} Name another target.")
         for doubt in doubts:
-            warnings.warn(doubt, InputWarning, stacklevel=2)
+            warn(doubt)
         model_file.save(graph, self.output)
         return graph
 
@@ -92,7 +91,7 @@ class Run:
         if batch.fault:
             stream.malformed += 1
             if stream.malformed <= MOST_WARNINGS:
-                warnings.warn(f"{batch.fault} It is skipped.", InputWarning, stacklevel=2)
+                warn(f"{batch.fault} It is skipped.")
         if batch.cells or batch.rows:
             stream.add(batch.rows, batch.cells)
         stream.position = batch.end
@@ -120,7 +119,7 @@ class Run:
         began = time.monotonic()
         if self.saved_rows <= self._modelled_rows or began < self._next_model:
             return
-        with warnings.catch_warnings(action="ignore", category=InputWarning):
+        with quietly():
             graph = self.stream.graph(Listener(self._tell, self._pause))
         if graph.concepts:
             model_file.save(graph, self.output)

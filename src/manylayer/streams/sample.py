@@ -12,7 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manylayer.graph.lots import lots_of
-from manylayer.streams.rows import Ints, Mask, Rows
+from manylayer.streams.rows import Ints, Rows
+from manylayer.tables.column import Mask
 
 RESERVOIR = 4096
 

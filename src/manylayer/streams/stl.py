@@ -1,19 +1,17 @@
 """STL on a stream of text. It is online already, and needs only to be given typed columns."""
 
-import warnings
 from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from manylayer.errors import InputWarning
+from manylayer.errors import warn
 from manylayer.graph.graph import Graph
 from manylayer.online.stl import Stream
 from manylayer.online.vocabulary import MOST_LABELS
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.rows import Rows
-from manylayer.tables.column import Column, Kind, Skipped
-from manylayer.tables.inference import EMPTY
+from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
 from manylayer.tables.names import quoted
 from manylayer.tables.reading import read_as
 
@@ -44,7 +42,7 @@ class StlBlocks:
             return Graph([], [], draft.skipped)
         if unlearned := draft.network.unlearned:
             doubt = f"STL has not learned {quoted(unlearned)} yet. It needs many more rows."
-            warnings.warn(doubt, InputWarning, stacklevel=2)
+            warn(doubt)
         return draft.network.graph(skipped=draft.skipped)
 
     def _read(self, block: Rows, name: str, is_target: bool) -> Column | None:
@@ -54,15 +52,17 @@ class StlBlocks:
         reading = read_as(known, cells) if known else block.infer(name, is_target=is_target)
         if isinstance(reading, Skipped) or reading.column.field.kind is Kind.DATE:
             if reading != EMPTY:
-                self.skipped[name] = reading.reason if isinstance(reading, Skipped) else "a date"
+                self.skipped[name] = (
+                    reading.reason if isinstance(reading, Skipped) else A_DATE.reason
+                )
             return None
         if len(reading.column.field.labels) > MOST_LABELS and not is_target:
             self.skipped[name] = "too many labels"
             doubt = f"Column {name!r} has over {MOST_LABELS} labels, so STL reads it no further."
-            warnings.warn(doubt, InputWarning, stacklevel=2)
+            warn(doubt)
             return None
         # A new label is no surprise to a learner.
         if reading.doubts and not reading.column.field.labels and name not in self.doubted:
             self.doubted.append(name)
-            warnings.warn(block.renumbered(reading.doubts[0].text), InputWarning, stacklevel=2)
+            warn(block.renumbered(reading.doubts[0].text))
         return reading.column

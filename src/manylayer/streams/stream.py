@@ -16,8 +16,8 @@ from manylayer.graph.graph import Graph
 from manylayer.streams.frontier import FrontierBlocks
 from manylayer.streams.learner import BlockLearner, Listener
 from manylayer.streams.rows import Rows
+from manylayer.tables.column import EMPTY, IGNORED
 from manylayer.tables.formats.batches import Position
-from manylayer.tables.inference import EMPTY
 
 FIRST_BLOCK, BLOCK = 256, 4096
 """Blocks double from one length to the other, so that the first rules come soon."""
@@ -91,7 +91,7 @@ class Stream:
         graph = self.learner.graph(self.waiting[: self._block], self.targets, listener)
         unused = (name for name in self.waiting.cells if name not in graph.layers)
         skipped = {name: graph.skipped.get(name, EMPTY.reason) for name in unused}
-        skipped |= dict.fromkeys(self.ignored, "ignored")
+        skipped |= dict.fromkeys(self.ignored, IGNORED.reason)
         return Graph(graph.inputs.values(), graph.concepts.values(), skipped)
 
     @property

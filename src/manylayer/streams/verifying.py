@@ -11,9 +11,9 @@ from manylayer.graph.concept import disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, parents
 from manylayer.graph.parser import parse_rule
-from manylayer.streams.rows import Count, Mask, Rows
+from manylayer.streams.rows import Count, Rows
 from manylayer.tables.cells.texts import BLANK_WORDS
-from manylayer.tables.column import Field
+from manylayer.tables.column import Field, Mask
 from manylayer.tables.reading import read_as
 
 _parsed = lru_cache(maxsize=4096)(parse_rule)

@@ -7,6 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Places = NDArray[np.intp]
+"""Where each of some rows stands in its source, from 0."""
 
 
 class Kind(StrEnum):
@@ -46,9 +49,12 @@ class Column:
         return self.field.name
 
     @property
-    def known(self) -> NDArray[np.bool_]:
+    def known(self) -> Mask:
         """Which rows are not blank."""
         return ~np.isnan(self.values)
+
+    def take(self, rows: Places | Mask | slice) -> "Column":
+        return Column(self.field, self.values[rows])
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +62,10 @@ class Skipped:
     """Stands for a column from which nothing can be learned."""
 
     reason: str
+
+
+EMPTY = Skipped("empty column")
+IDENTIFIER = Skipped("identifier or free text")
+IGNORED = Skipped("ignored")
+A_DATE = Skipped("a date")
+"""A rule may read a date, but none computes one."""

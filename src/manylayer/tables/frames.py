@@ -9,9 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manylayer.errors import InputError
+from manylayer.tables.column import Places
 from manylayer.tables.inference import typed
 from manylayer.tables.series import is_pandas, to_pandas, to_series
-from manylayer.tables.stored import Places, Restore, Stored, store
+from manylayer.tables.stored import Restore, Stored, store
 
 
 def read_frame(source: Any) -> tuple[list[Stored], Restore | None]:

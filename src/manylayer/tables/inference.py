@@ -16,7 +16,7 @@ from manylayer.tables.cells.labels import usual_spellings
 from manylayer.tables.cells.notation import DAY_FIRST
 from manylayer.tables.cells.numbers import DIGITS, are_codes, precision
 from manylayer.tables.cells.texts import Cells
-from manylayer.tables.column import Column, Field, Floats, Kind, Skipped
+from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.names import shown
 from manylayer.tables.origin import UNKNOWN, Origin
@@ -33,8 +33,6 @@ from manylayer.tables.reading import (
 from manylayer.tables.spelling import spell
 from manylayer.tables.stored import Stored
 
-EMPTY = Skipped("empty column")
-_IDENTIFIER = Skipped("identifier or free text")
 _UNSUPPORTED = Skipped("unsupported type")
 _TOO_MANY = Skipped(f"over {MOST_LABELS:,} labels, which is the limit")
 _FLOAT32_DIGITS = 7
@@ -165,7 +163,7 @@ def _category(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | 
     count = len(cells.texts)
     # In a handful of rows, even true labels may all differ.
     if not keep and count >= 8 and count >= 0.9 * cells.counts.sum():
-        return _IDENTIFIER
+        return IDENTIFIER
     if count > MOST_LABELS:
         return _TOO_MANY
     texts = cells.texts.to_list()

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import SupportsIndex
 
 from manylayer.tables.cells.notation import UNSETTLED, Notation
-from manylayer.tables.stored import Places
+from manylayer.tables.column import Places
 
 
 @dataclass(frozen=True, slots=True, eq=False)

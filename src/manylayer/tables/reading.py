@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 from manylayer.tables.cells.amounts import currencies, without_unit
@@ -16,7 +15,7 @@ from manylayer.tables.cells.labels import by_meaning, meaning
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
 from manylayer.tables.cells.numbers import plain_numbers
 from manylayer.tables.cells.texts import Cells
-from manylayer.tables.column import Column, Field, Floats, Kind
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 from manylayer.tables.names import quoted, shown
 from manylayer.tables.origin import UNKNOWN, Origin
 
@@ -93,7 +92,7 @@ def numbers_of(
     return numbers, [Doubt(*pair) for pair in doubts.items()]
 
 
-def unsure_dates(name: str, cells: Cells, unsure: NDArray[np.bool_], origin: Origin) -> str:
+def unsure_dates(name: str, cells: Cells, unsure: Mask, origin: Origin) -> str:
     """What to say of dates whose order nothing settles."""
     return (
         f"Column {name!r} holds dates such as {cells.texts[int(unsure.argmax())]!r}, which may "

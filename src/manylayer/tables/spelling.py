@@ -4,12 +4,11 @@ from collections.abc import Collection
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from manylayer.tables.cells.dates import dates_of
 from manylayer.tables.cells.flags import is_numeric
 from manylayer.tables.cells.numbers import EXACT, denoised, plain_numbers
-from manylayer.tables.column import Column, Floats, Kind
+from manylayer.tables.column import Column, Floats, Kind, Mask
 
 
 def spell(column: Column) -> pl.Series:
@@ -43,7 +42,7 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
-def merge(old: pl.Series, new: pl.Series, keep: NDArray[np.bool_]) -> pl.Series:
+def merge(old: pl.Series, new: pl.Series, keep: Mask) -> pl.Series:
     """The old cells where `keep` is true and the new ones elsewhere, in a type that holds both."""
     if new.filter(~keep).is_null().all():
         new = old.clear(len(old))

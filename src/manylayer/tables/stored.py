@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from manylayer.tables.cells.notation import UNSETTLED, Notation, Part
-from manylayer.tables.column import Field
+from manylayer.tables.column import Field, Places
 from manylayer.tables.names import names_of
 
 
@@ -28,9 +26,6 @@ class Stored:
     """What its file declares it to be."""
     notation: Notation = UNSETTLED
 
-
-Places = NDArray[np.intp]
-"""Where each of a table's rows stands in its source, from 0."""
 
 Restore = Callable[[Sequence[Stored], Places], Any]
 """Builds the kind of thing that a table came from. The source's columns come first, in order."""

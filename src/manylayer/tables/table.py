@@ -5,7 +5,6 @@ reads costs nothing, raises nothing, and is written back unchanged.
 """
 
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
@@ -13,22 +12,22 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
 from manylayer.tables.cells.notation import Notation
-from manylayer.tables.column import Column, Field, Kind, Skipped
+from manylayer.tables.column import Column, Field, Kind, Mask, Places, Skipped
 from manylayer.tables.formats.reading import read_file
 from manylayer.tables.formats.writing import check_writable, write_file
 from manylayer.tables.frames import read_frame, to_polars
 from manylayer.tables.origin import Origin
 from manylayer.tables.spelling import alike, as_text, merge, spell
-from manylayer.tables.stored import Places, Restore, Stored, cells_of, store
+from manylayer.tables.stored import Restore, Stored, cells_of, store
 from manylayer.tables.table_file import TableFile
 
-__all__ = ["Skipped", "Table", "check_writable", "read_parts", "read_table", "write_parts"]
+__all__ = ["Table", "check_writable", "read_parts", "read_table", "write_parts"]
 
 PART_CELLS = 4_000_000
 
@@ -133,7 +132,7 @@ class Table:
         return self._told(reading.read_as(field, column.cells, origin))
 
     def with_columns(
-        self, columns: Iterable[Column], keep: Mapping[str, NDArray[np.bool_]] | None = None
+        self, columns: Iterable[Column], keep: Mapping[str, Mask] | None = None
     ) -> "Table":
         """Replace columns in place or append them. Cells where `keep[name]` is true stay."""
         result = dict(self._columns)
@@ -182,7 +181,7 @@ class Table:
         for doubt in result.doubts:
             topic = result.column.name, doubt.topic
             if self._origin.told.setdefault(topic, self.offset) == self.offset:
-                warnings.warn(doubt.text, InputWarning, stacklevel=3)
+                warn(doubt.text)
         return result.column
 
 

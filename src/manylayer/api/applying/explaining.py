@@ -8,11 +8,10 @@ import polars as pl
 
 from manylayer.api.listings.wording import counted
 from manylayer.api.parts.passes import named_for, parts_of
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, InputWarning, warn
 from manylayer.graph.explanation import Step, explain, final_concepts
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs
-from manylayer.graph.values import fields_of
 from manylayer.tables import names
 from manylayer.tables.column import Column, Field, Kind
 from manylayer.tables.table import Table, read_table
@@ -27,10 +26,10 @@ def explain_row(
     table, at = _part_with(source, row)
     table = named_for(graph, table)
     wanted = names.match(targets, list(graph.concepts), owner="model", noun="concept")
-    fields = fields_of(graph)
+    fields = graph.fields
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
     columns = (table.read_as(fields[name]) for name in read)
-    cells = {one.name: Column(one.field, one.values[at : at + 1]) for one in columns}
+    cells = {one.name: one.take(slice(at, at + 1)) for one in columns}
     changed = {}
     for given, value in changes.items():
         name = names.find(given, list(fields), owner="model")
@@ -38,7 +37,7 @@ def explain_row(
             changed[name] = _cell(fields[name], value, may_be_blank=name in graph.inputs)
         else:
             doubt = f"No rule reads {name!r}, so setting it changes nothing."
-            warnings.warn(doubt, InputWarning, stacklevel=3)
+            warn(doubt)
     return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed)
 
 

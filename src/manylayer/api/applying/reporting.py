@@ -21,7 +21,7 @@ from manylayer.graph.checking.inspection import Fault, check
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs, predict
-from manylayer.graph.values import cell_text, fields_of
+from manylayer.graph.values import cell_text
 from manylayer.report import plots
 from manylayer.report.diagram import draw
 from manylayer.report.page import Entry, Page, Verdict, WrongCell, WrongColumn, render
@@ -82,7 +82,7 @@ def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = Fa
 
 
 def _read(graph: Graph, table: Table) -> dict[str, Column]:
-    fields = fields_of(graph)
+    fields = graph.fields
     wanted = [*needed_inputs(graph), *graph.concepts]
     columns = {name: table.read_as(fields[name]) for name in wanted if name in table.names}
     if wanted and not columns:
@@ -144,7 +144,7 @@ def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
 
 
 def _verdict(graph: Graph, table: Table, columns: dict[str, Column]) -> Verdict:
-    findings, fields = check(graph, table.rows, columns), fields_of(graph)
+    findings, fields = check(graph, table.rows, columns), graph.fields
     patterns = fault_patterns(graph, table, findings.faults)
     faults = defaultdict(list)
     for fault in findings.faults:

@@ -6,7 +6,6 @@ fault only, so a second copy of a wrong row is new.
 """
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
@@ -20,7 +19,7 @@ from numpy.typing import NDArray
 
 from manylayer.api.checking.spreadsheet import guarded
 from manylayer.api.parts.passes import parts_of
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, quietly, warn
 from manylayer.tables.formats.reading import NoRows
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
@@ -37,7 +36,7 @@ def is_clean_output(source: object) -> bool:
     if not Path(source).is_file() or Path(source).stat().st_size > _LONGEST_HEADER:
         return False
     try:
-        with warnings.catch_warnings(action="ignore", category=InputWarning):
+        with quietly():
             read_table(source)
     except NoRows as error:
         # JSON has no header to go by.
@@ -60,7 +59,7 @@ class Accepted:
         self._known, self._left = np.unique(np.concatenate(digests), return_counts=True)
         if before and not keys:
             doubt = f"The accepted cells are matched by row. Give the keys {quoted(before)} again."
-            warnings.warn(doubt, InputWarning, stacklevel=4)
+            warn(doubt)
 
     def among(self, lines: Mapping[str, Stored]) -> list[bool]:
         """For each of the next lines, whether an earlier one excuses it."""

@@ -22,7 +22,7 @@ from manylayer.graph.concept import Status
 from manylayer.graph.graph import Graph
 from manylayer.graph.tallies import Part
 from manylayer.graph.text import name_text, rule_text
-from manylayer.graph.values import cell_text, fields_of
+from manylayer.graph.values import cell_text
 from manylayer.tables import names
 from manylayer.tables.column import Kind
 from manylayer.tables.stored import Stored, store
@@ -84,7 +84,7 @@ class Audit:
         needed = {parent for rule in rules for parent in rule.parents if parent in graph.inputs}
         useful = {name for one in graph.concepts.values() for name in (one.name, *one.parents)}
         wanted = needed | useful.intersection(part.names)
-        columns = {n: part.read_as(field) for n, field in fields_of(graph).items() if n in wanted}
+        columns = {n: part.read_as(field) for n, field in graph.fields.items() if n in wanted}
         inspection = Inspection(graph, part.rows, columns)
         if rules and not inspection.checked:
             lacking = [name for name in graph.concepts if name not in columns]
@@ -122,7 +122,7 @@ class Audit:
 
     def _described(self, faults: list[Fault]) -> list[Stored]:
         """The values are numbers if every concept's are, so no fault changes a column's type."""
-        fields = fields_of(self.graph)
+        fields = self.graph.fields
         text = cache(lambda name, value: cell_text(fields[name], value))
         mend = cache(lambda suspect: f"{name_text(suspect.column)} = {text(*suspect)}")
         cells = (

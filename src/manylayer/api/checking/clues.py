@@ -1,6 +1,5 @@
 """What the faults of a table have in common, gathered as its parts go by."""
 
-import warnings
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
@@ -10,13 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manylayer.api.parts.reservoir import Reservoir
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, quietly
 from manylayer.graph.checking.inspection import Fault
 from manylayer.graph.checking.patterns import Pattern, Slips, shared
 from manylayer.graph.graph import Graph
 from manylayer.graph.lots import Draw, lots_of
-from manylayer.tables.column import Column
-from manylayer.tables.stored import Places
+from manylayer.tables.column import Column, Mask, Places
 from manylayer.tables.table import Table
 
 SAMPLED_CELLS, LEAST_ROWS = 500_000, 1000
@@ -67,18 +65,18 @@ class Clues:
             return found
         sample = self._sample.table()
         table, names = Table.join([sample, *self._firsts]), self._firsts[0].names
-        read = cache(lambda other: _quietly(table, other))
+        read = cache(lambda other: _inferred(table, other))
         for row, (name, slips) in enumerate(self._slips.items(), start=sample.rows):
             if slips.cells > 1:
                 alike = (names[at] for at in np.flatnonzero(self._marks[name]) if names[at] != name)
                 held = (
-                    (Column(column.field, column.values[: sample.rows]), float(column.values[row]))
+                    (column.take(slice(sample.rows)), float(column.values[row]))
                     for column in filter(None, map(read, alike))
                 )
                 found[name] += shared(slips.cells, held, len(names) - 1)
         return found
 
-    def _is_drawn(self, places: Places) -> NDArray[np.bool_]:
+    def _is_drawn(self, places: Places) -> Mask:
         return np.isin(lots_of(places, 0), self._draw.lots if self._draw else ())
 
 
@@ -98,9 +96,9 @@ def _marks(cells: pl.Series) -> NDArray[np.uint64]:
     return np.where(cells.is_null().to_numpy(), np.uint64(0), hashes.to_numpy() | np.uint64(1))
 
 
-def _quietly(table: Table, name: str) -> Column | None:
+def _inferred(table: Table, name: str) -> Column | None:
     """Nobody asked for this column to be read, so its oddities are no news."""
-    with warnings.catch_warnings(action="ignore", category=InputWarning), suppress(InputError):
+    with quietly(), suppress(InputError):
         if isinstance(column := table.infer(name), Column):
             return column
     return None

@@ -1,6 +1,5 @@
 """`partial_fit` for the frontier learner: batches join a stream, and rules wait to be asked for."""
 
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
@@ -12,12 +11,13 @@ from sklearn.utils.validation import check_consistent_length
 
 from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target, name_y
 from manylayer.api.network import Network
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.graph.concept import Concept
 from manylayer.graph.graph import Graph
 from manylayer.streams.frontier import FrontierBlocks
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.stream import Brief, Stream
+from manylayer.tables.column import A_DATE
 from manylayer.tables.reading import read_as
 from manylayer.tables.spelling import as_text
 from manylayer.tables.table import Table, read_table
@@ -89,7 +89,7 @@ class Streaming(ABC):
     def _graph(self) -> Graph:
         graph = self._stream.graph(Listener(_warn_of_change))
         absent = [name for name in self._labels if name not in graph.concepts]
-        if dates := [name for name in absent if graph.skipped.get(name) == "a date"]:
+        if dates := [name for name in absent if graph.skipped.get(name) == A_DATE.reason]:
             raise InputError(f"Column {dates[0]!r} cannot be learned (a date). Take it out of y.")
         blank = map(Concept.unstated, absent)
         skipped = {name: why for name, why in graph.skipped.items() if name not in absent}
@@ -119,9 +119,7 @@ def _cells(table: Table) -> list[pl.Series]:
 
 def _warn_of_change(news: News) -> None:
     if news.kind == "changed":
-        warnings.warn(
+        warn(
             f"The rule of {news.concept!r}, {news.rule}, stopped holding at row {news.row:,}. "
-            "It is relearned from there on.",
-            InputWarning,
-            stacklevel=2,
+            "It is relearned from there on."
         )

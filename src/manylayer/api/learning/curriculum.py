@@ -2,8 +2,7 @@
 
 import math
 import time
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from numbers import Integral
 
 import numpy as np
@@ -12,7 +11,7 @@ from manylayer.api.learning.lesson import Lesson
 from manylayer.api.learning.options import check_time_limit
 from manylayer.api.learning.stl import why_unfit
 from manylayer.api.listings.wording import counted
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.graph.graph import Graph
 from manylayer.online.conversion import to_graph
 from manylayer.online.curriculum import PAPER, Course, Limits, teach_layers
@@ -20,7 +19,7 @@ from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Plan, resolve
 from manylayer.online.settings import Settings
 from manylayer.online.vocabulary import Vocabulary
-from manylayer.tables.column import Column
+from manylayer.progress import Progress
 from manylayer.tables.names import quoted
 
 EXAMPLES = 10_000_000
@@ -32,7 +31,7 @@ def follow(
     plan: Plan,
     lesson: Lesson,
     seed: int,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
     time_limit: float | None = None,
     *,
     settings: Settings = PAPER,
@@ -49,13 +48,13 @@ def follow(
     Vocabulary().check(columns, lesson.targets)
     plan = resolve(plan, [name for name in inputs if name not in skipped], lesson.targets, skipped)
     order = rng.permutation(rows) if shuffle else np.arange(rows)
-    shuffled = [Column(column.field, column.values[order]) for column in columns]
+    shuffled = [column.take(order) for column in columns]
     with np.errstate(all="ignore"):  # Weights may diverge, and cells may be huge.
         course = teach_layers(shuffled, plan, settings, limits, rng, earlier, progress)
     if course.unlearned:
         spent = "the time limit" if limits.is_late else counted(limits.epochs, "epoch")
         message = f"Within {spent}, the curriculum did not learn {quoted(course.unlearned)}."
-        warnings.warn(message, InputWarning, stacklevel=4)
+        warn(message)
     return to_graph(course.units, columns, skipped), course
 
 

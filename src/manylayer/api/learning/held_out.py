@@ -1,10 +1,8 @@
 """The column by which held-out rows are split off: a group, or a time."""
 
-import warnings
-
 import numpy as np
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.frontier.statistical.folds import Split
 from manylayer.tables.column import Kind, Skipped
 from manylayer.tables.table import Table
@@ -23,10 +21,8 @@ def read_split(table: Table, group: str | None = None, time: str | None = None) 
             f"Column {name!r} cannot split the rows, as it has fewer than two values. Name another."
         )
     if is_time and column.field.kind is Kind.CATEGORY:
-        warnings.warn(
+        warn(
             f"Column {name!r} holds neither dates nor numbers, so its times are taken in "
-            "alphabetical order.",
-            InputWarning,
-            stacklevel=2,
+            "alphabetical order."
         )
     return Split(column.values, is_time)

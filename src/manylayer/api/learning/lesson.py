@@ -15,15 +15,22 @@ from manylayer.api.parts.spool import spooling
 from manylayer.errors import InputError
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.frontier.statistical.folds import Split
-from manylayer.frontier.watch import Progress
-from manylayer.graph.prediction import Mask
 from manylayer.graph.tallies import Part
-from manylayer.tables.column import Column, Field, Kind, Skipped
-from manylayer.tables.stored import Places
+from manylayer.progress import Progress, no_progress
+from manylayer.tables.column import (
+    A_DATE,
+    IDENTIFIER,
+    IGNORED,
+    Column,
+    Field,
+    Kind,
+    Mask,
+    Places,
+    Skipped,
+)
 from manylayer.tables.table import Table
 
 GROUP = "the group column"
-TOO_MANY_LABELS = "identifier or free text"
 
 
 class Request(NamedTuple):
@@ -56,7 +63,7 @@ class Lesson(NamedTuple):
 
     def sampled(self, rows: Places | Mask, long: sample.LongTable) -> "Lesson":
         """The lesson on some of its rows, which stand for those of a long table."""
-        columns = [Column(column.field, column.values[rows]) for column in self.columns]
+        columns = [column.take(rows) for column in self.columns]
         split = self.split and self.split._replace(keys=self.split.keys[rows])
         return self._replace(columns=columns, split=split, long=long)
 
@@ -98,9 +105,9 @@ def read_lesson(
 def _surveyed(found: Survey, asked: Request) -> Lesson:
     """The lesson on the sample, under the fields of all the rows."""
     lesson = prepare(found.table, *asked)
-    skipped = {c.name: TOO_MANY_LABELS for c in lesson.columns if c.name not in found.fields}
+    skipped = {c.name: IDENTIFIER.reason for c in lesson.columns if c.name not in found.fields}
     if lost := [name for name in lesson.targets if name in skipped]:
-        raise cannot_learn(lost[0], TOO_MANY_LABELS)
+        raise cannot_learn(lost[0], IDENTIFIER.reason)
     columns = [
         Column(replace(column.field, digits=found.fields[column.name].digits), column.values)
         for column in lesson.columns
@@ -134,12 +141,12 @@ def prepare(
         if name in wanted:
             columns.append(read_target(table, name))
         elif name in ignored or name == grouping:
-            skipped[name] = GROUP if name == grouping else "ignored"
+            skipped[name] = GROUP if name == grouping else IGNORED.reason
         elif isinstance(column := table.infer(name), Skipped):
             skipped[name] = column.reason
         else:
             columns.append(column)
-    dates = {column.name: "a date" for column in columns if column.field.kind is Kind.DATE}
+    dates = {column.name: A_DATE.reason for column in columns if column.field.kind is Kind.DATE}
     unlearnable = skipped | dates
     if not (usable := [name for name in picked if name not in unlearnable]) and picked:
         raise cannot_learn(picked[0], unlearnable[picked[0]])
@@ -155,13 +162,9 @@ def read_target(table: Table, name: str, *, keep: bool = False) -> Column:
     if isinstance(column := table.infer(name, keep=keep), Skipped):
         raise cannot_learn(name, column.reason)
     if column.field.kind is Kind.DATE:
-        raise cannot_learn(name, "a date")
+        raise cannot_learn(name, A_DATE.reason)
     return column
 
 
 def cannot_learn(name: str, reason: str) -> InputError:
     return InputError(f"Column {name!r} cannot be learned ({reason}). Name another target.")
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    """Progress that nobody is told of."""

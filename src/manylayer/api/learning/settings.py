@@ -10,7 +10,6 @@
 """
 
 import os
-import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -20,7 +19,7 @@ from typing import NamedTuple, TypeAlias
 
 from manylayer.api.learning.toml_file import read_toml
 from manylayer.api.listings.wording import counted
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.files import StrPath
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.graph.expression import Expr, parents
@@ -167,7 +166,7 @@ def _about(column: str) -> Iterator[None]:
 def warn_unmet(graph: Graph, knowledge: Knowledge) -> None:
     """Warn of what the learner was told and the table would not bear out."""
     for doubt in _unmet(graph, knowledge):
-        warnings.warn(doubt, InputWarning, stacklevel=4)
+        warn(doubt)
 
 
 def _unmet(graph: Graph, knowledge: Knowledge) -> Iterator[str]:

@@ -1,19 +1,19 @@
 """Tables as streams: a whole one to go round, or the next batch of an endless one."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
 
 from manylayer.api.learning.lesson import Lesson, cannot_learn
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, InputWarning, warn
 from manylayer.graph.graph import Graph
 from manylayer.online.stl import Stream
 from manylayer.online.vocabulary import MOST_LABELS
-from manylayer.tables.column import Column, Kind, Skipped
-from manylayer.tables.inference import EMPTY
+from manylayer.progress import Progress
+from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
 from manylayer.tables.names import quoted
 from manylayer.tables.table import Table
 
@@ -24,7 +24,7 @@ def cycle(
     *,
     shuffle: bool = True,
     limit: int | None = None,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
     time_limit: float | None = None,
 ) -> Graph:
     """Go round a table until there is no more to learn, and warn of what is left undone."""
@@ -38,13 +38,13 @@ def cycle(
     columns = [column for column in lesson.columns if column.name not in unfit]
     rows = len(columns[0].values)
     order = stream.state.random().permutation(rows) if shuffle else np.arange(rows)
-    shuffled = [Column(column.field, column.values[order]) for column in columns]
+    shuffled = [column.take(order) for column in columns]
     stream.cycle(shuffled, lesson.targets, limit, progress, time_limit)
     after = f"After {stream.state.observations:,} observations"
     if stream.unlearned:
-        _warn(f"{after}, STL has not learned {quoted(stream.unlearned)}.")
+        warn(f"{after}, STL has not learned {quoted(stream.unlearned)}.")
     elif limit is None and not stream.is_settled:
-        _warn(f"{after}, STL has learned every concept but has not finished pruning.")
+        warn(f"{after}, STL has learned every concept but has not finished pruning.")
     return stream.graph(columns, lesson.skipped | unfit)
 
 
@@ -87,15 +87,11 @@ def _read(stream: Stream, table: Table, name: str, known_as: str) -> Column | Sk
     elif isinstance(inferred := table.infer(name, keep=True), Skipped):
         return inferred
     elif (column := inferred).field.kind is Kind.DATE:
-        return Skipped("a date")
+        return A_DATE
     return Column(replace(column.field, name=known_as), column.values)
 
 
 def why_unfit(column: Column) -> str | None:
     if column.field.kind is Kind.DATE:
-        return "a date"
+        return A_DATE.reason
     return "too many labels" if len(column.field.labels) > MOST_LABELS else None
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=6)

@@ -1,11 +1,9 @@
 """From a table and the names of its targets to a learned network."""
 
 import time as clock
-from collections.abc import Callable
 from functools import partial
-from typing import Literal, TypeAlias
 
-from manylayer.api.learning.lesson import Lesson, Request, no_progress, read_lesson
+from manylayer.api.learning.lesson import Lesson, Request, read_lesson
 from manylayer.api.learning.options import Patterns, check_seed, check_time_limit, listed
 from manylayer.api.learning.settings import SettingsSource, read_settings, told_fields, warn_unmet
 from manylayer.api.long import sample
@@ -14,11 +12,10 @@ from manylayer.api.long.trial import Trial
 from manylayer.api.network import Network
 from manylayer.api.parts.passes import Parts
 from manylayer.errors import InputError
-from manylayer.frontier.watch import Progress
 from manylayer.graph.graph import Graph
+from manylayer.progress import Progress, no_progress
+from manylayer.streams.stream import LearnerName
 from manylayer.workers import Workers
-
-LearnerName: TypeAlias = Literal["frontier", "stl"]
 
 
 def learn(
@@ -82,13 +79,13 @@ def learn(
 def teach(
     lesson: Lesson,
     seed: int,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
     time_limit: float | None = None,
     learner: LearnerName = "frontier",
     *,
     workers: Workers | None = None,
 ) -> Graph:
-    """Run a learner. `progress` is told a stage's name, steps done and steps in all."""
+    """Run a learner."""
     check_seed(seed)
     check_time_limit(time_limit)
     if learner != "frontier" and not lesson.targets:

@@ -5,8 +5,7 @@ inputs that are new siblings of old ones. It is given all their rules, so it bui
 forms no cycle with them. Of what it gives back, only what was asked for is taken.
 """
 
-import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -24,11 +23,13 @@ from manylayer.api.learning.settings import (
 )
 from manylayer.api.learning.teaching import solve
 from manylayer.api.parts.passes import Parts
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.graph.binding import carried
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.expression import Ref
 from manylayer.graph.graph import Graph
+from manylayer.progress import Progress
+from manylayer.tables.column import IGNORED
 from manylayer.tables.names import match, quoted
 from manylayer.tables.table import Table
 from manylayer.workers import Workers
@@ -54,7 +55,7 @@ def update(
     settings: Settings,
     share: bool = True,
     seed: int = 0,
-    progress: Callable[[str, int, int], None] | None = None,
+    progress: Progress | None = None,
     workers: Workers | None = None,
 ) -> Update:
     """With nothing to learn or revise named, it looks for rules among the new columns."""
@@ -77,7 +78,7 @@ def update(
         check_acyclic(known, {name: concept.parents for name, concept in recall.rules.items()})
         doubts = _doubts(old, revised, listed(targets), fields)
         for doubt in (*recall.contradictions(lesson.parts()), *doubts):
-            warnings.warn(doubt, InputWarning, stacklevel=3)
+            warn(doubt)
         is_open = not (listed(targets) or revised)
         if not (wanted or is_open):
             return Update(old, [], [])
@@ -111,7 +112,7 @@ def _request(
     left_out = [
         name
         for name in table.names
-        if old.skipped.get(name) in ("ignored", GROUP) and name not in named
+        if old.skipped.get(name) in (IGNORED.reason, GROUP) and name not in named
     ]
     return Request(targets, [*ignore, *left_out])
 
@@ -160,7 +161,7 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
     for name in [n for n in learned if n in old.inputs and learned[n].status is Status.UNLEARNED]:
         del learned[name]
         doubt = f"Nothing predicts {name!r} better than a constant, so it stays an input."
-        warnings.warn(doubt, InputWarning, stacklevel=4)
+        warn(doubt)
     concepts = old.concepts | copies | learned
     inputs = [f for name, f in (old.inputs | fresh.inputs).items() if name not in concepts]
     unused = copies.keys() - Graph(inputs, concepts.values()).upstream(learned)

@@ -17,9 +17,7 @@ from manylayer.api.long.trial import Record, Rows, Trial
 from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Bands, Expr, Lookup, Op, walk, weighted
-from manylayer.graph.prediction import Mask
-from manylayer.tables.column import Floats
-from manylayer.tables.stored import Places
+from manylayer.tables.column import Floats, Mask, Places
 
 FEW_SEEN = 64
 """A learner that has seen so many misses and found no rule in them will find none in a few more."""

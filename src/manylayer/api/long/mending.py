@@ -9,7 +9,6 @@ it finds nothing new, it is shown a close-up, in which they are a quarter of the
 """
 
 import time
-import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,7 +18,7 @@ import numpy as np
 from manylayer.api.long.evidence import counted
 from manylayer.api.long.feedback import FEW_SEEN, telling
 from manylayer.api.long.trial import Rows, Trial
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.graph.concept import Concept, Evidence, Status
 from manylayer.graph.expression import Const
@@ -50,7 +49,7 @@ def mended(
             break
         if mender.is_late():
             doubt = f"The time limit left no time to learn {quoted(failing)} from the rows missed."
-            warnings.warn(f"{doubt} Allow more time.", InputWarning, stacklevel=2)
+            warn(f"{doubt} Allow more time.")
             break
         mender.challenge(mender.relearned(failing))
     concepts = counted(mender.graph, trial, knowledge.rules)

@@ -7,10 +7,8 @@ import numpy as np
 
 from manylayer.api.parts import passes
 from manylayer.graph.lots import Draw, lots_of
-from manylayer.graph.prediction import Mask
 from manylayer.graph.tallies import Part
-from manylayer.tables.column import Column
-from manylayer.tables.stored import Places
+from manylayer.tables.column import Column, Mask, Places
 
 ROWS = 20_000
 """A table with no more is learned whole. Of a longer one, so many are drawn uniformly."""
@@ -55,7 +53,7 @@ def drawn_from(columns: Sequence[Column], seed: int) -> LongTable:
     draw, places = FairDraw([column.name for column in columns], seed), np.arange(rows)
     draw.offer(places, {column.name: column.known for column in columns})
     slices = [
-        Part(len(places[span]), {c.name: Column(c.field, c.values[span]) for c in columns})
+        Part(len(places[span]), {c.name: c.take(span) for c in columns})
         for span in (slice(start, start + step) for start in range(0, rows, step))
     ]
     return LongTable(lambda: slices, rows, np.flatnonzero(draw.holds(places)))

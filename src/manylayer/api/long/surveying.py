@@ -7,7 +7,7 @@ that later passes parse nothing.
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
@@ -21,14 +21,12 @@ from manylayer.api.long.sample import FairDraw, LongTable
 from manylayer.api.parts.passes import Parts
 from manylayer.api.parts.reservoir import Reservoir
 from manylayer.api.parts.spool import Spool
-from manylayer.errors import InputError, InputWarning
-from manylayer.frontier.watch import Progress
-from manylayer.graph.prediction import Mask
+from manylayer.errors import InputError, quietly
 from manylayer.graph.tallies import Part
+from manylayer.progress import Progress
 from manylayer.tables.cells.texts import BLANK_WORDS
-from manylayer.tables.column import Column, Field, Floats, Kind
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 from manylayer.tables.limits import MOST_LABELS
-from manylayer.tables.stored import Places
 from manylayer.tables.table import Table
 
 MOST_PASSES = 3
@@ -60,7 +58,7 @@ def first_rows(parts: Parts) -> Table:
             if (wanted := wanted - part.rows) <= 0:
                 break
     for doubt in doubts if wanted > 0 else ():  # a long table's come up again in the survey
-        warnings.warn(doubt.message, stacklevel=2)
+        warnings.warn_explicit(doubt.message, doubt.category, doubt.filename, doubt.lineno)
     return Table.join(pieces)
 
 
@@ -78,7 +76,7 @@ def survey(
     guesses = {column.name: column.field for column in _inferred(head.expecting(told), names)}
     for number in range(MOST_PASSES):
         walk = _Pass(names, guesses, seed, spool)
-        with _quietly() if number else nullcontext():  # what is odd about the file is said once
+        with quietly() if number else nullcontext():  # what is odd about the file is said once
             for part in parts:
                 walk.take(part)
                 progress("Reading", walk.rows, 0)
@@ -157,16 +155,11 @@ def _unpacked(spool: Spool[Packed]) -> Iterator[Part]:
         yield Part(rows, {f.name: Column(f, values.astype(np.float64)) for f, values in columns})
 
 
-def _quietly() -> AbstractContextManager[object]:
-    """A row is kept for each doubt about a cell, and is warned of when the lesson is prepared."""
-    return warnings.catch_warnings(action="ignore", category=InputWarning)
-
-
 def _inferred(table: Table, names: Sequence[str]) -> list[Column]:
     """A column that cannot be read in these rows is left for the lesson to refuse."""
     columns = []
     for name in names:
-        with _quietly(), suppress(InputError):
+        with quietly(), suppress(InputError):
             columns.append(table.infer(name))
     return [column for column in columns if isinstance(column, Column)]
 
@@ -182,8 +175,11 @@ def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:
 
 
 def _typed(part: Table, guess: Field) -> Column:
-    """The column under a field that has room for its cells."""
-    with _quietly():
+    """The column under a field that has room for its cells.
+
+    A row is kept for each doubt about a cell, and is warned of when the lesson is prepared.
+    """
+    with quietly():
         try:
             if isinstance(column := part.expecting([guess]).infer(guess.name), Column):
                 return column

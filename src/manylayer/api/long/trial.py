@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.api.long.sample import LongTable
-from manylayer.frontier.watch import Progress
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.lots import Draw, Lots, lots_of
-from manylayer.graph.prediction import Mask, cells
+from manylayer.graph.prediction import cells
 from manylayer.graph.tallies import Part
-from manylayer.tables.column import Column, Floats
-from manylayer.tables.stored import Places
+from manylayer.progress import Progress
+from manylayer.tables.column import Column, Floats, Mask, Places
 
 DRAWN_CELLS = 8_000_000
 LEAST_DRAWN, MOST_DRAWN = 32, 8192

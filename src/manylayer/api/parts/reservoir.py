@@ -2,21 +2,18 @@
 
 from collections.abc import Callable
 
-import numpy as np
-from numpy.typing import NDArray
-
-from manylayer.tables.stored import Places
+from manylayer.tables.column import Mask, Places
 from manylayer.tables.table import Table
 
 
 class Reservoir:
     """Rows that are wanted now may not be later, so it is told how to ask."""
 
-    def __init__(self, is_wanted: Callable[[Places], NDArray[np.bool_]]) -> None:
+    def __init__(self, is_wanted: Callable[[Places], Mask]) -> None:
         self._is_wanted = is_wanted
         self._pieces: list[Table] = []
 
-    def add(self, part: Table, rows: NDArray[np.bool_]) -> None:
+    def add(self, part: Table, rows: Mask) -> None:
         if rows.any() or not self._pieces:
             self._pieces.append(part if rows.all() else part.take(rows))
         # Sifting copies every row, so it waits until there are half as many again.

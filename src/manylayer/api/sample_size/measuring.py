@@ -12,6 +12,7 @@ from manylayer.api.learning.lesson import Lesson
 from manylayer.api.learning.options import check_seed
 from manylayer.api.sample_size.result import SampleSize
 from manylayer.errors import InputError
+from manylayer.progress import Progress, no_progress
 from manylayer.samples.answer import answer
 from manylayer.samples.examples import (
     TRAINING_SHARE,
@@ -26,7 +27,7 @@ from manylayer.samples.intervals import rows_to_show
 from manylayer.samples.marking import Task, measures_of
 from manylayer.samples.study import Study, sizes_up_to
 from manylayer.samples.training import Training
-from manylayer.samples.trials import Progress, Trials
+from manylayer.samples.trials import Trials
 from manylayer.tables.column import Kind
 from manylayer.tables.spelling import spell
 from manylayer.workers import Workers
@@ -96,7 +97,7 @@ def measure(
     max_rows: int | None,
     seed: int,
     workers: Workers,
-    progress: Progress = lambda *_: None,
+    progress: Progress = no_progress,
 ) -> SampleSize:
     _check(estimator, max_rows, seed)
     source, largest = _source(X, y, goal, max_rows)

@@ -1,7 +1,6 @@
 """One learner on one dataset with one seed, and the findings that several such trials give."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -14,7 +13,7 @@ from manylayer.api.learning.lesson import Lesson, prepare
 from manylayer.api.learning.teaching import teach
 from manylayer.api.network import Network
 from manylayer.datasets import Dataset, cards
-from manylayer.errors import InputWarning
+from manylayer.errors import quietly
 from manylayer.experiments.experiment import Finding
 from manylayer.graph.graph import Graph
 from manylayer.graph.size import sizes
@@ -60,7 +59,7 @@ def lesson_of(data: Dataset) -> Lesson:
 
 def timed(learn: Callable[[], Learned]) -> tuple[Learned, float]:
     """What `learn` gives, and its CPU seconds. What stays unlearned is for findings to say."""
-    with warnings.catch_warnings(action="ignore", category=InputWarning):
+    with quietly():
         start = time.process_time()
         return learn(), time.process_time() - start
 

@@ -17,7 +17,7 @@ from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Value
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import cells
-from manylayer.graph.values import as_written, fields_of, values_of
+from manylayer.graph.values import as_written, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind
 
 BATCH = 50_000
@@ -65,7 +65,7 @@ class Inspection:
 
     def __init__(self, graph: Graph, rows: int, columns: Mapping[str, Column]) -> None:
         self._graph, self._scope = graph, (scope := Scope(rows))
-        for name, field in fields_of(graph).items():
+        for name, field in graph.fields.items():
             if name in columns:
                 scope.values[name] = cells(scope, field, columns)
         self.checked: dict[str, int] = {}
@@ -92,7 +92,7 @@ class Inspection:
 
         A number within `tolerance` of what it should be is not reported.
         """
-        graph, fields = self._graph, fields_of(self._graph)
+        graph, fields = self._graph, self._graph.fields
         for rows, few in self._broken():
             mends = blame(self._rules, few, self._computed) if rows else {}
             found = _faults(graph, mends, few, self._computed, rows)
@@ -141,7 +141,7 @@ def _faults(
     graph: Graph, mends: dict[str, Floats], scope: Scope, computed: set[str], rows: list[int]
 ) -> list[Fault]:
     """The faults, under the number that `rows` gives each position in the scope."""
-    fields = fields_of(graph)
+    fields = graph.fields
     suspects = _suspects(graph, mends, scope, computed)
     faults: dict[tuple[int, str], Fault] = {}
     for name, mend in mends.items():
@@ -170,7 +170,7 @@ def _suspects(
         for parent in graph.concepts[name].parents:
             readers[parent].append(graph.concepts[name])
     suspects = defaultdict(list)
-    for name, field in fields_of(graph).items():
+    for name, field in graph.fields.items():
         if name in readers and name not in computed:
             values = mending_values(field, graph.concepts.get(name), readers[name], broken, scope)
             for row, value in _known(scope, field, values):

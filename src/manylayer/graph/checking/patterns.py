@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manylayer.graph.checking.inspection import Fault
 from manylayer.graph.concept import Concept
 from manylayer.graph.expression import Value
 from manylayer.graph.values import agree, as_written, cell_text
-from manylayer.tables.column import Column, Floats, Kind
+from manylayer.tables.column import Column, Floats, Kind, Mask
 
 LEAST_SHARE = 0.2
 """Of a column's wrong cells, for a slip that is not common to all of them."""
@@ -143,7 +142,7 @@ def _guesses(concept: Concept, actual: Floats, expected: Floats) -> list[Pattern
 
 
 @np.errstate(all="ignore")
-def _fits(concept: Concept, slip: Pattern, actual: Floats, expected: Floats) -> NDArray[np.bool_]:
+def _fits(concept: Concept, slip: Pattern, actual: Floats, expected: Floats) -> Mask:
     # Both the cell and what it should hold may have been rounded.
     allowance = 2 * concept.allowance
     match slip.kind, slip.value:

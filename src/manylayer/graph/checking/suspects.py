@@ -9,14 +9,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manylayer.graph.checking.blame import supposing
 from manylayer.graph.concept import Concept, Status, disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, Lookup, Op, Ref, Sum, children, parents
 from manylayer.graph.values import agree, rounded
-from manylayer.tables.column import Field, Floats, Kind
+from manylayer.tables.column import Field, Floats, Kind, Mask
 
 WITNESSES = 2
 """One broken rule is as well explained by its own cell."""
@@ -35,7 +34,7 @@ def mending_values(
     field: Field,
     own: Concept | None,
     readers: Sequence[Concept],
-    broken: Mapping[str, NDArray[np.bool_]],
+    broken: Mapping[str, Mask],
     scope: Scope,
 ) -> Floats:
     """On each row where the column's cell is suspected, the value that mends it; else NaN.
@@ -73,7 +72,7 @@ def _is_trusted(concept: Concept, scope: Scope) -> bool:
     )
 
 
-def _favours(field: Field, guess: Floats, value: Floats, cells: Floats) -> NDArray[np.bool_]:
+def _favours(field: Field, guess: Floats, value: Floats, cells: Floats) -> Mask:
     """The rows on which a statistical unit's guess sides with a new value against the cell."""
     if field.kind is Kind.CATEGORY:
         return np.equal(guess, value)

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
 from manylayer.tables.cells.dates import YEAR_LAST, parse_dates
-from manylayer.tables.column import Floats
+from manylayer.tables.column import Floats, Mask
 from manylayer.tables.table_file import TableFile, option
 
 Part: TypeAlias = Mapping[str, pl.Series]
@@ -40,7 +40,7 @@ DAY_FIRST = Question(parse_dates, YEAR_LAST, "day_first", "write them as 2024-12
 
 class Parsed(NamedTuple):
     values: Floats
-    unsure: NDArray[np.bool_]
+    unsure: Mask
     """Which texts have another reading that nothing rules out."""
 
 

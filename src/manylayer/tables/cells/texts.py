@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from manylayer.tables.column import Floats
+from manylayer.tables.column import Floats, Mask
 from manylayer.tables.spelling import as_text
 
 BLANK_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null")
@@ -24,9 +24,9 @@ class Cells:
     """Shaped `(rows,)`. An empty cell is one past the last text."""
     counts: NDArray[np.intp]
     """How many rows hold each text."""
-    meant: NDArray[np.bool_]
+    meant: Mask
     """Which texts are not a word for a blank."""
-    erred: NDArray[np.bool_]
+    erred: Mask
     """Which are what a spreadsheet shows for a failed formula. Those are strays in any column."""
 
     @classmethod
@@ -45,6 +45,6 @@ class Cells:
         """From one value for each text to one for each row."""
         return np.append(values, np.nan)[self.positions]
 
-    def unread(self, values: Floats) -> NDArray[np.bool_]:
+    def unread(self, values: Floats) -> Mask:
         """Which texts mean something, yet were given no value."""
         return self.meant & np.isnan(values)

@@ -1,11 +1,10 @@
 """A file's bytes as UTF-8, whatever they were saved in."""
 
 import codecs
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.tables.table_file import TableFile, option
 
 _MARKS = {
@@ -52,11 +51,9 @@ def _guess(chunk: bytes, file: TableFile) -> str:
         codecs.getincrementaldecoder("utf-8")().decode(chunk)
     except UnicodeDecodeError as error:
         sample = chunk[max(0, error.start - 8) : error.start + 8].decode(_WINDOWS, "replace")
-        warnings.warn(
+        warn(
             f"{file} is not UTF-8, so it is read as {_WINDOWS}. "
-            f"If {sample!r} looks wrong, give {option(file, 'encoding')}.",
-            InputWarning,
-            stacklevel=2,
+            f"If {sample!r} looks wrong, give {option(file, 'encoding')}."
         )
         return _WINDOWS
     return "utf-8"

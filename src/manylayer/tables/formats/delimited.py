@@ -1,7 +1,6 @@
 """Delimited text of any length, as a header and parts of untouched text."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -9,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.tables import limits
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
@@ -92,7 +91,7 @@ class Delimited:
         if short:
             others = f" In all, {short:,} lines are short." if short > 1 else ""
             doubt = f"{first_short} of {width} fields; the rest are read as blank.{others}"
-            warnings.warn(doubt, InputWarning, stacklevel=2)
+            warn(doubt)
 
     def _head(self) -> bytes:
         """Enough lines to find the header among."""

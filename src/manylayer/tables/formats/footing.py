@@ -1,7 +1,6 @@
 """Where a table ends: the totals and notes under it are no data, and nor are empty rows."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -9,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from manylayer.errors import InputWarning
+from manylayer.errors import warn
 from manylayer.tables.cells.notation import UNSETTLED
-from manylayer.tables.column import Floats
+from manylayer.tables.column import Floats, Mask
 from manylayer.tables.names import shown
 
 _FOOT_ROWS = 20
@@ -38,7 +37,7 @@ class Rows(NamedTuple):
     widths: NDArray[np.intp]
     """How many fields each came with."""
 
-    def where(self, keep: NDArray[np.bool_]) -> "Rows":
+    def where(self, keep: Mask) -> "Rows":
         if keep.all():
             return self
         return Rows(self.frame.filter(keep), self.lines[keep], self.widths[keep])
@@ -93,17 +92,17 @@ def _data_end(rows: Rows, file: str, is_whole: bool) -> int:
         totals -= 1
     for start in range(totals, lone) if totals < lone else [lone - 1]:
         if _is_totals(frame[: start + 1], is_whole):
-            _warn(f"Line {rows.lines[start]} of {file} holds totals, so the table ends above it.")
+            warn(f"Line {rows.lines[start]} of {file} holds totals, so the table ends above it.")
             return start
     if totals < lone:
-        _warn(
+        warn(
             f"Line {rows.lines[totals]} of {file} is called {_label(frame, totals)!r} but is no "
             "sum of the rows above, so it is read as data. If it is none, delete it."
         )
     for start in range(lone, height):
         if _is_note(frame, start):
             note = shown("".join(_filled(frame, start).values()))
-            _warn(
+            warn(
                 f"Line {rows.lines[start]} of {file} is a note, {note}, so the table ends above it."
             )
             return start
@@ -178,7 +177,3 @@ def _adds_up(values: Floats, is_whole: bool) -> bool:
     if not is_whole:
         return bool((above >= 0).all() and last >= total)
     return abs(last - total) <= 1e-3 * abs(last)
-
-
-def _warn(doubt: str) -> None:
-    warnings.warn(doubt, InputWarning, stacklevel=4)

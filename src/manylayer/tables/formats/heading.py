@@ -5,12 +5,11 @@ known by its shape, and is never passed over in silence.
 """
 
 import re
-import warnings
 from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.tables.cells.texts import BLANK_WORDS
 from manylayer.tables.names import quoted
 from manylayer.tables.table_file import TableFile, option
@@ -45,19 +44,19 @@ def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[int, int]:
             )
     elif titles := _titles([rows[place] for place in places]):
         places = places[titles:]
-        _warn(
+        warn(
             f"The header of {file} is taken from line {rows[places[0]].line}, and what stands "
             f"above it is skipped. If that is wrong, give {option(file, 'header_row')}."
         )
     elif _is_data(rows[places[0]]):
-        _warn(
+        warn(
             f"The first line of {file} is read as its header, but looks like data. "
             f"Add a header, or if it is one, give {option(file, 'header_row')}."
         )
     below = [rows[place] for place in places[1:]]
     if len(below) > 2 and _is_units(below[0], below[1:]):
         units = quoted(list(dict.fromkeys(below[0].filled)))
-        _warn(f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}.")
+        warn(f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}.")
         return places[0], places[1] + 1
     return places[0], places[0] + 1
 
@@ -114,7 +113,3 @@ def _is_units(row: Row, below: Sequence[Row]) -> bool:
         if not any(under) or not all(map(_FIGURE.fullmatch, filter(None, under))):
             return False
     return len(row.filled) > 1 or (row.filled != ["-"] and len(row.cells) > 1)
-
-
-def _warn(doubt: str) -> None:
-    warnings.warn(doubt, InputWarning, stacklevel=3)

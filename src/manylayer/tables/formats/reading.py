@@ -1,6 +1,5 @@
 """A table file as successive parts. Its format is known by its content, whatever its name."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, quietly
 from manylayer.tables import limits
 from manylayer.tables.cells.notation import Notation, Part
 from manylayer.tables.formats import arff, json_rows, workbook
@@ -61,7 +60,7 @@ def _again(file: TableFile, cells: int) -> Iterator[Part]:
     """The parts once more, without what has been said of them already."""
     parts = _parts(file, cells, Notation())
     while True:
-        with warnings.catch_warnings(action="ignore", category=InputWarning):
+        with quietly():
             part = next(parts, None)
         if part is None:
             return

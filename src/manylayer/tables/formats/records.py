@@ -5,14 +5,13 @@ cut, so a record that may still be incomplete is left for the next call.
 """
 
 import csv
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.tables import limits
 from manylayer.tables.formats.delimited import SEPARATORS
 from manylayer.tables.formats.json_rows import Malformed, Record, record_of
@@ -103,7 +102,7 @@ class Delimited:
             return _NOT_TEXT
         if len(fields) < width and not raw.endswith(b"\n"):
             doubt = f"The last line of {self.file} has {len(fields)} of {width} fields"
-            warnings.warn(f"{doubt}; the rest are read as blank.", InputWarning, stacklevel=2)
+            warn(f"{doubt}; the rest are read as blank.")
         elif len(fields) != width:
             return f"has {len(fields)} field{'s' * (len(fields) > 1)} but the header has {width}"
         return dict.fromkeys(self.names) | dict(zip(self.names, fields, strict=False))

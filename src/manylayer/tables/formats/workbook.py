@@ -1,13 +1,12 @@
 """Reading a workbook. A sheet becomes the text that a CSV of it would hold, at full precision."""
 
-import warnings
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError, warn
 from manylayer.tables.cells.amounts import parse_numbers
 from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.footing import Rows, data_rows
@@ -45,7 +44,7 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     if cells := errors.get(sheet):
         others = f" So are {len(cells) - 1:,} more." if cells[1:] else ""
         doubt = f"Cell {cells[0]} of {file} shows an error, so it is read as blank.{others}"
-        warnings.warn(doubt, InputWarning, stacklevel=2)
+        warn(doubt)
     body = Rows(frame[start:], lines[start:], np.full(frame.height - start, frame.width))
     for rows in data_rows([body], str(file)):
         columns = zip(first[header], map(_without_idle_halves, rows.frame), strict=True)
