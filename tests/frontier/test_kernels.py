@@ -8,13 +8,14 @@ import pytest
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from manylayer.frontier.arrays import distinct
-from manylayer.frontier.cells import Prior, ranked_bits, split_bits
+from manylayer.frontier.fitters.bands import segment
 from manylayer.frontier.fitters.beam import NONE, Prices, best_gap, grow_clauses
 from manylayer.frontier.isolation import NEIGHBOURS, _dissent
-from manylayer.frontier.kernels import in_turns, segment
 from manylayer.frontier.numbers import simplest, tidy_cuts
 from manylayer.frontier.packing import overlaps, pack, words_of
+from manylayer.frontier.screens.cells import Prior, ranked_bits, split_bits
 from manylayer.frontier.statistical.lasso import Lasso, Problem, eliminate
+from manylayer.frontier.task import in_turns
 
 SURPRISE, IMPURITY = np.array([1.0, 2.5, 1.7]), 0.3
 

@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from manylayer.errors import InputWarning
 from manylayer.frontier.conclusion import conclude
-from manylayer.frontier.discovery import discover
-from manylayer.frontier.fits import Fits
 from manylayer.frontier.knowledge import Knowledge
-from manylayer.frontier.ordering import arrange
+from manylayer.frontier.layers.discovery import discover
+from manylayer.frontier.layers.fits import Fits
+from manylayer.frontier.layers.ordering import arrange
 from manylayer.frontier.statistical.folds import Split
 from manylayer.frontier.study import Study
 from manylayer.frontier.watch import Progress, Watch

@@ -26,7 +26,7 @@ from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
 from manylayer.frontier.variable import Variable
 from manylayer.graph.concept import Status
-from manylayer.graph.expression import Const, Expr
+from manylayer.graph.expression import Const, Expr, parents
 
 RULES_SHARE = 0.7
 """The share of a time limit that goes to rules; the rest is for statistical units."""
@@ -93,11 +93,13 @@ def search_widely(task: Task, best: Unit) -> Unit:
     return _contest(task.within(task.readable), best, [Fitter(fit_threshold, _classes)])
 
 
-def search_again(task: Task, best: Unit) -> Unit:
-    """Try to beat a unit with the helpers that have since been offered, inventing no more."""
-    return _contest(
-        task, best, (f for f in (*QUICK, *SLOW) if f.fit not in (fit_lookup, fit_product))
-    )
+def search_again(task: Task, helpers: Iterable[Expr], best: Unit) -> Unit:
+    """Try to beat a unit with other concepts' helpers, inventing no more."""
+    searched = {variable.name for variable in task.columns}
+    readable = (helper for helper in helpers if task.readable.issuperset(parents(helper)))
+    offered = [helper for helper in readable if not searched.isdisjoint(parents(helper))]
+    fitters = (f for f in (*QUICK, *SLOW) if f.fit not in (fit_lookup, fit_product))
+    return _contest(task.with_helpers(offered), best, fitters) if offered else best
 
 
 def _contest(task: Task, best: Unit, fitters: Iterable[Fitter]) -> Unit:

@@ -12,7 +12,7 @@ from manylayer.frontier.arrays import Floats, Ints, Mask
 from manylayer.frontier.blocks import Terms, is_test
 from manylayer.frontier.conditions import Conditions
 from manylayer.frontier.knowledge import Knowledge
-from manylayer.frontier.survey import Survey
+from manylayer.frontier.screens.survey import Survey
 from manylayer.frontier.variable import Variable
 from manylayer.frontier.watch import Watch
 from manylayer.graph.evaluation import Scope

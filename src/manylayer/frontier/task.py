@@ -4,10 +4,12 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
+import numpy as np
+
+from manylayer.compiling import kernel
 from manylayer.frontier.arrays import Floats, Ints, Mask
 from manylayer.frontier.blocks import Terms
 from manylayer.frontier.conditions import Conditions
-from manylayer.frontier.kernels import in_turns
 from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit, judge
 from manylayer.frontier.variable import Variable
@@ -120,3 +122,21 @@ class Task:
         task = self.within(())
         task.readable, task.columns, task.helpers = self.readable, list(columns), list(helpers)
         return task
+
+
+@kernel
+def in_turns(levels: Ints, count: int, size: int) -> Ints:
+    """The places of every level's first row, then of their second rows, and so on up to `size`."""
+    turns, taken = np.zeros(len(levels), np.intp), np.zeros(count, np.intp)
+    starts = np.zeros(len(levels) + 1, np.intp)
+    for i in range(len(levels)):
+        turns[i] = taken[levels[i]]
+        taken[levels[i]] += 1
+        starts[turns[i] + 1] += 1
+    for turn in range(len(levels)):
+        starts[turn + 1] += starts[turn]
+    places = np.zeros(len(levels), np.intp)
+    for i in range(len(levels)):
+        places[starts[turns[i]]] = i
+        starts[turns[i]] += 1
+    return places[:size]

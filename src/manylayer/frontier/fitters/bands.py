@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from manylayer.compiling import kernel
 from manylayer.frontier.arrays import Floats, Ints
 from manylayer.frontier.blocks import above, negated
-from manylayer.frontier.kernels import segment
 from manylayer.frontier.numbers import tidy_cuts
 from manylayer.frontier.task import Task
 from manylayer.frontier.variable import MOST_CLASSES, Variable
@@ -102,3 +102,37 @@ def _between(banding: Banding) -> Expr:
         return op("==", banding.of, Const(lower[1]))
     start, end = (above(banding.of, *tidy_cuts([gap])) for gap in banding.gaps)
     return op("and", start, negated(end))
+
+
+@kernel
+def segment(
+    values: Floats, classes: Ints, count: int, cut_bits: float, miss_bits: float
+) -> tuple[float, Ints]:
+    """The cheapest bands over sorted values: their bits, and the class that each row is given.
+
+    A change of class costs `cut_bits` and cannot part equal values; a row that is given a class
+    other than its own costs `miss_bits`. This is Viterbi's algorithm over `count` classes.
+    """
+    rows = len(values)
+    # Costs are kept as savings against missing every row, so that a row touches one class.
+    cost = np.zeros(count)
+    switched = np.zeros((rows, count), np.bool_)
+    leader = np.zeros(rows, np.intp)
+    best = 0
+    for i in range(rows):
+        leader[i] = best
+        if i and values[i] != values[i - 1]:
+            by_cut = cost[best] + cut_bits
+            for c in range(count):
+                if by_cut < cost[c]:
+                    cost[c], switched[i, c] = by_cut, True
+        cost[classes[i]] -= miss_bits
+        if cost[classes[i]] < cost[best]:
+            best = classes[i]
+    total = cost[best] + rows * miss_bits
+    given = np.zeros(rows, np.intp)
+    for i in range(rows - 1, -1, -1):
+        given[i] = best
+        if switched[i, best]:
+            best = leader[i]
+    return total, given

@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from manylayer.frontier.cells import MOST_LEVELS
 from manylayer.frontier.fitters.table import lookup_rules, majorities
-from manylayer.frontier.keys import KeySearch
+from manylayer.frontier.screens.cells import MOST_LEVELS
+from manylayer.frontier.screens.keys import Candidates, KeySearch
 from manylayer.frontier.task import Task
 from manylayer.frontier.variable import MOST_CLASSES, Variable
 from manylayer.graph.expression import Expr
@@ -55,17 +55,17 @@ def _searched(task: Task) -> list[KeySet]:
     keys = [key for key in task.columns if key.is_key and len(key.levels) < MOST_LEVELS]
     if not keys:
         return []
-    search = KeySearch(
-        np.array([key.codes for key in keys], dtype=np.uint16).T.copy(),
-        np.array([len(key.levels) + key.has_blanks for key in keys]),
-        target.order,
-        target.codes[target.order],
-        target.surprise,
+    candidates = Candidates(
+        codes=np.array([key.codes for key in keys], dtype=np.uint16).T.copy(),
+        levels=np.array([len(key.levels) + key.has_blanks for key in keys]),
+        usable=np.ones(len(keys), dtype=bool),
+        loners=np.array([_is_loner(key, task) for key in keys]),
+        price=log2(len(task.study.variables)) + 1,
     )
-    search.loners = np.array([_is_loner(key, task) for key in keys])
+    search = KeySearch(candidates, target.order, target.codes[target.order], target.surprise)
     breadth = max(len(keys), len(task.readable) // 2)  # a shortlist has had a beam already
     width = int(np.clip(BEAM_WORK / (len(target.order) * breadth), 3, 12))
-    ranked = search.run(target.whole_bits, log2(len(task.study.variables)) + 1, width, MOST_KEYS)
+    ranked = search.run(target.whole_bits, width, MOST_KEYS)
     found = (KeySet([keys[k] for k in at], search.scores[at]) for at in ranked[:SHORTLIST])
     return [one for one in found if one.bits < WORTH_WRITING * target.whole_bits]
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from manylayer.frontier.arrays import Floats, Ints, highest
-from manylayer.frontier.cells import Prior, ranked_bits, split_bits
+from manylayer.frontier.screens.cells import Prior, ranked_bits, split_bits
 from manylayer.frontier.task import Task
 
 SAMPLE = 480

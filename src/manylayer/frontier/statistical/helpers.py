@@ -58,7 +58,7 @@ class Inventor:
         pulls[start.terms], pulls[0] = np.inf, -1
         screened = np.sort(np.argsort(-pulls, kind="stable")[: min(PAIRED, len(pulls) - 1)])
         terms = self.design.pick(screened).on(rows)
-        fit = _Fit(self.design.x[start.terms][:, rows], start.weights, problem)
+        fit = _Fit(self.design.x[start.terms].take(rows, axis=1), start.weights, problem)
         fixed = self._ready.joined(*self._bent(terms, fit)).on(rows).joined(terms)
         naming = np.full(len(fixed.exprs), math.log2(len(fixed.exprs) + len(self.design.exprs)))
         helpers: list[Expr] = []

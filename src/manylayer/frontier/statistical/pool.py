@@ -76,7 +76,7 @@ class Design(NamedTuple):
         return Design(picked, x[terms], means[terms], spreads[terms], is_flag[terms])
 
     def on(self, rows: Ints) -> "Design":
-        return self._replace(x=self.x[:, rows])
+        return self._replace(x=self.x.take(rows, axis=1))
 
 
 class Pool:

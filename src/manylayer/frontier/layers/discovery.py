@@ -1,7 +1,7 @@
 """With no target named: which columns might follow a rule."""
 
-from manylayer.frontier.fits import Fits
-from manylayer.frontier.ordering import arrange
+from manylayer.frontier.layers.fits import Fits
+from manylayer.frontier.layers.ordering import arrange
 from manylayer.frontier.unit import Unit
 from manylayer.tables.column import Kind
 

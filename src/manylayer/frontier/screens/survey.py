@@ -13,7 +13,7 @@ import numpy as np
 from manylayer.frontier.arrays import Floats, Ints, Mask, highest
 from manylayer.frontier.blocks import Terms
 from manylayer.frontier.fitters.pursuit import MOST_TERMS, standardised
-from manylayer.frontier.keys import KeySearch
+from manylayer.frontier.screens.keys import Candidates, KeySearch
 from manylayer.frontier.variable import MOST_CLASSES, Variable
 from manylayer.tables.column import Kind
 
@@ -97,9 +97,10 @@ class Survey:
         rows, classes = rows[order], classes[order]
         counts = np.maximum(np.bincount(classes), 1)
         surprise = np.log2(len(rows) / counts)
-        search = KeySearch(self._codes, self._levels, rows, classes, surprise)
-        search.usable = usable & (self._levels > 1)
-        search.run(float(counts @ surprise), log2(len(usable)) + 1, BEAM, MOST_KEYS)
+        usable, loners = usable & (self._levels > 1), np.zeros(len(usable), dtype=bool)
+        keys = Candidates(self._codes, self._levels, usable, loners, log2(len(usable)) + 1)
+        search = KeySearch(keys, rows, classes, surprise)
+        search.run(float(counts @ surprise), BEAM, MOST_KEYS)
         return search
 
     def _by_regression(self, target: Variable, usable: Mask) -> list[int]:

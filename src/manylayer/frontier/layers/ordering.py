@@ -12,11 +12,11 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from manylayer.frontier.confidence import is_crisp
-from manylayer.frontier.fits import Fits
-from manylayer.frontier.rewiring import left_to_right, rewired
-from manylayer.frontier.sources import from_sources
+from manylayer.frontier.layers.fits import Fits
+from manylayer.frontier.layers.rewiring import left_to_right, rewired
+from manylayer.frontier.layers.sources import from_sources
+from manylayer.frontier.layers.untangling import untangled
 from manylayer.frontier.unit import Unit
-from manylayer.frontier.untangling import untangled
 from manylayer.graph.concept import Status
 
 MOST_NAMED, MOST_EXPLORED = 12, 128
@@ -28,8 +28,8 @@ def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
     study, wanted = fits.study, set(targets)
     names = [name for name in study.variables if name in wanted]
     if study.watch.seconds < math.inf:  # so that the limit leaves no concept untried
-        fits.each_without(dict.fromkeys(names, ()), "Finding simple rules", quick=True)
-    wishes = fits.each_without(dict.fromkeys(names, ()), "Finding rules")
+        fits.wishes(names, quick=True)
+    wishes = fits.wishes(names)
     fits.share_helpers(w.rule for name, w in wishes.items() if is_crisp(w, study.variables[name]))
     units = _layered(fits, names)
     near = {
@@ -49,7 +49,7 @@ def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
 def _layered(fits: Fits, names: Sequence[str]) -> dict[str, Unit]:
     if fits.study.knowledge.share:
         fits.share_rules(names)
-    wishes = fits.each_without(dict.fromkeys(names, ()), "Finding rules")
+    wishes = fits.wishes(names)
     # The frontier weighs all of a cycle's members at every step, which suits only a few of them.
     most = MOST_EXPLORED if fits.study.is_exploratory else MOST_NAMED
     return rewired((from_sources if len(names) <= most else untangled)(wishes, fits), fits)

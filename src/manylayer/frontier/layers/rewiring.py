@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.frontier.confidence import is_crisp
-from manylayer.frontier.fits import Fits
+from manylayer.frontier.layers.fits import Fits
 from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit
 
@@ -51,9 +51,9 @@ def left_to_right(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
         group = reach({waiting[0]}, links)
         waiting = [name for name in waiting if name not in group]
         order = [name for name in study.variables if name in group]
-        afresh = {
-            name: fits.within(name, order[:at]) for at, name in enumerate(order) if name in units
-        }
+        pools = {name: set(order[:at]) for at, name in enumerate(order) if name in units}
+        barred = {name: study.variables.keys() - pool for name, pool in pools.items()}
+        afresh = fits.each_without(barred, "Rewiring")
         is_free = fits.given.keys().isdisjoint(group)
         if is_free and sum(unit.bits - units[name].bits for name, unit in afresh.items()) < 0:
             units = units | afresh

@@ -3,17 +3,15 @@
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-import numpy as np
-
 from manylayer.frontier.arrays import Ints
 from manylayer.frontier.confidence import is_close, is_sure
-from manylayer.frontier.search import deep_search, quick_search, search, search_again, search_widely
+from manylayer.frontier.mending import mended
+from manylayer.frontier.search import deep_search, quick_search, search_again
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
 from manylayer.frontier.watch import Watch
-from manylayer.graph.expression import Expr, parents
-from manylayer.tables.column import Kind
+from manylayer.graph.expression import Expr
 
 CROWDED_SHARE = 0.2
 """Descendants can crowd the parents out of a shortlist. So a search that found nothing is repeated
@@ -71,35 +69,9 @@ def _searched(study: Study, errand: Errand) -> Search:
     shortlist = begun.shortlist if begun else task.shortlist()
     task = task.narrowed(shortlist)
     unit = begun.found if begun else quick_search(task)
-    searched = {variable.name for variable in task.columns}
-    readable = (helper for helper in helpers if task.readable.issuperset(parents(helper)))
-    if offered := [helper for helper in readable if not searched.isdisjoint(parents(helper))]:
-        unit = search_again(task.with_helpers(offered), unit)
-    elif not quick and not helpers:
+    if helpers:
+        unit = search_again(task, helpers, unit)
+    elif not quick:
         unit = deep_search(task, unit)
-        is_short_of_sure = is_close(unit, task.target) and not is_sure(unit, task)
-        unit = _mended(task, unit) if shortlist and is_short_of_sure and unit.exceptions else unit
+        unit = mended(task, unit) if shortlist else unit
     return Search(barred, quick, unit, shortlist, is_sure(unit, task), is_close(unit, task.target))
-
-
-def _mended(task: Task, unit: Unit) -> Unit:
-    """Search again with the columns that tell where a unit errs, and which way.
-
-    A parent of little weight shows only there.
-    """
-    if any(not task.study.variables[name].has_classes for name in unit.parents):
-        unit = search_widely(task, unit)
-        if is_sure(unit, task) or not unit.exceptions:
-            return unit
-    target, expected = task.target, task.scope.evaluate(unit.rule)
-    if target.has_classes:
-        pairs = target.codes * (len(target.levels) + 1) + np.searchsorted(target.levels, expected)
-        errors = task.study.unnamed(np.where(unit.wrong, pairs, np.nan))
-    else:
-        reach = np.quantile(np.abs(target.values - expected)[unit.wrong], 0.9)
-        errors = task.study.unnamed(np.clip(target.values - expected, -reach, reach), Kind.NUMBER)
-    leads = task.study.survey.telling(errors, task.readable)
-    if {variable.name for variable in task.columns}.issuperset(leads):
-        return unit
-    other = search(task.narrowed({*unit.parents, *leads}))
-    return other if other.beats(unit) else unit

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from manylayer.frontier.fits import Fits
-from manylayer.frontier.rewiring import children_of, reads
+from manylayer.frontier.layers.fits import Fits
+from manylayer.frontier.layers.rewiring import children_of, reads
 from manylayer.frontier.unit import Unit
 
 

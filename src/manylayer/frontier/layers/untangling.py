@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.frontier.confidence import is_close
-from manylayer.frontier.fits import Fits
-from manylayer.frontier.rewiring import reads
+from manylayer.frontier.layers.fits import Fits
+from manylayer.frontier.layers.rewiring import reads
 from manylayer.frontier.unit import Unit, unexplained_bits
 
 Cycle = tuple[str, ...]

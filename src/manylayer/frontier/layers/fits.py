@@ -10,8 +10,8 @@ import numpy as np
 from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.finishing import finished
-from manylayer.frontier.searches import Briefing, Errand, Search
-from manylayer.frontier.sharing import shared_units
+from manylayer.frontier.layers.errands import Briefing, Errand, Search
+from manylayer.frontier.layers.sharing import shared_units
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit, judge
@@ -20,20 +20,34 @@ from manylayer.graph.expression import Expr, Op, Sum, children, parents, walk
 from manylayer.workers import Shared, Workers
 
 SLOW_CHANCES, FEW_COLUMNS = 2, 6
+"""How often a concept with no crisp rule gets the slow search of more than a few columns."""
+
 MOST_HELPERS = 64
 JOINING = ("*", "/", "and", "or")
 
 
 class Fits:
+    """The searches go to the workers, and every choice among their results is made here."""
+
     def __init__(self, shared: Shared[Study], workers: Workers) -> None:
         self._shared, self._workers = shared, workers
         self.study = study = shared.value
         self._units: dict[str, list[Unit]] = defaultdict(list)
         self._searches: dict[str, list[Search]] = defaultdict(list)
         self._slow = Counter[str]()
+        self._guessed: set[str] = set()
+        """Concepts that follow no rule, whatever they may read."""
         self.given = {
             name: _given(name, rule, study) for name, rule in study.knowledge.rules.items()
         }
+
+    def wishes(self, names: Iterable[str], *, quick: bool = False) -> dict[str, Unit]:
+        """Each concept's best unit given every other column."""
+        unbarred = dict.fromkeys(names, ())
+        self._guessed.clear()
+        found = self.each_without(unbarred, "Finding rules", quick=quick)
+        self._guessed.update(name for name, unit in found.items() if not unit.is_rule)
+        return {name: self._believed(name, unit) for name, unit in found.items()}
 
     def within(self, name: str, pool: Iterable[str], *, quick: bool = False) -> Unit:
         """The best unit for a concept that reads only these columns."""
@@ -64,7 +78,8 @@ class Fits:
         if name in self.given:
             return self.given[name]
         fitting = (unit for unit in self._units[name] if barred.isdisjoint(unit.parents))
-        return reduce(lambda best, unit: unit if unit.beats(best) else best, fitting)
+        believed = (self._believed(name, unit) for unit in fitting)
+        return reduce(lambda best, unit: unit if unit.beats(best) else best, believed)
 
     def judge_again(self) -> None:
         """Score every unit anew for the study's suspects, and forget where they may have misled."""
@@ -81,7 +96,7 @@ class Fits:
 
     def share_rules(self, names: Iterable[str]) -> None:
         """Offer each concept the rules that its siblings follow."""
-        own = self.each_without(dict.fromkeys(names, ()), "Sharing rules")
+        own = self.wishes(names)
         for name, unit in list(shared_units(own, self.study)):
             self._units[name].append(unit)
 
@@ -108,6 +123,13 @@ class Fits:
             self._units[errand.name].append(search.found)
             searches.append(search)
         return searches
+
+    def _believed(self, name: str, unit: Unit) -> Unit:
+        """A rough rule over such a concept will not be kept, so it need not be put in order."""
+        is_rough = unit.is_rule and not is_crisp(unit, self.study.variables[name])
+        if is_rough and name not in self.given and not self._guessed.isdisjoint(unit.parents):
+            return replace(unit, status=Status.STATISTICAL)
+        return unit
 
     def _is_spent(self, name: str, barred: frozenset[str]) -> bool:
         """Whether slow searches of many columns have had their chances to find a crisp rule."""

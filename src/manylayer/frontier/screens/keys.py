@@ -5,11 +5,12 @@ rows' classes in its cells.
 """
 
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints, Mask, highest
-from manylayer.frontier.cells import Codes, Prior, split_bits
+from manylayer.frontier.screens.cells import Codes, Prior, split_bits
 
 IMPURITY = 0.2
 MOST_CELLS = 4096
@@ -21,28 +22,33 @@ KEPT = 12
 Keys = tuple[int, ...]
 
 
+class Candidates(NamedTuple):
+    """The keys to choose from, each named by its place here."""
+
+    codes: Codes  # (rows, keys)
+    levels: Ints  # (keys,) how many codes each has
+    usable: Mask
+    loners: Mask
+    """Keys whose combinations with others would only list the rows."""
+    price: float
+    """The bits that name one."""
+
+
 class KeySearch:
-    """Scores sets of keys, named by their places in `codes`, and remembers the better scores.
+    """Scores sets of keys on some `rows`, which come sorted by their `classes`."""
 
-    `codes` is shaped `(rows, keys)`, and `rows` come sorted by their `classes`.
-    """
-
-    def __init__(
-        self, codes: Codes, levels: Ints, rows: Ints, classes: Ints, surprise: Floats
-    ) -> None:
-        self.codes, self.levels, self.rows, self.classes = codes, levels, rows, classes
-        self.starts = np.append(0, np.cumsum(levels))
-        self.prior = Prior.of(surprise, len(rows), IMPURITY)
-        self.usable: Mask = np.ones(len(levels), dtype=bool)
-        self.loners: Mask = ~self.usable
-        """Keys whose combinations with others would only list the rows."""
+    def __init__(self, keys: Candidates, rows: Ints, classes: Ints, surprise: Floats) -> None:
+        self._keys, self._rows, self._classes = keys, rows, classes
+        self._starts = np.append(0, np.cumsum(keys.levels))
+        self._prior = Prior.of(surprise, len(rows), IMPURITY)
+        self._columns: dict[int, Codes] = {}
         self.scores: dict[Keys, float] = {}
         self.grown: dict[Keys, list[Keys]] = {}
-        self._columns: dict[int, Codes] = {}
+        """For each set that was grown, the best sets with one key more."""
 
-    def run(self, without: float, key_bits: float, width: int, most: int) -> list[Keys]:
+    def run(self, without: float, width: int, most: int) -> list[Keys]:
         """The sets that were scored, cheapest first. `without` is the score of having no key."""
-        self.scores[()], self._key_bits = without, key_bits
+        self.scores[()] = without
         beam: list[Keys] = [()]
         for size in range(1, most + 1):
             grown = dict.fromkeys(larger for keys in beam for larger in self._grow(keys))
@@ -69,24 +75,25 @@ class KeySearch:
     def _grow(self, keys: Keys) -> list[Keys]:
         """Score every set that has one key more, and return the most promising."""
         if keys not in self.grown:
-            allowed = self.usable.copy()
+            _, levels, usable, loners, price = self._keys
+            allowed = usable.copy()
             if keys:
-                room = MOST_CELLS // prod(self.levels[list(keys)].tolist())
-                allowed &= (self.levels <= room) & ~self.loners & ~self.loners[keys[0]]
+                room = MOST_CELLS // prod(levels[list(keys)].tolist())
+                allowed &= (levels <= room) & ~loners & ~loners[keys[0]]
                 allowed[list(keys)] = False
-            bits = self._bits(keys) if allowed.any() else np.zeros(len(allowed))
-            best = highest(np.where(allowed, -bits.round(9), -np.inf), KEPT)
+            bits = self._bits(keys).round(9) if allowed.any() else np.zeros(len(allowed))
+            best = highest(np.where(allowed, -bits, -np.inf), KEPT)
             self.grown[keys] = [tuple(sorted((*keys, key))) for key in best.tolist()]
-            scores = bits[best].round(9) + self._key_bits * (len(keys) + 1)
+            scores = bits[best] + price * (len(keys) + 1)
             self.scores.update(zip(self.grown[keys], scores.tolist(), strict=True))
         return self.grown[keys]
 
     def _bits(self, keys: Keys) -> Floats:
-        cells = np.zeros(len(self.rows), dtype=np.uint16)
+        codes, cells = self._keys.codes, np.zeros(len(self._rows), dtype=np.uint16)
         for key in keys:
             if key not in self._columns:
-                self._columns[key] = self.codes[:, key][self.rows]
-            cells = cells * np.uint16(self.levels[key]) + self._columns[key]
+                self._columns[key] = codes[:, key][self._rows]
+            cells = cells * np.uint16(self._keys.levels[key]) + self._columns[key]
         order = np.argsort(cells, kind="stable")
-        sorted_rows = self.rows[order], cells[order], self.classes[order]
-        return split_bits(self.codes, self.starts, *sorted_rows, self.prior)
+        sorted_rows = self._rows[order], cells[order], self._classes[order]
+        return split_bits(codes, self._starts, *sorted_rows, self._prior)

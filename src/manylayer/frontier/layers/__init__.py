@@ -1,0 +1,1 @@
+"""Put the concepts in layers: which searches are made, and which units are kept."""

@@ -1,0 +1,41 @@
+"""A second look at all the columns, when a shortlist has given a unit that comes close.
+
+A parent of little weight, or one that has a good stand-in, shows only where the unit errs.
+"""
+
+import numpy as np
+
+from manylayer.frontier.confidence import is_close, is_sure
+from manylayer.frontier.search import search, search_widely
+from manylayer.frontier.task import Task
+from manylayer.frontier.unit import Unit
+from manylayer.frontier.variable import Variable
+from manylayer.tables.column import Kind
+
+
+def mended(task: Task, unit: Unit) -> Unit:
+    """The unit, or a better one that reads columns beyond the shortlist."""
+    weighs = any(not task.study.variables[name].has_classes for name in unit.parents)
+    if weighs and _needs_mending(unit, task):
+        unit = search_widely(task, unit)
+    if not _needs_mending(unit, task):
+        return unit
+    leads = task.study.survey.telling(_errors(unit, task), task.readable)
+    if {variable.name for variable in task.columns}.issuperset(leads):
+        return unit
+    other = search(task.narrowed({*unit.parents, *leads}))
+    return other if other.beats(unit) else unit
+
+
+def _needs_mending(unit: Unit, task: Task) -> bool:
+    return unit.exceptions > 0 and is_close(unit, task.target) and not is_sure(unit, task)
+
+
+def _errors(unit: Unit, task: Task) -> Variable:
+    """Which class was taken for which, or by how much a number was missed."""
+    target, expected = task.target, task.scope.evaluate(unit.rule)
+    if target.has_classes:
+        pairs = target.codes * (len(target.levels) + 1) + np.searchsorted(target.levels, expected)
+        return task.study.unnamed(np.where(unit.wrong, pairs, np.nan))
+    reach = np.quantile(np.abs(target.values - expected)[unit.wrong], 0.9)
+    return task.study.unnamed(np.clip(target.values - expected, -reach, reach), Kind.NUMBER)

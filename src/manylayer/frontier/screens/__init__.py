@@ -1,0 +1,1 @@
+"""Tell at little cost which columns, keys and helpers are worth a closer look."""
