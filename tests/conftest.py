@@ -1,11 +1,17 @@
 """Fixtures that every part's tests may use."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
 
 import manylayer
+
+
+def pytest_configure() -> None:
+    """A shell's background job ignores Ctrl-C, and so would each process that a test interrupts."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

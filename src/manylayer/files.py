@@ -26,6 +26,15 @@ def read_at_most(path: StrPath, most: int, noun: str) -> bytes:
     return content
 
 
+def check_version(file: str, found: int, newest: int) -> None:
+    """Refuse a model or checkpoint that a later release wrote."""
+    if found > newest:
+        raise InputError(
+            f"{file} has format version {found}, but this manylayer reads only up to {newest}. "
+            "Upgrade manylayer."
+        )
+
+
 def check_destination(path: StrPath) -> None:
     """Refuse a path at which no file can be put, before any work is spent on its content."""
     folder = Path(os.path.realpath(path)).parent

@@ -11,7 +11,7 @@ from manylayer import FrontierLearner, InputError, InputWarning
 from manylayer.api.long import mending, sample, surveying
 from manylayer.api.parts import passes, spool
 from manylayer.cli import main
-from manylayer.graph.lots import lots_of
+from manylayer.tables.lots import lots_of
 
 ROWS, SAMPLE = 20_000, 500
 ROW = np.arange(ROWS)

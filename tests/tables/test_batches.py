@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from manylayer import InputError, InputWarning
-from manylayer.tables.formats.batches import Position, read_batches
+from manylayer.tables.streamed.batches import Position, read_batches
 
 START = Position()
 
@@ -23,7 +23,7 @@ def read(content, size=1 << 20, start=START):
     for batch in read_batches(chunks, "f", start):
         rows = pl.DataFrame(batch.cells).to_dicts() or [{}] * batch.rows
         found += [{name: cell for name, cell in row.items() if cell} for row in rows]
-        found += [batch.fault] * bool(batch.fault)
+        found += [batch.problem] * bool(batch.problem)
     return found
 
 
@@ -60,7 +60,7 @@ def test_json_lines_read_the_same_however_their_bytes_are_cut(size):
 def test_reading_goes_on_from_the_end_of_any_batch(content):
     whole, taken = read(content), 0
     for batch in read_batches((bytes([byte]) for byte in content), "f", START):
-        taken += batch.rows + bool(batch.fault)
+        taken += batch.rows + bool(batch.problem)
         assert read(content, 11, batch.end) == whole[taken:]
 
 

@@ -48,10 +48,10 @@ def test_data_is_sent_once_kept_between_maps_and_released(log):
         assert list(workers.map(errands.square, shared, range(100))) == SQUARES[:100]
         assert list(workers.map(errands.square, shared, range(100, 200))) == SQUARES[100:]
         assert list(workers.map(errands.square, shared, [])) == []
-        [helper] = log.who("received")
-        assert log.who("built") == sorted([os.getpid(), helper])
+        [worker] = log.who("received")
+        assert log.who("built") == sorted([os.getpid(), worker])
         assert not log.who("released")
-    wait_until(lambda: log.who("released") == [helper])
+    wait_until(lambda: log.who("released") == [worker])
 
 
 def test_what_the_caller_drops_is_released_during_the_run(log):
@@ -70,7 +70,7 @@ def test_a_later_run_reuses_the_process(log):
     assert first == second
 
 
-def test_a_killed_helper_changes_nothing(log):
+def test_a_killed_worker_changes_nothing(log):
     with Workers(2) as workers:
         squares = list(workers.map(errands.square_or_die, workers.share(Built, log), range(100)))
     assert squares == SQUARES[:100]
@@ -114,7 +114,7 @@ def test_an_enclosing_joblib_config_is_honoured_but_not_again_inside_an_item(log
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs process groups")
-@pytest.mark.parametrize("how", ["Ctrl-C as the helper starts", "Ctrl-C as it works", "kill"])
+@pytest.mark.parametrize("how", ["Ctrl-C as the worker starts", "Ctrl-C as it works", "kill"])
 def test_stopping_the_caller_leaves_no_traceback_and_no_process(how, tmp_path):
     code = f"""
 import os, pathlib, time
@@ -140,7 +140,10 @@ except KeyboardInterrupt:
         else:
             os.killpg(caller.pid, signal.SIGINT)
         # Every process of the family holds this pipe open, so it ends only when all have.
-        errors = caller.communicate(timeout=errands.PATIENCE)[1]
+        try:
+            errors = caller.communicate(timeout=errands.PATIENCE)[1]
+        finally:
+            caller.kill()
     assert "Traceback" not in errors
     assert how == "kill" or (caller.returncode, errors) == (0, "")
 

@@ -40,10 +40,10 @@ def alone(learn):
 
 @pytest.fixture
 def helped(monkeypatch):
-    """The items that helpers did. The caller leaves them one of each map, however slow they are."""
+    """The items that workers did. The caller leaves them one of each map, however slow they are."""
     done, results, hand_in = [], rounds.Round.results, rounds.Round.hand_in
 
-    def after_a_helper(work):
+    def after_a_worker(work):
         if len(work.items) > 1:
             wait_until(lambda: work._results)
         return results(work)
@@ -53,7 +53,7 @@ def helped(monkeypatch):
         hand_in(work, places, answers)
 
     monkeypatch.setattr(local, "SECONDS_BEFORE_STARTING", 0)
-    monkeypatch.setattr(rounds.Round, "results", after_a_helper)
+    monkeypatch.setattr(rounds.Round, "results", after_a_worker)
     monkeypatch.setattr(rounds.Round, "hand_in", noted)
     return done
 
@@ -72,8 +72,8 @@ def test_two_jobs_of_which_one_is_killed(learn, alone, helped, monkeypatch):
         if places and helped and not killed:
             children = psutil.Process().children()
             killed.extend(child for child in children if "LokyProcess" in "".join(child.cmdline()))
-            for helper in killed:
-                helper.kill()
+            for worker in killed:
+                worker.kill()
         return places
 
     monkeypatch.setattr(rounds.Round, "take", fatal)

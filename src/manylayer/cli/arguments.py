@@ -53,11 +53,16 @@ Share = Annotated[
 ]
 
 
-def protect(*sources: StrPath, output: Path | None) -> None:
+def protect(*sources: StrPath | None, output: Path | None) -> None:
     """Refuse an output that would replace a file that the command reads."""
-    for source in sources:
+    for source in filter(None, sources):
         if output and output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"Writing {output} would replace an input. Give -o another path.")
+
+
+def stem_of(table: StrPath) -> str:
+    """What the files that come of a table are named after: `orders`, for `orders.csv.gz`."""
+    return Path(Path(table).name.removesuffix(".gz")).stem
 
 
 def check_model_path(output: Path, *sources: StrPath | None) -> None:
@@ -65,6 +70,6 @@ def check_model_path(output: Path, *sources: StrPath | None) -> None:
     from manylayer.tables.formats.writing import EXTENSIONS
 
     check_destination(output)
-    protect(*filter(None, sources), output=output)
+    protect(*sources, output=output)
     if output.name.lower().endswith(tuple({*EXTENSIONS, ".arff"} - {".json"})):
         raise InputError(f"Cannot write {output}: a model is not a table. End its name in .json.")

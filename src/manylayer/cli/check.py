@@ -10,7 +10,7 @@ from rich.text import Text
 
 from manylayer.cli.arguments import Data, Model, protect
 from manylayer.cli.reading import reading_options
-from manylayer.cli.terminal import console, say
+from manylayer.cli.terminal import console, say, say_lines
 
 FOUND = 1
 
@@ -53,7 +53,7 @@ def check(
     from manylayer.tables.table import check_writable
 
     check_writable(output)
-    protect(*filter(None, [model, data, accept]), output=output)
+    protect(model, data, accept, output=output)
     audit, out = Audit(load(model), keys or (), tolerance, accept), console()
     with spooling() as spool:
         cells = CellLines(spool)
@@ -63,7 +63,7 @@ def check(
             for lines in audit.lines(data):
                 cells.add(lines, audit.keys)
         if summary := summary_lines(audit, out.width):
-            out.print(Text("\n").join(Text.assemble(*line) for line in summary), soft_wrap=True)
+            say_lines(summary)
             out.line()
         _print_cells(out, iter(cells))
     for line in verdict_lines(audit, out.width):

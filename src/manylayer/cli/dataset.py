@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from manylayer.cli.arguments import Seed
+from manylayer.cli.arguments import Seed, stem_of
 from manylayer.cli.terminal import console, say
 from manylayer.errors import InputError
 from manylayer.files import check_destination
@@ -89,7 +89,7 @@ def dataset(
 
 def _write_domain(name: str, output: Path, rows: int | None, seed: int) -> "tuple[Layer, ...]":
     from manylayer import datasets
-    from manylayer.api.listings.rules import NARROWEST, paragraph
+    from manylayer.api.listings.layout import NARROWEST, paragraph
     from manylayer.api.listings.wording import counted
     from manylayer.tables.table import read_table
 
@@ -111,7 +111,7 @@ def _write_planted(output: Path, rows: int | None, **shape: Any) -> "tuple[Layer
     from manylayer.graph.model_file import save
     from manylayer.tables.table import write_parts
 
-    truth = output.with_name(f"{output.name.removesuffix('.gz').rpartition('.')[0]}.truth.json")
+    truth = output.with_name(f"{stem_of(output)}.truth.json")
     check_destination(truth)
     total = rows or ROWS
     with progress("planting") as report:

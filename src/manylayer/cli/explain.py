@@ -4,11 +4,10 @@ from collections.abc import Collection
 from typing import Annotated
 
 import typer
-from rich.text import Text
 
 from manylayer.cli.arguments import Data, Model
 from manylayer.cli.reading import reading_options
-from manylayer.cli.terminal import console, say
+from manylayer.cli.terminal import console, say, say_lines
 from manylayer.errors import InputError
 
 
@@ -23,7 +22,7 @@ def explain(
             "-t", "--target", metavar="COL", help="A concept to explain. By default, all of them."
         ),
     ] = None,
-    settings: Annotated[
+    assignments: Annotated[
         list[str] | None,
         typer.Option(
             "--set", metavar="COL=VALUE", help="Ask what if a cell held this value. Repeatable."
@@ -40,19 +39,19 @@ def explain(
     from manylayer.graph.model_file import load
 
     graph = load(model)
-    changes = dict(_split(setting, graph.layers) for setting in settings or ())
+    changes = dict(_split(assignment, graph.layers) for assignment in assignments or ())
     steps = explain_row(graph, data, row, targets or (), changes)
     if not steps:
         say("The model has no concepts.")
         return
-    out = console()
-    lines = step_listing(steps, out.width, what_if=bool(changes))
-    out.print(Text("\n").join(Text.assemble(*line) for line in lines), soft_wrap=True)
+    say_lines(step_listing(steps, console().width, what_if=bool(changes)))
 
 
-def _split(setting: str, names: Collection[str]) -> tuple[str, str]:
+def _split(assignment: str, names: Collection[str]) -> tuple[str, str]:
     """A name and a value may both hold `=`, so the longest name that the model knows wins."""
-    splits = [(setting[:at], setting[at + 1 :]) for at, char in enumerate(setting) if char == "="]
+    splits = [
+        (assignment[:at], assignment[at + 1 :]) for at, char in enumerate(assignment) if char == "="
+    ]
     if not splits:
-        raise InputError(f"--set {setting!r} has no value. Write it as COL=VALUE.")
+        raise InputError(f"--set {assignment!r} has no value. Write it as COL=VALUE.")
     return next((split for split in splits[::-1] if split[0].strip() in names), splits[0])

@@ -50,10 +50,10 @@ def export(
         with replacing(output) as draft:
             draft.write_bytes(code.encode())
     else:
-        print_code(code)
+        _print_code(code)
 
 
-def print_code(code: str) -> None:
+def _print_code(code: str) -> None:
     """Print in UTF-8 whatever the locale. Only a terminal gets a name's control codes escaped."""
     if sys.stdout.isatty():
         code = "\n".join(map(printable, code.split("\n")))

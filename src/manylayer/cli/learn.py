@@ -17,6 +17,7 @@ from manylayer.cli.arguments import (
     SettingsFile,
     Share,
     check_model_path,
+    stem_of,
 )
 from manylayer.cli.reading import reading_options
 from manylayer.cli.report import check_page
@@ -91,7 +92,7 @@ def learn(
     from manylayer.graph.model_file import save
     from manylayer.workers import Workers
 
-    output = output or Path(f"{Path(data.name.removesuffix('.gz')).stem}.model.json")
+    output = output or Path(f"{stem_of(data)}.model.json")
     check_model_path(output, data, layers, settings)
     if page:
         check_page(page, output, data, layers, settings)
@@ -117,9 +118,9 @@ def learn(
             lesson = prepare(parts.whole().expecting(told), *request)
         lesson = lesson.told(known, share=share)
         if learner == "curriculum":
-            from manylayer.api.learning.curriculum import follow
+            from manylayer.api.learning.curriculum import teach_curriculum
 
-            graph, course = follow(plan, lesson, seed, report, time_limit)
+            graph, course = teach_curriculum(plan, lesson, seed, report, time_limit)
         else:
             graph = teach(lesson, seed, report, time_limit, learner, workers=workers)
         save(graph, output)

@@ -5,10 +5,9 @@ from collections.abc import Container
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
-from rich.text import Text
 
 from manylayer.cli.arguments import Model
-from manylayer.cli.terminal import console
+from manylayer.cli.terminal import console, say_lines
 
 if TYPE_CHECKING:
     from manylayer.graph.graph import Graph
@@ -41,6 +40,4 @@ def print_rules(graph: "Graph", *, brief: bool = False, only: Container[str] | N
     """Print the listing in colour, at the terminal's width."""
     from manylayer.api.listings.rules import listing
 
-    out = console()
-    lines = (Text.assemble(*line) for line in listing(graph, out.width, brief=brief, only=only))
-    out.print(Text("\n").join(lines), soft_wrap=True)
+    say_lines(listing(graph, console().width, brief=brief, only=only))

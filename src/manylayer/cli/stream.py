@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Ignore, Seed, Share, Targets, check_model_path
+from manylayer.cli.arguments import Ignore, Seed, Share, Targets, check_model_path, stem_of
 from manylayer.cli.reading import reading_options
 from manylayer.cli.show import print_rules
 from manylayer.cli.terminal import say, tell
@@ -84,7 +84,7 @@ def stream(
     from manylayer.tables.formats.chunks import is_replayable
 
     source = None if str(data) == "-" else Path(data)
-    stem = Path(source.name.removesuffix(".gz")).stem if source else "stream"
+    stem = stem_of(source) if source else "stream"
     output = output or Path(f"{stem}.model.json")
     _check_paths(source, checkpoint, output)
     brief = Brief(_patterns(targets), _patterns(ignore or []), learner, seed, share)
@@ -107,9 +107,9 @@ def stream(
         output,
         every,
         skip_malformed,
-        _tell,
-        tell_saved,
-        lambda: bool(signals),
+        tell=_tell,
+        tell_saved=tell_saved,
+        is_stopping=lambda: bool(signals),
     )
     _follow(run, signals.append)
     if state.rows or not signals:

@@ -2,8 +2,10 @@
 
 import io
 import sys
+from collections.abc import Iterable
 
 from rich.console import Console
+from rich.text import Text
 from rich.theme import Theme
 
 from manylayer.graph.tokens import printable
@@ -31,6 +33,11 @@ def console(*, stderr: bool = False) -> Console:
 def say(line: str) -> None:
     """Print one line of a result."""
     console().print(printable(line), soft_wrap=True)
+
+
+def say_lines(lines: Iterable[Iterable[tuple[str, str]]]) -> None:
+    """Print a listing, whose lines are already printable, each span in the colour of its role."""
+    console().print(Text("\n").join(Text.assemble(*line) for line in lines), soft_wrap=True)
 
 
 def tell(line: str) -> None:

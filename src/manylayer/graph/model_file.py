@@ -15,7 +15,7 @@ import msgspec
 import numpy as np
 
 from manylayer.errors import InputError
-from manylayer.files import MB, StrPath, read_at_most, replacing
+from manylayer.files import MB, StrPath, check_version, read_at_most, replacing
 from manylayer.graph.concept import FLOAT_NOISE, Closest, Concept, Evidence, Odds, Status
 from manylayer.graph.expression import Value
 from manylayer.graph.graph import Graph
@@ -94,11 +94,8 @@ def load(path: StrPath) -> Graph:
     damaged = f"The model file {shown} is damaged; restore it or learn it again."
     with _blaming(damaged):
         header = _header(data)
-    if header.format == FORMAT and header.version > VERSION:
-        raise InputError(
-            f"The model file {shown} has format version {header.version}, but this manylayer "
-            f"reads only up to {VERSION}. Upgrade manylayer."
-        )
+    if header.format == FORMAT:
+        check_version(f"The model file {shown}", header.version, VERSION)
     with _blaming(damaged):
         if header != _Header(FORMAT, VERSION):
             raise InputError("Its format or version is unknown.")

@@ -74,9 +74,9 @@ def predict(
             kept,
             _column(concept.field, values, scope),
         )
-        blamed = _blame(formula, scope, np.isnan(computed) & ~kept)
-        unexplained = int(np.count_nonzero(np.isnan(values))) - blamed.total()
-        prediction.blanks[name] = Blanks(dict(blamed), unexplained)
+        causes = _causes(formula, scope, np.isnan(computed) & ~kept)
+        unexplained = int(np.count_nonzero(np.isnan(values))) - causes.total()
+        prediction.blanks[name] = Blanks(dict(causes), unexplained)
     return prediction
 
 
@@ -109,7 +109,7 @@ def _column(field: Field, values: Floats, scope: Scope) -> Column:
     return scope.decode(replace(field, labels=tuple(labels)), values)
 
 
-def _blame(expr: Expr, scope: Scope, blank: Mask) -> Counter[str]:
+def _causes(expr: Expr, scope: Scope, blank: Mask) -> Counter[str]:
     """Follows each of an expression's blank rows down to the first blank column that caused it."""
     rows = int(np.count_nonzero(blank))
     if not rows:
@@ -117,13 +117,13 @@ def _blame(expr: Expr, scope: Scope, blank: Mask) -> Counter[str]:
     if isinstance(expr, Ref):
         return Counter({expr.name: rows})
     scope = scope.holding(rows, {name: scope.values[name][blank] for name in parents(expr)})
-    blamed: Counter[str] = Counter()
+    causes: Counter[str] = Counter()
     unexplained = np.ones(rows, dtype=np.bool_)
     for child, matters in _needs(expr, scope):
         culprit = unexplained & matters & np.isnan(scope.evaluate(child))
-        blamed += _blame(child, scope, culprit)
+        causes += _causes(child, scope, culprit)
         unexplained &= ~culprit
-    return blamed
+    return causes
 
 
 def _needs(expr: Expr, scope: Scope) -> Iterator[tuple[Expr, Mask | bool]]:

@@ -15,6 +15,7 @@ import polars as pl
 from msgspec import Struct
 
 from manylayer.errors import InputError
+from manylayer.files import check_version
 from manylayer.graph.expression import parents
 from manylayer.graph.graph import in_order
 from manylayer.graph.tokens import clipped, printable
@@ -24,7 +25,7 @@ from manylayer.streams.frontier import Beliefs, FrontierBlocks
 from manylayer.streams.learner import BlockLearner
 from manylayer.streams.rows import Count, Rows
 from manylayer.streams.stream import MOST_COLUMNS, Brief, Stream
-from manylayer.tables.formats.batches import Position
+from manylayer.tables.streamed.batches import Position
 
 FORMAT = "manylayer-checkpoint"
 VERSION = 1
@@ -89,11 +90,8 @@ def load(path: Path, brief: Brief) -> Stream:
     with _blaming(path):
         members = read_archive(path)
         header = msgspec.json.decode(members[_DOCUMENT], type=_Header)
-    if header.format == FORMAT and header.version > VERSION:
-        raise InputError(
-            f"The checkpoint {path} has format version {header.version}, but this manylayer "
-            f"reads only up to {VERSION}. Upgrade manylayer."
-        )
+    if header.format == FORMAT:
+        check_version(f"The checkpoint {path}", header.version, VERSION)
     with _blaming(path):
         if header != _Header(FORMAT, VERSION):
             raise ValueError("its format or version is unknown")

@@ -12,8 +12,8 @@ from manylayer.streams import checkpoint
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.stream import Stream, picked
 from manylayer.tables import names
-from manylayer.tables.formats.batches import Batch, Position, batches_of
 from manylayer.tables.formats.chunks import is_replayable, name_of
+from manylayer.tables.streamed.batches import Batch, Position, batches_of
 from manylayer.tables.table_file import TableFile
 
 MOST_WARNINGS = 10
@@ -86,12 +86,12 @@ class Run:
         stream = self.stream
         if batch.is_header and not stream.rows:
             names.match([*stream.brief.targets, *stream.brief.ignore], list(batch.cells))
-        if batch.fault and not self.skip_malformed:
-            raise InputError(f"{batch.fault} Mend it, or give --skip-malformed.")
-        if batch.fault:
+        if batch.problem and not self.skip_malformed:
+            raise InputError(f"{batch.problem} Mend it, or give --skip-malformed.")
+        if batch.problem:
             stream.malformed += 1
             if stream.malformed <= MOST_WARNINGS:
-                warn(f"{batch.fault} It is skipped.")
+                warn(f"{batch.problem} It is skipped.")
         if batch.cells or batch.rows:
             stream.add(batch.rows, batch.cells)
         stream.position = batch.end

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from manylayer.graph.lots import lots_of
 from manylayer.streams.rows import Ints, Rows
 from manylayer.tables.column import Mask
+from manylayer.tables.lots import lots_of
 
 RESERVOIR = 4096
 

@@ -17,7 +17,7 @@ from manylayer.streams.frontier import FrontierBlocks
 from manylayer.streams.learner import BlockLearner, Listener
 from manylayer.streams.rows import Rows
 from manylayer.tables.column import EMPTY, IGNORED
-from manylayer.tables.formats.batches import Position
+from manylayer.tables.streamed.batches import Position
 
 FIRST_BLOCK, BLOCK = 256, 4096
 """Blocks double from one length to the other, so that the first rules come soon."""

@@ -12,7 +12,7 @@ from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, parents
 from manylayer.graph.parser import parse_rule
 from manylayer.streams.rows import Count, Rows
-from manylayer.tables.cells.texts import BLANK_WORDS
+from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Field, Mask
 from manylayer.tables.reading import read_as
 
@@ -71,7 +71,7 @@ class Trial:
         self._stated = {column.name: column.known for column in columns}
         for name, known in self._stated.items():
             if known.sum() < (cells := rows.column(name)).count():
-                known |= ~cells.str.to_lowercase().is_in(BLANK_WORDS).fill_null(True).to_numpy()
+                known |= is_stated(cells)
         self.verdicts = {name: self._verdict(name, rule) for name, rule in rules.items()}
 
     def _verdict(self, name: str, rule: Rule) -> Verdict:

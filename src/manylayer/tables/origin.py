@@ -15,7 +15,7 @@ class Origin:
     """`None` if they are all its rows, in order."""
     is_whole: bool = True
     notation: Notation = UNSETTLED
-    told: dict[tuple[str, str], int] = field(default_factory=dict)
+    warned: dict[tuple[str, str], int] = field(default_factory=dict)
     """The offset of the part in which each doubt about each column was first warned of."""
 
     def row(self, position: SupportsIndex) -> int:

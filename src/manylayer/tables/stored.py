@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from manylayer.tables.cells.notation import UNSETTLED, Notation, Part
+from manylayer.tables.cells.notation import UNSETTLED, Columns, Notation
 from manylayer.tables.column import Field, Places
 from manylayer.tables.names import names_of
 
@@ -31,7 +31,7 @@ Restore = Callable[[Sequence[Stored], Places], Any]
 """Builds the kind of thing that a table came from. The source's columns come first, in order."""
 
 
-def cells_of(columns: Iterable[Stored]) -> Part:
+def cells_of(columns: Iterable[Stored]) -> Columns:
     return {column.name: column.cells for column in columns}
 
 

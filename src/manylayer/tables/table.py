@@ -76,7 +76,7 @@ class Table:
             cells = pl.concat(alike(*(piece.cells for piece in pieces)))
             columns.append(replace(column, cells=cells, edited=any(p.edited for p in pieces)))
         places = np.concatenate([table.places for table in given])
-        return first._like(columns, replace(first._origin, places=places, told={}))
+        return first._like(columns, replace(first._origin, places=places, warned={}))
 
     def take(self, rows: ArrayLike) -> "Table":
         """A copy of some rows, picked by position from 0 or by a mask. They keep their numbers."""
@@ -119,7 +119,7 @@ class Table:
             result = inference.widen(replace(field, name=column.name), column.cells, origin)
         else:
             result = inference.infer(column.name, column.cells, origin, keep=keep)
-        return result if isinstance(result, Skipped) else self._told(result)
+        return result if isinstance(result, Skipped) else self._with_warnings(result)
 
     def read_as(self, field: Field) -> Column:
         """Read a column as a model's field says, whatever its spelling or type is here.
@@ -129,7 +129,7 @@ class Table:
         """
         column = self.stored(field.name)
         origin = replace(self._origin, notation=column.notation)
-        return self._told(reading.read_as(field, column.cells, origin))
+        return self._with_warnings(reading.read_as(field, column.cells, origin))
 
     def with_columns(
         self, columns: Iterable[Column], keep: Mapping[str, Mask] | None = None
@@ -177,10 +177,10 @@ class Table:
     def _like(self, columns: Iterable[Stored], origin: Origin) -> "Table":
         return Table(columns, self._restore, origin).expecting(self._expected.values())
 
-    def _told(self, result: reading.Reading) -> Column:
+    def _with_warnings(self, result: reading.Reading) -> Column:
         for doubt in result.doubts:
             topic = result.column.name, doubt.topic
-            if self._origin.told.setdefault(topic, self.offset) == self.offset:
+            if self._origin.warned.setdefault(topic, self.offset) == self.offset:
                 warn(doubt.text)
         return result.column
 
@@ -226,7 +226,7 @@ def _slices(table: Table, cells: int) -> Iterator[Table]:
     if table.rows <= step:
         yield table
         return
-    origin = replace(table._origin, is_whole=False, told={})
+    origin = replace(table._origin, is_whole=False, warned={})
     for start in range(0, table.rows, step):
         span = slice(start, start + step)
         columns = (replace(column, cells=column.cells[span]) for column in table._columns.values())

@@ -1,6 +1,6 @@
 """Several jobs on this machine, of which the calling process is one.
 
-The caller starts on the items at once, and never waits for a process to start. Helpers are called
+The caller starts on the items at once, and never waits for a process to start. Workers are called
 only when the run has shown itself long enough, and are left for later runs when it ends.
 """
 
@@ -16,22 +16,22 @@ from manylayer.workers.holding import Call, Shared
 from manylayer.workers.rounds import Round
 
 if TYPE_CHECKING:
-    from manylayer.workers.helper import Helper
+    from manylayer.workers.process import WorkerProcess
 
 SECONDS_BEFORE_STARTING = 0.5
 """How long a run's maps must have taken for it to start processes."""
 SECONDS_BEFORE_REUSING = 0.03
 """The same, where an earlier run has left some."""
 
-_idle: list["Helper"] = []
+_idle: list["WorkerProcess"] = []
 
 
 class Local:
-    """One run's use of the helpers."""
+    """One run's use of the workers."""
 
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
-        self._helpers: list[Helper] = []
+        self._workers: list[WorkerProcess] = []
         self._open: set[Round] = set()
         self._limits: Any = None
         self._spent = 0.0
@@ -39,10 +39,10 @@ class Local:
 
     def map(self, call: Call, shared: Shared[Any], items: Sequence[Any]) -> Iterator[Any]:
         self._limits = self._limits or threadpool_limits(1)
-        patience = SECONDS_BEFORE_REUSING if self._helpers or _idle else SECONDS_BEFORE_STARTING
+        patience = SECONDS_BEFORE_REUSING if self._workers or _idle else SECONDS_BEFORE_STARTING
         work, start = Round(call, shared, items), time.monotonic()
         # A timer, since the caller's very first item may take minutes.
-        alarm = threading.Timer(patience - self._spent, self._call_helpers, [work])
+        alarm = threading.Timer(patience - self._spent, self._call_workers, [work])
         self._open.add(work)
         try:
             if len(items) > 1:
@@ -58,32 +58,32 @@ class Local:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
 
     def release(self, key: str) -> None:
-        for helper in self._helpers:
-            helper.release(key)
+        for worker in self._workers:
+            worker.release(key)
 
     def close(self, *, interrupted: bool) -> None:
         with self._lock:
             for work in list(self._open):
                 work.close()
-            for helper in self._helpers:
-                if helper.dismiss(for_good=interrupted):
-                    _idle.append(helper)
+            for worker in self._workers:
+                if worker.dismiss(for_good=interrupted):
+                    _idle.append(worker)
         if self._limits:
             self._limits.restore_original_limits()
 
-    def _call_helpers(self, work: Round) -> None:
+    def _call_workers(self, work: Round) -> None:
         from joblib import effective_n_jobs
 
-        from manylayer.workers.helper import Helper
+        from manylayer.workers.process import WorkerProcess
 
         jobs = min(effective_n_jobs(self._jobs), len(work.items))
         with self._lock:
             if work.is_closed:
                 return
-            while len(self._helpers) < jobs - 1:
+            while len(self._workers) < jobs - 1:
                 try:
-                    self._helpers.append(_idle.pop())
+                    self._workers.append(_idle.pop())
                 except IndexError:
-                    self._helpers.append(Helper())
-            for helper in self._helpers[: jobs - 1]:
-                helper.join(work, share=1 / (2 * jobs))
+                    self._workers.append(WorkerProcess())
+            for worker in self._workers[: jobs - 1]:
+                worker.join(work, share=1 / (2 * jobs))

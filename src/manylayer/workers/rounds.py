@@ -1,6 +1,6 @@
-"""The items of one map, as a list from which the caller and its helpers all take.
+"""The items of one map, as a list from which the caller and its workers all take.
 
-Whatever a helper fails to finish goes back on the list. So a death costs only time, and any error
+Whatever a worker fails to finish goes back on the list. So a death costs only time, and any error
 is raised by the caller itself, at its own place in the order.
 """
 
@@ -12,7 +12,7 @@ from typing import Any
 
 from manylayer.workers.holding import Call, Shared
 
-MOST_IN_A_CHUNK = 64
+MOST_IN_A_BATCH = 64
 
 
 class Round:
@@ -20,17 +20,17 @@ class Round:
         self.call, self.shared, self.items = call, shared, items
         self.is_closed = False
         self.trouble: Exception | None = None
-        """What stopped a helper, other than its death."""
+        """What stopped a worker, other than its death."""
         self._left = list(range(len(items)))  # a heap
         self._lent = 0
         self._results: dict[int, Any] = {}
         self._changed = threading.Condition()
 
     def take(self, share: float) -> list[int]:
-        """The places of a helper's next items: fewer as the list runs out, so all end together."""
+        """The places of a worker's next items: fewer as the list runs out, so all end together."""
         with self._changed:
             self._changed.wait_for(lambda: self._left or not self._lent or self.is_closed)
-            count = min(math.ceil(share * len(self._left)), MOST_IN_A_CHUNK)
+            count = min(math.ceil(share * len(self._left)), MOST_IN_A_BATCH)
             places = [] if self.is_closed else [heapq.heappop(self._left) for _ in range(count)]
             self._lent += len(places)
             return places

@@ -8,6 +8,7 @@ from manylayer.api.checking.clues import fault_patterns
 from manylayer.api.listings.faults import pattern_text
 from manylayer.api.listings.rules import headline
 from manylayer.api.listings.wording import (
+    by_reason,
     closest_text,
     counted,
     evidence_phrases,
@@ -74,9 +75,7 @@ def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = Fa
         ],
         readers=readers,
         inputs={name: field.kind.value for name, field in inputs.items()},
-        unused=_by_reason(
-            {name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread
-        ),
+        unused=by_reason({name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread),
         verdict=None if table is None else _verdict(graph, table, columns),
     )
 
@@ -159,7 +158,7 @@ def _verdict(graph: Graph, table: Table, columns: dict[str, Column]) -> Verdict:
         if (own := faults[name])
     }
     rules = {n: why for n, why in findings.unchecked.items() if graph.concepts[n].status.is_rule}
-    return Verdict(table.rows, sum(map(bool, findings.checked.values())), wrong, _by_reason(rules))
+    return Verdict(table.rows, sum(map(bool, findings.checked.values())), wrong, by_reason(rules))
 
 
 def _cell(fault: Fault, fields: Mapping[str, Field]) -> WrongCell:
@@ -167,13 +166,6 @@ def _cell(fault: Fault, fields: Mapping[str, Field]) -> WrongCell:
     notes += (f"or {n} should be {cell_text(fields[n], value)}" for n, value in fault.suspects)
     actual, expected = (cell_text(fields[fault.column], v) for v in (fault.actual, fault.expected))
     return WrongCell(fault.row, *map(_brief, (actual, expected, "; ".join(notes))))
-
-
-def _by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
-    names = defaultdict(list)
-    for name, reason in reasons.items():
-        names[reason].append(name)
-    return dict(names)
 
 
 def _brief(text: str) -> str:

@@ -17,9 +17,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from manylayer.api.checking.spreadsheet import guarded
 from manylayer.api.parts.passes import parts_of
 from manylayer.errors import InputError, quietly, warn
+from manylayer.tables.formats.formulas import guarded
 from manylayer.tables.formats.reading import NoRows
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
@@ -29,7 +29,7 @@ _LONGEST_HEADER = 1 << 20
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
-def is_clean_output(source: object) -> bool:
+def _is_clean_output(source: object) -> bool:
     """Whether it is the file of a check that found nothing: a header alone, which is no table."""
     if not isinstance(source, str | os.PathLike):
         return False
@@ -53,7 +53,7 @@ class Accepted:
     def __init__(self, source: object, keys: Sequence[str]) -> None:
         self._names = (*(keys or ["row"]), "column", "actual")
         digests, before = [np.empty(0, np.uint64)], tuple[str, ...]()
-        for part in () if is_clean_output(source) else parts_of(source):
+        for part in () if _is_clean_output(source) else parts_of(source):
             digests.append(_digests([_same(name, part) for name in self._names]))
             before = part.names[1 : part.names.index("column")]
         self._known, self._left = np.unique(np.concatenate(digests), return_counts=True)

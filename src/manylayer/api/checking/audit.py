@@ -13,7 +13,6 @@ import polars as pl
 
 from manylayer.api.checking.accepting import Accepted
 from manylayer.api.checking.clues import Clues
-from manylayer.api.checking.spreadsheet import inert
 from manylayer.api.parts.passes import parts_of
 from manylayer.errors import InputError
 from manylayer.files import StrPath
@@ -25,6 +24,7 @@ from manylayer.graph.text import name_text, rule_text
 from manylayer.graph.values import cell_text
 from manylayer.tables import names
 from manylayer.tables.column import Kind
+from manylayer.tables.formats.formulas import inert
 from manylayer.tables.stored import Stored, store
 from manylayer.tables.table import Table, write_parts
 

@@ -13,8 +13,8 @@ from manylayer.errors import InputError, quietly
 from manylayer.graph.checking.inspection import Fault
 from manylayer.graph.checking.patterns import Pattern, Slips, shared
 from manylayer.graph.graph import Graph
-from manylayer.graph.lots import Draw, lots_of
 from manylayer.tables.column import Column, Mask, Places
+from manylayer.tables.lots import Draw, lots_of
 from manylayer.tables.table import Table
 
 SAMPLED_CELLS, LEAST_ROWS = 500_000, 1000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from manylayer.api.estimators.learner import Learner, seed_of
-from manylayer.api.learning.curriculum import follow
+from manylayer.api.learning.curriculum import teach_curriculum
 from manylayer.api.learning.lesson import Lesson
 from manylayer.graph.graph import Graph
 from manylayer.online.features import LinearUnit
@@ -73,7 +73,7 @@ class Curriculum(Learner):
         self.random_state = random_state
 
     def _learn(self, lesson: Lesson) -> Graph:
-        graph, course = follow(
+        graph, course = teach_curriculum(
             plan_of(lesson.targets if self.layers is None else self.layers),
             lesson,
             seed_of(self.random_state),

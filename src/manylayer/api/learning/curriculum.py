@@ -27,7 +27,7 @@ FEWEST_EPOCHS, MOST_EPOCHS = 20, 10_000
 """By default a unit has the epochs that come to so many examples, within these bounds."""
 
 
-def follow(
+def teach_curriculum(
     plan: Plan,
     lesson: Lesson,
     seed: int,

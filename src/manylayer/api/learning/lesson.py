@@ -87,7 +87,7 @@ def read_lesson(
     head = first_rows(parts)
     asked = request(head)
     if head.rows <= sample.ROWS:
-        parts.are(head)
+        parts.hold(head)
         yield prepare(head.expecting(told), *asked)
         return
     # A misspelt name is refused before the long wait.

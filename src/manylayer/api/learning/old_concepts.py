@@ -17,7 +17,7 @@ SURPRISE = 2.0
 """A near rule is contradicted when it fails this many times as often as it did."""
 
 
-class Recall:
+class OldConcepts:
     """A table's columns, joined by every old concept that can be computed from them.
 
     Attributes:

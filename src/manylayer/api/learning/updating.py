@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from manylayer.api.learning.lesson import GROUP, Lesson, Request, read_lesson
-from manylayer.api.learning.old_concepts import Recall
+from manylayer.api.learning.old_concepts import OldConcepts
 from manylayer.api.learning.options import Patterns, check_seed, listed
 from manylayer.api.learning.settings import (
     Setting,
@@ -72,19 +72,21 @@ def update(
         wanted = [
             n for n in lesson.targets if n not in kept and (n in named or n not in old.inputs)
         ]
-        recall = _recall(old, kept, lesson, wanted, share=share)
-        fields = {name: column.field for name, column in recall.columns.items()}
+        recalled = _recalled(old, kept, lesson, wanted, share=share)
+        fields = {name: column.field for name, column in recalled.columns.items()}
         known = knowledge_of(settings, fields, {*lesson.skipped, *old.fields} - fields.keys())
-        check_acyclic(known, {name: concept.parents for name, concept in recall.rules.items()})
+        check_acyclic(known, {name: concept.parents for name, concept in recalled.rules.items()})
         doubts = _doubts(old, revised, listed(targets), fields)
-        for doubt in (*recall.contradictions(lesson.parts()), *doubts):
+        for doubt in (*recalled.contradictions(lesson.parts()), *doubts):
             warn(doubt)
         is_open = not (listed(targets) or revised)
         if not (wanted or is_open):
             return Update(old, [], [])
         knowledge = replace(known, inputs=old.fields, share=share)
-        lesson = _built_on(recall, lesson._replace(knowledge=knowledge), [] if is_open else wanted)
-        result = _merged(old, solve(lesson, seed, progress, None, workers), recall.rules)
+        lesson = _built_on(
+            recalled, lesson._replace(knowledge=knowledge), [] if is_open else wanted
+        )
+        result = _merged(old, solve(lesson, seed, progress, None, workers), recalled.rules)
     warn_unmet(result.graph, known)
     return result
 
@@ -117,31 +119,31 @@ def _request(
     return Request(targets, [*ignore, *left_out])
 
 
-def _built_on(recall: Recall, lesson: Lesson, wanted: list[str]) -> Lesson:
+def _built_on(recalled: OldConcepts, lesson: Lesson, wanted: list[str]) -> Lesson:
     """The lesson with the recalled concepts as columns, whose rules are given."""
-    given = {name: concept.formula for name, concept in recall.rules.items()}
+    given = {name: concept.formula for name, concept in recalled.rules.items()}
     stated, long = {column.name for column in lesson.columns}, lesson.long
     return lesson._replace(
         # What was computed stands first, since a rule is expected to read leftwards.
-        columns=sorted(recall.columns.values(), key=lambda column: column.name in stated),
+        columns=sorted(recalled.columns.values(), key=lambda column: column.name in stated),
         targets=[*given, *wanted] if wanted else [],
         knowledge=replace(lesson.knowledge, rules={**given, **lesson.knowledge.rules}),
-        long=long and long._replace(parts=lambda: map(recall.extended, lesson.parts())),
+        long=long and long._replace(parts=lambda: map(recalled.extended, lesson.parts())),
     )
 
 
-def _recall(
+def _recalled(
     old: Graph, kept: Mapping[str, Concept], lesson: Lesson, wanted: list[str], *, share: bool
-) -> Recall:
-    recall, unsettled = Recall(lesson.columns), old.downstream(wanted)
-    recall.compute(kept, unsettled)
+) -> OldConcepts:
+    recalled, unsettled = OldConcepts(lesson.columns), old.downstream(wanted)
+    recalled.compute(kept, unsettled)
     if share:
         estimates = [name for name, concept in kept.items() if not concept.status.is_rule]
         unfit = {*estimates, *old.downstream(estimates), *unsettled}
         inputs = {c.name: c.field for c in lesson.columns if c.name not in {*kept, *wanted}}
-        taken = {*recall.columns, *lesson.skipped}
-        recall.compute(carried(old, [name for name in kept if name not in unfit], inputs, taken))
-    return recall
+        taken = {*recalled.columns, *lesson.skipped}
+        recalled.compute(carried(old, [name for name in kept if name not in unfit], inputs, taken))
+    return recalled
 
 
 def _doubts(

@@ -1,6 +1,5 @@
 """What a check found, laid out for a terminal: a summary by rule, then the cells."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
@@ -8,8 +7,8 @@ from itertools import chain
 from rich.cells import cell_len
 
 from manylayer.api.checking.audit import Audit
-from manylayer.api.listings.rules import GAP, NARROWEST, Line, Span, paragraph
-from manylayer.api.listings.wording import counted
+from manylayer.api.listings.layout import GAP, NARROWEST, Line, Span, paragraph
+from manylayer.api.listings.wording import counted, reasons_text
 from manylayer.api.parts.spool import Spool
 from manylayer.graph.checking.patterns import Pattern
 from manylayer.graph.graph import Graph
@@ -123,14 +122,8 @@ def _rule(graph: Graph, name: str, width: int) -> Iterator[Line]:
 
 
 def _notes(audit: Audit) -> Iterator[str]:
-    unchecked = defaultdict(list)
-    for name, reason in audit.unchecked.items():
-        unchecked[reason].append(name_text(name))
-    for name, rows in audit.checked.items():
-        if not rows:
-            unchecked["blank on every row"].append(name_text(name))
-    for reason, names in unchecked.items():
-        yield f"Not checked ({printable(reason)}): {', '.join(names)}."
+    blank = {name: "blank on every row" for name, rows in audit.checked.items() if not rows}
+    yield from reasons_text("Not checked", audit.unchecked | blank)
     if cells := audit.doubted_cells:
         rows = audit.doubted_rows
         yield (

@@ -8,40 +8,32 @@ stands between its name and its evidence; any other goes below them and takes th
                = lookup(zone: "local" -> 3.95, "national" -> 6.95, else 17.5)
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator
 from itertools import groupby, zip_longest
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.text import Text
+from rich.cells import cell_len
 
-from manylayer.api.listings.wording import closest_text, counted, evidence_phrases, fills_text
+from manylayer.api.listings.layout import GAP, NARROWEST, Line, Span, cut_short, paragraph
+from manylayer.api.listings.wording import (
+    closest_text,
+    counted,
+    evidence_phrases,
+    fills_text,
+    reasons_text,
+)
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.expression import Expr, Lookup, Ref, rebound
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs
 from manylayer.graph.size import sizes
 from manylayer.graph.text import name_text, rule_lines, rule_text
-from manylayer.graph.tokens import printable
 from manylayer.tables.column import Kind
 
-NARROWEST = 60
-GAP = "  "
 EQUALS = " = "
 BRIEF_LINES = 10
 BRIEF_NAMING_LINES = 1
-
-
-class Span(NamedTuple):
-    """A piece of a line. A terminal chooses its colour by its role."""
-
-    text: str
-    role: str = ""
-
-
-Line: TypeAlias = list[Span]
 
 
 class _Entry(NamedTuple):
@@ -119,14 +111,6 @@ def _namings(graph: Graph) -> list[str]:
     return namings if len(namings) < len(graph.concepts) else []
 
 
-def paragraph(text: str, width: int) -> list[str]:
-    """Prose in lines of at most `width` terminal cells, all but the first indented."""
-    if cell_len(text) <= width:
-        return [text]
-    first, *rest = (line.plain.rstrip() for line in Text(text).wrap(Console(), width - len(GAP)))
-    return [first, *(GAP + line for line in rest)]
-
-
 def _layers(entries: list[_Entry], width: int, most: int | None) -> Iterator[Line]:
     """Each layer's entries beside its label, with an empty line after."""
     margin = len(f"layer {entries[-1].layer}{GAP}")
@@ -159,7 +143,7 @@ def _entry(
         yield from _below(entry.rule, width, most)
     for remark in entry.remarks:
         if most and cell_len(GAP + remark) > width:
-            yield [Span(set_cell_size(GAP + remark, width - len("...")) + "...", "cut")]
+            yield [Span(cut_short(GAP + remark, width), "cut")]
         else:
             yield from ([Span(GAP + t, "evidence")] for t in paragraph(remark, width - len(GAP)))
 
@@ -203,11 +187,7 @@ def _notes(graph: Graph) -> Iterator[str]:
     yield f"{headline(graph)}: {tally}." if tally else "The model has no concepts."
     if statuses[Status.STATISTICAL]:
         yield "Statistical scores come from held-out rows; a baseline is the best constant's."
-    skipped = defaultdict(list)
-    for name, reason in graph.skipped.items():
-        skipped[reason].append(name_text(name))
-    for reason, names in skipped.items():
-        yield f"Skipped ({printable(reason)}): {', '.join(names)}."
+    yield from reasons_text("Skipped", graph.skipped)
 
 
 def _short_names(names: Iterable[str], longest: int) -> dict[str, str]:

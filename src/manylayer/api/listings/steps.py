@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len, set_cell_size
+from rich.cells import cell_len
 
-from manylayer.api.listings.rules import GAP, NARROWEST, Line, Span, paragraph
+from manylayer.api.listings.layout import GAP, NARROWEST, Line, Span, cut_short, paragraph
 from manylayer.graph.concept import Status
 from manylayer.graph.explanation import Step
 from manylayer.graph.tokens import printable
@@ -57,7 +57,7 @@ def _head(step: Step, width: int) -> Line:
     if step.note and is_column and not step.rule:
         tail.append(Span(f"{GAP}({printable(step.note)})", "evidence"))
     room = max(width - sum(cell_len(span.text) for span in tail), LEAST_ROOM)
-    return [Span(step.step, "name") if is_column else Span(_cut(step.step, room)), *tail]
+    return [Span(step.step, "name") if is_column else Span(cut_short(step.step, room)), *tail]
 
 
 def _details(step: Step, width: int) -> Iterator[str]:
@@ -66,7 +66,7 @@ def _details(step: Step, width: int) -> Iterator[str]:
         text = f"{step.kind}: {step.rule}"
         is_table = step.rule.startswith(("lookup(", "bands("))
         is_whole = Status(step.kind).is_rule and not is_table
-        yield from paragraph(text, width) if is_whole else [_cut(text, width)]
+        yield from paragraph(text, width) if is_whole else [cut_short(text, width)]
     if step.note and (step.rule or step.kind in ("helper", "term")):
         yield from paragraph(printable(step.note), width)
 
@@ -97,7 +97,3 @@ def _value(text: str, step: Step) -> str:
         if whole.isdecimal() and decimals.isdecimal() and len(decimals) > 6:
             return f"{float(text):.{len(whole) + 6}g}"
     return printable(text) or "blank"
-
-
-def _cut(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - len("...")) + "..."

@@ -1,5 +1,8 @@
 """Counts, scores and evidence in words. All of it is ASCII, which any terminal can show."""
 
+from collections import defaultdict
+from collections.abc import Mapping
+
 from manylayer.graph.concept import Closest, Concept, Status
 from manylayer.graph.prediction import Blanks
 from manylayer.graph.scoring import Metric, metric
@@ -69,3 +72,18 @@ def blanks_text(name: str, blanks: Blanks, rows: int) -> str:
         such = "such as a division by zero or a case that a lookup lacks"
         causes.append(f"{blanks.no_value:,} where its rule has no value, {such}")
     return f"{name!r} is blank in {blanks.rows:,} of {counted(rows, 'row')}: {'; '.join(causes)}."
+
+
+def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    return dict(names)
+
+
+def reasons_text(lead: str, reasons: Mapping[str, str]) -> list[str]:
+    """A sentence for each reason, which names the columns that it applies to."""
+    return [
+        f"{lead} ({printable(reason)}): {', '.join(map(name_text, names))}."
+        for reason, names in by_reason(reasons).items()
+    ]

@@ -38,7 +38,7 @@ class _Count:
         return Evidence(tally.rows, tally.wrong, tally.score, self.from_inputs.score, baseline)
 
 
-def counted(graph: Graph, trial: Trial, given: Collection[str]) -> dict[str, Concept]:
+def with_evidence(graph: Graph, trial: Trial, given: Collection[str]) -> dict[str, Concept]:
     """The concepts with their evidence. The `given` rules were not the learner's to choose."""
     counts = {name: _Count(concept) for name, concept in graph.concepts.items()}
     for _, part in trial.parts("Counting") if counts else ():

@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from manylayer.api.long.evidence import counted
+from manylayer.api.long.evidence import with_evidence
 from manylayer.api.long.feedback import FEW_SEEN, telling
 from manylayer.api.long.trial import Rows, Trial
 from manylayer.errors import InputError, warn
@@ -52,7 +52,7 @@ def mended(
             warn(f"{doubt} Allow more time.")
             break
         mender.challenge(mender.relearned(failing))
-    concepts = counted(mender.graph, trial, knowledge.rules)
+    concepts = with_evidence(mender.graph, trial, knowledge.rules)
     if not targets:
         concepts = {n: c for n, c in concepts.items() if c.status.is_rule or n in knowledge.rules}
     return _rebuilt(mender.graph, concepts, trial.fields)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.api.parts import passes
-from manylayer.graph.lots import Draw, lots_of
 from manylayer.graph.tallies import Part
 from manylayer.tables.column import Column, Mask, Places
+from manylayer.tables.lots import Draw, lots_of
 
 ROWS = 20_000
 """A table with no more is learned whole. Of a longer one, so many are drawn uniformly."""

@@ -24,7 +24,7 @@ from manylayer.api.parts.spool import Spool
 from manylayer.errors import InputError, quietly
 from manylayer.graph.tallies import Part
 from manylayer.progress import Progress
-from manylayer.tables.cells.texts import BLANK_WORDS
+from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.table import Table
@@ -111,7 +111,7 @@ class _Pass:
     def take(self, part: Table) -> None:
         columns = [_typed(part, self._guesses[name]) for name in self.fields]
         known = {column.name: column.known for column in columns}
-        stated = {name: _stated(part.stored(name).cells) for name in self._untyped}
+        stated = {name: is_stated(part.stored(name).cells) for name in self._untyped}
         keep = self.fair.offer(part.places, known) | self._unsure.offer(part.places, stated)
         for column in columns:
             keep[self._new_oddities(part, column.name, ~known[column.name])] = True
@@ -189,13 +189,6 @@ def _typed(part: Table, guess: Field) -> Column:
                 raise
             return column
     return Column(guess, np.full(part.rows, np.nan))
-
-
-def _stated(cells: pl.Series) -> Mask:
-    if cells.dtype != pl.String:
-        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_not_null().to_numpy()
-    is_blank = cells.str.strip_chars().str.to_lowercase().is_in(["", *BLANK_WORDS])
-    return ~is_blank.fill_null(True).to_numpy()
 
 
 @np.errstate(over="ignore")

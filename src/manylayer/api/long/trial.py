@@ -10,11 +10,11 @@ import numpy as np
 from manylayer.api.long.sample import LongTable
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
-from manylayer.graph.lots import Draw, Lots, lots_of
 from manylayer.graph.prediction import cells
 from manylayer.graph.tallies import Part
 from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Mask, Places
+from manylayer.tables.lots import Draw, Lots, lots_of
 
 DRAWN_CELLS = 8_000_000
 LEAST_DRAWN, MOST_DRAWN = 32, 8192

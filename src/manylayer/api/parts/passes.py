@@ -33,11 +33,11 @@ class Parts:
     def __iter__(self) -> Iterator[Table]:
         return parts_of(self._source, graph=self._graph)
 
-    def are(self, table: Table) -> None:
+    def hold(self, table: Table) -> None:
         """Take note that these are all the rows, so that the file is not read again."""
         self._source = table
 
     def whole(self) -> Table:
         """All the rows at once, for work that cannot go part by part."""
-        self.are(table := named_for(self._graph, read_table(self._source)))
+        self.hold(table := named_for(self._graph, read_table(self._source)))
         return table

@@ -19,7 +19,7 @@ from manylayer.tables.cells.dates import YEAR_LAST, parse_dates
 from manylayer.tables.column import Floats, Mask
 from manylayer.tables.table_file import TableFile, option
 
-Part: TypeAlias = Mapping[str, pl.Series]
+Columns: TypeAlias = Mapping[str, pl.Series]
 
 _GLANCED_CELLS, _GLANCED_COLUMNS = 50_000, 100
 _MOST_VOTERS = 2_000
@@ -53,12 +53,12 @@ class Notation:
     """Its fields are separated by semicolons, as is the habit where commas mark decimals."""
     has_true_numbers: bool = False
     """Its format writes numbers with a point, as JSON does, whatever its texts do."""
-    parts: Callable[[], Iterable[Part]] | None = None
+    parts: Callable[[], Iterable[Columns]] | None = None
     """Goes through it from the start. A stream has none."""
     _starts_plain: bool = True
     _answers: dict[tuple[str, Question], bool | None] = field(default_factory=dict)
 
-    def open(self, first: Part, parts: Callable[[], Iterable[Part]] | None = None) -> Self:
+    def open(self, first: Columns, parts: Callable[[], Iterable[Columns]] | None = None) -> Self:
         """Take in the source's first part, and the way to go through all of it if there is one."""
         self.parts = parts or partial(iter, [first])
         columns = [cells for cells in first.values() if cells.dtype == pl.String]

@@ -48,3 +48,11 @@ class Cells:
     def unread(self, values: Floats) -> Mask:
         """Which texts mean something, yet were given no value."""
         return self.meant & np.isnan(values)
+
+
+def is_stated(cells: pl.Series) -> Mask:
+    """Which cells hold something, whether or not it can be read."""
+    if cells.dtype != pl.String:
+        return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_not_null().to_numpy()
+    is_blank = cells.str.strip_chars().str.to_lowercase().is_in(["", *BLANK_WORDS])
+    return ~is_blank.fill_null(True).to_numpy()

@@ -9,7 +9,7 @@ from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.cells.flags import spelling_of
 from manylayer.tables.column import Field, Kind
-from manylayer.tables.formats.lines import in_parts, numbered_lines
+from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
 from manylayer.tables.names import shown
 from manylayer.tables.stored import Stored, store
 
@@ -32,10 +32,6 @@ class _Attribute(NamedTuple):
     labels: tuple[str, ...] = ()
 
 
-class _Malformed(Exception):
-    """What is wrong with a line, worded to follow "Line 7"."""
-
-
 def read_arff(chunks: Iterable[bytes], file: str, cells: int) -> Iterator[list[Stored]]:
     """The rows in parts. A nominal attribute is a category even if its labels are numbers."""
     lines = (pair for pair in numbered_lines(chunks, file) if not pair[1].startswith("%"))
@@ -53,25 +49,25 @@ def _attributes(lines: Iterator[tuple[int, str]], file: str) -> list[_Attribute]
         try:
             if not line.lower().startswith("@relation"):
                 attributes.append(_attribute(line))
-        except _Malformed as fault:
-            raise InputError(f"Line {number} of {file} {fault}.") from None
+        except Malformed as problem:
+            raise InputError(f"Line {number} of {file} {problem}.") from None
         limits.check_columns(len(attributes), file)
     raise InputError(f"{file} has no @data line. An ARFF file needs one, and then its rows.")
 
 
 def _attribute(line: str) -> _Attribute:
     if not (match := _ATTRIBUTE.fullmatch(line)):
-        raise _Malformed("is no attribute. Write it as @attribute NAME TYPE")
+        raise Malformed("is no attribute. Write it as @attribute NAME TYPE")
     name, kind = _unquoted(match[1]), match[2]
     if kind.startswith("{"):
         values, end = _values(_DENSE, kind, 1)
         labels = [_unquoted(value[1]) for value in values]
         if not kind.startswith("}", end):
-            raise _Malformed("does not end its labels. Close them with }")
+            raise Malformed("does not end its labels. Close them with }")
         return _Attribute(name, labels[0], tuple(sorted({one.strip() for one in labels} - {""})))
     word = kind.split()[0].lower()
     if word not in ("numeric", "real", "integer", "string", "date"):
-        raise _Malformed(f"has the type {shown(word)}. Use numeric, string, date or {{labels}}")
+        raise Malformed(f"has the type {shown(word)}. Use numeric, string, date or {{labels}}")
     return _Attribute(name, None if word in ("string", "date") else "0")
 
 
@@ -81,8 +77,8 @@ def _rows(
     for number, line in lines:
         try:
             yield _sparse(line, zeros) if line.startswith("{") else _dense(line, len(zeros))
-        except _Malformed as fault:
-            raise InputError(f"Line {number} of {file} {fault}.") from None
+        except Malformed as problem:
+            raise InputError(f"Line {number} of {file} {problem}.") from None
 
 
 def _dense(line: str, width: int) -> list[str | None]:
@@ -94,7 +90,7 @@ def _dense(line: str, width: int) -> list[str | None]:
         if line.startswith("{", end) and not values[-1][1]:
             cells.pop()
     if len(cells) != width:
-        raise _Malformed(f"has {len(cells)} values for {width} attributes. Give one for each")
+        raise Malformed(f"has {len(cells)} values for {width} attributes. Give one for each")
     return cells
 
 
@@ -102,12 +98,12 @@ def _sparse(line: str, zeros: list[str | None]) -> list[str | None]:
     is_empty = line[1:].lstrip().startswith("}")
     values, end = ([], line.index("}")) if is_empty else _values(_SPARSE, line, 1)
     if not line.startswith("}", end):
-        raise _Malformed("does not end its values. Close them with }")
+        raise Malformed("does not end its values. Close them with }")
     _check_end(line, end + 1)
     cells = zeros.copy()
     for value in values:
         if (place := int(value[1])) >= len(cells):
-            raise _Malformed(
+            raise Malformed(
                 f"has the index {place}. Number the attributes from 0 to {len(cells) - 1}"
             )
         cells[place] = _cell(value[2])
@@ -122,12 +118,12 @@ def _values(pattern: re.Pattern[str], line: str, start: int) -> tuple[list[re.Ma
         start = match.end()
         if not match[pattern.groups]:
             return values, start
-    raise _Malformed(f"cannot be read from {shown(line[start:], 20)}. Check its quotes and commas")
+    raise Malformed(f"cannot be read from {shown(line[start:], 20)}. Check its quotes and commas")
 
 
 def _check_end(line: str, end: int) -> None:
     if not _ROW_END.fullmatch(line, end):
-        raise _Malformed(f"ends in {shown(line[end:], 20)}. Put quotes around a value with braces")
+        raise Malformed(f"ends in {shown(line[end:], 20)}. Put quotes around a value with braces")
 
 
 def _cell(text: str) -> str | None:

@@ -11,7 +11,7 @@ import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
-from manylayer.tables.formats.lines import in_parts, numbered_lines
+from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
 from manylayer.tables.inference import typed
 from manylayer.tables.names import names_of
 from manylayer.tables.spelling import as_text
@@ -24,10 +24,6 @@ OPENING = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+(?:[\[{]|\]\s*+\Z))')
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _TOO_DEEP = f"is nested over {limits.MOST_NESTING} deep"
 _HELD_CELLS = 500_000
-
-
-class Malformed(Exception):
-    """What is wrong with a row, worded to follow "Line 7"."""
 
 
 def record_of(line: str) -> Record:
@@ -64,8 +60,8 @@ def read_json(content: bytes, file: str, cells: int) -> Iterator[list[Stored]]:
     """A document that holds a table, in any of the shapes that pandas and most services write."""
     try:
         document = _decoded(content.decode())
-    except Malformed as fault:
-        raise InputError(f"{file} {fault}. Correct it.") from None
+    except Malformed as problem:
+        raise InputError(f"{file} {problem}. Correct it.") from None
     except json.JSONDecodeError as error:
         raise InputError(
             f"Line {error.lineno} of {file} is not valid JSON. "
@@ -130,8 +126,10 @@ def _records(
     for number, row in rows:
         try:
             yield read(row)
-        except Malformed as fault:
-            raise InputError(f"{noun} {number} of {file} {fault}. Correct or delete it.") from None
+        except Malformed as problem:
+            raise InputError(
+                f"{noun} {number} of {file} {problem}. Correct or delete it."
+            ) from None
 
 
 def _record(row: Any) -> Record:

@@ -10,6 +10,10 @@ from manylayer.tables import limits
 _BATCH_CELLS = 250_000
 
 
+class Malformed(Exception):
+    """What is wrong with a row, worded to follow "Line 7"."""
+
+
 def numbered_lines(chunks: Iterable[bytes], file: str) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, trimmed, with its number from 1."""
     texts = (line.decode().strip() for line in _lines(chunks, file))

@@ -10,7 +10,7 @@ import polars as pl
 
 from manylayer.errors import InputError, quietly
 from manylayer.tables import limits
-from manylayer.tables.cells.notation import Notation, Part
+from manylayer.tables.cells.notation import Columns, Notation
 from manylayer.tables.formats import arff, json_rows, workbook
 from manylayer.tables.formats.chunks import is_plain_file, is_replayable, read_chunks
 from manylayer.tables.formats.decoding import as_utf8
@@ -56,7 +56,7 @@ def read_file(file: TableFile, cells: int) -> tuple[Iterator[list[Stored]], bool
     return parts(), is_whole
 
 
-def _again(file: TableFile, cells: int) -> Iterator[Part]:
+def _again(file: TableFile, cells: int) -> Iterator[Columns]:
     """The parts once more, without what has been said of them already."""
     parts = _parts(file, cells, Notation())
     while True:

@@ -11,7 +11,7 @@ from manylayer.tables.cells.amounts import parse_numbers
 from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
-from manylayer.tables.formats.packing import inspect_sheets
+from manylayer.tables.formats.workbook_checks import inspect_sheets
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store

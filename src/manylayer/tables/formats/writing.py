@@ -10,17 +10,16 @@ import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.files import StrPath, check_destination, replacing
+from manylayer.tables.formats.formulas import guarded_labels
 from manylayer.tables.formats.json_rows import json_lines
 from manylayer.tables.formats.parquet import write_parquet
-from manylayer.tables.formats.sheet_writing import write_workbook
+from manylayer.tables.formats.workbook_writing import write_workbook
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 EXTENSIONS = (*_SEPARATORS, ".parquet", ".xlsx", ".jsonl", ".jsonl.gz", ".json")
 _BATCH_ROWS = 50_000
-_RUNS = r"(?s)^\s*(?:[=@\uff1d\uff20].*\w|[-+\uff0d\uff0b].*[(|!])"
-"""What a spreadsheet would run, and not merely fail to: `=A1` or `-f(x)`, but not `-5 to 0`."""
 
 
 def check_writable(path: StrPath | None) -> None:
@@ -65,24 +64,18 @@ def _texts(parts: Iterator[Sequence[Stored]], extension: str) -> Iterator[str]:
         yield "\n]\n"
 
 
-def _inert(cells: pl.Series) -> pl.Series:
-    """A model's labels come from somebody else's table. An apostrophe keeps them from running."""
-    if cells.dtype != pl.String or not (runs := cells.str.contains(_RUNS).fill_null(False)).any():
-        return cells
-    return ("'" + cells).zip_with(runs, cells)
-
-
 def _delimited(parts: Iterator[Sequence[Stored]], separator: str) -> Iterator[str]:
     """The file's text, a batch of lines at a time."""
     for number, columns in enumerate(parts):
         if not number:
             header = io.StringIO()
             csv.writer(header, delimiter=separator).writerow(
-                _inert(pl.Series([c.header])).item() if c.edited else c.header for c in columns
+                guarded_labels(pl.Series([c.header])).item() if c.edited else c.header
+                for c in columns
             )
             yield header.getvalue().removesuffix("\r\n") + "\n"
         frame = pl.DataFrame(
-            {c.name: as_text(_inert(c.cells) if c.edited else c.cells) for c in columns}
+            {c.name: as_text(guarded_labels(c.cells) if c.edited else c.cells) for c in columns}
         )
         # Polars quotes an empty text. Only a lone column needs that, to keep its blank rows.
         blanks = pl.all().fill_null("") if frame.width == 1 else pl.all().replace("", None)

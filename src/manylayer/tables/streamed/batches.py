@@ -16,8 +16,8 @@ from manylayer.tables import limits
 from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
 from manylayer.tables.cells.dates import YEAR_LAST, dates_of, parse_dates
 from manylayer.tables.formats.chunks import name_of, read_chunks
-from manylayer.tables.formats.records import Delimited, JsonLines
 from manylayer.tables.spelling import as_text
+from manylayer.tables.streamed.records import DelimitedLines, JsonLines
 from manylayer.tables.table_file import TableFile
 
 _OPENING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[ \t\r]*\n)*(?:\s*(\{)|((?:"[^"]*"|[^\n])*+\n?))')
@@ -43,7 +43,7 @@ class Batch(NamedTuple):
     rows: int
     cells: dict[str, pl.Series]
     end: Position
-    fault: str | None = None
+    problem: str | None = None
     is_header: bool = False
     """These are all the columns that there will be."""
 
@@ -62,7 +62,7 @@ def read_batches(
     chunks: Iterable[bytes], file: str, start: Position, separator: str | None = None
 ) -> Iterator[Batch]:
     """The batches after `start`, which must be a place in these very bytes."""
-    form: Delimited | JsonLines | None = None
+    form: DelimitedLines | JsonLines | None = None
     held, position, is_behind = b"", Position(), start.offset > 0
     for chunk in chain(chunks, [None]):
         is_last, used = chunk is None, 0
@@ -73,7 +73,7 @@ def read_batches(
         if form is None and (opening := _opening(whole, file, separator, is_last=is_last)):
             form, used = opening
             position = position.after(whole[:used])
-            if isinstance(form, Delimited) and not is_behind:
+            if isinstance(form, DelimitedLines) and not is_behind:
                 empty = dict.fromkeys(form.names, pl.Series(dtype=pl.String))
                 yield Batch(0, empty, position, is_header=True)
         if form and is_behind:
@@ -87,9 +87,9 @@ def read_batches(
             )
         if form and chunk != b"" and used < len(whole):
             for piece in form.pieces(whole[used:], is_last=is_last):
-                fault = piece.fault and f"Line {position.lines + 1} of {file} {piece.fault}."
+                problem = piece.problem and f"Line {position.lines + 1} of {file} {piece.problem}."
                 position, used = position.after(whole[used : used + piece.size]), used + piece.size
-                yield Batch(piece.rows, piece.cells, position, fault)
+                yield Batch(piece.rows, piece.cells, position, problem)
         else:
             yield Batch(0, {}, start if is_behind else position)
         held = held[used:]
@@ -121,7 +121,7 @@ def _in_plain_notation(cells: pl.Series, options: TableFile) -> pl.Series:
 
 def _opening(
     content: bytes, file: str, separator: str | None, *, is_last: bool
-) -> tuple[Delimited | JsonLines, int] | None:
+) -> tuple[DelimitedLines | JsonLines, int] | None:
     """The format and where its records start, once there are bytes enough to tell."""
     match = _OPENING.match(content)
     if match and match[1]:
@@ -129,4 +129,8 @@ def _opening(
     if not match or not match[2].strip():
         return None
     is_open = match[2].count(b'"') % 2 and match.end() == len(content)
-    return None if is_open and not is_last else (Delimited(match[2], file, separator), match.end())
+    return (
+        None
+        if is_open and not is_last
+        else (DelimitedLines(match[2], file, separator), match.end())
+    )

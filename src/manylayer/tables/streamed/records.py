@@ -14,7 +14,8 @@ import polars as pl
 from manylayer.errors import InputError, warn
 from manylayer.tables import limits
 from manylayer.tables.formats.delimited import SEPARATORS
-from manylayer.tables.formats.json_rows import Malformed, Record, record_of
+from manylayer.tables.formats.json_rows import Record, record_of
+from manylayer.tables.formats.lines import Malformed
 from manylayer.tables.formats.splitting import split_quickly
 from manylayer.tables.names import names_of
 
@@ -27,7 +28,7 @@ class Piece(NamedTuple):
     size: int
     rows: int
     cells: dict[str, pl.Series]
-    fault: str | None = None
+    problem: str | None = None
     """What is wrong, worded to follow "Line 7"."""
 
 
@@ -44,11 +45,11 @@ class JsonLines:
             return record_of(line.decode())
         except UnicodeError:
             return _NOT_TEXT
-        except Malformed as fault:
-            return str(fault)
+        except Malformed as problem:
+            return str(problem)
 
 
-class Delimited:
+class DelimitedLines:
     """The records under one header, each with as many fields as it has."""
 
     def __init__(self, header: bytes, file: str, separator: str | None) -> None:
@@ -109,11 +110,11 @@ class Delimited:
 
 
 def _runs(records: Iterable[tuple[int, Record | str | None]]) -> Iterator[Piece]:
-    """Gather sizes and records, among which a text is a fault and `None` an empty line."""
-    for is_faulty, group in groupby(records, key=lambda pair: isinstance(pair[1], str)):
+    """Gather sizes and records, among which a text is a problem and `None` an empty line."""
+    for is_malformed, group in groupby(records, key=lambda pair: isinstance(pair[1], str)):
         run = list(group)
-        if is_faulty:
-            yield from (Piece(size, 0, {}, str(fault)) for size, fault in run)
+        if is_malformed:
+            yield from (Piece(size, 0, {}, str(problem)) for size, problem in run)
             continue
         rows = [record for _, record in run if isinstance(record, dict)]
         names = dict.fromkeys(name for row in rows for name in row)

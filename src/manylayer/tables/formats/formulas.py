@@ -13,6 +13,8 @@ from manylayer.tables.stored import Stored
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])"  # full-width signs count too
 _NUMBER = r"^ *[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? *$"
+_RUNS = r"(?s)^\s*(?:[=@\uff1d\uff20].*\w|[-+\uff0d\uff0b].*[(|!])"
+"""What a spreadsheet would run, and not merely fail to: `=A1` or `-f(x)`, but not `-5 to 0`."""
 
 
 def inert(column: Stored) -> Stored:
@@ -24,5 +26,13 @@ def inert(column: Stored) -> Stored:
 def guarded(cells: pl.Series) -> pl.Series:
     """The cells as text, with an apostrophe before each formula. Twice is the same as once."""
     texts = as_text(cells)
-    runs = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
-    return ("'" + texts).zip_with(runs.fill_null(False), texts)
+    return _marked(texts, texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER))
+
+
+def guarded_labels(cells: pl.Series) -> pl.Series:
+    """A model's labels come from somebody else's table. Only those that would run are changed."""
+    return _marked(cells, cells.str.contains(_RUNS)) if cells.dtype == pl.String else cells
+
+
+def _marked(texts: pl.Series, where: pl.Series) -> pl.Series:
+    return ("'" + texts).zip_with(where.fill_null(False), texts) if where.any() else texts

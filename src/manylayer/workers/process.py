@@ -22,7 +22,7 @@ from manylayer.workers import holding
 from manylayer.workers.holding import Call, Shared
 from manylayer.workers.rounds import Round
 
-CHUNK_SECONDS = 0.25
+BATCH_SECONDS = 0.25
 """After so long a process reports, and gives back the items that it has not begun."""
 IDLE_SECONDS = 300
 MOST_DEATHS = 3
@@ -37,11 +37,11 @@ class _Gone(BrokenExecutor):
     """The process is not the one that was given the data: that one was idle for too long."""
 
 
-class Helper:
+class WorkerProcess:
     """Its methods return at once, and its thread carries them out in turn."""
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(1, "manylayer-helper")
+        self._thread = ThreadPoolExecutor(1, "manylayer-worker")
         self._pool: Any = None
         self._lock = threading.Lock()
         self._held: set[str] = set()
@@ -81,18 +81,18 @@ class Helper:
                 return
 
     def _supply(self, call: Call, shared: Shared[Any]) -> None:
-        """All that is slow to begin happens here, while the helper holds back no item."""
+        """All that is slow to begin happens here, while the worker holds back no item."""
         if shared.key not in self._held:
             self._ask(_import, call, shared.build)
             with _sending:
                 self._ask(holding.hold, shared.key, shared.build, shared.data)
             self._held.add(shared.key)
-            self._ask(_chunk, Call(lambda *_: None, shared.key), [None])
+            self._ask(_batch, Call(lambda *_: None, shared.key), [None])
 
     def _do(self, work: Round, places: Sequence[int]) -> None:
         self._has_items, results = True, []
         try:
-            results = self._ask(_chunk, work.call, [work.items[place] for place in places])
+            results = self._ask(_batch, work.call, [work.items[place] for place in places])
         finally:
             self._has_items = False
             work.hand_in(places, results)
@@ -129,16 +129,16 @@ def _new_pool() -> Any:
 
 
 def _end_all() -> None:
-    for helper in list(_everyone):
-        helper.dismiss(for_good=True)
+    for worker in list(_everyone):
+        worker.dismiss(for_good=True)
 
 
-_everyone = WeakSet[Helper]()
+_everyone = WeakSet[WorkerProcess]()
 # With `atexit` it would come after Python had waited for the threads, and so for the processes.
 threading._register_atexit(_end_all)  # type: ignore[attr-defined]
 
 
-# The rest runs in the helper's process.
+# The rest runs in the worker's process.
 
 
 def _settle(parent: int) -> None:
@@ -159,10 +159,10 @@ def _import(*_: object) -> None:
     """Receiving the arguments has imported their modules."""
 
 
-def _chunk(call: Call, items: Sequence[Any]) -> list[Any]:
+def _batch(call: Call, items: Sequence[Any]) -> list[Any]:
     if call.key not in holding.HELD:
         raise _Gone
-    results, deadline = [], time.monotonic() + CHUNK_SECONDS
+    results, deadline = [], time.monotonic() + BATCH_SECONDS
     for item in items:
         results.append(call(item))
         if time.monotonic() > deadline:
