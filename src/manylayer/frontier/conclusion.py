@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from manylayer.frontier.arrays import Floats
-from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.statistical.decision import Estimate
 from manylayer.frontier.statistical.folds import Split, deal
@@ -70,12 +69,19 @@ def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
         rests = not estimated.isdisjoint(unit.parents)
         if unit.is_rule and target.has_classes and name not in study.knowledge.rules:
             reads_guess = any(p in units and not units[p].is_rule for p in unit.parents)
-            is_rough = reads_guess and not is_crisp(unit, target)
+            is_rough = reads_guess and _own_errors(target, unit, study) > WRONG_CELLS_SHARE
             if is_rough or _is_long_and_errs(unit, target, study, rests=rests):
                 kept[name] = replace(unit, status=Status.STATISTICAL)
         if rests or not kept[name].is_rule:
             estimated.add(name)
     return kept
+
+
+def _own_errors(target: Variable, unit: Unit, study: Study) -> float:
+    """The share of rows on which a rule over classes errs, and no parent is suspected of it."""
+    allowance = unit.tolerance + float_noise(unit.rule, study.scope)
+    wrong = disagree(target.values, study.scope.evaluate(unit.rule), allowance)
+    return float((wrong & study.trusted(unit.parents)).sum() / len(target.order))
 
 
 def _is_long_and_errs(unit: Unit, target: Variable, study: Study, *, rests: bool) -> bool:
