@@ -23,7 +23,7 @@ from manylayer.graph.graph import Graph
 @pytest.fixture
 def data(tmp_path):
     """A folder like that of the public tables, which holds one planted table."""
-    made, folder = datasets.planted(600, inputs=5, concepts=3, layers=2), tmp_path / "rules" / "toy"
+    made, folder = datasets.planted(600, inputs=5, concepts=3, depth=2), tmp_path / "rules" / "toy"
     folder.mkdir(parents=True)
     made.table.write_csv(folder / "data.csv")
     spec = {"file": "data.csv", "inputs": made.inputs, "targets": made.targets}
@@ -48,7 +48,7 @@ def test_every_contender_learns_a_planted_table(name, data):
 
 def test_a_wrong_rule_is_marked_down_with_what_rests_on_it(tmp_path):
     problem = Problem(Shape(100, 10, 4, 4), tmp_path)
-    datasets.planted(1, inputs=10, concepts=4, layers=4).save_truth(problem.model)
+    datasets.planted(1, inputs=10, concepts=4, depth=4).save_truth(problem.model)
     assert problem.marks() == (1, 1, 1)
     truth = model_file.load(problem.model)
     first, second, *others = truth.concepts.values()

@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import manylayer
 from manylayer import Curriculum, InputError, InputWarning, datasets
 from manylayer.cli import main
+from manylayer.online import state, units
 
 DECK = datasets.cards()
 COMPLETE = [list(layer) for layer in DECK.curriculum]
@@ -28,6 +29,13 @@ def parents(model):
 @parametrize_with_checks([Curriculum(max_epochs=20)])
 def test_the_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+def test_it_compiles_the_kernels_for_the_record_that_stl_gives_them():
+    """Or else STL, compiled after it in one process, would get a warning from Numba."""
+    Curriculum().fit(AB, pl.DataFrame({"large": A > 9, "total": A + B}))
+    for kernel in (units.train_threshold, units.train_linear):
+        assert {signature[2].dtype for signature in kernel.signatures} == {state.TRAINEE}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -194,7 +202,7 @@ def test_the_time_limit_leaves_each_unit_one_epoch(run):
         (LEARN, b"layers = [edge_0]", "rings.toml is not TOML: Invalid value (at line 1"),
         (LEARN, b"\xff\xfe", "rings.toml is not TOML"),
         (LEARN, b"[[layer]]", "rings.toml must hold layers and nothing else."),
-        (LEARN, b'layers = ["edge0"]', "no column 'edge0'. Did you mean 'edge_0'?"),
+        (LEARN, b'layers = ["edgy_0"]', "no column 'edgy_0'. Did you mean 'edge_0'?"),
         ("dataset cards -o rings.csv --layers rings.csv", None, "End its name in .toml."),
     ],
 )

@@ -15,7 +15,8 @@ from manylayer.online.features import Feature, LinearUnit, features_of
 from manylayer.online.feeding import FRACTION_SLACK
 from manylayer.online.layers import Plan
 from manylayer.online.settings import Settings
-from manylayer.online.units import TALLY, train_linear, train_threshold
+from manylayer.online.state import TRAINEE
+from manylayer.online.units import train_linear, train_threshold
 from manylayer.online.vocabulary import MOST_DIGITS
 from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Kind
@@ -114,7 +115,7 @@ class _Trainer:
         given, targets = self.settings, np.ascontiguousarray(self.values[feature])
         signals = np.array([np.ones(self.rows), *map(self._signal, sources)])
         weights = rng.uniform(-given.initial_weight, given.initial_weight, len(signals))
-        tally, nets = np.zeros(1, TALLY)[0], np.empty(self.rows)
+        tally, nets = np.zeros(1, TRAINEE)[0], np.empty(self.rows)
         arrays = np.arange(len(signals)), weights, tally, signals, targets
 
         def unit() -> LinearUnit:

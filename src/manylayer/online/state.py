@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from manylayer.online.units import TALLY, Ints
+from manylayer.online.units import Ints
 from manylayer.tables.column import Floats
 
 Records: TypeAlias = NDArray[Any]
@@ -51,7 +51,9 @@ UNIT = np.dtype(
 )
 TRAINEE = np.dtype(
     [
-        *((name, np.int64) for name in TALLY.names or ()),
+        ("seen", np.int64),  # Examples judged.
+        ("streak", np.int64),  # The latest run of right answers,
+        ("excused", np.int64),  # and the latest with a blank source.
         ("size", np.int64),  # How many of its places in `sources` and `weights` are in use.
         ("needed", np.int64),  # It succeeds when `streak` reaches this,
         ("patience", np.int64),  # and fails when `seen` reaches this.
@@ -59,6 +61,7 @@ TRAINEE = np.dtype(
     ],
     align=True,
 )
+"""The curriculum needs only the first three, but Numba warns if one kernel is given both shapes."""
 
 
 class State(NamedTuple):

@@ -18,8 +18,6 @@ from manylayer.tables.column import Floats
 
 Ints = NDArray[np.intp]
 
-TALLY = np.dtype([("seen", np.int64), ("streak", np.int64), ("excused", np.int64)])
-"""Examples judged, the latest run of right answers, and the latest run with a blank source."""
 
 MOST_EXCUSED = 100
 """A unit sits out an example in which a source is blank, but only this many running. Then it reads
@@ -49,8 +47,8 @@ def train_threshold(
 ) -> None:
     """The perceptron rule: after a mistake, `w += step * target * x`. Yes is `net > 0`.
 
-    `targets` are 1, 0 or blank, and `tally` is a record with the fields of `TALLY`. `nets` receives
-    each example's weighted sum from before its correction.
+    `targets` are 1, 0 or blank, and `tally` is a record of `state.TRAINEE`. `nets` receives each
+    example's weighted sum from before its correction.
     """
     answered = row = 0  # `nets` holds the present weights' answers up to `answered`.
     while row < len(targets):

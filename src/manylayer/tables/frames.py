@@ -119,12 +119,12 @@ def _from_array(array: NDArray[Any]) -> tuple[list[Stored], Restore]:
     columns = [array] if array.ndim == 1 else list(array.T)
 
     def restore(stored: Sequence[Stored], places: Places) -> NDArray[Any]:
-        parts = [
+        arrays = [
             column.cells.to_numpy() if column.edited else columns[i][places]
             for i, column in enumerate(stored)
         ]
-        if not all(part.dtype.kind in "biuf" for part in parts):
-            parts = [part.astype(object) for part in parts]
-        return np.column_stack(parts)
+        if not all(cells.dtype.kind in "biuf" for cells in arrays):
+            arrays = [cells.astype(object) for cells in arrays]
+        return np.column_stack(arrays)
 
     return store((f"x{i}" for i in range(len(columns))), map(to_series, columns)), restore

@@ -1,21 +1,32 @@
 """The default learner as a scikit-learn estimator."""
 
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
-from manylayer.api.estimators.learner import Learner, seed_of
-from manylayer.api.estimators.partial_fit import Streaming
+from manylayer.api.estimators.incremental import IncrementalLearner, with_unstated
+from manylayer.api.estimators.learner import seed_of
+from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target
 from manylayer.api.learning.lesson import Lesson
 from manylayer.api.learning.settings import SettingsSource, read_settings, told_fields
 from manylayer.api.learning.teaching import teach
-from manylayer.errors import InputError
+from manylayer.errors import InputError, warn
 from manylayer.graph.graph import Graph
-from manylayer.streams.stream import Brief
+from manylayer.streams.frontier import FrontierBlocks
+from manylayer.streams.learner import Listener, News
+from manylayer.streams.stream import Brief, Stream
+from manylayer.tables.column import A_DATE
+from manylayer.tables.reading import read_as
+from manylayer.tables.spelling import as_text
+from manylayer.tables.table import Table, read_table
 from manylayer.workers import Workers
 
 
-class FrontierLearner(Streaming, Learner):  # type: ignore[override]
+class FrontierLearner(IncrementalLearner):
     """Learns each target as a short rule over the inputs and the other targets.
 
     After Utgoff and Stracuzzi, "Many-Layered Learning" (2002), with one score, in bits, to choose
@@ -63,10 +74,32 @@ class FrontierLearner(Streaming, Learner):  # type: ignore[override]
         self.__dict__.pop("_stream", None)
         return self._fit(X, y, groups, told_fields(read_settings(self.settings)))
 
-    def _brief(self) -> Brief:
-        if self.settings:
-            raise InputError("partial_fit takes no settings. Use fit, or leave them out.")
-        return Brief(seed=seed_of(self.random_state), share=self.share)
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Learn from one more batch, in bounded memory. How rows are batched changes nothing.
+
+        Unlike after `fit`, the learner holds a few thousand of the rows. After `fit`, it starts
+        with the exact and near rules found there, and learns the rest from the new rows alone.
+        It warns of a rule that stops holding.
+
+        Args:
+            X: The inputs, with the same columns in every call. A blank is not stated.
+            y: The concepts, likewise. A dataframe may have other columns in each call, and
+                `predict` answers in the shape of the latest. Classes may be new in any call.
+        """
+        batch = self._read_batch(X, y)
+        taught = read_table(batch.y)
+        if "_stream" not in vars(self):
+            self._start()
+        self._inputs, self._shape = batch.inputs, (list(batch.y), batch.empty_y)
+        self._forget("_form")
+        cells = _cells(batch.X, batch.inputs) | _cells(taught, batch.y)
+        for name, given in batch.y.items():
+            self._note_labels(name, cells[name], given)
+        self._stream.brief = replace(self._stream.brief, targets=tuple(self._labels))
+        self._stream.add(batch.X.rows, cells)
+        while self._stream.step(Listener(_warn_of_change)):
+            pass
+        return self
 
     def _learn(self, lesson: Lesson) -> Graph:
         told = lesson.told(read_settings(self.settings), share=self.share)
@@ -74,3 +107,47 @@ class FrontierLearner(Streaming, Learner):  # type: ignore[override]
             raise InputError(f"Column {ruled[0]!r} has a rule but is in X. Move it to y.")
         with Workers(self.n_jobs) as workers:
             return teach(told, seed_of(self.random_state), workers=workers)
+
+    def _start(self) -> None:
+        if self.settings:
+            raise InputError("partial_fit takes no settings. Use fit, or leave them out.")
+        brief = Brief(seed=seed_of(self.random_state), share=self.share)
+        fitted = vars(self).get("_graph", Graph([], []))
+        self._stream = Stream(brief, FrontierBlocks.knowing(fitted, brief.seed, brief.share))
+        self._labels: dict[str, dict[str, Any]] = {}
+        """For each target, from some cells' text to the objects that `y` holds for them."""
+
+    def _note_labels(self, name: str, cells: pl.Series, given: Any) -> None:
+        labels, texts = self._labels.setdefault(name, {}), as_text(cells)
+        if len(labels) <= MOST_NUMERIC_LABELS:
+            rows = texts.arg_unique().head(MOST_NUMERIC_LABELS + 1).to_numpy()
+            pairs = zip(texts.gather(rows), np.asarray(given, dtype=object)[rows], strict=True)
+            labels.update({text: own for text, own in pairs if text is not None})
+
+    @cached_property
+    def _graph(self) -> Graph:  # type: ignore[override]
+        graph = self._stream.graph(Listener(_warn_of_change))
+        if dates := [name for name in self._labels if graph.skipped.get(name) == A_DATE.reason]:
+            raise InputError(f"Column {dates[0]!r} cannot be learned (a date). Take it out of y.")
+        return with_unstated(graph, self._labels)
+
+    @cached_property
+    def _form(self) -> Form:  # type: ignore[override]
+        (names, empty), targets = self._shape, {}
+        for name in names:
+            labels, field = self._labels[name], self._graph.concepts[name].field
+            column = read_as(field, pl.Series(list(labels), dtype=pl.String)).column
+            targets[name] = Target.of(column, list(labels.values()))
+        return Form(targets, empty)
+
+
+def _cells(table: Table, names: Iterable[str]) -> dict[str, pl.Series]:
+    return {name: table.stored(own).cells for name, own in zip(names, table.names, strict=True)}
+
+
+def _warn_of_change(news: News) -> None:
+    if news.kind == "changed":
+        warn(
+            f"The rule of {news.concept!r}, {news.rule}, stopped holding at row {news.row:,}. "
+            "It is relearned from there on."
+        )

@@ -102,11 +102,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             X: The inputs, from which every target is computed.
             y: The true values. Blanks are left out.
         """
-        prediction, targets, parts = self._predict(X), self._form.targets, split(y)
-        if len(parts) != len(targets):
-            raise InputError(f"y has {len(parts)} columns, but had {len(targets)} in fit.")
-        check_consistent_length(X, parts[0])
-        truth, encode = read_table(dict(zip(targets, parts, strict=True))), prediction.scope.encode
+        prediction, targets, given = self._predict(X), self._form.targets, split(y)
+        if len(given) != len(targets):
+            raise InputError(f"y has {len(given)} columns, but had {len(targets)} in fit.")
+        check_consistent_length(X, given[0])
+        truth, encode = read_table(dict(zip(targets, given, strict=True))), prediction.scope.encode
         scores = []
         for name, target in targets.items():
             concept = self._graph.concepts[name]

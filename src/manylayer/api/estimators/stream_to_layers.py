@@ -6,15 +6,13 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_consistent_length
 
-from manylayer.api.estimators.learner import Learner, seed_of
-from manylayer.api.estimators.targets import Form, Target, name_y
+from manylayer.api.estimators.incremental import IncrementalLearner, with_unstated
+from manylayer.api.estimators.learner import seed_of
+from manylayer.api.estimators.targets import Form, Target
 from manylayer.api.learning.lesson import Lesson
 from manylayer.api.learning.stl import cycle, observe
-from manylayer.api.network import Network
 from manylayer.errors import InputError
-from manylayer.graph.concept import Concept
 from manylayer.graph.graph import Graph
 from manylayer.online.settings import Pruning, Settings
 from manylayer.online.stl import Event, Stream
@@ -22,7 +20,7 @@ from manylayer.tables.column import Column, Kind
 from manylayer.tables.table import Table, read_table
 
 
-class StreamToLayers(Learner):
+class StreamToLayers(IncrementalLearner):
     """Learns concepts from a stream, each as one linear unit, and lets them fall into layers.
 
     The STL algorithm of Utgoff and Stracuzzi, "Many-Layered Learning" (2002), Table 1, whose
@@ -114,16 +112,10 @@ class StreamToLayers(Learner):
             y: The concepts, likewise. A dataframe may have other columns in each call, and
                 `predict` answers in the shape of the latest.
         """
-        is_first = not hasattr(self, "_inputs")
-        table = self._read_X(X, y, reset=is_first)
-        names = table.names if is_first else self._inputs
-        parts, empty = name_y(y, names)
-        check_consistent_length(X, *parts.values())
-        columns = self._observe(table, read_table(parts), names)
-        targets = {
-            name: self._target(name, part, columns.get(name)) for name, part in parts.items()
-        }
-        self._form, self._inputs = Form(targets, empty), names
+        batch = self._read_batch(X, y)
+        columns = self._observe(batch.X, read_table(batch.y), batch.inputs)
+        targets = {n: self._target(n, given, columns.get(n)) for n, given in batch.y.items()}
+        self._form, self._inputs = Form(targets, batch.empty_y), batch.inputs
         return self
 
     def learn_one(self, inputs: Mapping[str, Any], concepts: Mapping[str, Any]) -> Self:
@@ -165,15 +157,9 @@ class StreamToLayers(Learner):
     def n_observations_(self) -> int:
         return self._stream.state.observations
 
-    # Writing rules takes far longer than an observation, so it waits until they are asked for.
-
     @cached_property
     def _graph(self) -> Graph:  # type: ignore[override]
-        graph = self._stream.graph(skipped=self._skipped)
-        unstated = [
-            Concept.unstated(name) for name in self._form.targets if name not in graph.concepts
-        ]
-        return Graph(graph.inputs.values(), [*graph.concepts.values(), *unstated], graph.skipped)
+        return with_unstated(self._stream.graph(skipped=self._skipped), self._form.targets)
 
     @cached_property
     def _form(self) -> Form:  # type: ignore[override]
@@ -183,14 +169,6 @@ class StreamToLayers(Learner):
         ]
         targets = {column.name: Target({}, is_whole=False) for column in columns}
         return Form(targets, Table.of(columns).to_native() if columns else np.empty((0, 0)))
-
-    @cached_property
-    def network_(self) -> Network:  # type: ignore[override]
-        return Network(self._graph)
-
-    @cached_property
-    def classes_(self) -> Any:
-        return self._per_target([self._classes(name)[0] for name in self._form.targets])
 
     def _may_have_classes(self) -> bool:
         known = self._stream.vocabulary
@@ -232,18 +210,14 @@ class StreamToLayers(Learner):
             self._inputs, self.n_features_in_ = names, len(names)
             self.feature_names_in_ = np.array(names, dtype=object)
 
-    def _target(self, name: str, part: Any, column: Column | None) -> Target:
+    def _target(self, name: str, given: Any, column: Column | None) -> Target:
         """How a column of `y` writes its values, with the labels that earlier batches held."""
         earlier = self._form.targets.get(name) if "_form" in vars(self) else None
         labels, known = earlier.labels if earlier else {}, self._stream.vocabulary.fields.get(name)
         if column is None or known is None:
             return earlier or Target({}, is_whole=False)
         if known.kind is Kind.NUMBER:
-            return Target.of(Column(known, column.values), part)
+            return Target.of(Column(known, column.values), given)
         if len(labels) < len(known.labels or known.spelling):
-            labels = labels | Target.of(column, part).labels
+            labels = labels | Target.of(column, given).labels
         return Target(labels, is_whole=False)
-
-    def _forget(self, *others: str) -> None:
-        for name in ("_graph", "network_", "classes_", *others):
-            self.__dict__.pop(name, None)

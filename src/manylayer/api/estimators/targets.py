@@ -37,15 +37,15 @@ class Target:
     """Its numbers are whole, and its type has no room for fractions."""
 
     @classmethod
-    def of(cls, column: Column, part: Any) -> Self:
-        field, dtype = column.field, to_series(part).dtype
+    def of(cls, column: Column, given: Any) -> Self:
+        field, dtype = column.field, to_series(given).dtype
         if dtype == pl.Duration:
             raise InputError(f"Target {field.name!r} holds durations. Give them as numbers.")
         _, rows = np.unique(column.values, return_index=True)
         rows = rows[column.known[rows]]
         labels = {}
         if field.labels or len(rows) <= MOST_NUMERIC_LABELS:
-            own = np.asarray(part, dtype=object)[rows]
+            own = np.asarray(given, dtype=object)[rows]
             labels = dict(zip(spell(column).gather(rows), own, strict=True))
         return cls(labels, field.kind is Kind.NUMBER and not (field.decimals or dtype.is_float()))
 
@@ -99,10 +99,10 @@ def read_y(
 
 def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
     """`y`'s columns as they are, under those names, and `y` without its rows."""
-    parts, frame = split(y), _frame(y)
-    headers = [getattr(y, "name", None)] * len(parts) if frame is None else frame.columns
+    columns, frame = split(y), _frame(y)
+    headers = [getattr(y, "name", None)] * len(columns) if frame is None else frame.columns
     empty = _array(y)[:0].copy() if frame is None else frame.head(0).clone().to_native()
-    return dict(zip(_names(headers, inputs), parts, strict=True)), empty
+    return dict(zip(_names(headers, inputs), columns, strict=True)), empty
 
 
 def split(y: Any) -> list[Any]:
