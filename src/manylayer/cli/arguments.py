@@ -1,7 +1,7 @@
 """The arguments that several commands share, and the check on their outputs."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -51,6 +51,10 @@ SettingsFile = Annotated[
 Share = Annotated[
     bool, typer.Option(help="Let sibling columns, such as edge_3 and edge_4, share one rule.")
 ]
+
+
+def output_option(metavar: str, text: str) -> Any:
+    return typer.Option("-o", "--output", metavar=metavar, help=text)
 
 
 def protect(*sources: StrPath | None, output: Path | None) -> None:

@@ -8,7 +8,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from manylayer.cli.arguments import Data, Model, protect
+from manylayer.cli.arguments import Data, Model, output_option, protect
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import console, say, say_lines
 
@@ -21,11 +21,9 @@ def check(
     data: Data,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="Write the wrong cells here, in the extension's format, instead of printing them.",
+        output_option(
+            "FILE",
+            "Write the wrong cells here, in the extension's format, instead of printing them.",
         ),
     ] = None,
     keys: Annotated[

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from manylayer.cli.arguments import Seed, stem_of
+from manylayer.cli.arguments import Seed, output_option, stem_of
 from manylayer.cli.terminal import console, say
 from manylayer.errors import InputError
 from manylayer.files import check_destination
@@ -28,9 +28,7 @@ def dataset(
     ],
     output: Annotated[
         Path,
-        typer.Option(
-            "-o", "--output", metavar="FILE", help="Where to write, in the extension's format."
-        ),
+        output_option("FILE", "Where to write, in the extension's format."),
     ],
     rows: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="How many rows to draw at random.")

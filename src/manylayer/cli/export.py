@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Model, protect
+from manylayer.cli.arguments import Model, output_option, protect
 from manylayer.errors import InputError
 from manylayer.files import replacing
 from manylayer.graph.tokens import printable
@@ -29,7 +29,7 @@ def export(
     guard_overflow: Annotated[bool, typer.Option("--guard-overflow", help=_GUARD)] = False,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE", help="Where to write. By default, printed."),
+        output_option("FILE", "Where to write. By default, printed."),
     ] = None,
 ) -> None:
     """Write a model as one SQL query, or as standalone Python."""

@@ -17,6 +17,7 @@ from manylayer.cli.arguments import (
     SettingsFile,
     Share,
     check_model_path,
+    output_option,
     stem_of,
 )
 from manylayer.cli.reading import reading_options
@@ -41,11 +42,8 @@ def learn(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="MODEL",
-            help="Where to save the model. For orders.csv, the default is ./orders.model.json.",
+        output_option(
+            "MODEL", "Where to save the model. For orders.csv, the default is ./orders.model.json."
         ),
     ] = None,
     page: Annotated[

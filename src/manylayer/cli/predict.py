@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from manylayer.cli.arguments import Data, Model, protect
+from manylayer.cli.arguments import Data, Model, output_option, protect
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import tell
 
@@ -16,11 +16,8 @@ def predict(
     data: Data,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="Where to write, in the extension's format. By default, CSV is printed.",
+        output_option(
+            "FILE", "Where to write, in the extension's format. By default, CSV is printed."
         ),
     ] = None,
     given: Annotated[

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from manylayer.cli.arguments import Model
+from manylayer.cli.arguments import Model, output_option
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
@@ -17,9 +17,7 @@ from manylayer.tables.table_file import TableArgument
 @reading_options()
 def report(
     model: Model,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="HTML", help="Where to save the page.")
-    ],
+    output: Annotated[Path, output_option("HTML", "Where to save the page.")],
     data: Annotated[
         TableArgument | None,
         typer.Argument(metavar="DATA", parser=TableArgument, help="A table to check and to plot."),

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Ignore, Seed, Share, Targets, check_model_path, stem_of
+from manylayer.cli.arguments import (
+    Ignore,
+    Seed,
+    Share,
+    Targets,
+    check_model_path,
+    output_option,
+    stem_of,
+)
 from manylayer.cli.reading import reading_options
 from manylayer.cli.show import print_rules
 from manylayer.cli.terminal import say, tell
@@ -61,11 +69,9 @@ def stream(
     ] = False,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="MODEL",
-            help="Where to save the model. The default is named after FILE, or stream.model.json.",
+        output_option(
+            "MODEL",
+            "Where to save the model. The default is named after FILE, or stream.model.json.",
         ),
     ] = None,
     share: Share = True,

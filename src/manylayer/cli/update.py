@@ -17,6 +17,7 @@ from manylayer.cli.arguments import (
     SettingsFile,
     Share,
     check_model_path,
+    output_option,
 )
 from manylayer.cli.reading import reading_options
 from manylayer.cli.show import print_rules
@@ -39,9 +40,7 @@ def update(
     ignore: Ignore = None,
     output: Annotated[
         Path | None,
-        typer.Option(
-            "-o", "--output", metavar="MODEL", help="Where to save it. By default, in place."
-        ),
+        output_option("MODEL", "Where to save it. By default, in place."),
     ] = None,
     settings: SettingsFile = None,
     share: Share = True,

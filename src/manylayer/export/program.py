@@ -1,6 +1,6 @@
 """What exported code computes, whatever its language: named expressions, in order.
 
-Predicting is a definition for each concept. Checking is `graph.blame` said in the rules' own
+Predicting is a definition for each concept. Checking is `checking.blame` said in the rules' own
 grammar, so that SQL and Python need no account of their own. A test holds the two together.
 """
 

@@ -119,8 +119,7 @@ def _phrase(expr: Expr) -> tuple[str, Level]:
             )
             text = _call("bands", _text(of), _group("[]", rising), _value(top))
         case Lookup(keys, cases, default):
-            asks = (any(None in patterns[k] for patterns, _ in cases) for k in range(len(keys)))
-            read = (_maybe(k) if ask else _text(k) for k, ask in zip(keys, asks, strict=True))
+            read = (_maybe(of) if expr.takes_blank(k) else _text(of) for k, of in enumerate(keys))
             # Tuples of constants are built once, when the module is compiled.
             rows = (
                 _tuple([*(_tuple(map(_value, p)) for p in patterns), _value(value)])

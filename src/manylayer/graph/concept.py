@@ -127,9 +127,8 @@ def filled(expr: Expr, fills: Mapping[str, Value]) -> Expr:
         case Op("is blank" | "fill"):
             return expr
         case Lookup(keys, cases, default):
-            asks = (any(None in case.patterns[k] for case in cases) for k in range(len(keys)))
-            pairs = zip(keys, asks, strict=True)
-            return Lookup(tuple(k if ask else filled(k, fills) for k, ask in pairs), cases, default)
+            read = (of if expr.takes_blank(k) else filled(of, fills) for k, of in enumerate(keys))
+            return Lookup(tuple(read), cases, default)
     return rebuilt(expr, lambda child: filled(child, fills))
 
 

@@ -119,6 +119,10 @@ class Lookup(_Compound):
     default: Value
     __hash__ = _Compound.__hash__
 
+    def takes_blank(self, k: int) -> bool:
+        """Whether some pattern for the k-th key names the blank."""
+        return any(None in case.patterns[k] for case in self.cases)
+
 
 class Option(NamedTuple):
     value: Value

@@ -137,8 +137,7 @@ def _needs(expr: Expr, scope: Scope) -> Iterator[tuple[Expr, Mask | bool]]:
                 yield value, reached & ~fails
                 reached = reached & fails
             yield otherwise, reached
-        case Lookup(keys, cases):
-            for k, key in enumerate(keys):
-                yield key, not any(None in case.patterns[k] for case in cases)
+        case Lookup(keys):
+            yield from ((key, not expr.takes_blank(k)) for k, key in enumerate(keys))
         case _:
             yield from ((child, True) for child in children(expr))

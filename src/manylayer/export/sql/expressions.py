@@ -233,11 +233,7 @@ class Writer:
             pairs = zip(keys, patterns, strict=True)
             tests = [self._matches(key, pattern) for key, pattern in pairs if pattern]
             arms.append((joined(tests or [self._dialect.truths[True]], "AND"), value))
-        strict = (
-            key
-            for k, key in enumerate(keys)
-            if not any(None in patterns[k] for patterns, _ in expr.cases)
-        )
+        strict = (key for k, key in enumerate(keys) if not expr.takes_blank(k))
         return owing(self._first(arms, expr.default), *strict)
 
     def _matches(self, key: Piece, pattern: Sequence[Value]) -> str:
