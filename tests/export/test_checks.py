@@ -105,7 +105,7 @@ def test_python_blames_as_check_does():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
-    """`checking.blame` says it in arrays and `export.program` in rules, so this holds them together.
+    """`blame` says it in arrays and `export.program` in rules, so this holds them together.
 
     Each row has one wrong cell, by a little or a lot, and later cells follow all or none of it.
     """
