@@ -1,6 +1,7 @@
-"""A second look at all the columns, when a shortlist has given a unit that comes close.
+"""A second look at all the columns, when a shortlist has given no sure rule.
 
-A parent of little weight, or one that has a good stand-in, shows only where the unit errs.
+Some parents show only in pairs. One of little weight, or that has a good stand-in, shows only where
+a unit that comes close errs.
 """
 
 import numpy as np
@@ -15,12 +16,19 @@ from manylayer.tables.column import Kind
 
 def mended(task: Task, unit: Unit) -> Unit:
     """The unit, or a better one that reads columns beyond the shortlist."""
+    survey = task.study.survey
+    if not is_sure(unit, task):
+        unit = _with(survey.paired(task.target, task.readable), task, unit)
     weighs = any(not task.study.variables[name].has_classes for name in unit.parents)
     if weighs and _needs_mending(unit, task):
         unit = search_widely(task, unit)
-    if not _needs_mending(unit, task):
-        return unit
-    leads = task.study.survey.telling(_errors(unit, task), task.readable)
+    if _needs_mending(unit, task):
+        unit = _with(survey.telling(_errors(unit, task), task.readable), task, unit)
+    return unit
+
+
+def _with(leads: list[str], task: Task, unit: Unit) -> Unit:
+    """Search again among the unit's parents and these columns, if any of them is new."""
     if {variable.name for variable in task.columns}.issuperset(leads):
         return unit
     other = search(task.narrowed({*unit.parents, *leads}))

@@ -81,7 +81,7 @@ class Task:
 
     def with_helpers(self, exprs: Iterable[Expr]) -> "Task":
         """The same concept, with more to build on."""
-        known = {helper.ref for helper in self.helpers}
+        known = {variable.ref for variable in self.pool}
         fresh = (self.study.helper(expr) for expr in dict.fromkeys(exprs) if expr not in known)
         return self._over(self.columns, [*self.helpers, *fresh])
 

@@ -12,17 +12,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dgelsy
 
-from manylayer.frontier.arrays import Floats, Mask
+from manylayer.frontier.arrays import Floats, Mask, highest
 
 MOST_TERMS = 64
 MOST_PAIRED = 200
 MOST_FOUND = 12
 MOST_TRIES = 3
+MOST_SWAPPED = 8
 SPARE_ROWS = 3
 """Rows beyond the number of weights, without which any sum would fit."""
 
 EXACT = 1e-9
 """A residual this small, beside the target's spread, is float noise."""
+
+NEEDED = 1e-3
+"""An exact sum cannot do without a term that weighs as much as this."""
 
 CLOSE = 0.1
 """A sum that leaves no more than this share of the spread is worth a second try."""
@@ -198,7 +202,9 @@ class Pursuit:
 
     def _shrink(self, fit: Fit, *, exactly: bool) -> Fit:
         """Drop terms, the lightest first, while the sum still holds."""
-        for term in np.array(fit.support)[np.argsort(np.abs(fit.weights))].tolist():
+        order = np.argsort(np.abs(fit.weights))
+        order = order[np.abs(fit.weights[order]) < NEEDED] if exactly else order
+        for term in np.array(fit.support, dtype=np.intp)[order].tolist():
             rest = tuple(other for other in fit.support if other != term)
             smaller = self.solve(rest, fit.kept, rounds=1)
             if smaller and (smaller.is_exact if exactly else smaller.holds):
@@ -212,11 +218,19 @@ class Pursuit:
         A term can stand in only if it is itself a sum of the fit's terms, so there are few.
         """
         for term in self._stand_ins(fit):
-            for replaced in fit.support:
+            for replaced in self._parts(term, fit):
                 support = tuple(term if other == replaced else other for other in fit.support)
                 swapped = self.solve(support, fit.kept)
                 if swapped and (swapped.is_exact if fit.is_exact else swapped.holds):
                     yield self._shrink(swapped, exactly=fit.is_exact)
+
+    def _parts(self, term: int, fit: Fit) -> Support:
+        """The fit's terms that a stand-in might replace: of a long sum, its two heaviest."""
+        if len(fit.support) <= MOST_SWAPPED:
+            return fit.support
+        design = np.vstack([self._filled[list(fit.support)], np.ones(len(self.y))]).T
+        weights = np.abs(_least_squares(design[fit.kept], self._filled[term, fit.kept])[:-1])
+        return tuple(fit.support[at] for at in highest(weights, 2))
 
     def _stand_ins(self, fit: Fit) -> list[int]:
         _, fresh = self._screen(fit)

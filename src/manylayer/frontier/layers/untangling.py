@@ -13,6 +13,8 @@ from manylayer.frontier.layers.fits import Fits
 from manylayer.frontier.layers.rewiring import reads
 from manylayer.frontier.unit import Unit, unexplained_bits
 
+MOST_CHANGES = 8
+
 Cycle = tuple[str, ...]
 """Concepts of which each reads the next, and the last the first."""
 
@@ -35,7 +37,7 @@ class _Tangle:
         """Ask one member of every cycle at a time, until each has a good answer or all answers."""
         seconds: dict[str, Unit] = {}
         without = {
-            name: self.barred[name] | {parent}
+            name: self._without(name, parent)
             for cycle in cycles
             for name, parent in zip(cycle, (*cycle[1:], cycle[0]), strict=True)
         }
@@ -49,6 +51,11 @@ class _Tangle:
                     name = min(answered, key=lambda member: self._regret(member, seconds[member]))
                     self.wishes[name], self.barred[name] = seconds[name], without[name]
                     cycles.remove(cycle)
+
+    def _without(self, name: str, parent: str) -> set[str]:
+        """What a second wish may not read. After many changes, the rewiring is left to find one."""
+        is_spent = len(self.barred[name]) >= MOST_CHANGES
+        return set(self.variables) if is_spent else self.barred[name] | {parent}
 
     def _in_turn(self, cycle: Cycle, seconds: Mapping[str, Unit]) -> Iterator[str]:
         """Those yet to be asked. One that holds less is the likelier to be told from its child."""
@@ -68,7 +75,9 @@ class _Tangle:
         giving_up = min(unexplained_bits(self.variables[n]) - self.wishes[n].bits for n in cycle)
         is_clear = second.is_rule and is_close(second, self.variables[name])
         kept = set(wish.parents).intersection(second.parents)
-        spells_out = len(kept) == len(wish.parents) - 1 and self.variables[name].is_number
+        is_longer = len(second.parents) > len(wish.parents) + 1
+        is_alike = len(kept) == len(wish.parents) - 1
+        spells_out = self.variables[name].is_number and (is_alike or is_longer)
         return is_clear and not spells_out and self._regret(name, second) < giving_up
 
 

@@ -12,8 +12,9 @@ import numpy as np
 
 from manylayer.frontier.arrays import Floats, Ints, Mask, highest
 from manylayer.frontier.blocks import Terms
-from manylayer.frontier.fitters.pursuit import MOST_TERMS, standardised
+from manylayer.frontier.fitters.pursuit import standardised
 from manylayer.frontier.screens.keys import Candidates, KeySearch
+from manylayer.frontier.screens.moments import Moments
 from manylayer.frontier.variable import MOST_CLASSES, Variable
 from manylayer.tables.column import Kind
 
@@ -21,8 +22,6 @@ BINS = 5
 """How many a number is cut into."""
 
 CORRELATED_ROWS, MOST_CELLS = 4096, 20_000_000
-MOST_STORED = 4096
-"""With more terms than this, correlations are computed as they are needed."""
 
 BEAM, MOST_KEYS = 2, 4
 BY_CELLS, BY_ERRORS = 20, 8
@@ -31,9 +30,6 @@ BY_CELLS, BY_ERRORS = 20, 8
 COMPARED_ROWS, BY_EQUALITY = 500, 5
 LEAST_EQUAL, MOST_CROSSED = 0.1, 0.025
 _SIDES = (np.less, np.greater)
-
-EXPLAINED, STANDING_IN = 1e-9, 1e-3
-"""Shares of a variance: one that is as good as none, and one that is little enough to overlook."""
 
 
 class Survey:
@@ -47,10 +43,8 @@ class Survey:
         self._compared = rows[:COMPARED_ROWS]
         self._values = np.array([variable.values[self._compared] for variable in variables])
         self._owners = np.repeat(np.arange(len(terms)), [len(own.exprs) for own in terms])
-        self._correlated = np.sort(rows[: min(CORRELATED_ROWS, MOST_CELLS // len(variables))])
-        self._x = np.vstack([self._standard(own) for own in terms])
-        self._own = np.einsum("ij,ij->i", self._x, self._x)
-        self._stored = self._x @ self._x.T if len(self._x) <= MOST_STORED else None
+        self._correlated = rows[: min(CORRELATED_ROWS, MOST_CELLS // len(variables))]
+        self._moments = Moments(np.vstack([self._standard(own) for own in terms]))
 
     def leads(self, target: Variable, readable: Set[str], rows: Ints) -> list[str]:
         """The readable columns that any screen proposes. Cells are counted on the given rows."""
@@ -72,6 +66,11 @@ class Survey:
         places = [key for keys in ranked[: min(ranked.index(()), BY_ERRORS)] for key in keys]
         places += self._by_regression(errors, usable)[:BY_ERRORS] if errors.is_number else []
         return [self._names[place] for place in places]
+
+    def paired(self, target: Variable, readable: Set[str]) -> list[str]:
+        """The readable columns that tell much in pairs."""
+        y, usable = self._standard(Terms.of(target))[:BINS], self._usable(readable)[self._owners]
+        return [self._names[place] for place in self._owners[self._moments.factors(y, usable)]]
 
     def share_told(self, some: Ints, others: Ints, readable: Set[str]) -> float:
         """What share of the bits that tell some rows from others a few readable columns save."""
@@ -104,41 +103,19 @@ class Survey:
         return search
 
     def _by_regression(self, target: Variable, usable: Mask) -> list[int]:
-        """The columns that forward selection takes while they pay, and those that they add up to.
-
-        A term's `fresh` share is what the chosen terms do not already hold.
-        """
+        moments = self._moments
         if target.name:
             goals = np.flatnonzero(self._owners == self._names.index(target.name))
-            shared, left = self._correlations(goals), float(self._own[goals].sum())
+            y, shared = moments.x[goals], moments.correlations(goals)
         else:
             y = self._standard(Terms.of(target))
-            shared, left = y @ self._x.T, float((y**2).sum())
-        fresh = self._own * usable[self._owners]
-        basis = np.zeros((MOST_TERMS, len(fresh)))
-        price, rows, strikes = log2(len(fresh) + 1) + 2, self._x.shape[1], 0
-        for step in range(MOST_TERMS):
-            gains = (shared**2).sum(axis=0) / np.where(fresh > 100 * EXPLAINED, fresh, np.inf)
-            if left <= EXPLAINED or strikes > 2 or not gains.any():
-                break
-            best = int(gains.argmax())
-            length = np.sqrt(fresh[best])
-            basis[step] = (self._correlations(best) - basis[:step, best] @ basis[:step]) / length
-            shared -= np.outer(shared[:, best] / length, basis[step])
-            fresh = fresh - basis[step] ** 2
-            saved = rows / 2 * log2(left / max(left - gains[best], EXPLAINED))
-            left, strikes = left - gains[best], 0 if saved > price else strikes + 1
-        held = usable[self._owners] & (self._own > 0) & (fresh <= STANDING_IN)
-        return list(self._owners[highest(np.where(held, -fresh, -np.inf), 2 * MOST_TERMS)])
+            shared = y @ moments.x.T
+        return list(self._owners[moments.summands(y, shared, usable[self._owners])])
 
     def _standard(self, terms: Terms) -> Floats:
         """Terms of length 1 but for their blanks."""
         x = np.nan_to_num(standardised(terms.on(self._correlated))[0])
         return np.asarray(x / np.sqrt(len(self._correlated)))
-
-    def _correlations(self, terms: int | Ints) -> Floats:
-        found = self._x[terms] @ self._x.T if self._stored is None else self._stored[terms]
-        return np.array(found)
 
 
 def _binned(variable: Variable) -> Ints:

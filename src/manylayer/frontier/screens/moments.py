@@ -1,0 +1,104 @@
+"""Screens for sums and products, on one matrix of standardised terms that every concept shares."""
+
+from math import log2
+
+import numpy as np
+
+from manylayer.frontier.arrays import Floats, Ints, Mask, highest
+from manylayer.frontier.fitters.pursuit import MOST_TERMS
+
+MOST_STORED = 4096
+"""With more terms than this, correlations are computed as they are needed."""
+
+EXPLAINED, STANDING_IN = 1e-9, 1e-3
+"""Shares of a variance: one that is as good as none, and one that is little enough to overlook."""
+
+SHORT_SUM = 4
+MOST_TRIPLES, TRIPLES_TRIED = 6, 100
+
+PAIRED_ROWS, MOST_PAIRED, MOST_PAIRS = 600, 2000, 6
+LEAST_INTERPLAY, HIDDEN = 0.08, 4
+"""A product must explain this share of the variance, and so many times as much as a factor."""
+
+
+class Moments:
+    """Terms `x`, shaped `(terms, rows)`: centred, and of length 1 but for their blanks."""
+
+    def __init__(self, x: Floats) -> None:
+        self.x, self._own = x, np.einsum("ij,ij->i", x, x)
+        self._stored = x @ x.T if len(x) <= MOST_STORED else None
+
+    def correlations(self, terms: int | Ints) -> Floats:
+        return np.array(self.x[terms] @ self.x.T if self._stored is None else self._stored[terms])
+
+    def summands(self, y: Floats, shared: Floats, usable: Mask) -> Ints:
+        """The terms that forward selection takes while they pay, and those that they add up to.
+
+        `y` holds one or more targets like the terms, and `shared` their correlations with those. A
+        term's `fresh` share is what the chosen terms do not already hold.
+        """
+        left, fresh, unshared = float((y**2).sum()), self._own * usable, shared.copy()
+        basis = np.zeros((MOST_TERMS, len(fresh)))
+        price, rows, strikes = log2(len(fresh) + 1) + 2, self.x.shape[1], 0
+        for step in range(MOST_TERMS):
+            gains = (unshared**2).sum(axis=0) / np.where(fresh > 100 * EXPLAINED, fresh, np.inf)
+            if left <= EXPLAINED or strikes > 2 or not gains.any():
+                break
+            best = int(gains.argmax())
+            length = np.sqrt(fresh[best])
+            basis[step] = (self.correlations(best) - basis[:step, best] @ basis[:step]) / length
+            unshared -= np.outer(unshared[:, best] / length, basis[step])
+            fresh = fresh - basis[step] ** 2
+            saved = rows / 2 * log2(left / max(left - gains[best], EXPLAINED))
+            left, strikes = left - gains[best], 0 if saved > price else strikes + 1
+        # Where sums are built on sums, any few dozen add up to the target, and hide the short way.
+        is_roundabout = left < STANDING_IN and step > SHORT_SUM and len(y) == 1
+        if is_roundabout and len(short := self._triples(y[0], shared[0], usable)):
+            return short
+        held = usable & (self._own > 0) & (fresh <= STANDING_IN)
+        return highest(np.where(held, -fresh, -np.inf), 2 * MOST_TERMS)
+
+    def _triples(self, y: Floats, shared: Floats, usable: Mask) -> Ints:
+        """The terms in any exact sum of three.
+
+        Once the target and one of the three are projected out, the other two are parallel. Then
+        they make the same angle between two random directions, and sorting brings them together.
+        """
+        if self._stored is None:
+            return np.zeros(0, dtype=np.intp)
+        terms = np.flatnonzero(usable & (self._own > 0))
+        whole, shared = self._stored[np.ix_(terms, terms)], shared[terms] / np.sqrt(y @ y)
+        apart = whole - np.outer(shared, shared)
+        directions = np.random.default_rng(0).normal(size=(2, len(terms))) @ apart
+        apart /= np.maximum(apart.diagonal(), EXPLAINED)[:, None]
+        angles = np.arctan(np.divide(*(way - apart * way[:, None] for way in directions)))
+        order = np.argsort(angles, axis=1)
+        gaps = np.diff(np.take_along_axis(angles, order, axis=1), axis=1)
+        gaps[np.abs(whole[order[:, 1:], order[:, :-1]]) > 1 - EXPLAINED] = np.nan  # mere twins
+        closest = highest(np.where(np.isnan(gaps), -np.inf, -gaps).ravel(), TRIPLES_TRIED)
+        first, at = np.divmod(closest, gaps.shape[1])
+        triples = np.column_stack([first, order[first, at], order[first, at + 1]])
+        triples = np.unique(np.sort(triples, axis=1), axis=0)
+        inverses = np.linalg.pinv(whole[triples[:, :, None], triples[:, None, :]], hermitian=True)
+        explained = np.einsum("ti,tij,tj->t", shared[triples], inverses, shared[triples])
+        return terms[np.unique(triples[explained > 1 - EXPLAINED][:MOST_TRIPLES])]
+
+    def factors(self, y: Floats, usable: Mask) -> Ints:
+        """The terms that tell much about any of the targets `y` in pairs, and little one at a time.
+
+        So do those of `a != b`, unless one of them is mostly the same.
+        """
+        x, y = self.x[:, :PAIRED_ROWS], y[:, :PAIRED_ROWS]
+        evenness = np.abs(x).mean(axis=1) ** 2 / np.maximum((x**2).mean(axis=1), 1e-300)
+        terms = highest(np.where(usable & (evenness > 0.5), evenness, -np.inf), MOST_PAIRED)
+        x = x[terms].astype(np.float32)
+        spreads, shares = x**2 @ (x**2).T + 1e-30, np.zeros((len(x), len(x)))
+        for goal in y.astype(np.float32):
+            alone = (x @ goal) ** 2 / (x**2).sum(axis=1)
+            together = ((x * goal) @ x.T) ** 2 / spreads
+            is_hidden = together > HIDDEN * np.maximum.outer(alone, alone)
+            shares = np.maximum(shares, together * is_hidden / (goal @ goal + 1e-30))
+        shares = np.triu(shares, k=1).ravel()
+        least = max(LEAST_INTERPLAY, 2 * log2(len(shares) + 2) / x.shape[1])
+        pairs = highest(np.where(shares > least, shares, -np.inf), MOST_PAIRS)
+        return terms[np.concatenate(np.divmod(pairs, max(len(x), 1)))]
