@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import manylayer
+from manylayer.frontier.numbers import number_bits, simplest
 
 SEEDS = range(int(os.environ.get("MANYLAYER_ODD_TABLES", "25")))
 
@@ -49,3 +50,9 @@ def test_the_saved_model_breaks_its_rules_only_where_it_said(seed, tmp_path):
     assert len(loaded.predict(table)) == rows
     if all(concept["status"] == "exact" for concept in network.concepts.values()):
         assert len(loaded.check(table)) == 0
+
+
+@pytest.mark.parametrize("end", [1.7e308, np.inf])
+def test_the_largest_numbers_have_a_price_and_a_roundest(end):
+    assert simplest(end / 2, end) >= end / 2
+    assert number_bits(end) > number_bits(17.0)

@@ -23,6 +23,8 @@ def wide():
 
 PLANTED = {
     "a - p + 90*b": lambda t: 90 * t["b"] + t["a"] - t["p"],
+    "a mod 7": lambda t: t["a"] % 7,
+    "zdd != zdf": lambda t: t["zdd"] != t["zdf"],
     "price * weight": lambda t: t["price"] * t["weight"],
     "min(a, b, c)": lambda t: np.minimum.reduce([t["a"], t["b"], t["c"]]),
     "if q then a else c": lambda t: np.where(t["q"], t["a"], t["c"]),
@@ -42,6 +44,21 @@ def test_wrong_cells_do_not_hide_a_sum_among_many_columns(wide):
     found = learned(wide, y=spoilt(30 * wide["a"] + wide["b"] - wide["q"], 60))["y"]
     assert (found["status"], found["exceptions"]) == ("near", 60)
     assert set(found["parents"]) == {"a", "b", "q"}
+
+
+def test_one_wild_cell_does_not_hide_a_small_term(wide):
+    net = wide["price"] * 100 - wide["c"]
+    net[5] *= 1000
+    found = learned(wide, net=net)["net"]
+    assert (found["rule"], found["exceptions"]) == ("100*price - c", 1)
+
+
+def test_a_short_sum_is_found_where_long_ones_abound():
+    rng = np.random.default_rng(0)
+    sums = rng.integers(-3, 4, (140, 30)) @ rng.integers(0, 20, (30, 600))
+    table = {f"s{LETTERS[at // 12]}{LETTERS[at % 12]}": values for at, values in enumerate(sums)}
+    found = learned(table, y=table["sde"] + table["sgg"] - table["skd"])["y"]
+    assert found["rule"] == "sde + sgg - skd"
 
 
 def test_a_planted_network_is_recovered_whole():

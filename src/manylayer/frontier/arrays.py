@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from manylayer.tables.column import Floats
+from manylayer.tables.column import Floats, Mask
 
 Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 __all__ = ["Floats", "Ints", "Mask", "distinct", "highest"]
 

@@ -26,10 +26,6 @@ PRINTING_DECIMALS = 5
 PATCHWORK_SHARE = 0.25
 """A rule that takes this share of its column's bits to write, and still errs, is suspect."""
 
-RESTING_SHARE, SHORT_BITS, OFTEN = 0.03, 30.0, 0.01
-"""So is one that takes this share and more than so many bits, if it rests on estimated concepts and
-errs on more than this share of the rows."""
-
 
 def conclude(
     study: Study, units: dict[str, Unit], watch: Watch, split: Split | None = None
@@ -85,11 +81,9 @@ def _own_errors(target: Variable, unit: Unit, study: Study) -> float:
 
 
 def _is_long_and_errs(unit: Unit, target: Variable, study: Study, *, rests: bool) -> bool:
-    tally, most = _tally(target, unit, study), PATCHWORK_SHARE * target.whole_bits
-    if rests and tally.exceptions > OFTEN * tally.rows:
-        most = min(most, max(RESTING_SHARE * target.whole_bits, SHORT_BITS))
+    tally = _tally(target, unit, study)
     errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
-    return errs and rule_bits(unit.rule, study) > most
+    return errs and rule_bits(unit.rule, study) > PATCHWORK_SHARE * target.whole_bits
 
 
 def _from_rule(target: Variable, unit: Unit, from_inputs: Floats, study: Study) -> Concept:

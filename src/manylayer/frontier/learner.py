@@ -1,12 +1,11 @@
 """Learn a graph from typed columns: find the rules, then give every other concept an estimate."""
 
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from manylayer.errors import InputWarning
+from manylayer.errors import warn
 from manylayer.frontier.conclusion import conclude
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.frontier.layers.discovery import discover
@@ -14,8 +13,9 @@ from manylayer.frontier.layers.fits import Fits
 from manylayer.frontier.layers.ordering import arrange
 from manylayer.frontier.statistical.folds import Split
 from manylayer.frontier.study import Study
-from manylayer.frontier.watch import Progress, Watch
+from manylayer.frontier.watch import Watch
 from manylayer.graph.graph import Graph
+from manylayer.progress import Progress
 from manylayer.tables.column import Column
 from manylayer.workers import Workers
 
@@ -49,11 +49,9 @@ def learn_graph(
         units = arrange(fits, targets) if targets else discover(fits)
         concepts = conclude(study, units, watch, split)
     if watch.cut_short:
-        warnings.warn(
+        warn(
             f"Learning was cut short at the time limit of {time_limit:g} s, so this is the best "
-            "network so far. Allow more time to find more.",
-            InputWarning,
-            stacklevel=2,
+            "network so far. Allow more time to find more."
         )
     read = {parent for concept in concepts.values() for parent in concept.parents}
     unused = {name: IDENTIFIER for name in study.variables if name in study.identifiers - read}

@@ -21,6 +21,8 @@ def number_bits(number: float) -> float:
     """Zero is cheapest, then few digits, a last digit of 5, a modest size and no fraction."""
     if number == 0:
         return 1.0
+    if not math.isfinite(number):
+        return math.inf
     written = Decimal(repr(float(number))).normalize()
     negative, digits, _ = written.as_tuple()
     familiar = digits == (1,) or digits[-1] == 5
@@ -42,6 +44,8 @@ def simplest(low: float, high: float) -> float:
     """The roundest number from `low` to `high`; of equally round ones, the most central."""
     if low <= 0 <= high:
         return 0.0
+    if not math.isfinite(2 * low + 2 * high):
+        return high
     middle = low / 2 + high / 2
     top = math.floor(math.log10(max(abs(low), abs(high))))
     for exponent in range(top, max(top - 17, -300), -1):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
-from manylayer.frontier.confidence import CONSTANT_BITS, is_sure
+from manylayer.frontier.confidence import CONSTANT_BITS, is_close, is_sure
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.fitters.bands import MOST_BANDS, fit_bands
 from manylayer.frontier.fitters.choice import fit_choice
@@ -89,8 +89,11 @@ def deep_search(task: Task, best: Unit) -> Unit:
 
 
 def search_widely(task: Task, best: Unit) -> Unit:
-    """Try to beat a unit by a threshold over all columns, where only a shortlist has been seen."""
-    return _contest(task.within(task.readable), best, [Fitter(fit_threshold, _classes)])
+    """Try to beat a unit with the fitters that can afford all the columns of a wide table."""
+    weighs = any(not task.study.variables[name].has_classes for name in best.parents)
+    is_promising = weighs and is_close(best, task.target)
+    fitters = [*WIDE, Fitter(fit_threshold, lambda target: is_promising and _classes(target))]
+    return _contest(task.within(task.readable), best, fitters)
 
 
 def search_again(task: Task, helpers: Iterable[Expr], best: Unit) -> Unit:
@@ -151,4 +154,10 @@ INVENTIVE = (
     Fitter(partial(fit_pieces, search=search), _measure, 12),
     Fitter(fit_with_helpers, _classes, 10),
     Fitter(fit_decomposition, _classes, 100),
+)
+
+WIDE = (
+    Fitter(fit_sum, _quantity),
+    Fitter(fit_remainder, _quantity, 15),
+    Fitter(fit_product, _measure, 8),
 )

@@ -2,10 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
 
-Progress = Callable[[str, int, int], None]
-"""Is told the stage of the work, how much of it is done, and how much there is."""
+from manylayer.progress import Progress
 
 
 class Watch:

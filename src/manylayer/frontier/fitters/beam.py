@@ -11,7 +11,7 @@ from manylayer.frontier.packing import Words, ones, overlaps
 BEAM = 6
 MOST_CONDITIONS = 8
 NONE = -1
-THRIFTIEST, MOST_INFORMATIVE = 0, 1
+THRIFTIEST = 0
 
 
 class Prices(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints
+from manylayer.frontier.arrays import Floats, Ints, highest
 from manylayer.frontier.fitters.pursuit import Pursuit, standardised
 from manylayer.frontier.fitters.sums import sums, varied_rows
 from manylayer.frontier.task import Task
@@ -12,6 +12,7 @@ from manylayer.graph.expression import Expr, Op, Operator, op, parents, walk
 
 SHORTLIST = 8
 MOST_TERMS = 8
+MOST_FACTORS = 1000
 
 
 def fit_product(task: Task) -> Iterator[Expr]:
@@ -24,7 +25,7 @@ def fit_product(task: Task) -> Iterator[Expr]:
 def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
     """The products and ratios of two numbers that look most like part of the target."""
     numbers, y = task.terms.numbers(), task.target.values[rows]
-    if not numbers.exprs or not len(rows):
+    if not 0 < len(numbers.exprs) <= MOST_FACTORS or not len(rows):
         return []
     pairs = _promising(numbers.on(rows), y, _residuals(task.terms.on(rows), y))
     products = (op(operator, numbers.exprs[a], numbers.exprs[b]) for operator, a, b in pairs)
@@ -54,7 +55,7 @@ def _promising(x: Floats, y: Floats, residuals: Floats) -> list[tuple[Operator, 
     pairs: dict[tuple[Operator, int, int], None] = {}
     for right, target in ((plain, y), (np.nan_to_num(centred), residuals)):
         likeness = _correlations(right[: len(x)], right, target)
-        for place in np.argsort(-likeness, axis=None, kind="stable")[: 2 * SHORTLIST]:
+        for place in highest(np.nan_to_num(likeness).ravel(), 2 * SHORTLIST):
             a, b = divmod(int(place), len(factors))
             if b < len(x):
                 pairs["*", min(a, b), max(a, b)] = None

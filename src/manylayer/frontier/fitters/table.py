@@ -103,7 +103,7 @@ def _naming_blanks(lookup: Lookup, keys: Sequence[Variable]) -> Expr:
     """A key's blank is read only if a pattern names it, so add a last case where none does."""
     cases = list(lookup.cases)
     for k, key in enumerate(keys):
-        if key.has_blanks and not any(None in case.patterns[k] for case in lookup.cases):
+        if key.has_blanks and not lookup.takes_blank(k):
             patterns = tuple((None,) if other == k else () for other in range(len(keys)))
             cases.append(Case(patterns, lookup.default))
     return Lookup(lookup.keys, tuple(cases), lookup.default)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from manylayer.frontier.arrays import Ints
 from manylayer.frontier.confidence import is_close, is_sure
-from manylayer.frontier.mending import mended
 from manylayer.frontier.search import deep_search, quick_search, search_again
+from manylayer.frontier.second_look import reconsidered
 from manylayer.frontier.study import Study
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
@@ -73,5 +73,5 @@ def _searched(study: Study, errand: Errand) -> Search:
         unit = search_again(task, helpers, unit)
     elif not quick:
         unit = deep_search(task, unit)
-        unit = mended(task, unit) if shortlist else unit
+        unit = reconsidered(task, unit) if shortlist else unit
     return Search(barred, quick, unit, shortlist, is_sure(unit, task), is_close(unit, task.target))

@@ -7,7 +7,7 @@ concept is rewired over all that does not depend on it.
 """
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
     near = {
         name: np.flatnonzero(unit.wrong)
         for name, unit in units.items()
-        if unit.status is Status.NEAR
+        if unit.status is Status.NEAR and not _shares_blame(name, units, wishes)
     }
     if near and len(names) > 1:
         # A wrong cell breaks its children's rules too, which makes flattened rules look better
@@ -53,3 +53,9 @@ def _layered(fits: Fits, names: Sequence[str]) -> dict[str, Unit]:
     # The frontier weighs all of a cycle's members at every step, which suits only a few of them.
     most = MOST_EXPLORED if fits.study.is_exploratory else MOST_NAMED
     return rewired((from_sources if len(names) <= most else untangled)(wishes, fits), fits)
+
+
+def _shares_blame(name: str, units: Mapping[str, Unit], wishes: Mapping[str, Unit]) -> bool:
+    """Whether a rule's exceptions may as well be those of a parent that would be told from it."""
+    guessed = (p for p in units[name].parents if p in units and not units[p].is_rule)
+    return any(name in wishes[parent].parents and not wishes[parent].is_rule for parent in guessed)

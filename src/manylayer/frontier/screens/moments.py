@@ -16,8 +16,8 @@ EXPLAINED, STANDING_IN = 1e-9, 1e-3
 SHORT_SUM = 4
 MOST_TRIPLES, TRIPLES_TRIED = 6, 100
 
-PAIRED_ROWS, MOST_PAIRED, MOST_PAIRS = 600, 2000, 6
-LEAST_INTERPLAY, HIDDEN = 0.08, 4
+PAIRED_ROWS, MOST_PAIRED, MOST_PAIRS = 1000, 2000, 6
+LEAST_INTERPLAY, HIDDEN = 0.04, 4
 """A product must explain this share of the variance, and so many times as much as a factor."""
 
 
@@ -26,6 +26,8 @@ class Moments:
 
     def __init__(self, x: Floats) -> None:
         self.x, self._own = x, np.einsum("ij,ij->i", x, x)
+        self._evenness = np.abs(x).sum(axis=1) ** 2 / np.maximum(self._own * x.shape[1], 1e-300)
+        """1 for a fair flag, and near 0 for a term that is mostly the same."""
         self._stored = x @ x.T if len(x) <= MOST_STORED else None
 
     def correlations(self, terms: int | Ints) -> Floats:
@@ -44,7 +46,7 @@ class Moments:
             gains = (unshared**2).sum(axis=0) / np.where(fresh > 100 * EXPLAINED, fresh, np.inf)
             if left <= EXPLAINED or strikes > 2 or not gains.any():
                 break
-            best = int(gains.argmax())
+            best = int((gains >= gains.max() * (1 - EXPLAINED)).argmax())  # the first of equals
             length = np.sqrt(fresh[best])
             basis[step] = (self.correlations(best) - basis[:step, best] @ basis[:step]) / length
             unshared -= np.outer(unshared[:, best] / length, basis[step])
@@ -81,24 +83,23 @@ class Moments:
         triples = np.unique(np.sort(triples, axis=1), axis=0)
         inverses = np.linalg.pinv(whole[triples[:, :, None], triples[:, None, :]], hermitian=True)
         explained = np.einsum("ti,tij,tj->t", shared[triples], inverses, shared[triples])
-        return terms[np.unique(triples[explained > 1 - EXPLAINED][:MOST_TRIPLES])]
+        return np.asarray(terms[np.unique(triples[explained > 1 - EXPLAINED][:MOST_TRIPLES])])
 
     def factors(self, y: Floats, usable: Mask) -> Ints:
         """The terms that tell much about any of the targets `y` in pairs, and little one at a time.
 
         So do those of `a != b`, unless one of them is mostly the same.
         """
-        x, y = self.x[:, :PAIRED_ROWS], y[:, :PAIRED_ROWS]
-        evenness = np.abs(x).mean(axis=1) ** 2 / np.maximum((x**2).mean(axis=1), 1e-300)
-        terms = highest(np.where(usable & (evenness > 0.5), evenness, -np.inf), MOST_PAIRED)
-        x = x[terms].astype(np.float32)
+        evenness = np.where(usable & (self._evenness > 0.5), self._evenness, -np.inf)
+        terms = highest(evenness, MOST_PAIRED)
+        x, y = self.x[terms, :PAIRED_ROWS].astype(np.float32), y[:, :PAIRED_ROWS]
         spreads, shares = x**2 @ (x**2).T + 1e-30, np.zeros((len(x), len(x)))
         for goal in y.astype(np.float32):
             alone = (x @ goal) ** 2 / (x**2).sum(axis=1)
             together = ((x * goal) @ x.T) ** 2 / spreads
             is_hidden = together > HIDDEN * np.maximum.outer(alone, alone)
             shares = np.maximum(shares, together * is_hidden / (goal @ goal + 1e-30))
-        shares = np.triu(shares, k=1).ravel()
-        least = max(LEAST_INTERPLAY, 2 * log2(len(shares) + 2) / x.shape[1])
-        pairs = highest(np.where(shares > least, shares, -np.inf), MOST_PAIRS)
-        return terms[np.concatenate(np.divmod(pairs, max(len(x), 1)))]
+        least = max(LEAST_INTERPLAY, 2 * log2(shares.size + 2) / x.shape[1])
+        scores = np.where(np.triu(shares > least, k=1), shares, -np.inf)
+        pairs = np.divmod(highest(scores.ravel(), MOST_PAIRS), len(x) or 1)
+        return np.asarray(terms[np.ravel(pairs)])

@@ -1,7 +1,7 @@
 """A second look at all the columns, when a shortlist has given no sure rule.
 
-Some parents show only in pairs. One of little weight, or that has a good stand-in, shows only where
-a unit that comes close errs.
+Some parents show only in pairs, or once wrong cells are set aside. One of little weight, or that
+has a good stand-in, shows only where a unit that comes close errs.
 """
 
 import numpy as np
@@ -14,15 +14,14 @@ from manylayer.frontier.variable import Variable
 from manylayer.tables.column import Kind
 
 
-def mended(task: Task, unit: Unit) -> Unit:
+def reconsidered(task: Task, unit: Unit) -> Unit:
     """The unit, or a better one that reads columns beyond the shortlist."""
     survey = task.study.survey
     if not is_sure(unit, task):
         unit = _with(survey.paired(task.target, task.readable), task, unit)
-    weighs = any(not task.study.variables[name].has_classes for name in unit.parents)
-    if weighs and _needs_mending(unit, task):
+    if not is_sure(unit, task):
         unit = search_widely(task, unit)
-    if _needs_mending(unit, task):
+    if unit.exceptions and is_close(unit, task.target) and not is_sure(unit, task):
         unit = _with(survey.telling(_errors(unit, task), task.readable), task, unit)
     return unit
 
@@ -33,10 +32,6 @@ def _with(leads: list[str], task: Task, unit: Unit) -> Unit:
         return unit
     other = search(task.narrowed({*unit.parents, *leads}))
     return other if other.beats(unit) else unit
-
-
-def _needs_mending(unit: Unit, task: Task) -> bool:
-    return unit.exceptions > 0 and is_close(unit, task.target) and not is_sure(unit, task)
 
 
 def _errors(unit: Unit, task: Task) -> Variable:
