@@ -7,6 +7,7 @@ ones to predict from. Each library is imported by its own contender, so that mem
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,20 +72,22 @@ def scikit_learn_chain(case: Case, threads: int) -> Model:
     return _for_each_target(case, fit, chained=True)
 
 
-def lasso(case: Case, threads: int) -> Model:
+def lasso(
+    case: Case, threads: int, folds: int = FOLDS, settings: dict[str, Any] = L1_LOGISTIC
+) -> Model:
     """From the inputs alone. More than two classes are each set against the rest."""
     from joblib import parallel_config
     from sklearn.linear_model import LassoCV, LogisticRegressionCV
 
     def fit(X: np.ndarray, y: np.ndarray, classed: bool) -> Model:
         if not classed:
-            model = LassoCV(cv=FOLDS).fit(X, y)
+            model = LassoCV(cv=folds).fit(X, y)
             return Model(model.predict, lambda: _size(model))
         classes, counts = np.unique(y, return_counts=True)
-        if len(common := classes[counts >= FOLDS]) < 2:
+        if len(common := classes[counts >= folds]) < 2:
             return _constant(classes[counts.argmax()])
         picked = common[1:] if len(common) == 2 else common
-        models = [LogisticRegressionCV(cv=FOLDS, **L1_LOGISTIC).fit(X, y == one) for one in picked]
+        models = [LogisticRegressionCV(cv=folds, **settings).fit(X, y == one) for one in picked]
 
         def predict(X: np.ndarray) -> np.ndarray:
             scores = [model.decision_function(X) for model in models]
@@ -101,6 +104,7 @@ CONTENDERS = {
     "lightgbm": lightgbm_chain,
     "sklearn": scikit_learn_chain,
     "lasso": lasso,
+    "untuned lasso": partial(lasso, folds=5, settings=L1_LOGISTIC | {"Cs": 10, "tol": 1e-4}),
 }
 
 

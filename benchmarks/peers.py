@@ -15,7 +15,7 @@ from benchmarks.contenders import CONTENDERS, Model
 from benchmarks.measuring import isolated, peak_megabytes, timed
 from benchmarks.options import Bar, Options, Skipped, Table, chosen, judged, tell
 
-OURS = "manylayer"
+OURS, UNTUNED = "manylayer", "untuned lasso"
 RIVALS = {"hierarchy": ("lightgbm", 0.5), "noisy": ("lasso", 1), "rules": ("lightgbm", 2)}
 """For each suite, the peer that sets the bar, and how many times its time learning may take."""
 LENGTHS = (2000, 8000, 32_000, 128_000)
@@ -52,6 +52,8 @@ def run(options: Options) -> Iterator[Table]:
     for suite, folders in _suites(options).items():
         entries = {}
         for name in chosen(options.contenders, CONTENDERS):
+            if name == UNTUNED and RIVALS[suite][0] != "lasso":
+                continue
             tell(f"{name} on {suite}")
             # On a small table one thread may be the quicker. Only a bar is worth a second run.
             is_at_stake = name in (OURS, RIVALS[suite][0])
@@ -125,9 +127,10 @@ def _total(suite: str, name: str, entry: Entry) -> list[object]:
 
 def _bars(suite: str, entries: Mapping[str, Entry]) -> Iterator[Bar]:
     rival, most = RIVALS[suite]
-    if {OURS, rival} <= entries.keys():
-        ratio = entries[OURS].seconds / entries[rival].seconds
-        yield Bar(f"{suite}: learning time / {rival}'s", ratio, most=most)
+    for peer in (rival, UNTUNED):
+        if {OURS, peer} <= entries.keys():
+            ratio = entries[OURS].seconds / entries[peer].seconds
+            yield Bar(f"{suite}: learning time / {peer}'s", ratio, most=most)
     if {OURS, "lightgbm"} <= entries.keys():
         ratio = entries[OURS].rate / entries["lightgbm"].rate
         yield Bar(f"{suite}: prediction rate / lightgbm's", ratio, least=20)
