@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
+from manylayer.tables.cells.dates import seem_dates
 from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.cells.labels import usual_spellings
 from manylayer.tables.cells.notation import DAY_FIRST
-from manylayer.tables.cells.numbers import DIGITS, are_codes, precision
+from manylayer.tables.cells.numbers import DIGITS, PADDED, are_codes, precision
 from manylayer.tables.cells.texts import Cells
 from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
 from manylayer.tables.limits import MOST_LABELS
@@ -26,6 +27,7 @@ from manylayer.tables.reading import (
     all_numbers,
     finite_column,
     numbers_of,
+    order_doubts,
     read_as,
     reading_of,
     unsure_dates,
@@ -38,6 +40,11 @@ _TOO_MANY = Skipped(f"over {MOST_LABELS:,} labels, which is the limit")
 _FLOAT32_DIGITS = 7
 _LEAST_MEASUREMENTS = 10
 _MOST_FLAG_SPELLINGS = 100
+_GLANCED_TEXTS = 20
+_RARITY = 20
+"""Odd cells are rare if there are so many others for each."""
+_NEARLY_ALL = 0.9
+_DECLARE = 'give the column kind = "category" in the settings.'
 
 
 def infer(
@@ -59,7 +66,8 @@ def infer(
         return EMPTY
     field = _numeric_field(name, values, _digits(series))
     if field.kind is Kind.NUMBER and are_codes(series, values):
-        return _category(name, Cells.of(series), origin, keep)
+        cells = Cells.of(series)
+        return (_from_text if _padding_slip(cells) else _category)(name, cells, origin, keep)
     return Reading(finite_column(field, values, origin))
 
 
@@ -117,25 +125,89 @@ def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading |
         return EMPTY
     commonest_first = np.argsort(-cells.counts, kind="stable")
     words = cells.texts.gather(commonest_first[usable[commonest_first]])
-    if spelling := spelling_of(words[:_MOST_FLAG_SPELLINGS].to_list()):
-        field = Field(name, Kind.FLAG, spelling=spelling)
-        return reading_of(field, cells, parse_flags(cells.texts), origin)
+    if flags := _flags(name, cells, words, origin):
+        return flags
     if not words.str.contains(r"\d|[-–]").any():
         return _category(name, cells, origin, keep)
     # A few texts such as `36 months` are labels. Many are measurements.
     numbers, doubts = numbers_of(name, cells, origin, units=len(words) >= _LEAST_MEASUREMENTS)
-    if _fits(cells, numbers) and not are_codes(cells.texts, numbers):
+    if _fits(cells, numbers):
+        if are_codes(cells.texts, numbers):
+            if not (slip := _padding_slip(cells)):
+                return _category(name, cells, origin, keep)
+            doubt = f"Column {name!r}: {slip!r} is read as a number. If these are codes, {_DECLARE}"
+            doubts.append(Doubt("padded", doubt))
         return reading_of(_numeric_field(name, numbers), cells, numbers, origin, doubts)
     days, unsure = origin.notation.dates(name, cells.texts)
     if _fits(cells, days):
-        return reading_of(Field(name, Kind.DATE), cells, days, origin)
+        doubts = order_doubts(name, cells, days, origin)
+        return reading_of(Field(name, Kind.DATE), cells, days, origin, doubts)
     labels = _category(name, cells, origin, keep)
-    if not _fits(cells, np.where(unsure, 0.0, days)):
+    if _fits(cells, np.where(unsure, 0.0, days)):
+        reason = (
+            f"dates that may have the day or the month first; {origin.notation.cure(DAY_FIRST)}"
+        )
+        return _doubted(labels, reason, unsure_dates(name, cells, unsure, origin))
+    if not seem_dates(words[:_GLANCED_TEXTS]).any() and np.isnan(numbers).all():
         return labels
+    if mixed := [one for one in order_doubts(name, cells, days, origin) if one.topic == "mixed"]:
+        reason = "dates with both the day and the month first; write them as 2024-12-31"
+        return _doubted(labels, reason, mixed[0].text)
+    return _near_miss(name, cells, labels, numbers, days)
+
+
+def _flags(name: str, cells: Cells, words: pl.Series, origin: Origin) -> Reading | None:
+    """The column as yes and no, if its words, commonest first, are those and perhaps strays."""
+    if not spelling_of([words[0]]):
+        return None
+    values, words = parse_flags(cells.texts), words[:_MOST_FLAG_SPELLINGS]
+    is_flag = ~np.isnan(parse_flags(words))
+    if not (spelling := spelling_of(words.filter(is_flag).to_list())):
+        return None
+    # Beside other words, an `F` or an `N` is a flag only if its opposite is there too.
+    if not is_flag.all() and not (np.isin((0, 1), values).all() and _fits(cells, values)):
+        return None
+    field = Field(name, Kind.FLAG, spelling=spelling)
+    return reading_of(field, cells, values, origin)
+
+
+def _padding_slip(cells: Cells) -> str | None:
+    """A text such as `07`, if those are rare and the integers have no one width, as codes would.
+
+    Two digits are a width that plain integers often share, so there a lone one is a slip too.
+    """
+    padded = cells.texts.str.contains(PADDED).to_numpy()
+    count = cells.counts[padded].sum()
+    if not count or cells.counts[~padded].sum() < _RARITY * count:
+        return None
+    widths = cells.texts.str.extract(r"^-?(\d+)$").drop_nulls().str.len_chars().to_numpy()
+    is_slip = widths.min() < widths.max() <= DIGITS or (count == 1 and widths.max() == 2)
+    return str(cells.texts[int(padded.argmax())]) if is_slip else None
+
+
+def _near_miss(
+    name: str, cells: Cells, labels: Reading | Skipped, numbers: Floats, days: Floats
+) -> Reading | Skipped:
+    """The labels, and why they are no numbers or dates if nearly all of them look it."""
+    most = _NEARLY_ALL * cells.counts[cells.meant].sum()
+    if cells.counts[~np.isnan(numbers)].sum() >= most:
+        kind, unread, cure = "numbers", cells.unread(numbers), "blank the cells that are none"
+    elif cells.counts[seem := seem_dates(cells.texts)].sum() >= most:
+        kind, unread, cure = "dates", cells.unread(days), "write them as 2024-12-31"
+        unread = unread & seem if (unread & seem).any() else unread
+    else:
+        return labels
+    text = shown(cells.texts[int(unread.argmax())])
+    doubt = f"Column {name!r} is read as labels, since {text} cannot be read like the other cells."
+    reason = f"{kind} that cannot all be read in one way, such as {text}; {cure}"
+    return _doubted(labels, reason, f"{doubt} If they are {kind}, {cure}.")
+
+
+def _doubted(labels: Reading | Skipped, reason: str, doubt: str) -> Reading | Skipped:
+    """Labels that may have been meant as something else, or the reason why there are none."""
     if isinstance(labels, Skipped):
-        cure = origin.notation.cure(DAY_FIRST)
-        return Skipped(f"dates that may have the day or the month first; {cure}")
-    return Reading(labels.column, (Doubt("order", unsure_dates(name, cells, unsure, origin)),))
+        return Skipped(reason)
+    return Reading(labels.column, (*labels.doubts, Doubt("kind", doubt)))
 
 
 def _fits(cells: Cells, parsed: Floats) -> bool:
@@ -147,8 +219,8 @@ def _fits(cells: Cells, parsed: Floats) -> bool:
     if not len(bad):
         return True
     if bad.max() == 1:  # no word recurs, as a label would
-        return bool(len(good) >= 3 * len(bad) or good.sum() >= 20 * len(bad))
-    is_rare = good.sum() >= 100 * bad.sum()
+        return bool(len(good) >= 3 * len(bad) or good.sum() >= _RARITY * len(bad))
+    is_rare = good.sum() >= _RARITY * bad.sum()
     return bool(is_rare or (len(good) >= 10 * len(bad) and good.sum() > bad.sum()))
 
 

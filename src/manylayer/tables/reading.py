@@ -9,7 +9,13 @@ import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables.cells.amounts import currencies, without_unit
-from manylayer.tables.cells.dates import counted_dates, days_of
+from manylayer.tables.cells.dates import (
+    YEAR_LAST,
+    counted_dates,
+    days_of,
+    parse_dates,
+    year_first_dates,
+)
 from manylayer.tables.cells.flags import is_numeric, parse_flags
 from manylayer.tables.cells.labels import by_meaning, meaning
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
@@ -89,7 +95,40 @@ def numbers_of(
         doubts["unit"] = f"Column {name!r} is read as numbers, without their unit {unit!r}."
     if len(signs := currencies(texts.filter(~np.isnan(numbers)))) > 1:
         doubts["currency"] = f"Column {name!r} mixes {quoted(signs)}, all read as one currency."
+    if (is_percent := texts.str.contains("[%\uff05]").to_numpy()).any():
+        sized = np.abs(numbers) > 0
+        if (sized & is_percent).any() and (bare := sized & ~is_percent).any():
+            first = int((sized & is_percent).argmax())
+            doubts["percent"] = (
+                f"Column {name!r} mixes {texts[first]!r}, read as {numbers[first]:.15g}, with "
+                f"{texts[int(bare.argmax())]!r}. If all are percentages, give each its % sign."
+            )
     return numbers, [Doubt(*pair) for pair in doubts.items()]
+
+
+def order_doubts(name: str, cells: Cells, days: Floats, origin: Origin) -> list[Doubt]:
+    """Why dates that were read in one order may have been written in another."""
+    texts, is_read = cells.texts, ~np.isnan(days)
+    if not (ordered := texts.str.contains(YEAR_LAST).to_numpy()).any():
+        return []
+    if (ordered & ~is_read).any():
+        no, yes = np.isnan(parse_dates(texts)), np.isnan(parse_dates(texts, True))
+        if (no & ~yes).any() and (yes & ~no).any():
+            both = quoted([texts[int((no & ~yes).argmax())], texts[int((yes & ~no).argmax())]])
+            doubt = f"Column {name!r} mixes dates with the day and the month first: {both}."
+            return [Doubt("mixed", f"{doubt} Write them all as 2024-12-31.")]
+    if origin.notation.given(DAY_FIRST) is not None or not (ordered := ordered & is_read).any():
+        return []
+    text, read = texts[int(ordered.argmax())], days[ordered]
+    other = year_first_dates(texts.filter(ordered))
+    # Dashes often follow a year. Other marks seldom do, so there the dates must lie closer for it.
+    if np.isnan(other).any() or not (text[2] == "-" or np.ptp(other) < np.ptp(read)):
+        return []
+    doubt = (
+        f"Column {name!r}: {text!r} is read as {np.datetime64(int(read[0] // 1), 'D')}. "
+        "If its year comes first, write the years with four digits."
+    )
+    return [Doubt("year", doubt)]
 
 
 def unsure_dates(name: str, cells: Cells, unsure: Mask, origin: Origin) -> str:
@@ -138,7 +177,7 @@ def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
     days, unsure = origin.notation.dates(field.name, cells.texts)
     if origin.notation.parts and 2 * cells.counts[unsure].sum() > cells.counts[cells.meant].sum():
         raise InputError(unsure_dates(field.name, cells, unsure, origin))
-    doubts = []
+    doubts = order_doubts(field.name, cells, days, origin)
     counted = counted_dates(plain_numbers(cells.texts))
     if np.isnan(days).all() and not np.isnan(days := counted).all():
         first = int(np.isnan(days).argmin())

@@ -6,13 +6,13 @@ import polars as pl
 from manylayer.tables.cells.numbers import plain_numbers
 from manylayer.tables.column import Floats
 
-HAS_MARK = r"\d[.,]\d"
+HAS_MARK = r"\d[.,][\d–-]"
 """Matches every number that reads differently with a decimal comma."""
 
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789.,+-%()"}
 _LOOKALIKES = _FULL_WIDTH | dict.fromkeys("\xa0\u2009\u202f", " ") | {"−": "-", "–": "-", "’": "'"}
 _CODES = "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR"
-_CURRENCY = rf"(?:US|[ACR]|AU|CA|HK|NZ)\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?"
+_CURRENCY = rf"(?:US|[ACR]|AU|CA|HK|NZ)\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?|S?Fr\.?"
 _AMOUNT_LIKE = rf"^(?:[^A-Za-z]|{_CURRENCY}|[0-9][eE])*$"
 _UNIT = r"[0-9] ?(?:kg|mg|km|cm|mm|ml|lbs?|oz|°[CF]?)$|[0-9] [A-Za-zµ][A-Za-z/²³]{0,9}$"
 
@@ -52,6 +52,7 @@ def _amounts(texts: pl.Series, comma: bool) -> Floats:
         texts.str.replace_many(_LOOKALIKES)
         .str.replace(rf"^(?:{_CURRENCY})\s*-$|^-\s*(?:{_CURRENCY})$", "0")
         .str.replace(rf"^([-+(]?)\s*(?:{_CURRENCY})\s*|\s*(?:{_CURRENCY})(\)?)$", "${1}${2}")
+        .str.replace(r"(\d[.,])--?(\)?)$", "${1}00${2}")
         .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
         .str.replace(r" ?%$", "e-2")
     )

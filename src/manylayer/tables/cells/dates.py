@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from manylayer.tables.column import Floats
+from manylayer.tables.column import Floats, Mask
 
 YEAR_LAST = r"^(?:\p{L}+\.?,? )?\d\d?[-/.]\d\d?[-/.]\d\d"
 """Matches every date that reads differently with its day first."""
@@ -20,6 +20,8 @@ _DAY, _YEAR = r"(\d\d?)(?:st|nd|rd|th|\.)?", r"(\d{4}|\d\d)"
 _MONTH = rf"({'|'.join(_MONTH_NUMBERS)})\.?"
 _TIME = r"([0-9]{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?([ap])\.?m\.?)?(?: ?(z|utc|gmt|[-+][\d:]+))?"
 _DATE_LIKE = rf"{YEAR_LAST}|^\d{{4}}[-/.年]\d\d?[-/.月]\d|(?i){_MONTH}[-/, ]*\d"
+_SHORT = r"^\d\d[-/.]\d\d[-/.]\d\d(?:$|[ T])"
+_ANY_MONTH = r"^\d\d?\.?[- ](?:de )?\p{L}{3,}\.?[-, ]+(?:de )?(?:19|20)?\d\d(?:$|,? \d\d?:)"
 _ISO_START = r"^\d{4}-\d\d-\d\d"
 _ISO_FORMATS = [
     "%Y-%m-%d",
@@ -41,6 +43,23 @@ def parse_dates(texts: pl.Series, day_first: bool = False) -> Floats:
     if len(rest):
         days[rest] = _from_iso(_to_iso(texts.gather(rest), day_first))
     return days
+
+
+def year_first_dates(texts: pl.Series) -> Floats:
+    """Read `24-01-30` as a day of 2024. What is not so written is NaN."""
+    days = np.full(len(texts), np.nan)
+    if len(short := np.flatnonzero(texts.str.contains(_SHORT).to_numpy())):
+        days[short] = parse_dates("20" + texts.gather(short))
+    return days
+
+
+def seem_dates(texts: pl.Series) -> Mask:
+    """Which texts are dates in some order, or have the shape of one in any language."""
+    seem: Mask = texts.str.contains(_ANY_MONTH).to_numpy(writable=True)
+    if texts.str.contains(_DATE_LIKE).any():
+        for days in (parse_dates(texts), parse_dates(texts, True), year_first_dates(texts)):
+            seem |= ~np.isnan(days)
+    return seem
 
 
 def counted_dates(numbers: Floats) -> Floats:
@@ -79,7 +98,7 @@ def _to_iso(texts: pl.Series, day_first: bool) -> pl.Series:
         .str.replace_all(r"\s+", " ")
         .str.replace(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ", "")
         .str.replace(r"^(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?", "${1}_${2}_${3}")
-        .str.replace(r"^(\d\d?)\.(\d\d?)\.(\d{4})|^(\d\d)\.(\d\d)\.(\d\d)", "$1$4/$2$5/$3$6")
+        .str.replace(rf"^(\d\d?)\.(\d\d?)\.{_YEAR}", "${1}/${2}/${3}")
         .str.replace(rf"^(\d\d?)[-/](\d\d?)[-/]{_YEAR}", in_order)
         .str.replace(rf"^{_DAY}[-/ ]?{_MONTH}[-/, ]*{_YEAR}", "${3}-${2}-${1}")
         .str.replace(rf"^{_MONTH}[- ]{_DAY}[-, ]+{_YEAR}", "${3}-${1}-${2}")

@@ -23,6 +23,9 @@ Columns: TypeAlias = Mapping[str, pl.Series]
 
 _GLANCED_CELLS, _GLANCED_COLUMNS = 50_000, 100
 _MOST_VOTERS = 2_000
+_NOT_PLAIN = r",|\..*\.|\.\d{3}\s?(?:€|EUR|kr)|(?:€|EUR|kr\.?|R\$)\s?-?\d+\.\d{3}$"
+"""Commas, two points, or three digits after a point in a currency whose users group with it."""
+_ROUND_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{2}0$"
 
 
 class Question(NamedTuple):
@@ -66,30 +69,32 @@ class Notation:
             return self
         texts = _texts(cells.slice(0, _GLANCED_CELLS // len(columns)) for cells in columns)
         has_commas = _votes(texts.filter(texts.str.contains(r"[0-9],[0-9]")), COMMA)[1]
-        is_doubted = has_commas or (self.hints_comma and _vote(texts, COMMA) is None)
+        is_hinted = self.hints_comma or _seem_grouped(texts, columns)
+        is_doubted = has_commas or (is_hinted and _vote(texts, COMMA) is None)
         self._starts_plain = not is_doubted
         return self
 
     def has_commas(self, name: str) -> bool:
         """Whether commas are known to mark a column's decimals."""
-        return bool(self._given(COMMA) or self._answers.get((name, COMMA)))
+        return bool(self.given(COMMA) or self._answers.get((name, COMMA)))
 
     def is_plain(self, name: str) -> bool:
         """Whether a column's `1.250` may be read as Python would, with no more ado."""
         if self.has_true_numbers:
             return True
-        if (given := self._given(COMMA)) is not None:
+        if (given := self.given(COMMA)) is not None:
             return not given
         return self._starts_plain and not self._answers.get((name, COMMA))
 
     def numbers(self, name: str, texts: pl.Series) -> Parsed:
-        if self.is_plain(name) and not texts.str.contains(r",|\..*\.").any():
+        marked = texts.filter(texts.str.contains("[.,]"))
+        if self.is_plain(name) and not marked.str.contains(_NOT_PLAIN).any():
             return Parsed(parse_numbers(texts), np.zeros(len(texts), bool))
         return self._parse(name, texts, COMMA)
 
     def dates(self, name: str, texts: pl.Series) -> Parsed:
         """A date that may be either is NaN, unless it has dots, which go with days first."""
-        if self.parts is None and self._given(DAY_FIRST) is None:
+        if self.parts is None and self.given(DAY_FIRST) is None:
             # Each block of a stream would vote anew, so none does.
             days, unsure = parse_dates(texts, True), texts.str.contains(YEAR_LAST).to_numpy()
             unsure = unsure & ~(np.isnan(days) & np.isnan(parse_dates(texts)))
@@ -102,13 +107,13 @@ class Notation:
     def cure(self, question: Question) -> str:
         return f"give {option(self.file, question.option)}" if self.file else question.rewriting
 
-    def _given(self, question: Question) -> bool | None:
+    def given(self, question: Question) -> bool | None:
         given = getattr(self.file, question.option, None)
         return None if given is None else given in (",", True)
 
     def _parse(self, name: str, texts: pl.Series, question: Question) -> Parsed:
         sure = np.zeros(len(texts), bool)
-        answer = self._given(question)
+        answer = self.given(question)
         if answer is None:
             answer = self._answers.get((name, question))
         if answer is not None or not texts.str.contains(question.pattern).any():
@@ -140,6 +145,20 @@ UNSETTLED = Notation()
 def _texts(columns: Iterable[pl.Series]) -> pl.Series:
     texts = [cells for cells in columns if cells.dtype == pl.String]
     return pl.concat([pl.Series(dtype=pl.String), *texts]).drop_nulls()
+
+
+def _seem_grouped(texts: pl.Series, columns: Iterable[pl.Series]) -> bool:
+    """Whether a column has `980` beside `12.000`: one who kept those zeros would write `980.000`.
+
+    The texts are a glance at the columns, which clears nearly every table.
+    """
+    if texts.str.contains(r"\.[0-9]{1,2}$").any() or not texts.str.contains(_ROUND_THOUSANDS).any():
+        return False
+    return any(
+        cells.str.contains(r"^-?[1-9][0-9]{0,2}$").any()
+        and cells.str.contains(_ROUND_THOUSANDS).any()
+        for cells in (column.head(_GLANCED_CELLS) for column in columns)
+    )
 
 
 def _vote(texts: pl.Series, question: Question) -> bool | None:

@@ -9,6 +9,7 @@ DIGITS = 15
 """The significant digits that a float64 always holds. Any beyond them are noise."""
 EXACT = 2.0**53
 """From here on, a float64 no longer tells neighbouring integers apart."""
+PADDED = r"^\s*0\d+\s*$"
 
 
 def plain_numbers(cells: pl.Series) -> Floats:
@@ -25,7 +26,7 @@ def are_codes(cells: pl.Series, values: Floats) -> bool:
     if cells.dtype != pl.String or (values > np.floor(values)).any():
         return False
     long = r"|^\s*-?\d{16,}\s*$" if (np.abs(values) >= EXACT).any() else ""
-    return bool(cells.str.contains(r"^\s*0\d+\s*$" + long).any())
+    return bool(cells.str.contains(PADDED + long).any())
 
 
 def denoised(values: Floats) -> Floats:

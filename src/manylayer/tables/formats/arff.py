@@ -5,12 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import polars as pl
+
 from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.cells.flags import spelling_of
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
 from manylayer.tables.names import shown
+from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
 
 OPENING = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
@@ -23,6 +26,26 @@ _SPECIAL = re.compile(r"""['"%{}?\s]""")
 _ROW_END = re.compile(r"\s*+(?:,?\s*+\{[\d.\s]++\})?\s*+(?:%.*)?")
 """A row's weight, which is ignored, and a comment."""
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_DATE_CODES = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+    "HH": "%H",
+    "H": "%H",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%3f",
+    "hh": "%I",
+    "h": "%I",
+    "a": "%p",
+    "%": "%%",
+}
+"""Java's, in which a date's format is declared, and their like in Polars."""
 
 
 class _Attribute(NamedTuple):
@@ -30,6 +53,7 @@ class _Attribute(NamedTuple):
     zero: str | None
     """What a sparse row means by leaving it out."""
     labels: tuple[str, ...] = ()
+    date_format: str = ""
 
 
 def read_arff(chunks: Iterable[bytes], file: str, cells: int) -> Iterator[list[Stored]]:
@@ -68,7 +92,19 @@ def _attribute(line: str) -> _Attribute:
     word = kind.split()[0].lower()
     if word not in ("numeric", "real", "integer", "string", "date"):
         raise Malformed(f"has the type {shown(word)}. Use numeric, string, date or {{labels}}")
+    if word == "date" and (declared := re.match(rf"\S+\s+({_QUOTED}|[^\s%]+)", kind)):
+        return _Attribute(name, None, date_format=_date_format(_unquoted(declared[1])))
     return _Attribute(name, None if word in ("string", "date") else "0")
+
+
+def _date_format(declared: str) -> str:
+    """The format for Polars, or none if it is not a whole date in the codes that are known."""
+    form = ""
+    for piece in re.finditer(r"'([^'%]*)'|([A-Za-z])\2*|.", declared):
+        if piece[2] and piece[0] not in _DATE_CODES:
+            return ""
+        form += piece[1] or _DATE_CODES.get(piece[0], piece[0])
+    return form if set("yMd") <= set(declared) else ""
 
 
 def _rows(
@@ -136,7 +172,19 @@ def _unquoted(text: str) -> str:
     return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text[1:-1])
 
 
+def _iso_dates(cells: pl.Series, form: str) -> pl.Series:
+    """The cells that follow the format, in a spelling that leaves no doubt. The others stay."""
+    try:
+        moments = cells.str.to_datetime(form, time_unit="ms", strict=False)
+    except pl.exceptions.PolarsError:  # such as hours without minutes
+        return cells
+    texts = as_text(moments if re.search("%[HI]", form) else moments.cast(pl.Date))
+    return texts.zip_with(texts.is_not_null(), cells)
+
+
 def _declared(column: Stored, attribute: _Attribute) -> Stored:
+    if attribute.date_format:
+        return replace(column, cells=_iso_dates(column.cells, attribute.date_format))
     labels = attribute.labels
     if not labels or set(labels) <= {"0", "1"} or spelling_of(labels):
         return column

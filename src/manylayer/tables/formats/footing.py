@@ -18,7 +18,8 @@ _ROWS_COMPARED = 10
 _COLUMNS_ADDED = 12
 _TOTAL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal|suma|razem"
-    r"|total général|итого|合計|合计|总计|average|mean)\W*",
+    r"|total général|итого|合計|合计|总计|average|mean)"
+    r"(?: (?:19|20)\d\d| ?\(.{1,20}\)| (?:ttc|ht|eur|usd|gbp|chf|netto?|brutto|gross))*\W*",
     re.IGNORECASE,
 )
 _NOTE = re.compile(
@@ -134,13 +135,16 @@ def _is_note(frame: pl.DataFrame, row: int) -> bool:
 def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
     """Whether the last row sums up the others. Unless its label says so, most of it must."""
     label = _label(frame, frame.height - 1)
-    if frame.height < 3 or (not label and (frame.height < 6 or not _stands_out(frame))):
-        return False
     last = _filled(frame, frame.height - 1)
+    opens_so = bool(_TOTAL.fullmatch(next(iter(last.values())).split()[0]))
+    if frame.height < 3 or not (label or (frame.height >= 6 and (opens_so or _stands_out(frame)))):
+        return False
     columns = [_numbers(frame[:, place]) for place in list(last)[:_COLUMNS_ADDED]]
     figures = [values for values in columns if np.isfinite(values[-1])]
     sums = sum(_adds_up(values, is_whole) for values in figures)
     if not label:
+        if opens_so and 0 < sums == len(figures):  # `Total for March`, unlike `Total Recall`
+            return True
         return sums >= 2 and 2 * sums > len(figures) >= len(columns) - 1
     # Averages and weighted totals add up to nothing, but leave the other labels blank.
     lacks_labels = len(last) < min(len(_filled(frame, row)) for row in range(frame.height - 1)[-9:])

@@ -1,17 +1,19 @@
 """Reading a workbook. A sheet becomes the text that a CSV of it would hold, at full precision."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError, warn
 from manylayer.tables.cells.amounts import parse_numbers
+from manylayer.tables.cells.dates import days_of
 from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
-from manylayer.tables.formats.workbook_checks import inspect_sheets
+from manylayer.tables.formats.merges import filled_down, names_lowered
+from manylayer.tables.formats.workbook_checks import Findings, inspect_sheets
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
@@ -25,25 +27,40 @@ _NO_DAY = "1899-12-31 "
 """The day that a time without a date is given."""
 
 
+class _Texts(NamedTuple):
+    frame: pl.DataFrame
+    margin: int
+    """How many empty columns the library has left out before the first."""
+    spans: list[int]
+    """The columns that hold durations."""
+
+
 def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     """The one part that a sheet is."""
     import fastexcel
 
-    errors = inspect_sheets(content, str(file)) if content.startswith(ZIP_MARK) else {}
+    findings = inspect_sheets(content, str(file)) if content.startswith(ZIP_MARK) else {}
     try:
         book = fastexcel.read_excel(content)
-        sheet = _sheet(book, list(errors) or book.sheet_names, file)
-        frame = _texts(book, sheet, file)
+        sheet = _sheet(book, list(findings) or book.sheet_names, file)
+        frame, margin, spans = _texts(book, sheet, file)
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"{file} is a damaged workbook, or has a password. Save it again without one."
         ) from error
     lines = np.arange(1, frame.height + 1)
-    first = frame.head(4 * SAMPLED_ROWS + (file.header_row or 0)).fill_null("").rows()
+    errors, merges = findings.get(sheet, Findings([], []))
+    merges = [one._replace(left=one.left - margin, right=one.right - margin) for one in merges]
+    head = frame.head(4 * SAMPLED_ROWS + (file.header_row or 0)).fill_null("").rows()
+    first = names_lowered(head, merges)
     header, start = find_heading([Row(line, cells) for line, cells in enumerate(first, 1)], file)
-    if cells := errors.get(sheet):
-        others = f" So are {len(cells) - 1:,} more." if cells[1:] else ""
-        doubt = f"Cell {cells[0]} of {file} shows an error, so it is read as blank.{others}"
+    frame = filled_down(frame, merges, start)
+    if spans:
+        names = quoted([first[header][place] for place in spans])
+        warn(f"The durations under {names} in {file} are read as days, so 36:00 is 1.5.")
+    if errors:
+        others = f" So are {len(errors) - 1:,} more." if errors[1:] else ""
+        doubt = f"Cell {errors[0]} of {file} shows an error, so it is read as blank.{others}"
         warn(doubt)
     body = Rows(frame[start:], lines[start:], np.full(frame.height - start, frame.width))
     for rows in data_rows([body], str(file)):
@@ -77,20 +94,36 @@ def _sheet(book: "ExcelReader", names: list[str], file: TableFile) -> str:
     return tables[0]
 
 
-def _texts(book: "ExcelReader", sheet: str, file: TableFile) -> pl.DataFrame:
+def _texts(book: "ExcelReader", sheet: str, file: TableFile) -> _Texts:
     """The library reads a sheet as one type at a time, and each reading tells something."""
 
-    def read(kind: Literal["string", "float", "boolean"]) -> pl.DataFrame:
+    def read(kind: Literal["float", "boolean", "duration"]) -> pl.DataFrame:
         return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=kind).to_polars()
 
-    columns = list(map(_exact, read("string"), read("float")))
-    if file.decimal == "," or (not file.decimal and any(map(_shows_commas, columns))):
+    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="string")
+    columns = list(map(_exact, loaded.to_polars(), read("float")))
+    margin = loaded.selected_columns[0].absolute_index if columns else 0
+    has_commas = file.decimal == "," or (not file.decimal and any(map(_shows_commas, columns)))
+    spans = [place for place, texts in enumerate(columns) if _is_span(book, sheet, place, texts)]
+    for place, lengths in zip(spans, read("duration")[:, spans] if spans else (), strict=True):
+        days = as_text(pl.Series(denoised(days_of(lengths))))
+        days = days.str.replace(".", ",", literal=True) if has_commas else days
+        columns[place] = columns[place].zip_with(days.is_null(), days)
+    if has_commas:
         # True numbers join those typed as text in one notation. Only they can be read as booleans.
         columns = [
             texts.zip_with(truths.is_null(), texts.str.replace(".", ",", literal=True))
             for texts, truths in zip(columns, read("boolean"), strict=True)
         ]
-    return pl.DataFrame(columns)
+    return _Texts(pl.DataFrame(columns), margin, spans)
+
+
+def _is_span(book: "ExcelReader", sheet: str, place: int, texts: pl.Series) -> bool:
+    """Whether a column holds durations, whose texts are moments as the calendar begins."""
+    if (early := texts.str.contains(r"^(?:1899|190\d)-\d\d-\d\d \d\d:").arg_true()).is_empty():
+        return False
+    cell = book.load_sheet(sheet, header_row=None, skip_rows=early[0], n_rows=1)
+    return cell.selected_columns[place].dtype == "duration"
 
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:

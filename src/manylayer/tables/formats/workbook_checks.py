@@ -1,7 +1,8 @@
 """A look inside a zipped workbook, before the library reads it.
 
 The library unpacks whatever it is given, and makes room for every cell between a sheet's first and
-its last, so a small file could take all the memory there is. It also blanks errors in silence.
+its last, so a small file could take all the memory there is. It also blanks errors in silence,
+and tells nothing of merged cells.
 """
 
 import io
@@ -10,18 +11,21 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
+from manylayer.tables.formats.merges import Merge
 
 _CHUNK_BYTES = 1 << 22
 _MOST_INDEX_BYTES = 1 << 24
 _PLACE = r"""\sr\s*=\s*["'][A-Za-z]*\d+["'][^<>/]*>"""
 """Of a row or a cell that is not empty."""
 _ERROR = re.compile(r'<(?:\w+:)?c r="(\w+)"[^<>]* t="e"')
+_MERGE = re.compile(r'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -32,8 +36,14 @@ _DAMAGE = (
 )
 
 
-def inspect_sheets(content: bytes, file: str) -> dict[str, list[str]]:
-    """Each sheet's cells that show an error. A workbook that is too large is refused."""
+class Findings(NamedTuple):
+    errors: list[str]
+    """The cells that show one."""
+    merges: list[Merge]
+
+
+def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
+    """What the library does not tell of each sheet. A workbook that is too large is refused."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
@@ -74,9 +84,12 @@ def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
             yield sheet.get("name", ""), entries[f"xl/{target}"]
 
 
-def _inspect(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> list[str]:
-    rows, columns, errors = 0, 1, []
+def _inspect(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> Findings:
+    rows, columns, errors, merges = 0, 1, [], []
     for text in _pieces(archive, entry):
+        for left, top, right, bottom in _MERGE.findall(text) if "mergeCell" in text else []:
+            edges = int(top), int(bottom), _column_number(left), _column_number(right)
+            merges.append(Merge(*(edge - 1 for edge in edges)))
         errors += _ERROR.findall(text) if ' t="e"' in text else []
         places = pl.Series([text]).str.extract_all(_PLACE).explode().drop_nulls()
         numbers = places.str.extract(r"(\d+)").cast(pl.Float64, strict=False).fill_null(0)
@@ -88,7 +101,7 @@ def _inspect(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> list
                 f"Sheet {name!r} of {file} spans over {limits.MOST_SHEET_CELLS:,} cells, which is "
                 "the limit. Delete any cells far from the table, or save it as CSV."
             )
-    return errors
+    return Findings(errors, merges)
 
 
 def _pieces(archive: zipfile.ZipFile, entry: str) -> Iterator[str]:

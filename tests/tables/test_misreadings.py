@@ -1,0 +1,132 @@
+"""Files that are easy to misread give the clean table, or say what is in doubt."""
+
+import io
+from datetime import date, time
+
+import pytest
+import xlsxwriter
+
+from manylayer import InputWarning
+from manylayer.tables.column import Field, Kind
+from manylayer.tables.table import read_table
+
+QUANTITIES = [str(i % 5 + 1) for i in range(117)]
+
+
+def infer(cells):
+    return read_table({"c": cells}).infer("c")
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind", "words"),
+    [
+        (["1.250 €", "2.125 €"], Kind.NUMBER, "'1.250 €' is read as 1.25. If commas mark"),
+        (["980", "12.000"], Kind.NUMBER, "'12.000' is read as 12. If commas mark"),
+        (["19%", "25"], Kind.NUMBER, "mixes '19%', read as 0.19, with '25'. If all are perc"),
+        (["see note"] * 3 + QUANTITIES, Kind.NUMBER, "row 1: 'see note' is not a number"),
+        (["see note"] + ["yes", "no"] * 20, Kind.FLAG, "row 1: 'see note' is not yes or no"),
+        (["07", *QUANTITIES], Kind.NUMBER, "'07' is read as a number. If these are codes"),
+        (["07", *map(str, range(18, 60))], Kind.NUMBER, "'07' is read as a number"),
+        (["24-01-30", "24-03-01"], Kind.DATE, "is read as 2030-01-24. If its year comes first"),
+        (["24/01/30", "24/03/01"], Kind.DATE, "If its year comes first"),
+    ],
+)
+def test_a_doubt_is_raised_both_in_learning_and_by_a_model(saved, cells, kind, words):
+    file = saved("c\td\n" + "".join(f"{cell}\tx\n" for cell in cells))
+    with pytest.warns(InputWarning, match=words):
+        field = read_table(file).infer("c").field
+    assert field.kind is kind
+    if cells[0] != "07":  # a model knows that these are no codes
+        with pytest.warns(InputWarning, match=words):
+            read_table(file).read_as(field)
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["13/01/2024", "01/14/2024"] * 5, "mixes dates with the day and the month first"),
+        (["29. Okt 2024", "3. Jan 2024"] * 5, "since '29. Okt 2024' .* write them as 2024-12-31"),
+        (["see note"] * 9 + QUANTITIES, "since 'see note' .* If they are numbers, blank"),
+    ],
+)
+def test_labels_that_look_like_something_else_are_pointed_out(cells, words):
+    with pytest.warns(InputWarning, match=words):
+        assert infer(cells).field.kind is Kind.CATEGORY
+
+
+def test_a_model_is_told_of_mixed_orders():
+    table = read_table({"c": ["13/01/2024", "14/01/2024", "01/15/2024"]})
+    with pytest.warns(InputWarning) as caught:
+        table.read_as(Field("c", Kind.DATE))
+    assert "mixes dates" in str(caught[0].message)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2", "4", "more"] * 40,
+        ["yes", "no", "maybe"] * 40,
+        ["F"] * 99 + ["M"],
+        ["02134"] + ["10001", "94110"] * 40,
+        [f"{i % 12 + 1:02}" for i in range(120)],
+    ],
+)
+def test_true_labels_stay_labels(cells):
+    assert infer(cells).field.labels == tuple(sorted(set(cells)))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["Fr. 364.69", "Fr. 1'200.–", "329.–", "5.--"], [364.69, 1200, 329, 5]),
+        (["329,-", "1.250,- €"], [329, 1250]),
+        (["1.250 €", "2.50 €"], [1.25, 2.5]),
+        (["980", "12.000", "0.125"], [980, 12, 0.125]),
+        (["5.3.24", "15.11.24"], [date(2024, 3, 5), date(2024, 11, 15)]),
+        (["30/01/24", "02/03/24"], [date(2024, 1, 30), date(2024, 3, 2)]),
+    ],
+)
+def test_what_leaves_no_doubt(saved, heard, cells, values):
+    table, doubts = heard(saved("c\td\n" + "".join(f"{cell}\tx\n" for cell in cells)))
+    assert (table["c"], doubts) == (values, "")
+
+
+@pytest.mark.parametrize("label", ["Total 2024", "Total (EUR)", "Total for March"])
+def test_a_qualified_total_ends_the_table(saved, heard, label):
+    table, doubts = heard(saved("a,b,c\n" + "x,1,2\ny,3,4\n" * 3 + f"{label},,18\n"))
+    assert table["c"] == [2, 4] * 3
+    assert "holds totals" in doubts
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"), [('"dd/MM/yyyy"', "01/02/2024"), ("yy-MM-dd", "24-02-01")]
+)
+def test_a_declared_date_format_is_followed(saved, heard, form, cell):
+    file = saved(f"@relation r\n@attribute d date {form}\n@data\n{cell}\n?\n")
+    assert heard(file) == ({"d": [date(2024, 2, 1), None]}, "")
+
+
+@pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 3)])
+def test_merged_cells_and_durations(saved, heard, top, left):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        span, clock = (book.add_format({"num_format": form}) for form in ("[h]:mm", "hh:mm"))
+        sheet.merge_range(top, left, top + 1, left, "region")
+        sheet.merge_range(top, left + 1, top, left + 2, "Inputs")
+        sheet.merge_range(top, left + 3, top + 1, left + 3, "total")
+        sheet.write_row(top + 1, left + 1, ["hours", "start"])
+        sheet.merge_range(top + 2, left, top + 4, left, "north")
+        for row, days in enumerate([1.5, 0.25, 70, 1], top + 2):
+            sheet.write(row, left + 1, days, span)
+            sheet.write(row, left + 2, time(9, 30), clock)
+            sheet.write(row, left + 3, 7)
+        sheet.write_formula(top + 2, left + 3, "=1/0", None, "#DIV/0!")
+    table, doubts = heard(saved(content.getvalue()))
+    assert table == {
+        "region": ["north"] * 3 + [None],
+        "hours": [1.5, 0.25, 70, 1],
+        "start": ["09:30:00"] * 4,
+        "total": [None, 7, 7, 7],
+    }
+    assert "durations under 'hours' in" in doubts
