@@ -19,7 +19,7 @@ MOST_OPTIONS = 8
 MOST_CANDIDATES = 24
 SAMPLE = 400
 SHARP_SAMPLE = 3000
-TERM_BITS = 5.0
+TERM_BITS = 7.0
 HOPELESS, MOST_BROKEN = 0.2, 0.03
 """The shares of inequalities that tidy weights may break, before and after their constants move."""
 

@@ -13,7 +13,7 @@ import numpy as np
 from manylayer.frontier.arrays import Floats, Ints
 
 UNSEEN = -1
-MOST_COMPARISONS = 2_000_000
+MOST_COMPARISONS = 250_000
 """Past this many pairs of a seen and an unseen cell, the commonest class is the guess."""
 
 MOST_PERMUTED = 6

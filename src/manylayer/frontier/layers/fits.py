@@ -81,6 +81,14 @@ class Fits:
         believed = (self._believed(name, unit) for unit in fitting)
         return reduce(lambda best, unit: unit if unit.beats(best) else best, believed)
 
+    def crisp_rules(self, name: str) -> list[Unit]:
+        """Those found so far for a concept, one for each set of parents, the cheapest first."""
+        crisp = (unit for unit in self._units[name] if is_crisp(unit, self.study.variables[name]))
+        cheapest: dict[frozenset[str], Unit] = {}
+        for unit in sorted(crisp, key=lambda unit: unit.bits):
+            cheapest.setdefault(frozenset(unit.parents), unit)
+        return [] if name in self.given else list(cheapest.values())
+
     def judge_again(self) -> None:
         """Score every unit anew for the study's suspects, and forget where they may have misled."""
         for name, units in self._units.items():

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from manylayer.frontier.confidence import is_crisp
 from manylayer.frontier.layers.fits import Fits
@@ -10,6 +11,8 @@ from manylayer.frontier.unit import Unit
 
 LONGEST_TURN = 3
 """The most rules in a row that are turned round at once."""
+
+MOST_BLOCKED = 6
 
 
 def rewired(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
@@ -26,7 +29,8 @@ def rewired(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
             if better.beats(units[name]) and better not in tried[name]:
                 tried[name].append(better)
                 units = units | {name: better}
-            units = _reversed(name, units, children, fits)
+            reversals = (_reversed(name, wish, units, fits) for wish in _blocked(name, units, fits))
+            units = next(filter(None, reversals), units)
             if not units[name].is_rule:
                 turns = _turns(name, units | {name: fits.within(name, ())}, fits, LONGEST_TURN)
                 saving, turned = max(turns, key=lambda turn: turn[0], default=(0, units))
@@ -68,30 +72,45 @@ def _is_backward(name: str, unit: Unit, study: Study) -> bool:
     )
 
 
-def _reversed(
-    name: str, units: dict[str, Unit], children: dict[str, set[str]], fits: Fits
-) -> dict[str, Unit]:
-    """Grant a concept its wish to read a child, if that child loses less by another rule.
+def _blocked(name: str, units: dict[str, Unit], fits: Fits) -> list[Unit]:
+    """Better rules that read a child: the wish, or for a target with no rule at all, a few."""
+    in_need = not units[name].is_rule and not fits.study.is_exploratory
+    if in_need:
+        children = children_of(units)
+        below = reach({name}, children)
+        crisp = (c for c in sorted(children[name]) if is_crisp(units[c], fits.study.variables[c]))
+        for child in islice(crisp, MOST_BLOCKED):
+            fits.without(name, below - {child}, quick=True)
+    rules = fits.crisp_rules(name)[: None if in_need else 1]
+    better = (rule for rule in rules if rule.bits < units[name].bits)
+    return [rule for rule in better if _in_the_way(name, rule, units)][:MOST_BLOCKED]
+
+
+def _in_the_way(name: str, wish: Unit, units: dict[str, Unit]) -> list[str]:
+    return [parent for parent in wish.parents if parent in units and name in reads(units[parent])]
+
+
+def _reversed(name: str, wish: Unit, units: dict[str, Unit], fits: Fits) -> dict[str, Unit] | None:
+    """Grant a concept its wish to read children, if they lose less by other rules.
 
     So a total that spells out its subtotal, which is then told from the total, comes to read it.
     """
-    wish = fits.without(name, ())
-    gain = units[name].bits - wish.bits
-    in_the_way = children[name].intersection(reads(wish))
-    if gain <= 0 or len(in_the_way) != 1 or not is_crisp(wish, fits.study.variables[name]):
-        return units
-    (child,), turned = in_the_way, units | {name: wish}
-    turned[child] = fits.within(child, ())
+    children, old = _in_the_way(name, wish, units), units[name]
+    in_need = not old.is_rule and not fits.study.is_exploratory
+    turned = units | {name: wish} | {child: fits.within(child, ()) for child in children}
     links = children_of(turned)
-    if child in fits.given or name in reach(links[name], links):
-        return units
-    nearby = {*units[name].parents, *wish.parents, *units[child].parents}
-    below = reach({child}, links)
-    if len(units[name].parents) > len(wish.parents) or not units[name].is_rule:
-        fits.within(child, nearby - below)
-    turned[child] = fits.found(child, below)
-    is_better = turned[child].is_rule and turned[child].bits - units[child].bits < gain - 1e-6
-    return turned if is_better else units
+    if not fits.given.keys().isdisjoint(children) or name in reach(links[name], links):
+        return None
+    for child in children:
+        below = reach({child}, children_of(turned))
+        if in_need:
+            fits.without(child, below)
+        elif not old.is_rule or len(old.parents) > len(wish.parents):
+            fits.within(child, {*old.parents, *wish.parents, *units[child].parents} - below)
+        turned[child] = fits.found(child, below)
+    is_fair = in_need or all(turned[child].is_rule for child in children)
+    saving = sum(units[one].bits - turned[one].bits for one in (name, *children))
+    return turned if is_fair and saving > 1e-6 else None
 
 
 def _turns(

@@ -13,7 +13,10 @@ from manylayer.frontier.layers.fits import Fits
 from manylayer.frontier.layers.rewiring import reads
 from manylayer.frontier.unit import Unit, unexplained_bits
 
-MOST_CHANGES = 8
+MOST_CHANGES, FEW_PARENTS = 8, 4
+
+TANGLING_BITS = 30.0
+"""What counts against a second wish that reads yet another of its concept's readers."""
 
 Cycle = tuple[str, ...]
 """Concepts of which each reads the next, and the last the first."""
@@ -49,8 +52,18 @@ class _Tangle:
                 if is_last or self._is_good(name, seconds[name], cycle):
                     answered = (member for member in cycle if member in seconds)
                     name = min(answered, key=lambda member: self._regret(member, seconds[member]))
-                    self.wishes[name], self.barred[name] = seconds[name], without[name]
+                    self._change(name, seconds[name], without[name])
                     cycles.remove(cycle)
+
+    def _change(self, name: str, second: Unit, barred: set[str]) -> None:
+        """A second wish that is pieced together from descendants would only close new cycles.
+
+        No rule is better for now, since the rewiring will know which the descendants are.
+        """
+        is_long = len(second.parents) > max(len(self.wishes[name].parents), FEW_PARENTS)
+        is_pieced = is_long and (second.exceptions or not self.variables[name].is_number)
+        self.wishes[name] = self.fits.within(name, ()) if is_pieced else second
+        self.barred[name] = barred
 
     def _without(self, name: str, parent: str) -> set[str]:
         """What a second wish may not read. After many changes, the rewiring is left to find one."""
@@ -58,12 +71,22 @@ class _Tangle:
         return set(self.variables) if is_spent else self.barred[name] | {parent}
 
     def _in_turn(self, cycle: Cycle, seconds: Mapping[str, Unit]) -> Iterator[str]:
-        """Those yet to be asked. One that holds less is the likelier to be told from its child."""
+        """Those yet to be asked, the likeliest to be told from a child first.
+
+        That is one that has been found out before, or else one that holds less.
+        """
         waiting = (name for name in cycle if name not in seconds and name not in self.fits.given)
-        return iter(sorted(waiting, key=lambda name: self.variables[name].whole_bits))
+        is_long = len(cycle) > 2
+        return iter(
+            sorted(
+                waiting,
+                key=lambda n: (is_long and not self.barred[n], self.variables[n].whole_bits),
+            )
+        )
 
     def _regret(self, name: str, second: Unit) -> float:
-        return round(second.bits - self.wishes[name].bits, 6)
+        tangles = any(p in self.wishes and name in reads(self.wishes[p]) for p in reads(second))
+        return round(second.bits - self.wishes[name].bits + TANGLING_BITS * tangles, 6)
 
     def _is_good(self, name: str, second: Unit, cycle: Cycle) -> bool:
         """Whether a second wish is so good that the cycle's other members need not be asked.

@@ -40,25 +40,33 @@ class Moments:
         term's `fresh` share is what the chosen terms do not already hold.
         """
         left, fresh, unshared = float((y**2).sum()), self._own * usable, shared.copy()
-        basis = np.zeros((MOST_TERMS, len(fresh)))
+        basis, chosen = np.zeros((MOST_TERMS, len(fresh))), []
         price, rows, strikes = log2(len(fresh) + 1) + 2, self.x.shape[1], 0
         for step in range(MOST_TERMS):
             gains = (unshared**2).sum(axis=0) / np.where(fresh > 100 * EXPLAINED, fresh, np.inf)
             if left <= EXPLAINED or strikes > 2 or not gains.any():
                 break
             best = int((gains >= gains.max() * (1 - EXPLAINED)).argmax())  # the first of equals
+            chosen.append(best)
             length = np.sqrt(fresh[best])
             basis[step] = (self.correlations(best) - basis[:step, best] @ basis[:step]) / length
             unshared -= np.outer(unshared[:, best] / length, basis[step])
             fresh = fresh - basis[step] ** 2
             saved = rows / 2 * log2(left / max(left - gains[best], EXPLAINED))
             left, strikes = left - gains[best], 0 if saved > price else strikes + 1
+        is_exact = len(y) == 1 and left <= EXPLAINED and bool(chosen)
         # Where sums are built on sums, any few dozen add up to the target, and hide the short way.
-        is_roundabout = left < STANDING_IN and step > SHORT_SUM and len(y) == 1
+        is_roundabout = is_exact and self._needed(chosen, shared[0]) > SHORT_SUM
         if is_roundabout and len(short := self._triples(y[0], shared[0], usable)):
             return short
         held = usable & (self._own > 0) & (fresh <= STANDING_IN)
         return highest(np.where(held, -fresh, -np.inf), 2 * MOST_TERMS)
+
+    def _needed(self, terms: list[int], shared: Floats) -> int:
+        """How many of some terms have any weight in the sum of them that is closest to a target."""
+        among = self.correlations(np.array(terms, dtype=np.intp))[:, terms]
+        weights = np.linalg.lstsq(among, shared[terms])[0]
+        return int(np.count_nonzero(weights**2 > EXPLAINED))
 
     def _triples(self, y: Floats, shared: Floats, usable: Mask) -> Ints:
         """The terms in any exact sum of three.

@@ -23,7 +23,7 @@ BINS = 5
 
 CORRELATED_ROWS, MOST_CELLS = 4096, 20_000_000
 
-BEAM, MOST_KEYS = 2, 4
+BEAM, MOST_KEYS = 2, 3
 BY_CELLS, BY_ERRORS = 20, 8
 """How many columns are proposed."""
 
