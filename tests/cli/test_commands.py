@@ -1,14 +1,16 @@
 import gzip
 import json
+import re
 import shutil
 from typing import NamedTuple
 
 import polars as pl
 import pytest
+from typer.main import get_command
 
 import manylayer
 from manylayer.api.learning import teaching
-from manylayer.cli import main
+from manylayer.cli import app, main
 from manylayer.cli.progress import lines
 
 
@@ -33,6 +35,22 @@ def test_help_and_version(run):
     assert run("") == run("--help")
     assert "evaluate" in run("--help").out
     assert run("--version") == (0, f"manylayer {manylayer.__version__}\n", "")
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_a_commands_help_has_every_option_and_no_python(run, name):
+    status, out, _ = run(f"{name} --help")
+    options = [one for one in get_command(app).commands[name].params if one.opts[0][0] == "-"]
+    assert status == 0
+    assert {flag for one in options for flag in one.opts} <= set(re.findall(r"-[\w-]+", out))
+    assert not re.findall(r"<\w+( range)?>|\{[A-Z]|x>=|None|False|True|TableArgument", out)
+
+
+def test_help_says_what_is_required_and_what_the_defaults_are(run):
+    report, stream = (" ".join(run(f"{name} -h").out.split()) for name in ("report", "stream"))
+    assert report.startswith("Usage: manylayer report MODEL [DATA] [OPTIONS] ")
+    assert "-o, --output HTML Where to save the page. Required." in report
+    assert "--every S The seconds between checkpoints. By default, 10." in stream
 
 
 def test_learn_prints_the_rules_and_saves_under_the_tables_name(run, tmp_path):
@@ -60,7 +78,8 @@ def test_show_agrees_with_python(run):
 
 
 def test_predict_prints_what_it_would_write(run, tmp_path):
-    assert run("predict model.json orders.csv --proba -o out.csv") == (0, "", "")
+    said = "Wrote 1,000 rows to out.csv\n"
+    assert run("predict model.json orders.csv --proba -o out.csv") == (0, said, "")
     assert run("predict model.json orders.csv --proba").out == (tmp_path / "out.csv").read_text()
     assert pl.read_csv("out.csv")["P(review=yes)"].is_between(0, 1).all()
 
@@ -71,7 +90,8 @@ def test_predict_says_what_came_out_blank_and_given_cells_fill_the_gap(run):
     status, _, err = run("predict model.json gaps.csv")
     assert status == 0
     assert "'subtotal' is blank in 2 of 4 rows: 2 where 'quantity' is blank.\n" in err
-    assert run("predict model.json gaps.csv --given -o out.parquet") == (0, "", "")
+    said = "Wrote 4 rows to out.parquet\n"
+    assert run("predict model.json gaps.csv --given -o out.parquet") == (0, said, "")
     assert pl.read_parquet("out.parquet")["total"].equals(pl.read_csv("orders.csv")["total"][:4])
 
 

@@ -32,8 +32,20 @@ def test_sql_is_printed_for_the_table_that_the_model_is_named_after(run, orders_
     assert run("export", *options.split()) == (0, sql, "")
 
 
+def test_a_file_holds_what_would_be_printed_and_is_named(run, tmp_path):
+    query = tmp_path / "rules.sql"
+    said = f"Saved the query to {query}\n"
+    assert run("export", "--to", "sql", "-o", str(query)) == (0, said, "")
+    assert run("export", "--to", "sql")[1] == query.read_text()
+
+
 def test_the_module_runs_on_the_standard_library_alone(run, tmp_path, orders_csv):
-    assert run("export", "--to", "python", "-o", str(tmp_path / "rules.py")) == (0, "", "")
+    module = str(tmp_path / "rules.py")
+    assert run("export", "--to", "python", "-o", module) == (
+        0,
+        f"Saved the module to {module}\n",
+        "",
+    )
     script = "import csv, sys, rules; row = rules.predict(next(csv.DictReader(sys.stdin)))\n"
     script += "print(row['order_id'], row['tax'], row['tier'], row['review'])"
     command = [sys.executable, "-S", "-E", "-c", script]

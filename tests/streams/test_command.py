@@ -153,7 +153,7 @@ def test_a_checkpoint_that_does_not_fit_is_refused(run, line, spoil, message):
             "Column 'y' cannot be learned (empty column). Name another target.",
         ),
         ("a,y\n", "g -t y", "There is no file g. Check the path."),
-        ("a,y\n", "f -t y -o f", "Writing f would replace an input. Give -o another path."),
+        ("a,y\n", "f -t y -o f", "Writing f would replace an input. Choose another name."),
     ],
 )
 def test_bad_input(run, content, line, message):

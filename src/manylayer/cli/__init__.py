@@ -28,6 +28,7 @@ from manylayer.cli import (
     update,
 )
 from manylayer.cli.failures import is_closed_pipe, problem_in
+from manylayer.cli.help import PlainHelp
 from manylayer.cli.terminal import tell
 from manylayer.compiling import announcing
 
@@ -56,7 +57,7 @@ for command in (
     dataset.dataset,
     reproduce.reproduce,
 ):
-    app.command()(command)
+    app.command(cls=PlainHelp)(command)
 
 
 def _print_version(wanted: bool) -> None:

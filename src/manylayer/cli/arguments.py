@@ -1,5 +1,6 @@
-"""The arguments that several commands share, and the check on their outputs."""
+"""The arguments that several commands share, and the checks on their outputs."""
 
+from os.path import realpath
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,7 +50,8 @@ SettingsFile = Annotated[
     ),
 ]
 Share = Annotated[
-    bool, typer.Option(help="Let sibling columns, such as edge_3 and edge_4, share one rule.")
+    bool,
+    typer.Option(help="By default, siblings such as edge_3 and edge_4 may share one rule."),
 ]
 
 
@@ -61,7 +63,7 @@ def protect(*sources: StrPath | None, output: Path | None) -> None:
     """Refuse an output that would replace a file that the command reads."""
     for source in filter(None, sources):
         if output and output.exists() and Path(source).exists() and output.samefile(source):
-            raise InputError(f"Writing {output} would replace an input. Give -o another path.")
+            raise InputError(f"Writing {output} would replace an input. Choose another name.")
 
 
 def stem_of(table: StrPath) -> str:
@@ -77,3 +79,12 @@ def check_model_path(output: Path, *sources: StrPath | None) -> None:
     protect(*sources, output=output)
     if output.name.lower().endswith(tuple({*EXTENSIONS, ".arff"} - {".json"})):
         raise InputError(f"Cannot write {output}: a model is not a table. End its name in .json.")
+
+
+def check_report_path(path: Path, *taken: StrPath | None) -> None:
+    """Refuse a path that cannot be written, is taken, or would not open in a browser."""
+    check_destination(path)
+    if any(other and realpath(other) == realpath(path) for other in taken):
+        raise InputError(f"Cannot write {path}: it is the model or the table. Choose another name.")
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"Cannot write {path}: a report is a web page. End its name in .html.")

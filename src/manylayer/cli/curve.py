@@ -68,7 +68,7 @@ def curve(
     if plot:
         check_picture(plot)
         protect(data, output=plot)
-    with Workers(jobs, scheduler) as workers, progress("reading") as report:
+    with Workers(jobs, scheduler) as workers, progress("Reading") as report:
         X, y = examples_of(prepare(read_table(data), targets, ignore or ()))
         needed = measure(
             FrontierLearner(random_state=None), X, y, goal, max_rows, seed, workers, report

@@ -112,14 +112,14 @@ def _write_planted(output: Path, rows: int | None, **shape: Any) -> "tuple[Layer
     truth = output.with_name(f"{stem_of(output)}.truth.json")
     check_destination(truth)
     total = rows or ROWS
-    with progress("planting") as report:
+    with progress("Planting") as report:
         source = Source(**shape)
 
         def parts() -> "Iterator[Table]":
             done = 0
             for part in source.parts(total):
                 yield part
-                report("writing", done := done + part.rows, total)
+                report("Writing", done := done + part.rows, total)
 
         write_parts(parts(), output)
     save(source.truth, truth)

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from manylayer.cli.arguments import Model, output_option, protect
+from manylayer.cli.terminal import say
 from manylayer.errors import InputError
 from manylayer.files import replacing
 from manylayer.graph.tokens import printable
@@ -20,7 +21,9 @@ _GUARD = "Give NULL where arithmetic passes 1e308, as predict does. The SQL is f
 def export(
     model: Model,
     to: Annotated[Literal["sql", "python"], typer.Option("--to", help="The language.")],
-    dialect: Annotated[str | None, typer.Option("--dialect", metavar="D", help=_DIALECTS)] = None,
+    dialect: Annotated[
+        str | None, typer.Option("--dialect", metavar="NAME", help=_DIALECTS)
+    ] = None,
     table: Annotated[str | None, typer.Option("--table", metavar="NAME", help=_TABLE)] = None,
     checks: Annotated[
         bool, typer.Option("--checks", help="Return the cells that break a rule.")
@@ -49,6 +52,7 @@ def export(
     if output:
         with replacing(output) as draft:
             draft.write_bytes(code.encode())
+        say(f"Saved the {'query' if to == 'sql' else 'module'} to {output}")
     else:
         _print_code(code)
 

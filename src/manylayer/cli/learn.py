@@ -17,13 +17,12 @@ from manylayer.cli.arguments import (
     SettingsFile,
     Share,
     check_model_path,
+    check_report_path,
     output_option,
     stem_of,
 )
 from manylayer.cli.reading import reading_options
-from manylayer.cli.report import check_page
-from manylayer.cli.show import print_rules
-from manylayer.cli.terminal import say
+from manylayer.cli.terminal import print_rules, say
 from manylayer.errors import InputError
 
 
@@ -93,7 +92,7 @@ def learn(
     output = output or Path(f"{stem_of(data)}.model.json")
     check_model_path(output, data, layers, settings)
     if page:
-        check_page(page, output, data, layers, settings)
+        check_report_path(page, output, data, layers, settings)
     if (learner == "curriculum") != (layers is not None):
         raise InputError("--learner curriculum and --layers FILE go together. Give both.")
     if learner != "frontier" and (group or time):

@@ -7,7 +7,7 @@ import typer
 
 from manylayer.cli.arguments import Data, Model, output_option, protect
 from manylayer.cli.reading import reading_options
-from manylayer.cli.terminal import tell
+from manylayer.cli.terminal import say, tell
 
 
 @reading_options()
@@ -35,7 +35,7 @@ def predict(
     The result has the same rows and columns, with absent concepts appended.
     """
     from manylayer.api.applying.predicting import Predictions
-    from manylayer.api.listings.wording import blanks_text
+    from manylayer.api.listings.wording import blanks_text, counted
     from manylayer.graph.model_file import load
     from manylayer.tables.table import check_writable, write_parts
 
@@ -46,3 +46,5 @@ def predict(
     for name, why in filled.blanks.items():
         if why.rows:
             tell(blanks_text(name, why, filled.rows))
+    if output:
+        say(f"Wrote {counted(filled.rows, 'row')} to {output}")

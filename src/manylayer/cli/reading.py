@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-_OPTIONS = {
+READING_OPTIONS = {
     "sheet": Annotated[
         str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
     ],
@@ -26,9 +26,7 @@ _OPTIONS = {
     ],
     "day_first": Annotated[
         bool | None,
-        typer.Option(
-            "--day-first/--month-first", show_default=False, help="The order in 01/02/2024."
-        ),
+        typer.Option("--day-first/--month-first", help="The order in 01/02/2024."),
     ],
 }
 
@@ -37,7 +35,7 @@ Command = Callable[..., None]
 
 def reading_options(*, but: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Add the options to a command, which finds them in the `TableArgument` that is its `data`."""
-    names = [name for name in _OPTIONS if name not in but]
+    names = [name for name in READING_OPTIONS if name not in but]
 
     def decorate(command: Command) -> Command:
         @wraps(command)
@@ -49,7 +47,7 @@ def reading_options(*, but: tuple[str, ...] = ()) -> Callable[[Command], Command
         own = inspect.signature(command)
         added = [
             inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=_OPTIONS[name]
+                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=READING_OPTIONS[name]
             )
             for name in names
         ]

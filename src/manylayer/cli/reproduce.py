@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from manylayer.cli.arguments import Jobs, Scheduler
-from manylayer.cli.progress import progress
 from manylayer.cli.terminal import console, say, tell
 
 if TYPE_CHECKING:
@@ -21,7 +20,8 @@ QUICK = "A quick run shrinks the problems, so its figures do not compare with th
 
 def reproduce(
     name: Annotated[
-        str | None, typer.Argument(metavar="NAME|all", help="Leave it out to list the names.")
+        str | None,
+        typer.Argument(metavar="NAME", help="An experiment, or all. With none, it lists them."),
     ] = None,
     out: Annotated[
         Path, typer.Option("--out", metavar="DIR", help="The folder for JSON and plots.")
@@ -37,6 +37,7 @@ def reproduce(
     Each prints the paper's figures beside ours, which are the mean and range over several seeds,
     and writes them with its plots.
     """
+    from manylayer.cli.progress import progress
     from manylayer.experiments.catalogue import EXPERIMENTS, select
     from manylayer.experiments.experiment import Bench
     from manylayer.experiments.saving import prepare_folder, save

@@ -1,16 +1,12 @@
 """`manylayer show`: a saved model's rules, for people or for programs."""
 
 import json
-from collections.abc import Container
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from manylayer.cli.arguments import Model
-from manylayer.cli.terminal import console, say_lines
-
-if TYPE_CHECKING:
-    from manylayer.graph.graph import Graph
+from manylayer.cli.terminal import print_rules
 
 
 def show(
@@ -34,10 +30,3 @@ def show(
         from manylayer.export.diagrams import to_dot, to_mermaid
 
         typer.echo((to_dot if form == "dot" else to_mermaid)(graph).encode(), nl=False)
-
-
-def print_rules(graph: "Graph", *, brief: bool = False, only: Container[str] | None = None) -> None:
-    """Print the listing in colour, at the terminal's width."""
-    from manylayer.api.listings.rules import listing
-
-    say_lines(listing(graph, console().width, brief=brief, only=only))

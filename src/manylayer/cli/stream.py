@@ -18,8 +18,7 @@ from manylayer.cli.arguments import (
     stem_of,
 )
 from manylayer.cli.reading import reading_options
-from manylayer.cli.show import print_rules
-from manylayer.cli.terminal import say, tell
+from manylayer.cli.terminal import print_rules, say, tell
 from manylayer.errors import InputError
 from manylayer.files import check_destination
 from manylayer.tables.table_file import TableArgument
@@ -46,10 +45,9 @@ def stream(
     data: Annotated[
         TableArgument,
         typer.Argument(
-            metavar="FILE|-",
+            metavar="FILE",
             parser=TableArgument,
-            help="CSV, TSV or JSON Lines; a file may be gzipped.",
-            show_default=False,
+            help="CSV, TSV or JSON Lines, which may be gzipped. By default, standard input.",
         ),
     ] = STANDARD_INPUT,
     ignore: Ignore = None,

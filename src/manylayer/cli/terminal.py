@@ -2,13 +2,17 @@
 
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
 from rich.theme import Theme
 
 from manylayer.graph.tokens import printable
+
+if TYPE_CHECKING:
+    from manylayer.graph.graph import Graph
 
 _ROLES = {
     "layer": "blue",
@@ -38,6 +42,13 @@ def say(line: str) -> None:
 def say_lines(lines: Iterable[Iterable[tuple[str, str]]]) -> None:
     """Print a listing, whose lines are already printable, each span in the colour of its role."""
     console().print(Text("\n").join(Text.assemble(*line) for line in lines), soft_wrap=True)
+
+
+def print_rules(graph: "Graph", *, brief: bool = False, only: Container[str] | None = None) -> None:
+    """Print the listing in colour, at the terminal's width."""
+    from manylayer.api.listings.rules import listing
+
+    say_lines(listing(graph, console().width, brief=brief, only=only))
 
 
 def tell(line: str) -> None:

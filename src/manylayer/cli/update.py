@@ -20,8 +20,7 @@ from manylayer.cli.arguments import (
     output_option,
 )
 from manylayer.cli.reading import reading_options
-from manylayer.cli.show import print_rules
-from manylayer.cli.terminal import say
+from manylayer.cli.terminal import print_rules, say
 
 if TYPE_CHECKING:
     from manylayer.api.learning.updating import Update

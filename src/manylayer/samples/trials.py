@@ -38,7 +38,7 @@ class Trials(Generic[Outcome]):
     def fresh(self, size: int, count: int) -> list[Outcome]:
         """Run `count` trials on seeds that have not been used."""
         done = self.outcomes.setdefault(size, [])
-        start, stage = len(done), f"training on {size:,} rows"
+        start, stage = len(done), f"Training on {size:,} rows"
         seeds = (self._seed_of(size, place) for place in range(start, start + count))
         self._progress(stage, 0, count)
         for outcome in self._workers.map(lambda trial, seed: trial(size, seed), self._trial, seeds):
