@@ -106,7 +106,7 @@ def test_evaluate_scores_what_is_labelled_and_names_the_rest(run):
     pl.read_csv("orders.csv").drop("total").write_csv("part.csv")
     status, out, err = run("evaluate model.json part.csv")
     assert (status, err) == (0, "Not scored, for lack of true values: 'total'.\n")
-    assert ["shipping", "accuracy", "1,000", "99.9%", "99.9%", "32.2%"] in [
+    assert ["shipping", "accuracy", "1,000", "1", "99.9%", "99.9%", "32.2%"] in [
         line.split() for line in out.splitlines()
     ]
     scores = json.loads(run("evaluate model.json part.csv --json").out)["concepts"]

@@ -66,8 +66,21 @@ def test_a_true_rule_on_an_unpredictable_parent_gets_both_scores():
     assert (delay.metric, delay.rows, delay.blanks, delay.f1) == ("r2", 4, 1, None)
     assert delay.from_inputs == pytest.approx(r2_score([20, 20, 0, 40], [10, 20, 30, 20]))
     assert delay.given_parents == pytest.approx(r2_score([20, 20, 0], [10, 20, 30]))
-    assert late == Evaluation("late", "accuracy", 5, 0.4, 1.0, baseline=0.8, blanks=1, f1=4 / 7)
-    assert status == Evaluation("status", "accuracy", 4, 0.25, 0.75, 0.5, blanks=1, f1=None)
+    assert late == Evaluation("late", "accuracy", 5, 0, 0.4, 1.0, baseline=0.8, blanks=1, f1=4 / 7)
+    assert status == Evaluation("status", "accuracy", 4, None, 0.25, 0.75, 0.5, blanks=1, f1=None)
+
+
+def test_exceptions_are_counted_only_for_a_rule_whose_parents_are_stated():
+    table = columns(x=[1, 2, 3, None], y=[2, 4, 7, 8], z=[3, 5, 8, 0], guess=[0, 0, 1, 1])
+    rules = concept("y", "2*x"), concept("z", "y + 1"), concept("guess", "x", odds=None)
+    graph = graph_over(table, *rules)
+
+    def exceptions(*names):
+        part = Part(4, {name: table[name] for name in names})
+        return {one.name: one.exceptions for one in evaluate(graph, lambda: [part])}
+
+    assert exceptions("x", "y", "z", "guess") == {"y": 1, "z": 1, "guess": None}
+    assert exceptions("x", "z") == {"z": None}
 
 
 def test_a_score_that_has_no_rows_is_none():

@@ -1,14 +1,11 @@
 """The learned model as its user holds it: a thin front over the graph."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
-
-import narwhals as nw
 
 from manylayer.api.applying.dataframes import like
 from manylayer.api.applying.explaining import explain_row, steps_frame
-from manylayer.api.applying.predicting import Predictions, evaluate_table
+from manylayer.api.applying.predicting import Predictions, evaluate_table, scores_frame
 from manylayer.api.checking.audit import Audit
 from manylayer.api.learning.settings import SettingsSource, read_settings
 from manylayer.api.listings.rules import headline, listing
@@ -16,7 +13,6 @@ from manylayer.errors import InputError
 from manylayer.files import StrPath
 from manylayer.graph import binding, model_file
 from manylayer.graph.graph import Graph
-from manylayer.graph.scoring import Evaluation
 from manylayer.graph.summary import summarise
 from manylayer.tables.table import Table, read_table
 
@@ -80,15 +76,11 @@ class Network:
 
         Returns:
             A dataframe of the table's kind, else of Polars, with a row for each concept: its
-            `name`, `metric` (accuracy or r2) and labelled `rows`; its score `from_inputs`,
-            `given_parents` and by the best constant (`baseline`); how many rows came out as
-            `blanks`; and for a yes/no concept its `f1`.
+            `name`, `metric` (accuracy or r2), labelled `rows` and a rule's `exceptions`; its score
+            `from_inputs`, `given_parents` and by the best constant (`baseline`); how many rows came
+            out as `blanks`; and for a yes/no concept its `f1`.
         """
-        records = list(map(asdict, evaluate_table(self._graph, table)))
-        columns = {key.name: [record[key.name] for record in records] for key in fields(Evaluation)}
-        frame = nw.from_native(table, pass_through=True)
-        backend = frame.implementation if isinstance(frame, nw.DataFrame) else "polars"
-        return nw.from_dict(columns, backend=backend).to_native()
+        return like(table, scores_frame(evaluate_table(self._graph, table)))
 
     def check(
         self,

@@ -25,7 +25,7 @@ def evaluate(
     """Score each concept on a labelled table.
 
     Each is scored from the inputs alone, and given its parents' true values, beside the best
-    constant. The score is accuracy, or R2 for a quantity.
+    constant. The score is accuracy, or R2 for a quantity. A rule also has its exceptions counted.
     """
     from manylayer.api.applying.predicting import evaluate_table
     from manylayer.graph.model_file import load
@@ -52,6 +52,7 @@ def _table(evaluations: "list[Evaluation]") -> "Table":
         {
             "metric": "R2" if one.metric == "r2" else one.metric,
             "rows": f"{one.rows:,}",
+            "exceptions": "" if one.exceptions is None else f"{one.exceptions:,}",
             "from\ninputs": score_text(one.from_inputs, one.metric),
             "given\nparents": score_text(one.given_parents, one.metric),
             "baseline": score_text(one.baseline, one.metric),

@@ -20,6 +20,8 @@ class Evaluation:
     metric: Metric
     rows: int
     """Rows on which the table gives the concept's value."""
+    exceptions: int | None
+    """Those of them that break its rule; None without a rule, or without its parents' cells."""
     from_inputs: float
     """The score when every parent is computed too."""
     given_parents: float | None

@@ -6,7 +6,7 @@ Sums run strictly from the first row to the last, so not one bit depends on wher
 import math
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -103,13 +103,16 @@ class Scorecard:
             self._yeses += int(np.count_nonzero(true) + np.count_nonzero(claimed))
             self._found_yeses += int(np.count_nonzero(true & claimed))
 
-    def evaluation(self) -> Evaluation:
-        rows = self.from_inputs.rows
+    def evaluation(self, stated: Container[str]) -> Evaluation:
+        """A cell breaks its rule only if the parents are `stated`, since a guess convicts none."""
+        concept, rows = self.concept, self.from_inputs.rows
+        is_checked = concept.status.is_rule and all(name in stated for name in concept.parents)
         commonest = max(self._counts.values(), default=0) / rows
         return Evaluation(
-            name=self.concept.name,
-            metric=metric(self.concept),
+            name=concept.name,
+            metric=metric(concept),
             rows=rows,
+            exceptions=self.given_parents.wrong if is_checked else None,
             from_inputs=self.from_inputs.score,
             given_parents=self.given_parents.score if self.given_parents.rows else None,
             baseline=1.0 if self.from_inputs.is_constant else commonest,
@@ -134,7 +137,8 @@ def evaluate(graph: Graph, parts: Callable[[], Iterable[Part]]) -> list[Evaluati
             for name, *values in outcomes(graph, codes, part, assumed):
                 cards[name].add(*values)
         if assumed == labelled:
-            return [card.evaluation() for name, card in cards.items() if name in labelled]
+            stated = {*graph.inputs, *labelled}
+            return [card.evaluation(stated) for name, card in cards.items() if name in labelled]
 
 
 def outcomes(

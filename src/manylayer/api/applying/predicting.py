@@ -1,6 +1,9 @@
 """A graph applied to a table: the columns that it needs are read, and its answers put back."""
 
 from collections.abc import Iterator
+from dataclasses import astuple, fields
+
+import polars as pl
 
 from manylayer.api.parts.passes import Parts, parts_of
 from manylayer.errors import InputError
@@ -58,6 +61,12 @@ def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
             f"Give it at least one of {quoted(list(graph.concepts))}."
         )
     return evaluations
+
+
+def scores_frame(evaluations: list[Evaluation]) -> pl.DataFrame:
+    """One row for each concept. A column has its type even if it is blank throughout."""
+    schema = {field.name: field.type for field in fields(Evaluation)} | {"metric": str}
+    return pl.DataFrame(list(map(astuple, evaluations)), schema, orient="row")
 
 
 def classes_of(concept: Concept) -> Column:
