@@ -16,6 +16,7 @@ TABLE = {
     "price": [2.5, 3, 2.5, 4, 1.5],
 }
 SKIPPED = "The header of .* is taken from line {}, and what stands above it is skipped"
+JOINED = "Lines {} and {} of .* as one header: 'item', 'qty', 'price'.* wrong, give .*header_row"
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,10 @@ SKIPPED = "The header of .* is taken from line {}, and what stands above it is s
         ("Sales,,\n,,\n" + CLEAN, SKIPPED.format(3)),
         ("Saved,2024-01-31\nBy,Ann\n\n" + CLEAN, SKIPPED.format(4)),
         ("What,How much,\n" + CLEAN, SKIPPED.format(2)),
+        ("item,How much,\n,qty,price\n" + BODY, JOINED.format(1, 2)),
+        ("What,Sale,Sale\n" + CLEAN, JOINED.format(1, 2)),
+        (",Sale,Sale\n" + CLEAN, JOINED.format(1, 2)),
+        ("Sales\n\nitem,How much,\n,qty,price\n" + BODY, JOINED.format(3, 4)),
         (HEADER + ",pieces,€\n" + BODY, "Line 2 of .* only units: 'pieces', '€'"),
         (CLEAN + "Total,15,13.5\n", "Line 7 of .* holds totals"),
         (CLEAN + "\nGrand total:,15,\nchecked by Ann\n", "Line 8 of .* holds totals"),
@@ -91,6 +96,20 @@ def test_a_row_called_total_that_sums_nothing_stays_and_is_pointed_out(saved, he
 def test_a_first_line_that_can_be_the_header_is(saved, heard, content, names):
     table, doubts = heard(saved(content))
     assert (tuple(table), doubts) == (names, "")
+
+
+@pytest.mark.parametrize("groups", ["Q1,,Q2,", "Q1,Q1,Q2,Q2"])
+def test_names_that_recur_take_their_group(saved, heard, groups):
+    table, _ = heard(saved(f"{groups}\nqty,price,qty,cost\n" + "1,2,3,4\n" * 3))
+    assert list(table) == ["Q1 qty", "price", "Q2 qty", "cost"]
+
+
+@pytest.mark.parametrize("rows", ["x,y,z\n" + CLEAN, "x,y\nqty,price\n" + "1,2\n" * 3])
+def test_a_second_row_that_may_hold_the_names_is_pointed_out(saved, heard, rows):
+    said = "Line 2 of .* If those are the columns' names, give .*header_row"
+    assert re.search(said, heard(saved(rows))[1])
+    table, doubts = heard(saved(rows, header_row=2))
+    assert ("price" in table, doubts) == (True, "")
 
 
 def test_a_missing_header_is_pointed_out(saved, heard):

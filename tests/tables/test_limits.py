@@ -7,6 +7,8 @@ import sys
 import zipfile
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
@@ -40,6 +42,16 @@ def workbook(*cells, padding=0):
     return content.getvalue()
 
 
+def parquet(cell, rows):
+    """One cell over and over, which takes next to no room."""
+    content, piece = io.BytesIO(), min(rows, 1_000_000)
+    cells = pa.DictionaryArray.from_arrays(np.zeros(piece, np.int8), [cell])
+    with pq.ParquetWriter(content, pa.schema({"c": cells.type}), store_schema=False) as writer:
+        for _ in range(rows // piece):
+            writer.write_table(pa.table({"c": cells}))
+    return content.getvalue()
+
+
 def names(form, count):
     return b"".join(form % number for number in range(count))
 
@@ -59,6 +71,8 @@ def quick_cases():
 
 
 def slow_cases():
+    yield parquet(0, rows=70_000_000), "unpacks to over 500 MB, the limit for Parquet that is read"
+    yield parquet("x" * 900_000, rows=600), "unpacks to over 500 MB"
     yield b"x" * 100_000_000, "has a row of over 16 MB"
     yield b'{"a": 1}\n{"a": "' + b"x" * 100_000_000, "has a row of over 16 MB"
     yield b"a,b\n" + b"1,2\n" * 99 + b"x" * 100_000_000, "has a row of over 16 MB"
@@ -87,6 +101,18 @@ def test_an_honest_gzipped_file_may_be_of_any_length(saved, monkeypatch):
     lines = [",".join(map(str, row)) for row in [range(50), *bits.astype(int).tolist()]]
     file = saved(gzip.compress("\n".join(lines).encode()))
     assert sum(part.rows for part in read_parts(file, 30_000)) == 2000
+
+
+def test_parquet_in_parts_may_be_of_any_length_but_not_a_part(saved, monkeypatch):
+    monkeypatch.setattr(limits, "MOST_WHOLE_BYTES", 10_000)
+    file = saved(parquet(0, rows=5000))
+    assert sum(part.rows for part in read_parts(file, 1000)) == 5000
+    with pytest.raises(InputError, match="read whole, as it must be here. Give a sample"):
+        read_table(file)
+    with pytest.raises(InputError, match="read whole"):
+        read_table(saved(parquet("x" * 1000, rows=20)))
+    with pytest.raises(InputError, match="over 500 times its size, which is the limit. Drop or"):
+        next(read_parts(saved(parquet("x" * 10_000, rows=10_000))))
 
 
 def test_too_many_labels():

@@ -33,6 +33,8 @@ def read(cell: Any, kind: str, words: list[Any]) -> Any:
     if kind == "yes/no" and fold(text) in NO + YES:
         return float(fold(text) in YES)
     with suppress(ValueError, ArithmeticError):
+        if kind == "date" and text.replace(".", "", 1).isdigit() and 20_000 <= float(text) < 80_000:
+            return float(text) - 25_569  # a spreadsheet's count of days
         if kind == "date":
             moment = datetime.fromisoformat(text)
             since = moment.replace(tzinfo=None) - (moment.utcoffset() or timedelta()) - EPOCH

@@ -11,11 +11,12 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.cells.dates import seem_dates
+from manylayer.tables.cells.dates import seem_dates, seem_versions
 from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.cells.labels import usual_spellings
 from manylayer.tables.cells.notation import DAY_FIRST
 from manylayer.tables.cells.numbers import DIGITS, PADDED, are_codes, precision
+from manylayer.tables.cells.strays import RARITY, fits, has_possible_strays
 from manylayer.tables.cells.texts import Cells
 from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
 from manylayer.tables.limits import MOST_LABELS
@@ -41,10 +42,7 @@ _FLOAT32_DIGITS = 7
 _LEAST_MEASUREMENTS = 10
 _MOST_FLAG_SPELLINGS = 100
 _GLANCED_TEXTS = 20
-_RARITY = 20
-"""Odd cells are rare if there are so many others for each."""
 _NEARLY_ALL = 0.9
-_DECLARE = 'give the column kind = "category" in the settings.'
 
 
 def infer(
@@ -131,22 +129,36 @@ def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading |
         return _category(name, cells, origin, keep)
     # A few texts such as `36 months` are labels. Many are measurements.
     numbers, doubts = numbers_of(name, cells, origin, units=len(words) >= _LEAST_MEASUREMENTS)
-    if _fits(cells, numbers):
-        if are_codes(cells.texts, numbers):
-            if not (slip := _padding_slip(cells)):
-                return _category(name, cells, origin, keep)
-            doubt = f"Column {name!r}: {slip!r} is read as a number. If these are codes, {_DECLARE}"
-            doubts.append(Doubt("padded", doubt))
-        return reading_of(_numeric_field(name, numbers), cells, numbers, origin, doubts)
+    if not fits(cells, numbers):
+        return _dates_or_labels(name, cells, words, numbers, origin, keep)
+    if are_codes(cells.texts, numbers):
+        if not (slip := _padding_slip(cells)):
+            return _category(name, cells, origin, keep)
+        cure = f"If these are codes, {_declare(Kind.CATEGORY)}."
+        doubts.append(Doubt("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}"))
+    return reading_of(_numeric_field(name, numbers), cells, numbers, origin, doubts)
+
+
+def _dates_or_labels(
+    name: str, cells: Cells, words: pl.Series, numbers: Floats, origin: Origin, keep: bool
+) -> Reading | Skipped:
+    """A column that is neither flags nor numbers. Labels that nearly are something else say so."""
     days, unsure = origin.notation.dates(name, cells.texts)
-    if _fits(cells, days):
+    cure = origin.notation.cure(DAY_FIRST)
+    if fits(cells, days):
         doubts = order_doubts(name, cells, days, origin)
+        if seem_versions(dates := cells.texts.filter(~np.isnan(days))):
+            both = f"Column {name!r} holds dates or version numbers, such as {dates[0]!r}."
+            if origin.notation.given(DAY_FIRST) is None:
+                doubt = f"{both} They are read as labels. If they are dates, {cure}."
+                reason = f"version numbers; if they are dates, {cure}"
+                return _doubted(_category(name, cells, origin, keep), reason, doubt)
+            doubt = f"{both} They are read as dates. If they are not, {_declare(Kind.CATEGORY)}."
+            doubts.append(Doubt("kind", doubt))
         return reading_of(Field(name, Kind.DATE), cells, days, origin, doubts)
     labels = _category(name, cells, origin, keep)
-    if _fits(cells, np.where(unsure, 0.0, days)):
-        reason = (
-            f"dates that may have the day or the month first; {origin.notation.cure(DAY_FIRST)}"
-        )
+    if fits(cells, np.where(unsure, 0.0, days)):
+        reason = f"dates that may have the day or the month first; {cure}"
         return _doubted(labels, reason, unsure_dates(name, cells, unsure, origin))
     if not seem_dates(words[:_GLANCED_TEXTS]).any() and np.isnan(numbers).all():
         return labels
@@ -165,7 +177,7 @@ def _flags(name: str, cells: Cells, words: pl.Series, origin: Origin) -> Reading
     if not (spelling := spelling_of(words.filter(is_flag).to_list())):
         return None
     # Beside other words, an `F` or an `N` is a flag only if its opposite is there too.
-    if not is_flag.all() and not (np.isin((0, 1), values).all() and _fits(cells, values)):
+    if not is_flag.all() and not (np.isin((0, 1), values).all() and fits(cells, values)):
         return None
     field = Field(name, Kind.FLAG, spelling=spelling)
     return reading_of(field, cells, values, origin)
@@ -178,7 +190,7 @@ def _padding_slip(cells: Cells) -> str | None:
     """
     padded = cells.texts.str.contains(PADDED).to_numpy()
     count = cells.counts[padded].sum()
-    if not count or cells.counts[~padded].sum() < _RARITY * count:
+    if not count or cells.counts[~padded].sum() < RARITY * count:
         return None
     widths = cells.texts.str.extract(r"^-?(\d+)$").drop_nulls().str.len_chars().to_numpy()
     is_slip = widths.min() < widths.max() <= DIGITS or (count == 1 and widths.max() == 2)
@@ -188,10 +200,11 @@ def _padding_slip(cells: Cells) -> str | None:
 def _near_miss(
     name: str, cells: Cells, labels: Reading | Skipped, numbers: Floats, days: Floats
 ) -> Reading | Skipped:
-    """The labels, and why they are no numbers or dates if nearly all of them look it."""
+    """The labels, and why they are no numbers or dates if all but a few of them look it."""
     most = _NEARLY_ALL * cells.counts[cells.meant].sum()
-    if cells.counts[~np.isnan(numbers)].sum() >= most:
-        kind, unread, cure = "numbers", cells.unread(numbers), "blank the cells that are none"
+    if cells.counts[~np.isnan(numbers)].sum() >= most or has_possible_strays(cells, numbers):
+        kind, unread = "numbers", cells.unread(numbers)
+        cure = f"blank such cells, or {_declare(Kind.NUMBER)}"
     elif cells.counts[seem := seem_dates(cells.texts)].sum() >= most:
         kind, unread, cure = "dates", cells.unread(days), "write them as 2024-12-31"
         unread = unread & seem if (unread & seem).any() else unread
@@ -210,18 +223,8 @@ def _doubted(labels: Reading | Skipped, reason: str, doubt: str) -> Reading | Sk
     return Reading(labels.column, (*labels.doubts, Doubt("kind", doubt)))
 
 
-def _fits(cells: Cells, parsed: Floats) -> bool:
-    """Whether the texts that could not be parsed are strays, rather than labels among labels.
-
-    They are if they are rare, or if the parsed texts are too varied to be labels themselves.
-    """
-    good, bad = cells.counts[np.isfinite(parsed)], cells.counts[cells.unread(parsed) & ~cells.erred]
-    if not len(bad):
-        return True
-    if bad.max() == 1:  # no word recurs, as a label would
-        return bool(len(good) >= 3 * len(bad) or good.sum() >= _RARITY * len(bad))
-    is_rare = good.sum() >= _RARITY * bad.sum()
-    return bool(is_rare or (len(good) >= 10 * len(bad) and good.sum() > bad.sum()))
+def _declare(kind: Kind) -> str:
+    return f'give the column kind = "{kind}" in the settings'
 
 
 def _numeric_field(name: str, values: Floats, most: int = DIGITS) -> Field:

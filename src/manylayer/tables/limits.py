@@ -10,7 +10,7 @@ MOST_NESTING = 20
 """Of the objects and lists in one JSON row."""
 
 MOST_WHOLE_BYTES = 500_000_000
-"""Of what cannot be read in parts, once unpacked: a workbook, a JSON document, piped Parquet."""
+"""Of what is read whole, once unpacked: a workbook, a JSON document, and at times Parquet."""
 MOST_SHEET_CELLS = 30_000_000
 
 MOST_PACKING = 500
@@ -34,6 +34,12 @@ def check_columns(count: int, file: str) -> None:
         raise InputError(
             f"{file} has over {MOST_COLUMNS:,} columns, which is the limit. Leave some out."
         )
+
+
+def overpacked(file: str, cure: str) -> InputError:
+    return InputError(
+        f"{file} unpacks to over {MOST_PACKING} times its size, which is the limit. {cure}"
+    )
 
 
 def long_row(file: str) -> InputError:

@@ -125,7 +125,7 @@ def order_doubts(name: str, cells: Cells, days: Floats, origin: Origin) -> list[
     if np.isnan(other).any() or not (text[2] == "-" or np.ptp(other) < np.ptp(read)):
         return []
     doubt = (
-        f"Column {name!r}: {text!r} is read as {np.datetime64(int(read[0] // 1), 'D')}. "
+        f"Column {name!r}: {text!r} is read as {_day(read[0])}. "
         "If its year comes first, write the years with four digits."
     )
     return [Doubt("year", doubt)]
@@ -168,6 +168,10 @@ def reading_of(
     return Reading(finite_column(field, cells.spread(parsed), origin), tuple(doubts))
 
 
+def _day(days: float) -> np.datetime64:
+    return np.datetime64(int(days // 1), "D")
+
+
 def _takes_numbers(field: Field) -> bool:
     return field.kind is Kind.NUMBER or (field.kind is Kind.FLAG and is_numeric(field))
 
@@ -178,12 +182,15 @@ def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
     if origin.notation.parts and 2 * cells.counts[unsure].sum() > cells.counts[cells.meant].sum():
         raise InputError(unsure_dates(field.name, cells, unsure, origin))
     doubts = order_doubts(field.name, cells, days, origin)
-    counted = counted_dates(plain_numbers(cells.texts))
-    if np.isnan(days).all() and not np.isnan(days := counted).all():
-        first = int(np.isnan(days).argmin())
-        date = np.datetime64(int(days[first] // 1), "D")
-        doubt = f"Column {field.name!r} holds numbers: {cells.texts[first]} is read as {date}."
-        doubts.append(Doubt("counted", doubt))
+    if (unread := cells.unread(days)).any():
+        counted = counted_dates(origin.notation.numbers(field.name, cells.texts).values)
+        if (is_counted := unread & ~np.isnan(counted)).any():
+            days, first = np.where(is_counted, counted, days), int(is_counted.argmax())
+            doubt = (
+                f"Column {field.name!r} holds numbers where dates belong: {cells.texts[first]} is "
+                f"read as {_day(days[first])}. If that is wrong, write them as 2024-12-31."
+            )
+            doubts.append(Doubt("counted", doubt))
     return reading_of(field, cells, days, origin, doubts)
 
 

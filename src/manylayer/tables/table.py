@@ -190,7 +190,7 @@ def read_table(source: object) -> Table:
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
-        table = Table.join(read_parts(source))
+        table = Table.join(_file_parts(source, PART_CELLS, is_held=True))
         table._origin = replace(table._origin, is_whole=True)
         return table
     columns, restore = read_frame(source)
@@ -205,20 +205,24 @@ def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
 
     A doubt about a column is warned of in the first part that raises it, and in no other.
     """
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike):
+        yield from _file_parts(source, cells, is_held=False)
+    else:
         yield from _slices(read_table(source), cells)
-        return
-    file = source if isinstance(source, TableFile) else TableFile(source)
-    parts, is_whole = read_file(file, cells)
-    origin, offset = Origin(is_whole=is_whole), 0
-    for columns in parts:
-        places = np.arange(offset, offset := offset + len(columns[0].cells))
-        yield Table(columns, origin=replace(origin, places=places))
 
 
 def write_parts(parts: Iterable[Table], path: StrPath | None) -> None:
     """Write one or more tables of the same columns as one, as `Table.write` does."""
     write_file((list(part._columns.values()) for part in parts), path)
+
+
+def _file_parts(path: StrPath, cells: int, *, is_held: bool) -> Iterator[Table]:
+    file = path if isinstance(path, TableFile) else TableFile(path)
+    parts, is_whole = read_file(file, cells, is_held=is_held)
+    origin, offset = Origin(is_whole=is_whole), 0
+    for columns in parts:
+        places = np.arange(offset, offset := offset + len(columns[0].cells))
+        yield Table(columns, origin=replace(origin, places=places))
 
 
 def _slices(table: Table, cells: int) -> Iterator[Table]:

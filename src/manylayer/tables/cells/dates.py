@@ -7,7 +7,10 @@ from manylayer.tables.column import Floats, Mask
 
 YEAR_LAST = r"^(?:\p{L}+\.?,? )?\d\d?[-/.]\d\d?[-/.]\d\d"
 """Matches every date that reads differently with its day first."""
+VERSION = r"^(?:[1-9]?\d|\d{4})\.[1-9]?\d\.[1-9]?\d$"
+"""Dotted and unpadded, as `3.11.10` and `2024.1.3` are. Some dates are written so too."""
 
+_LEAST_DAYS = 10
 _MILLISECONDS_A_DAY = 86_400_000
 _SPREADSHEET_1970 = 25_569
 _MONTHS = "january february march april may june july august september october november december"
@@ -60,6 +63,13 @@ def seem_dates(texts: pl.Series) -> Mask:
         for days in (parse_dates(texts), parse_dates(texts, True), year_first_dates(texts)):
             seem |= ~np.isnan(days)
     return seem
+
+
+def seem_versions(dates: pl.Series) -> bool:
+    """Whether these could as well be version numbers, as they fall on few days of the month."""
+    if dates.is_empty() or not dates.str.contains(VERSION).all():
+        return False
+    return dates.str.extract(r"^(?:\d{4}\.\d+\.)?(\d+)").n_unique() < _LEAST_DAYS
 
 
 def counted_dates(numbers: Floats) -> Floats:

@@ -15,7 +15,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
-from manylayer.tables.cells.dates import YEAR_LAST, parse_dates
+from manylayer.tables.cells.dates import VERSION, YEAR_LAST, parse_dates
 from manylayer.tables.column import Floats, Mask
 from manylayer.tables.table_file import TableFile, option
 
@@ -170,7 +170,8 @@ def _votes(texts: pl.Series, question: Question) -> NDArray[np.intp]:
     if texts.is_empty():
         return np.zeros(2, np.intp)
     texts = texts.unique().str.strip_chars()
-    if (voters := texts.filter(texts.str.contains(question.pattern)).sort()).is_empty():
+    voters = texts.filter(texts.str.contains(question.pattern))
+    if (voters := voters.filter(~voters.str.contains(VERSION)).sort()).is_empty():
         return np.zeros(2, np.intp)
     voters = voters.gather_every(len(voters) // _MOST_VOTERS + 1)
     return _tally(question.parse(voters, False), question.parse(voters, True))

@@ -72,10 +72,7 @@ def _unpacked(chunks: Iterator[bytes], file: str) -> Iterator[bytes]:
             piece = member.decompress(rest, CHUNK_BYTES)
             rest = member.unused_data if member.eof else member.unconsumed_tail
             if limits.is_overpacked(given := given + len(piece), read - len(rest)):
-                raise InputError(
-                    f"{file} unpacks to over {limits.MOST_PACKING} times its size, which is the "
-                    "limit. If you trust it, unpack it first."
-                )
+                raise limits.overpacked(file, "If you trust it, unpack it first.")
             if piece:
                 yield piece
     if not member.eof:

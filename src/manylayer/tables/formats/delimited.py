@@ -64,8 +64,7 @@ class Delimited:
         self.separator = file.separator or (told[1].decode() if told else _separator(head))
         sample = self._sample(head)
         rows = [Row(self._lines.line + record.line, record.fields) for record in sample]
-        header, start = find_heading(rows, file)
-        self._header = sample[header].fields
+        self._header, start = find_heading(rows, file)
         limits.check_columns(len(self._header), str(file))
         if _all_end_in_separator(sample[start:], len(self._header)):
             self._header.append("")
@@ -90,8 +89,7 @@ class Delimited:
             yield store(self._header, rows.frame.get_columns(), untyped=True)
         if short:
             others = f" In all, {short:,} lines are short." if short > 1 else ""
-            doubt = f"{first_short} of {width} fields; the rest are read as blank.{others}"
-            warn(doubt)
+            warn(f"{first_short} of {width} fields; the rest are read as blank.{others}")
 
     def _head(self) -> bytes:
         """Enough lines to find the header among."""

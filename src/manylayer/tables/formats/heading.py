@@ -1,11 +1,13 @@
 """Where a table starts, in a file or sheet that people laid out for people.
 
-Titles, export details and group names may stand above the header, and units below it. Each is
-known by its shape, and is never passed over in silence.
+Titles and export details may stand above the header, and units below it. The header itself may
+take two rows. Each is known by its shape, and is never passed over in silence.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate, pairwise, zip_longest
 from statistics import median
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from manylayer.tables.table_file import TableFile, option
 SAMPLED_ROWS = 50
 
 _FIGURE = re.compile(r"[-+−(]?[$€£¥₹]? ?\.?\d[\d.,:/' -]*(?:[eE][-+]?\d+)?[%)]?")
-_UNIT = re.compile(r"[^\W\d]|[$€£¥₹%°]")
+_WORD = re.compile(r"[^\W\d]|[$€£¥₹%°]")
 
 
 class Row(NamedTuple):
@@ -26,39 +28,102 @@ class Row(NamedTuple):
     cells: Sequence[str]
 
     @property
+    def texts(self) -> list[str]:
+        return [cell.strip() for cell in self.cells]
+
+    @property
     def filled(self) -> list[str]:
         return [text for cell in self.cells if (text := cell.strip())]
 
 
-def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[int, int]:
-    """The positions of the header and of the first row of data, among a table's first rows."""
-    places = [place for place, row in enumerate(rows) if any(map(str.strip, row.cells))]
-    if not places:
+def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
+    """The headers and the position of the first row of data, among a table's first rows."""
+    used = [row for row in rows if row.filled]
+    if not used:
         raise InputError(f"{file} is empty. A table needs a header and at least one row.")
+    flag = option(file, "header_row")
     if file.header_row:
-        places = [place for place in places if rows[place].line >= file.header_row]
-        if not places or rows[places[0]].line != file.header_row:
+        last = next((i for i, row in enumerate(used) if row.line == file.header_row), -1)
+        if last < 0:
             raise InputError(
-                f"Line {file.header_row} of {file} holds no header. "
-                f"Give another {option(file, 'header_row')}."
+                f"Line {file.header_row} of {file} holds no header. Give another {flag}."
             )
-    elif titles := _titles([rows[place] for place in places]):
-        places = places[titles:]
+        headers = list(used[last].cells)
+    else:
+        headers, last = _guess_header(used, file)
+    below = used[last + 1 :]
+    if len(below) > 2 and _is_units(below):
+        units, last = quoted(list(dict.fromkeys(below[0].filled))), last + 1
         warn(
-            f"The header of {file} is taken from line {rows[places[0]].line}, and what stands "
-            f"above it is skipped. If that is wrong, give {option(file, 'header_row')}."
+            f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}. "
+            f"If those are the columns' names, give {flag}."
         )
-    elif _is_data(rows[places[0]]):
+    elif len(below) > 3 and len(_words_over_figures(below)) > 1 and not file.header_row:
+        warn(
+            f"Line {below[0].line} of {file} is read as data, but has words over columns of "
+            f"figures. If those are the columns' names, give {flag}."
+        )
+    return headers, rows.index(used[last]) + 1
+
+
+def _guess_header(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
+    """The headers, and the position of the last row that they take."""
+    at, cure = _titles(rows), f"If that is wrong, give {option(file, 'header_row')}."
+    for top in range(max(at - 1, 0), at + 1):
+        headers = _joined(rows[top:])
+        if headers and (top == at or headers != rows[at].texts):
+            skipped = " What stands above them is skipped." if top else ""
+            warn(
+                f"Lines {rows[top].line} and {rows[top + 1].line} of {file} are read as one "
+                f"header: {quoted([text for text in headers if text])}.{skipped} {cure}"
+            )
+            return headers, top + 1
+    if at:
+        warn(
+            f"The header of {file} is taken from line {rows[at].line}, and what stands above it "
+            f"is skipped. {cure}"
+        )
+    elif _is_data(rows[0]):
         warn(
             f"The first line of {file} is read as its header, but looks like data. "
             f"Add a header, or if it is one, give {option(file, 'header_row')}."
         )
-    below = [rows[place] for place in places[1:]]
-    if len(below) > 2 and _is_units(below[0], below[1:]):
-        units = quoted(list(dict.fromkeys(below[0].filled)))
-        warn(f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}.")
-        return places[0], places[1] + 1
-    return places[0], places[0] + 1
+    return list(rows[at].cells), at
+
+
+def _joined(rows: Sequence[Row]) -> list[str] | None:
+    """The headers, if the first row names groups of columns and the second the columns in them.
+
+    A group's name is repeated over its columns, or stands over the first. It fills in for a name
+    that is missing, and goes before one that another group has too.
+    """
+    if not _words_over_figures(rows[1:]) or len(rows[0].filled) < 2:
+        return None
+    if rows[1].line > rows[0].line + 1:
+        return None
+    tops, names = zip(*zip_longest(rows[0].texts, rows[1].texts, fillvalue=""), strict=True)
+    groups: list[str] = list(accumulate(tops, lambda before, top: top or before))
+    pairs = zip(pairwise(groups), names[1:], strict=True)
+    if not any(group and group == before and name for (before, group), name in pairs):
+        return None
+    uses = Counter(names)
+    return [
+        f"{group} {name}".strip() if name and uses[name] > 1 else name or top
+        for top, group, name in zip(tops, groups, names, strict=True)
+    ]
+
+
+def _words_over_figures(rows: Sequence[Row]) -> set[int]:
+    """The columns in which the first row, which has no figures, has a word and the rest figures."""
+    if len(rows) < 3 or _has_figures(rows[0]):
+        return set()
+    places = set()
+    for place, text in enumerate(rows[0].texts):
+        if _WORD.search(text) and text.lower() not in BLANK_WORDS:
+            under = [row.cells[place].strip() for row in rows[1:] if place < len(row.cells)]
+            if any(under) and all(map(_FIGURE.fullmatch, filter(None, under))):
+                places.add(place)
+    return places
 
 
 def _titles(rows: Sequence[Row]) -> int:
@@ -102,14 +167,9 @@ def _is_data(row: Row) -> bool:
     return len(figures) > 1 and figures not in (sorted(figures), sorted(figures, reverse=True))
 
 
-def _is_units(row: Row, below: Sequence[Row]) -> bool:
-    """Whether a row has words over columns of figures, and at most a dash anywhere else."""
-    for place, cell in enumerate(row.cells):
-        if (text := cell.strip()) in ("", "-"):
-            continue
-        if _FIGURE.fullmatch(text) or not _UNIT.search(text) or text.lower() in BLANK_WORDS:
-            return False
-        under = [other.cells[place].strip() for other in below if place < len(other.cells)]
-        if not any(under) or not all(map(_FIGURE.fullmatch, filter(None, under))):
-            return False
-    return len(row.filled) > 1 or (row.filled != ["-"] and len(row.cells) > 1)
+def _is_units(rows: Sequence[Row]) -> bool:
+    """Whether the first row has words over columns of figures, and at most a dash anywhere else."""
+    first = rows[0]
+    words = {place for place, text in enumerate(first.texts) if text not in ("", "-")}
+    has_more = len(first.filled) > 1 or (first.filled != ["-"] and len(first.cells) > 1)
+    return has_more and words <= _words_over_figures(rows)

@@ -14,19 +14,44 @@ from manylayer.tables.spelling import as_text, common_type
 from manylayer.tables.stored import Stored, store
 
 PARQUET_MARK = b"PAR1"
+_CELL_BYTES = 8
+"""What a cell takes once it is typed."""
 
 
-def read_parquet(source: Path | bytes, file: str, cells: int) -> Iterator[list[Stored]]:
-    """Each part is a query of its own, so that the pages of the last one are given back."""
+def read_parquet(
+    source: Path | bytes, file: str, cells: int, *, is_held: bool
+) -> Iterator[list[Stored]]:
+    """Each part is a query of its own, so that the pages of the last one are given back.
+
+    A few bytes of Parquet can stand for any number of rows, so parts that will all be held at once
+    are weighed: first by the number of their cells, and then as they come.
+    """
     try:
         scan = pl.scan_parquet(source, glob=False, hive_partitioning=False)
-        names = scan.collect_schema().names()
-        limits.check_columns(len(names), file)
-        step = max(1, cells // max(1, len(names)))
-        for start in range(0, scan.select(pl.len()).collect().item() or 1, step):
-            yield store(names, scan.slice(start, step).collect().rechunk().get_columns())
+        schema, rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
+        limits.check_columns(len(schema), file)
+        if is_held:
+            _check_held(rows * len(schema) * _CELL_BYTES, file)
+        packed = len(source) if isinstance(source, bytes) else source.stat().st_size
+        step, held = max(1, cells // max(1, len(schema))), 0
+        for start in range(0, rows or 1, step):
+            part = scan.slice(start, step).collect().rechunk()
+            size = int(part.estimated_size())
+            if is_held:
+                _check_held(held := held + size, file)
+            elif size > limits.MOST_WHOLE_BYTES and limits.is_overpacked(size, packed):
+                raise limits.overpacked(file, "Drop or shorten its long texts.")
+            yield store(schema.names(), part.get_columns())
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise InputError(f"{file} is a damaged Parquet file. Fetch or write it again.") from error
+
+
+def _check_held(size: int, file: str) -> None:
+    if size > limits.MOST_WHOLE_BYTES:
+        raise InputError(
+            f"{file} unpacks to over {limits.MOST_WHOLE_BYTES // 10**6} MB, the limit for Parquet "
+            "that is read whole, as it must be here. Give a sample of its rows."
+        )
 
 
 def write_parquet(parts: Iterator[Sequence[Stored]], path: Path) -> None:

@@ -16,6 +16,7 @@ from manylayer.tables.formats.chunks import is_plain_file, is_replayable, read_c
 from manylayer.tables.formats.decoding import as_utf8
 from manylayer.tables.formats.delimited import Delimited
 from manylayer.tables.formats.parquet import PARQUET_MARK, read_parquet
+from manylayer.tables.formats.workbook_checks import OLD_MARK, ZIP_MARK
 from manylayer.tables.stored import Stored, cells_of
 from manylayer.tables.table_file import TableFile, option
 
@@ -31,10 +32,13 @@ class NoRows(InputError):
     names: tuple[str, ...] = ()
 
 
-def read_file(file: TableFile, cells: int) -> tuple[Iterator[list[Stored]], bool]:
-    """The columns of about `cells` cells at a time, and whether one part is all that there is."""
+def read_file(file: TableFile, cells: int, *, is_held: bool) -> tuple[Iterator[list[Stored]], bool]:
+    """The columns of about `cells` cells at a time, and whether one part is all that there is.
+
+    `is_held` says that the caller will keep every part.
+    """
     notation = Notation(file)
-    rest = _parts(file, cells, notation)
+    rest = _parts(file, cells, notation, is_held=is_held)
     ahead = list(islice(rest, 2))
     if not (ahead and ahead[0]):
         raise NoRows(f"{file} is empty. A table needs a header and at least one row.")
@@ -58,7 +62,7 @@ def read_file(file: TableFile, cells: int) -> tuple[Iterator[list[Stored]], bool
 
 def _again(file: TableFile, cells: int) -> Iterator[Columns]:
     """The parts once more, without what has been said of them already."""
-    parts = _parts(file, cells, Notation())
+    parts = _parts(file, cells, Notation(), is_held=False)
     while True:
         with quietly():
             part = next(parts, None)
@@ -67,15 +71,17 @@ def _again(file: TableFile, cells: int) -> Iterator[Columns]:
         yield cells_of(part)
 
 
-def _parts(file: TableFile, cells: int, notation: Notation) -> Iterator[list[Stored]]:
+def _parts(
+    file: TableFile, cells: int, notation: Notation, *, is_held: bool
+) -> Iterator[list[Stored]]:
     """Each part has rows, unless the file has none."""
     path = Path(file)
     start, chunks = _peek(filter(None, read_chunks(path)))
     if start.startswith(PARQUET_MARK) and b"\0" in start:
         _check_options(file, "Parquet")
         source = path.absolute() if is_plain_file(path) else _whole(chunks, file)
-        yield from read_parquet(source, str(file), cells)
-    elif start.startswith((workbook.ZIP_MARK, workbook.OLD_MARK)):
+        yield from read_parquet(source, str(file), cells, is_held=is_held)
+    elif start.startswith((ZIP_MARK, OLD_MARK)):
         _check_options(file, "a workbook", "sheet", "header_row")
         yield from workbook.read_workbook(_whole(chunks, file), file)
     else:

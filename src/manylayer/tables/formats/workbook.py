@@ -13,7 +13,7 @@ from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
-from manylayer.tables.formats.workbook_checks import Findings, inspect_sheets
+from manylayer.tables.formats.workbook_checks import ZIP_MARK, inspect_old_sheet, inspect_sheets
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
@@ -22,7 +22,6 @@ from manylayer.tables.table_file import TableFile, option
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
-ZIP_MARK, OLD_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _NO_DAY = "1899-12-31 "
 """The day that a time without a date is given."""
 
@@ -49,22 +48,21 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
             f"{file} is a damaged workbook, or has a password. Save it again without one."
         ) from error
     lines = np.arange(1, frame.height + 1)
-    errors, merges = findings.get(sheet, Findings([], []))
+    errors, merges = findings.get(sheet) or inspect_old_sheet(content, sheet, str(file))
     merges = [one._replace(left=one.left - margin, right=one.right - margin) for one in merges]
     head = frame.head(4 * SAMPLED_ROWS + (file.header_row or 0)).fill_null("").rows()
-    first = names_lowered(head, merges)
-    header, start = find_heading([Row(line, cells) for line, cells in enumerate(first, 1)], file)
+    first = [Row(line, cells) for line, cells in enumerate(names_lowered(head, merges), 1)]
+    header, start = find_heading(first, file)
     frame = filled_down(frame, merges, start)
     if spans:
-        names = quoted([first[header][place] for place in spans])
+        names = quoted([header[place] for place in spans])
         warn(f"The durations under {names} in {file} are read as days, so 36:00 is 1.5.")
     if errors:
         others = f" So are {len(errors) - 1:,} more." if errors[1:] else ""
-        doubt = f"Cell {errors[0]} of {file} shows an error, so it is read as blank.{others}"
-        warn(doubt)
+        warn(f"Cell {errors[0]} of {file} shows an error, so it is read as blank.{others}")
     body = Rows(frame[start:], lines[start:], np.full(frame.height - start, frame.width))
     for rows in data_rows([body], str(file)):
-        columns = zip(first[header], map(_without_idle_halves, rows.frame), strict=True)
+        columns = zip(header, map(_without_idle_halves, rows.frame), strict=True)
         used = [(name, cells) for name, cells in columns if name.strip() or cells.count()]
         yield store((name for name, _ in used), (cells for _, cells in used), untyped=True)
 

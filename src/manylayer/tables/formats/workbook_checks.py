@@ -1,4 +1,4 @@
-"""A look inside a zipped workbook, before the library reads it.
+"""A look inside a workbook, before the library reads it.
 
 The library unpacks whatever it is given, and makes room for every cell between a sheet's first and
 its last, so a small file could take all the memory there is. It also blanks errors in silence,
@@ -16,9 +16,11 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from manylayer.errors import InputError
+from manylayer.errors import InputError, warn
 from manylayer.tables import limits
 from manylayer.tables.formats.merges import Merge
+
+ZIP_MARK, OLD_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 _CHUNK_BYTES = 1 << 22
 _MOST_INDEX_BYTES = 1 << 24
@@ -65,6 +67,29 @@ def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
         ) from error
     except _DAMAGE as error:
         raise InputError(f"{file} is a damaged workbook. Fetch or save it again.") from error
+
+
+def inspect_old_sheet(content: bytes, sheet: str, file: str) -> Findings:
+    """The same for a sheet of an `.xls` workbook, whose format keeps it within the limits."""
+    import xlrd
+
+    options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
+    try:
+        with xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options) as book:
+            cells = book.sheet_by_name(sheet)
+    except Exception:  # xlrd has no one error for what it cannot read
+        warn(f"Any merged cells of {file} are blank but for their first. Save it as .xlsx.")
+        return Findings([], [])
+    errors = [
+        xlrd.cellname(row, place)
+        for row in range(cells.nrows)
+        for place, kind in enumerate(cells.row_types(row))
+        if kind == xlrd.XL_CELL_ERROR
+    ]
+    blocks = cells.merged_cells
+    return Findings(
+        errors, [Merge(top, end - 1, left, past - 1) for top, end, left, past in blocks]
+    )
 
 
 def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
