@@ -197,3 +197,30 @@ def test_a_model_never_replaces_a_table(run, tmp_path):
     error = "error: Cannot write sales.CSV: a model is not a table. End its name in .json.\n"
     assert run("learn orders.csv -t total -o sales.CSV") == (2, "", error)
     assert (tmp_path / "sales.CSV").read_text() == "kept"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "explain model.json orders.csv --row 1 -t Net --set Unit_Price=2",
+        "export model.json --to sql --key Order_ID",
+        "update model.json orders.csv -t Net -o new.json",
+        "update model.json orders.csv --revise Net -o new.json --jobs 1",
+        "learn orders.csv -t net -t Ordered_On",
+        "learn orders.csv -t Net -t tax --ignore net",
+    ],
+)
+def test_a_name_may_be_typed_in_another_case(run, line):
+    assert run(line) == run(line.lower())
+
+
+def test_finding_no_rule_says_what_to_try(run):
+    pl.read_csv("orders.csv").select("quantity", "weight_kg").head(40).write_csv("few.csv")
+    assert "\nNo rule was found. Name a column with -t to" in run("learn few.csv --jobs 1").out
+    assert run("evaluate few.model.json few.csv") == (0, "The model has no concepts.\n", "")
+
+
+def test_a_report_repeats_no_warning(run, tmp_path):
+    rows = "".join(f"{a if a != 7 else 'tbc'},{2 * a}\n" for a in range(50))
+    (tmp_path / "odd.csv").write_text(f"a,b\n{rows}")
+    assert run("learn odd.csv -t b --report odd.html --jobs 1").err.count("'tbc'") == 1

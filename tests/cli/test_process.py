@@ -24,6 +24,7 @@ def imported_by(*arguments):
 def test_a_command_imports_only_what_it_needs(orders_model, orders_csv):
     assert not imported_by("--help") & {*HEAVY, "numpy"}
     assert not imported_by("show", orders_model) & HEAVY
+    assert not imported_by("export", orders_model, "--to", "python") & {*HEAVY, "sqlglot"}
     assert imported_by("predict", orders_model, orders_csv, "--proba") & HEAVY == {"polars"}
 
 

@@ -39,6 +39,13 @@ def test_a_file_holds_what_would_be_printed_and_is_named(run, tmp_path):
     assert run("export", "--to", "sql")[1] == query.read_text()
 
 
+def test_code_never_replaces_a_table(run, tmp_path):
+    (table := tmp_path / "sales.csv").write_text("kept")
+    error = f"error: Cannot write {table}: code is not a table. End its name in .sql.\n"
+    assert run("export", "--to", "sql", "-o", str(table)) == (2, "", error)
+    assert table.read_text() == "kept"
+
+
 def test_the_module_runs_on_the_standard_library_alone(run, tmp_path, orders_csv):
     module = str(tmp_path / "rules.py")
     assert run("export", "--to", "python", "-o", module) == (

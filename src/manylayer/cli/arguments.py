@@ -1,5 +1,6 @@
 """The arguments that several commands share, and the checks on their outputs."""
 
+from collections.abc import Iterable
 from os.path import realpath
 from pathlib import Path
 from typing import Annotated, Any
@@ -73,12 +74,12 @@ def stem_of(table: StrPath) -> str:
 
 def check_model_path(output: Path, *sources: StrPath | None) -> None:
     """Refuse a place for a model that is unwritable, an input, or named like a table."""
-    from manylayer.tables.formats.writing import EXTENSIONS
+    _check_no_table(output, sources, "a model", ".json")
 
-    check_destination(output)
-    protect(*sources, output=output)
-    if output.name.lower().endswith(tuple({*EXTENSIONS, ".arff"} - {".json"})):
-        raise InputError(f"Cannot write {output}: a model is not a table. End its name in .json.")
+
+def check_code_path(output: Path, extension: str, model: Path) -> None:
+    """Refuse such a place for exported code."""
+    _check_no_table(output, [model], "code", extension)
 
 
 def check_report_path(path: Path, *taken: StrPath | None) -> None:
@@ -88,3 +89,16 @@ def check_report_path(path: Path, *taken: StrPath | None) -> None:
         raise InputError(f"Cannot write {path}: it is the model or the table. Choose another name.")
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write {path}: a report is a web page. End its name in .html.")
+
+
+def _check_no_table(
+    output: Path, sources: Iterable[StrPath | None], what: str, extension: str
+) -> None:
+    from manylayer.tables.formats.writing import EXTENSIONS
+
+    check_destination(output)
+    protect(*sources, output=output)
+    if output.name.lower().endswith(tuple({*EXTENSIONS, ".arff"} - {extension})):
+        raise InputError(
+            f"Cannot write {output}: {what} is not a table. End its name in {extension}."
+        )

@@ -8,7 +8,7 @@ import typer
 
 from manylayer.cli.arguments import Data, Model
 from manylayer.cli.reading import reading_options
-from manylayer.cli.terminal import console, tell
+from manylayer.cli.terminal import console, say, tell
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -35,8 +35,10 @@ def evaluate(
     evaluations = evaluate_table(graph, data)
     if as_json:
         typer.echo(json.dumps({"concepts": list(map(asdict, evaluations))}, indent=2))
-    else:
+    elif evaluations:
         console().print(_table(evaluations))
+    else:
+        say("The model has no concepts.")
     scored = {evaluation.name for evaluation in evaluations}
     if unscored := [name for name in graph.concepts if name not in scored]:
         tell(f"Not scored, for lack of true values: {quoted(unscored)}.")
@@ -61,8 +63,7 @@ def _table(evaluations: "list[Evaluation]") -> "Table":
         }
         for one in evaluations
     ]
-    headers = dict.fromkeys(header for row in rows[:1] for header in row)
-    used = [header for header in headers if any(row[header] for row in rows)]
+    used = [header for header in rows[0] if any(row[header] for row in rows)]
     table = Table(box=None, pad_edge=False, header_style="layer")
     table.add_column("concept", style="name", overflow="fold")
     for header in used:

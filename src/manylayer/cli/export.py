@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Model, output_option, protect
+from manylayer.cli.arguments import Model, check_code_path, output_option
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
 from manylayer.files import replacing
@@ -36,18 +36,21 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as one SQL query, or as standalone Python."""
-    from manylayer.export.python import to_python
-    from manylayer.export.sql.query import to_sql
     from manylayer.graph.model_file import load
 
-    protect(model, output=output)
+    if output:
+        check_code_path(output, ".sql" if to == "sql" else ".py", model)
     if to == "sql":
+        from manylayer.export.sql.query import to_sql
+
         table = (model.stem.removesuffix(".model").replace(".", "_")) if table is None else table
         options = {"checks": checks, "guard_overflow": guard_overflow}
         code = to_sql(load(model), table, dialect or "duckdb", keys=keys or (), **options)
     elif dialect or table or keys or guard_overflow:
         raise InputError("--dialect, --table, --key and --guard-overflow are only for --to sql.")
     else:
+        from manylayer.export.python import to_python
+
         code = to_python(load(model), checks=checks)
     if output:
         with replacing(output) as draft:

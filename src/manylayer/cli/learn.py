@@ -23,7 +23,7 @@ from manylayer.cli.arguments import (
 )
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import print_rules, say
-from manylayer.errors import InputError
+from manylayer.errors import InputError, quietly
 
 
 @reading_options()
@@ -123,6 +123,8 @@ def learn(
         save(graph, output)
         faults = count_faults(graph, lesson.parts())
     print_rules(graph, brief=True)
+    if not graph.concepts:
+        say("No rule was found. Name a column with -t to have it predicted all the same.")
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
     say(f"Saved the model to {output}")
@@ -132,5 +134,6 @@ def learn(
     if page:
         from manylayer.api.applying.reporting import Report, compose
 
-        Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)
+        with quietly():
+            Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)
         say(f"Saved the report to {page}")

@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from manylayer.errors import InputError
 from manylayer.graph.concept import Concept
 from manylayer.tables.column import Field
+from manylayer.tables.names import respelled
 
 
 class Graph:
@@ -30,6 +31,11 @@ class Graph:
     def fields(self) -> dict[str, Field]:
         """Every input and concept."""
         return self.inputs | {name: concept.field for name, concept in self.concepts.items()}
+
+    def own_name(self, typed: object) -> str:
+        """A name as the model spells it, as `unit_price` for `Unit Price`; any other, as it is."""
+        name = str(typed).strip()
+        return next(iter(respelled([name], [*self.layers, *self.skipped])), name)
 
     def upstream(self, names: Iterable[str]) -> list[str]:
         """The columns that these concepts read, directly or not, lowest layer first."""

@@ -6,6 +6,7 @@ from numbers import Integral
 
 import polars as pl
 
+from manylayer.api.learning.options import listed
 from manylayer.api.listings.wording import counted
 from manylayer.api.parts.passes import named_for, parts_of
 from manylayer.errors import InputError, InputWarning, warn
@@ -25,14 +26,16 @@ def explain_row(
     """The steps behind the targets, or behind every concept if none is named."""
     table, at = _part_with(source, row)
     table = named_for(graph, table)
-    wanted = names.match(targets, list(graph.concepts), owner="model", noun="concept")
+    wanted = names.match(
+        map(graph.own_name, listed(targets)), list(graph.concepts), owner="model", noun="concept"
+    )
     fields = graph.fields
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
     columns = (table.read_as(fields[name]) for name in read)
     cells = {one.name: one.take(slice(at, at + 1)) for one in columns}
     changed = {}
     for given, value in changes.items():
-        name = names.find(given, list(fields), owner="model")
+        name = names.find(graph.own_name(given), list(fields), owner="model")
         if name in cells or name in graph.concepts:
             changed[name] = _cell(fields[name], value, may_be_blank=name in graph.inputs)
         else:

@@ -28,6 +28,7 @@ from manylayer.tables.column import (
     Places,
     Skipped,
 )
+from manylayer.tables.names import respelled
 from manylayer.tables.table import Table
 
 GROUP = "the group column"
@@ -129,7 +130,7 @@ def prepare(
     A target that is named in full must be learned. One that a glob picks may be ignored or
     skipped like any other column.
     """
-    wanted, unwanted = listed(targets), listed(ignore)
+    wanted, unwanted = (_in_its_spelling(table, listed(given)) for given in (targets, ignore))
     picked, ignored = table.match(wanted), set(table.match(unwanted))
     split, grouping = read_split(table, group, time), None if group is None else table.find(group)
     if grouping in wanted:
@@ -155,6 +156,11 @@ def prepare(
             "Every column is ignored, empty or free text, so there is nothing to learn."
         )
     return Lesson(columns, usable, skipped, split)
+
+
+def _in_its_spelling(table: Table, patterns: list[str]) -> list[str]:
+    own = {typed: name for name, typed in respelled(patterns, table.names).items()}
+    return [own.get(pattern, pattern) for pattern in patterns]
 
 
 def read_target(table: Table, name: str, *, keep: bool = False) -> Column:

@@ -60,11 +60,12 @@ def update(
 ) -> Update:
     """With nothing to learn or revise named, it looks for rules among the new columns."""
     check_seed(seed)
-    revised = match(listed(revise), list(old.concepts), owner="model", noun="concept")
+    asked, again = ([*map(old.own_name, listed(names))] for names in (targets, revise))
+    revised = match(again, list(old.concepts), owner="model", noun="concept")
     kept = {name: concept for name, concept in old.concepts.items() if name not in revised}
     settings = _still_open(settings, old, kept)
     ruled = [name for name, setting in settings.items() if setting.rule]
-    named = [*listed(targets), *revised, *ruled]
+    named = [*asked, *revised, *ruled]
     told = [*told_fields(settings), *old.fields.values()]
     request = partial(_request, old, named, listed(ignore), settings)
     with read_lesson(Parts(source, old), request, told, seed, progress) as lesson:
@@ -76,10 +77,10 @@ def update(
         fields = {name: column.field for name, column in recalled.columns.items()}
         known = knowledge_of(settings, fields, {*lesson.skipped, *old.fields} - fields.keys())
         check_acyclic(known, {name: concept.parents for name, concept in recalled.rules.items()})
-        doubts = _doubts(old, revised, listed(targets), fields)
+        doubts = _doubts(old, revised, asked, fields)
         for doubt in (*recalled.contradictions(lesson.parts()), *doubts):
             warn(doubt)
-        is_open = not (listed(targets) or revised)
+        is_open = not (asked or revised)
         if not (wanted or is_open):
             return Update(old, [], [])
         knowledge = replace(known, inputs=old.fields, share=share)

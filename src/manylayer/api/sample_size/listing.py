@@ -141,7 +141,7 @@ def _goal(answer: Answer) -> str:
 def _table(answer: Answer) -> list[str]:
     ranked = answer.ranked
     size = counted(_shown(answer, ranked[0]).rows, "row")
-    rows = [("concept", "baseline", f"at {size}", "reaches the goal")]
+    rows = [("concept", "baseline", f"at {size}", "reaches the goal, at a best guess")]
     for one in ranked[:MOST_LISTED]:
         measure = one.measure
         scores = (_score(score, measure) for score in (measure.baseline, _shown(answer, one).score))

@@ -76,7 +76,7 @@ def _translated(sql: str, dialect: str) -> str:
 
 def _carried(graph: Graph, program: Program, keys: Iterable[str]) -> list[str]:
     """The columns that pass through untouched. Not every engine can say "all but the concepts"."""
-    if wanted := list(keys):
+    if wanted := list(map(graph.own_name, keys)):
         known = [*graph.layers, *graph.skipped]
         return list(dict.fromkeys(names.find(key, known, owner="model") for key in wanted))
     return [name for name in (*graph.skipped, *graph.inputs) if name not in graph.concepts]
