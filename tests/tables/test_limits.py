@@ -17,6 +17,8 @@ from manylayer.tables import limits
 from manylayer.tables.column import Field, Kind, Skipped
 from manylayer.tables.table import read_parts, read_table
 
+only_linux = pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps memory so.")
+
 CAPPED = """
 import resource, sys, warnings
 resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
@@ -83,16 +85,27 @@ def slow_cases():
     yield names(b"c%d,", 2000) + b"\n" + b"1\n" * 10**6, "has over 100 for each byte"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps a process's memory so.")
-@pytest.mark.parametrize("cases", [quick_cases, pytest.param(slow_cases, marks=pytest.mark.slow)])
-def test_a_file_past_a_limit_is_refused(tmp_path, cases):
+def check_refused(folder, cases):
     expected = {}
-    for number, (content, words) in enumerate(cases()):
-        (path := tmp_path / str(number)).write_bytes(content)
+    for number, (content, words) in enumerate(cases):
+        (path := folder / str(number)).write_bytes(content)
         expected[path] = words
     printed = subprocess.check_output([sys.executable, "-c", CAPPED, *expected], text=True)
     for line, words in zip(printed.splitlines(), expected.values(), strict=True):
         assert words in line
+
+
+@only_linux
+def test_a_file_past_a_limit_is_refused(tmp_path):
+    check_refused(tmp_path, quick_cases())
+
+
+@only_linux
+@pytest.mark.slow
+def test_a_file_that_grows_past_a_limit_is_refused(tmp_path):
+    """Each has a process of its own, since the room that Polars once reserved stays counted."""
+    for case in slow_cases():
+        check_refused(tmp_path, [case])
 
 
 def test_an_honest_gzipped_file_may_be_of_any_length(saved, monkeypatch):

@@ -22,8 +22,8 @@ def spell(column: Column) -> pl.Series:
         return _pick(pl.Series(field.spelling), values)
     values = denoised(values)
     cells = pl.Series(values, nan_to_null=True)
-    is_whole = not ((values > np.floor(values)) | (np.abs(values) >= EXACT)).any()
-    return cells.cast(pl.Int64) if is_whole and not field.decimals else cells
+    are_integers = not ((values > np.floor(values)) | (np.abs(values) >= EXACT)).any()
+    return cells.cast(pl.Int64) if are_integers and not field.decimals else cells
 
 
 def as_text(cells: pl.Series) -> pl.Series:

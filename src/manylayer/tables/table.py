@@ -114,7 +114,7 @@ class Table:
     def infer(self, name: str, *, keep: bool = False) -> Column | Skipped:
         """Read a column as what it seems to be. With `keep`, an identifier is a category."""
         column = self.stored(name)
-        origin = replace(self._origin, notation=column.notation)
+        origin = self._origin_of(column)
         if field := self._expected.get(column.name, column.field):
             result = inference.widen(replace(field, name=column.name), column.cells, origin)
         else:
@@ -128,8 +128,7 @@ class Table:
         is blank. Both are warned about.
         """
         column = self.stored(field.name)
-        origin = replace(self._origin, notation=column.notation)
-        return self._with_warnings(reading.read_as(field, column.cells, origin))
+        return self._with_warnings(reading.read_as(field, column.cells, self._origin_of(column)))
 
     def with_columns(
         self, columns: Iterable[Column], keep: Mapping[str, Mask] | None = None
@@ -173,6 +172,9 @@ class Table:
         if wanted in self._columns:
             return wanted
         return next(iter(names.respelled([wanted], self.names)), wanted)
+
+    def _origin_of(self, column: Stored) -> Origin:
+        return replace(self._origin, notation=column.notation)
 
     def _like(self, columns: Iterable[Stored], origin: Origin) -> "Table":
         return Table(columns, self._restore, origin).expecting(self._expected.values())

@@ -34,8 +34,8 @@ _ISO_FORMATS = [
 
 def days_of(cells: pl.Series) -> Floats:
     """Native dates, datetimes or durations, in days."""
-    is_span = cells.dtype == pl.Duration
-    microseconds = cells.dt.total_microseconds() if is_span else cells.dt.epoch("us")
+    is_duration = cells.dtype == pl.Duration
+    microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
     return np.asarray(microseconds.to_numpy(), dtype=np.float64) / (1000 * _MILLISECONDS_A_DAY)
 
 

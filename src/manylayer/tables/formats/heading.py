@@ -33,7 +33,7 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [text for cell in self.cells if (text := cell.strip())]
+        return list(filter(None, self.texts))
 
 
 def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
@@ -41,12 +41,13 @@ def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
     used = [row for row in rows if row.filled]
     if not used:
         raise InputError(f"{file} is empty. A table needs a header and at least one row.")
-    flag = option(file, "header_row")
+    cure = f"If those are the columns' names, give {option(file, 'header_row')}."
     if file.header_row:
         last = next((i for i, row in enumerate(used) if row.line == file.header_row), -1)
         if last < 0:
             raise InputError(
-                f"Line {file.header_row} of {file} holds no header. Give another {flag}."
+                f"Line {file.header_row} of {file} holds no header. "
+                f"Give another {option(file, 'header_row')}."
             )
         headers = list(used[last].cells)
     else:
@@ -55,13 +56,12 @@ def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
     if len(below) > 2 and _is_units(below):
         units, last = quoted(list(dict.fromkeys(below[0].filled))), last + 1
         warn(
-            f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}. "
-            f"If those are the columns' names, give {flag}."
+            f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}. {cure}"
         )
     elif len(below) > 3 and len(_words_over_figures(below)) > 1 and not file.header_row:
         warn(
             f"Line {below[0].line} of {file} is read as data, but has words over columns of "
-            f"figures. If those are the columns' names, give {flag}."
+            f"figures. {cure}"
         )
     return headers, rows.index(used[last]) + 1
 
@@ -97,14 +97,13 @@ def _joined(rows: Sequence[Row]) -> list[str] | None:
     A group's name is repeated over its columns, or stands over the first. It fills in for a name
     that is missing, and goes before one that another group has too.
     """
-    if not _words_over_figures(rows[1:]) or len(rows[0].filled) < 2:
-        return None
-    if rows[1].line > rows[0].line + 1:
+    if len(rows) < 2 or len(rows[0].filled) < 2 or rows[1].line > rows[0].line + 1:
         return None
     tops, names = zip(*zip_longest(rows[0].texts, rows[1].texts, fillvalue=""), strict=True)
     groups: list[str] = list(accumulate(tops, lambda before, top: top or before))
     pairs = zip(pairwise(groups), names[1:], strict=True)
-    if not any(group and group == before and name for (before, group), name in pairs):
+    has_group = any(group and group == before and name for (before, group), name in pairs)
+    if not (has_group and _words_over_figures(rows[1:])):
         return None
     uses = Counter(names)
     return [

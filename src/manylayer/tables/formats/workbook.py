@@ -30,7 +30,7 @@ class _Texts(NamedTuple):
     frame: pl.DataFrame
     margin: int
     """How many empty columns the library has left out before the first."""
-    spans: list[int]
+    durations: list[int]
     """The columns that hold durations."""
 
 
@@ -42,7 +42,7 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     try:
         book = fastexcel.read_excel(content)
         sheet = _sheet(book, list(findings) or book.sheet_names, file)
-        frame, margin, spans = _texts(book, sheet, file)
+        frame, margin, durations = _texts(book, sheet, file)
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         raise InputError(
             f"{file} is a damaged workbook, or has a password. Save it again without one."
@@ -54,8 +54,8 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     first = [Row(line, cells) for line, cells in enumerate(names_lowered(head, merges), 1)]
     header, start = find_heading(first, file)
     frame = filled_down(frame, merges, start)
-    if spans:
-        names = quoted([header[place] for place in spans])
+    if durations:
+        names = quoted([header[place] for place in durations])
         warn(f"The durations under {names} in {file} are read as days, so 36:00 is 1.5.")
     if errors:
         others = f" So are {len(errors) - 1:,} more." if errors[1:] else ""
@@ -102,9 +102,12 @@ def _texts(book: "ExcelReader", sheet: str, file: TableFile) -> _Texts:
     columns = list(map(_exact, loaded.to_polars(), read("float")))
     margin = loaded.selected_columns[0].absolute_index if columns else 0
     has_commas = file.decimal == "," or (not file.decimal and any(map(_shows_commas, columns)))
-    spans = [place for place, texts in enumerate(columns) if _is_span(book, sheet, place, texts)]
-    for place, lengths in zip(spans, read("duration")[:, spans] if spans else (), strict=True):
-        days = as_text(pl.Series(denoised(days_of(lengths))))
+    durations = [
+        place for place, texts in enumerate(columns) if _holds_durations(book, sheet, place, texts)
+    ]
+    lengths = read("duration")[:, durations] if durations else ()
+    for place, cells in zip(durations, lengths, strict=True):
+        days = as_text(pl.Series(denoised(days_of(cells))))
         days = days.str.replace(".", ",", literal=True) if has_commas else days
         columns[place] = columns[place].zip_with(days.is_null(), days)
     if has_commas:
@@ -113,10 +116,10 @@ def _texts(book: "ExcelReader", sheet: str, file: TableFile) -> _Texts:
             texts.zip_with(truths.is_null(), texts.str.replace(".", ",", literal=True))
             for texts, truths in zip(columns, read("boolean"), strict=True)
         ]
-    return _Texts(pl.DataFrame(columns), margin, spans)
+    return _Texts(pl.DataFrame(columns), margin, durations)
 
 
-def _is_span(book: "ExcelReader", sheet: str, place: int, texts: pl.Series) -> bool:
+def _holds_durations(book: "ExcelReader", sheet: str, place: int, texts: pl.Series) -> bool:
     """Whether a column holds durations, whose texts are moments as the calendar begins."""
     if (early := texts.str.contains(r"^(?:1899|190\d)-\d\d-\d\d \d\d:").arg_true()).is_empty():
         return False
