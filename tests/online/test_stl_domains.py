@@ -49,5 +49,5 @@ def test_the_papers_step_diverges_on_rank():
     deck = datasets.cards()
     with pytest.warns(InputWarning, match="has not learned 'rank_c1', 'rank_c2'"):
         model = StreamToLayers(cap_step=False, max_observations=1_500_000).fit(deck.X, deck.y)
-    ranks = [unit for unit in model._stream.units() if unit.feature.column == "rank_c1"]
+    ranks = [unit for unit in model._stl.units() if unit.feature.column == "rank_c1"]
     assert not abs(ranks[0].bias) < 1e100

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from manylayer import StreamToLayers
 from manylayer.online.state import State
-from manylayer.online.stl import Stream
+from manylayer.online.stl import Stl
 
 QUICK = {"streak_factor": 40, "threshold_epsilon": 0.12, "linear_c": 0.15}
 ROWS = 5000
@@ -47,11 +47,11 @@ def fed(model, cuts):
     return model
 
 
-def assert_same(stream, other):
-    assert stream.events == other.events
-    assert stream.units() == other.units()
-    assert stream.vocabulary == other.vocabulary
-    assert stream.graph().concepts == other.graph().concepts
+def assert_same(stl, other):
+    assert stl.events == other.events
+    assert stl.units() == other.units()
+    assert stl.vocabulary == other.vocabulary
+    assert stl.graph().concepts == other.graph().concepts
 
 
 @pytest.fixture(scope="module", params=["single", "randomized"])
@@ -67,7 +67,7 @@ def fresh(model):
 
 def test_batches_change_nothing(whole):
     cut = fed(fresh(whole), [0, 1, 2, 39, 41, 300, 901, 902, 4097, ROWS])
-    assert_same(cut._stream, whole._stream)
+    assert_same(cut._stl, whole._stl)
     assert cut.predict(X).equals(whole.predict(X))
 
 
@@ -75,29 +75,29 @@ def test_single_observations_change_nothing(whole):
     model = fresh(whole)
     for inputs, concepts in zip(X.to_dicts(), Y.to_dicts(), strict=True):
         model.learn_one(inputs, {k: v for k, v in concepts.items() if v is not None})
-    assert_same(model._stream, whole._stream)
+    assert_same(model._stl, whole._stl)
     assert model.predict(X).select(Y.columns).rows() == whole.predict(X).rows()
 
 
 def test_pickling_half_way_changes_nothing(whole):
     resumed = pickle.loads(pickle.dumps(fed(fresh(whole), [0, 1234])))
-    assert_same(fed(resumed, [1234, ROWS])._stream, whole._stream)
+    assert_same(fed(resumed, [1234, ROWS])._stl, whole._stl)
 
 
 def test_the_state_resumes_from_plain_arrays(whole, tmp_path):
     model = fed(fresh(whole), [0, 1234])
-    old = model._stream
+    old = model._stl
     np.savez(tmp_path / "state.npz", allow_pickle=False, **old.state._asdict())
     with np.load(tmp_path / "state.npz", allow_pickle=False) as arrays:
-        model._stream = Stream(old.settings, State(**arrays), copy.deepcopy(old.vocabulary))
-    model._stream.events += old.events
-    assert_same(fed(model, [1234, ROWS])._stream, whole._stream)
+        model._stl = Stl(old.constants, State(**arrays), copy.deepcopy(old.vocabulary))
+    model._stl.events += old.events
+    assert_same(fed(model, [1234, ROWS])._stl, whole._stl)
 
 
 def test_looking_at_the_network_changes_nothing(whole):
     model = fed(fresh(whole), [0, 50])
     assert model.network_.concepts["copy"]["rows"] <= 50
-    assert_same(fed(model, [50, ROWS])._stream, whole._stream)
+    assert_same(fed(model, [50, ROWS])._stl, whole._stl)
     assert model.network_.concepts["copy"]["rows"] == 4096
 
 

@@ -7,8 +7,8 @@ from itertools import count
 import numpy as np
 import pytest
 
-from manylayer.online.settings import Settings
-from manylayer.online.stl import Stream
+from manylayer.online.constants import Constants
+from manylayer.online.stl import Stl
 from manylayer.tables.column import Column, Field, Kind
 
 BIAS = "θ"
@@ -26,8 +26,8 @@ class Unit:
 
 
 class Table1:
-    def __init__(self, settings, seed, numbers):
-        self.settings, self.numbers = settings, numbers
+    def __init__(self, constants, seed, numbers):
+        self.constants, self.numbers = constants, numbers
         self.generators = (np.random.default_rng([seed, draw]) for draw in count(1))
         self.U, self.M, self.names, self.largest, self.events = {}, {BIAS}, [BIAS], {}, []
 
@@ -103,10 +103,10 @@ class Table1:
         A.seen, A.streak = A.seen + 1, A.streak + 1 if is_right else 0
 
     def is_learned(self, A):
-        return A.streak >= self.settings.streak_factor * max(len(A.weights), 1)
+        return A.streak >= self.constants.streak_factor * max(len(A.weights), 1)
 
     def is_unlearnable(self, name, A):
-        d, s = len(A.weights), self.settings
+        d, s = len(A.weights), self.constants
         if name in self.numbers:
             bound = s.linear_c / 0.1**2 * (math.log2(16 / 0.01) + 2 * d * math.log2(34 / 0.1))
         else:
@@ -119,7 +119,7 @@ class Table1:
         A.seen = A.streak = A.excused = 0
 
     def copy(self, A):  # 3f.i
-        untried = [k for k in A.weights if k not in A.tried and self.settings.pruning]
+        untried = [k for k in A.weights if k not in A.tried and self.constants.pruning]
         others = [k for k in untried if k != BIAS]
         A.copy = None
         if untried:
@@ -168,17 +168,17 @@ def test_events_and_weights_are_those_of_table_1_to_the_last_bit(seed, pruning, 
     table, targets = layered(9000, seed)
     if has_blanks:
         spoil(table)
-    settings = Settings(pruning=pruning, **QUICK)
-    stream, twin = Stream.start(settings, seed), Table1(settings, seed, {"n", "total"})
-    stream.observe([Column(Field(k, Kind.NUMBER), v) for k, v in table.items()], targets)
+    constants = Constants(pruning=pruning, **QUICK)
+    stl, twin = Stl.start(constants, seed), Table1(constants, seed, {"n", "total"})
+    stl.observe([Column(Field(k, Kind.NUMBER), v) for k, v in table.items()], targets)
     twin.run(table, targets)
 
-    assert stream.events == twin.events
+    assert stl.events == twin.events
     for unit, A in enumerate(twin.U.values()):
-        sources, weights = stream.state.wiring(unit)
+        sources, weights = stl.state.wiring(unit)
         assert [twin.names[source] for source in sources] == list(A.weights)
         assert weights.tolist() == list(A.weights.values())
-    assert "chance" in stream.unlearned
-    assert (stream.state.units["is_learned"] == [name in twin.M for name in twin.U]).all()
+    assert "chance" in stl.unlearned
+    assert (stl.state.units["is_learned"] == [name in twin.M for name in twin.U]).all()
     kinds = {"created", "learned", "failed"} | ({"pruned", "kept"} if pruning else set())
-    assert {event.kind for event in stream.events} == kinds
+    assert {event.kind for event in stl.events} == kinds

@@ -26,8 +26,8 @@ from manylayer.experiments.utgoff.curriculum import course_trial
 from manylayer.experiments.utgoff.two_clumps import TARGET, Errors
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.frontier.learner import learn_graph
+from manylayer.online.constants import Constants
 from manylayer.online.layers import plan_of
-from manylayer.online.settings import Settings
 from manylayer.samples.search import bisect, geometric
 
 BITS, QUICK_BITS = (10, 22, 46, 100), (5, 8)
@@ -99,7 +99,7 @@ def _flat_errors(train: Dataset, test: Dataset, seed: int) -> int:
 
 
 def _stream_errors(train: Dataset, test: Dataset, seed: int) -> int:
-    return streams.stream_trial(train, test, Settings(pruning="randomized"), seed).errors[TARGET]
+    return streams.stream_trial(train, test, Constants(pruning="randomized"), seed).errors[TARGET]
 
 
 def _course_errors(train: Dataset, test: Dataset, seed: int) -> int:

@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from manylayer.online.constants import Constants
 from manylayer.online.features import Feature, LinearUnit, features_of
 from manylayer.online.feeding import FRACTION_SLACK
 from manylayer.online.layers import Plan
-from manylayer.online.settings import Settings
 from manylayer.online.state import TRAINEE
 from manylayer.online.units import train_linear, train_threshold
 from manylayer.online.vocabulary import MOST_DIGITS
 from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Kind
 
-PAPER = Settings(threshold_step=0.1)
+PAPER = Constants(threshold_step=0.1)
 """The curriculum takes the same step for both kinds of unit."""
 
 
@@ -54,7 +54,7 @@ class Course(NamedTuple):
 def teach_layers(
     columns: Sequence[Column],
     plan: Plan,
-    settings: Settings,
+    constants: Constants,
     limits: Limits,
     rng: np.random.Generator,
     earlier: Iterable[LinearUnit] = (),
@@ -65,7 +65,7 @@ def teach_layers(
     An `earlier` unit is kept as it is if the plan lets it read its sources and it is still right.
     """
     features = {column.name: features_of(column) for column in columns}
-    trainer, kept = _Trainer(columns, settings), {unit.feature: unit for unit in earlier}
+    trainer, kept = _Trainer(columns, constants), {unit.feature: unit for unit in earlier}
     known = [name for name in features if not any(name in layer for layer in plan)]
     course = Course([], [], [])
     for number, layer in enumerate(plan):
@@ -98,8 +98,8 @@ class _Trainer:
     stated value, so only the blanks need computing.
     """
 
-    def __init__(self, columns: Sequence[Column], settings: Settings) -> None:
-        self.settings, self.rows = settings, len(columns[0].values)
+    def __init__(self, columns: Sequence[Column], constants: Constants) -> None:
+        self.constants, self.rows = constants, len(columns[0].values)
         self.values = {f: f.values(column) for column in columns for f in features_of(column)}
         numbers = [column for column in columns if column.field.kind is Kind.NUMBER]
         self.decimals = {Feature(column.name): column.field.decimals for column in numbers}
@@ -112,7 +112,7 @@ class _Trainer:
         self, feature: Feature, sources: list[Feature], limits: Limits, rng: np.random.Generator
     ) -> tuple[LinearUnit, int]:
         """A new unit and its epochs, the last of which has no mistake unless they ran out."""
-        given, targets = self.settings, np.ascontiguousarray(self.values[feature])
+        given, targets = self.constants, np.ascontiguousarray(self.values[feature])
         signals = np.array([np.ones(self.rows), *map(self._signal, sources)])
         weights = rng.uniform(-given.initial_weight, given.initial_weight, len(signals))
         tally, nets = np.zeros(1, TRAINEE)[0], np.empty(self.rows)
@@ -162,6 +162,6 @@ class _Trainer:
 
     def _tolerance(self, feature: Feature) -> float:
         if not (places := self.decimals[feature]):
-            return float(self.settings.tolerance)
+            return float(self.constants.tolerance)
         last_place = max(10.0**-places, self.scales[feature] * 10.0**-MOST_DIGITS)
-        return self.settings.tolerance * FRACTION_SLACK * last_place
+        return self.constants.tolerance * FRACTION_SLACK * last_place

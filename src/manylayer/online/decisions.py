@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manylayer.online import pruning
-from manylayer.online.settings import NEVER, Settings
+from manylayer.online.constants import NEVER, Constants
 from manylayer.online.state import COPY, ORIGINAL, State
 from manylayer.online.units import Ints
 from manylayer.tables.column import Floats
@@ -20,27 +20,27 @@ Outcome: TypeAlias = Literal["created", "learned", "failed", "pruned", "kept"]
 """The last two say whether a copy could do without the sources that it lacked."""
 
 
-def create(state: State, unit: int, settings: Settings) -> None:
+def create(state: State, unit: int, constants: Constants) -> None:
     """Step 3b: a unit starts afresh, reading all that is known."""
     state.trainees[unit] = 0
     state.units["is_learned"][unit] = False
-    _connect(state, unit, settings)
+    _connect(state, unit, constants)
 
 
-def decide(state: State, settings: Settings) -> Iterator[tuple[int, Outcome]]:
+def decide(state: State, constants: Constants) -> Iterator[tuple[int, Outcome]]:
     """Act on each trainee that has just succeeded or failed, and say what became of its unit."""
     trainees = state.trainees
     succeeded = trainees["streak"] >= trainees["needed"]
     due = trainees["is_live"] & (succeeded | (trainees["seen"] >= trainees["patience"]))
     for unit, role in np.argwhere(due).tolist():
         if role == COPY:
-            _conclude_copy(state, unit, succeeded[unit, role], settings)
+            _conclude_copy(state, unit, succeeded[unit, role], constants)
             yield unit, "pruned" if succeeded[unit, role] else "kept"
         elif succeeded[unit, role]:
-            _promote(state, unit, settings)
+            _promote(state, unit, constants)
             yield unit, "learned"
         else:
-            _connect(state, unit, settings)
+            _connect(state, unit, constants)
             yield unit, "failed"
 
 
@@ -52,51 +52,51 @@ def unread(state: State, unit: int) -> Ints:
     return np.flatnonzero(known & ~np.isin(state.nodes["column"], _downstream(state, unit)))
 
 
-def _promote(state: State, unit: int, settings: Settings) -> None:
+def _promote(state: State, unit: int, constants: Constants) -> None:
     """Step 3d: others may now read the unit. It goes on training, but is judged no more."""
     state.units["is_learned"][unit] = True
     state.trainees["needed"][unit, ORIGINAL] = state.trainees["patience"][unit, ORIGINAL] = NEVER
-    pruning.begin(state, unit, settings.pruning)
-    _copy(state, unit, settings)
+    pruning.begin(state, unit, constants.pruning)
+    _copy(state, unit, constants)
 
 
-def _connect(state: State, unit: int, settings: Settings) -> None:
+def _connect(state: State, unit: int, constants: Constants) -> None:
     """Step 3e: add what has become known, with small random weights, and begin a new attempt."""
     (sources, weights), new = state.wiring(unit), unread(state, unit)
-    drawn = state.random().uniform(-settings.initial_weight, settings.initial_weight, len(new))
-    _attempt(state, unit, ORIGINAL, np.append(sources, new), np.append(weights, drawn), settings)
+    drawn = state.random().uniform(-constants.initial_weight, constants.initial_weight, len(new))
+    _attempt(state, unit, ORIGINAL, np.append(sources, new), np.append(weights, drawn), constants)
     state.units["dead_ends"][unit] = 0 if len(new) else state.units["dead_ends"][unit] + 1
     if not state.nodes["is_input"][new].all():
         _reorder(state)
 
 
-def _copy(state: State, unit: int, settings: Settings) -> None:
+def _copy(state: State, unit: int, constants: Constants) -> None:
     """Step 3f.i: start a copy that lacks some of the unit's sources, if any are left to try."""
     sources, weights = state.wiring(unit)
-    kept = _lacking(pruning.choose(state, unit, settings.pruning), sources)
-    _attempt(state, unit, COPY, sources[kept], weights[kept], settings)
+    kept = _lacking(pruning.choose(state, unit, constants.pruning), sources)
+    _attempt(state, unit, COPY, sources[kept], weights[kept], constants)
     state.trainees["is_live"][unit, COPY] = not kept.all()
 
 
-def _conclude_copy(state: State, unit: int, succeeded: bool, settings: Settings) -> None:
+def _conclude_copy(state: State, unit: int, succeeded: bool, constants: Constants) -> None:
     """Steps 3f.iii and 3f.iv: the copy takes the unit's place, or is dropped."""
     sources, weights = state.wiring(unit, COPY)
     before, _ = state.wiring(unit)
-    pruning.note(state, unit, before[_lacking(sources, before)], succeeded, settings.pruning)
+    pruning.note(state, unit, before[_lacking(sources, before)], succeeded, constants.pruning)
     if succeeded:
         _wire(state, unit, ORIGINAL, sources, weights)
-    _copy(state, unit, settings)
+    _copy(state, unit, constants)
 
 
 def _attempt(
-    state: State, unit: int, role: int, sources: Ints, weights: Floats, settings: Settings
+    state: State, unit: int, role: int, sources: Ints, weights: Floats, constants: Constants
 ) -> None:
     """Give a trainee its wiring, and start its counts from nothing."""
     _wire(state, unit, role, sources, weights)
     trainee, node = state.trainees[unit, role], state.nodes[state.units["node"][unit]]
     trainee["seen"] = trainee["streak"] = trainee["excused"] = 0
-    trainee["needed"] = settings.needed(len(sources))
-    trainee["patience"] = settings.patience(len(sources), node["is_number"])
+    trainee["needed"] = constants.needed(len(sources))
+    trainee["patience"] = constants.patience(len(sources), node["is_number"])
     trainee["is_live"] = True
 
 

@@ -7,7 +7,7 @@ and half as many after a failure. Either way the bias comes last.
 
 import numpy as np
 
-from manylayer.online.settings import Pruning
+from manylayer.online.constants import Pruning
 from manylayer.online.state import BIAS, State
 from manylayer.online.units import Ints
 

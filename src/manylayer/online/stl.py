@@ -16,10 +16,10 @@ import numpy as np
 
 from manylayer.graph.graph import Graph
 from manylayer.online import decisions
+from manylayer.online.constants import Constants
 from manylayer.online.conversion import to_graph
 from manylayer.online.features import Feature, LinearUnit
 from manylayer.online.feeding import BLOCK, feed
-from manylayer.online.settings import Settings
 from manylayer.online.state import BIAS, COPY, WINDOW, State
 from manylayer.online.vocabulary import Vocabulary
 from manylayer.progress import Progress
@@ -48,17 +48,17 @@ class Event(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Stream:
+class Stl:
     """A network that learns as observations arrive. These four fields are all that it has."""
 
-    settings: Settings
+    constants: Constants
     state: State
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     events: list[Event] = field(default_factory=list)
 
     @classmethod
-    def start(cls, settings: Settings | None = None, seed: int = 0) -> Self:
-        return cls(settings or Settings(), State.initial(seed))
+    def start(cls, constants: Constants | None = None, seed: int = 0) -> Self:
+        return cls(constants or Constants(), State.initial(seed))
 
     def observe(self, columns: Sequence[Column], targets: Collection[str]) -> None:
         """Take each row once, in order. The columns that are not `targets` are inputs."""
@@ -76,6 +76,10 @@ class Stream:
         """Take observations that the vocabulary has already laid out."""
         self._learn(cells)
         self._remember(cells)
+
+    def take_blank(self, rows: int) -> None:
+        """Observations that state nothing count all the same."""
+        self.take(np.full((len(self.state.nodes), rows), np.nan))
 
     def cycle(
         self,
@@ -162,7 +166,7 @@ class Stream:
 
     def _advance(self, cells: Floats, start: int, count: int) -> int:
         """Take observations up to the next decision, and make it."""
-        given = self.settings
+        given = self.constants
         steps = float(given.threshold_step), float(given.linear_step), bool(given.cap_step)
         taken, is_due = feed(self.state, cells, start, count, *steps, float(given.tolerance))
         if is_due:
@@ -185,7 +189,7 @@ class Stream:
         vocabulary.describe(state.nodes)
         for unit, index in enumerate(state.units["node"]):
             if unit >= old or state.nodes["is_number"][index] != was_number[index]:
-                decisions.create(state, unit, self.settings)
+                decisions.create(state, unit, self.constants)
                 self._record(unit, "created")
 
     def _remember(self, cells: Floats) -> None:

@@ -19,6 +19,9 @@ from manylayer.tables.column import Column, Field, Floats, Kind
 MOST_LABELS = 200
 """Each label is an input or a unit of its own, and the time to prune grows with their square."""
 
+TOO_MANY_LABELS = "too many labels"
+"""Why an input that has more is skipped."""
+
 MOST_DIGITS = 7
 """Places beyond this many significant digits are taken for noise."""
 

@@ -107,12 +107,17 @@ def columns_of(y: Any) -> list[Cells]:
     """Each column of targets or predictions, in its own type."""
     if nw.dependencies.is_into_dataframe(y):
         return [cells.to_numpy() for cells in nw.from_native(y, eager_only=True).iter_columns()]
-    array = np.asarray(y.toarray() if hasattr(y, "toarray") else y)  # sparse, or dense
-    if isinstance(y, Sequence) and array.dtype.kind == "U":
-        array = np.array(y, dtype=object)  # One text must not turn numbers and NaNs into text.
+    array = as_array(y)
     if array.ndim not in (1, 2):
         raise InputError("y must be one column, or a table of them. Give an array or a dataframe.")
     return [array] if array.ndim == 1 else list(array.T)
+
+
+def as_array(y: Any) -> Cells:
+    array = np.asarray(y.toarray() if hasattr(y, "toarray") else y)  # sparse, or dense
+    if isinstance(y, Sequence) and array.dtype.kind == "U":
+        return np.array(y, dtype=object)  # One text must not turn numbers and NaNs into text.
+    return array
 
 
 def is_known(cells: Cells) -> NDArray[np.bool_]:

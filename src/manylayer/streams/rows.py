@@ -98,7 +98,6 @@ def _text(name: str, cells: pl.Series) -> pl.Series:
     texts = as_text(cells).str.strip_chars()
     infinite = texts.cast(pl.Float64, strict=False).is_infinite().fill_null(False)
     if infinite.any():
-        doubt = f"Column {name!r} holds infinite numbers, which are read as blank."
-        warn(doubt)
+        warn(f"Column {name!r} holds infinite numbers, which are read as blank.")
     blank = infinite | (texts.str.len_bytes() == 0).fill_null(False)
     return texts.set(blank, None) if blank.any() else texts

@@ -3,12 +3,10 @@
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from manylayer.errors import warn
 from manylayer.graph.graph import Graph
-from manylayer.online.stl import Stream
-from manylayer.online.vocabulary import MOST_LABELS
+from manylayer.online.stl import Stl
+from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.rows import Rows
 from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
@@ -18,7 +16,7 @@ from manylayer.tables.reading import read_as
 
 @dataclass(slots=True, eq=False)
 class StlBlocks:
-    network: Stream
+    stl: Stl
     skipped: dict[str, str] = field(default_factory=dict)
     doubted: list[str] = field(default_factory=list)
     """The columns that have been warned about, since once is enough."""
@@ -26,28 +24,27 @@ class StlBlocks:
     def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
         names = (name for name in block.stated().cells if name not in self.skipped)
         if columns := [c for name in names if (c := self._read(block, name, name in targets))]:
-            self.network.observe(columns, targets)
+            self.stl.observe(columns, targets)
         elif len(block):
-            self.network.take(np.full((len(self.network.state.nodes), len(block)), np.nan))
-        for event in self.network.events:
+            self.stl.take_blank(len(block))
+        for event in self.stl.events:
             if event.kind == "learned":
                 listener.tell(News(event.observation, "learned", event.concept))
-        self.network.events.clear()  # There is no end to failures.
+        self.stl.events.clear()  # There is no end to failures.
         return len(block)
 
     def graph(self, rest: Rows, targets: list[str], listener: Listener) -> Graph:
         draft = deepcopy(self)
         draft.take(rest, targets, listener)
-        if not draft.network.vocabulary.concepts:
+        if not draft.stl.vocabulary.concepts:
             return Graph([], [], draft.skipped)
-        if unlearned := draft.network.unlearned:
-            doubt = f"STL has not learned {quoted(unlearned)} yet. It needs many more rows."
-            warn(doubt)
-        return draft.network.graph(skipped=draft.skipped)
+        if unlearned := draft.stl.unlearned:
+            warn(f"STL has not learned {quoted(unlearned)} yet. It needs many more rows.")
+        return draft.stl.graph(skipped=draft.skipped)
 
     def _read(self, block: Rows, name: str, is_target: bool) -> Column | None:
         """A column as the network has had it so far, or as what it seems if it is new."""
-        known = self.network.vocabulary.fields.get(name)
+        known = self.stl.vocabulary.fields.get(name)
         cells = block.cells[name]
         reading = read_as(known, cells) if known else block.infer(name, is_target=is_target)
         if isinstance(reading, Skipped) or reading.column.field.kind is Kind.DATE:
@@ -57,9 +54,8 @@ class StlBlocks:
                 )
             return None
         if len(reading.column.field.labels) > MOST_LABELS and not is_target:
-            self.skipped[name] = "too many labels"
-            doubt = f"Column {name!r} has over {MOST_LABELS} labels, so STL reads it no further."
-            warn(doubt)
+            self.skipped[name] = TOO_MANY_LABELS
+            warn(f"Column {name!r} has over {MOST_LABELS} labels, so STL reads it no further.")
             return None
         # A new label is no surprise to a learner.
         if reading.doubts and not reading.column.field.labels and name not in self.doubted:

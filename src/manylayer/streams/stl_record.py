@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from manylayer.graph.graph import in_order
 from manylayer.graph.validation import check_field
+from manylayer.online.constants import NEVER, Constants
 from manylayer.online.features import Feature
-from manylayer.online.settings import NEVER, Settings
 from manylayer.online.state import WINDOW, State
-from manylayer.online.stl import Stream
+from manylayer.online.stl import Stl
 from manylayer.online.vocabulary import Vocabulary
 from manylayer.streams.learner import BlockLearner
 from manylayer.streams.stl import StlBlocks
@@ -31,10 +31,10 @@ class Record(msgspec.Struct, forbid_unknown_fields=True):
 
 def packed(learner: BlockLearner) -> tuple[Record, dict[str, bytes]]:
     blocks = cast(StlBlocks, learner)
-    known = blocks.network.vocabulary
+    known = blocks.stl.vocabulary
     fields, concepts = list(known.fields.values()), sorted(known.concepts)
     record = Record(fields, concepts, list(known.nodes), blocks.skipped, blocks.doubted)
-    arrays = blocks.network.state._asdict()
+    arrays = blocks.stl.state._asdict()
     return record, {f"{name}.npy": _written(array) for name, array in arrays.items()}
 
 
@@ -52,7 +52,7 @@ def unpacked(content: msgspec.Raw, members: Mapping[str, bytes]) -> StlBlocks:
         raise ValueError("its arrays do not fit its columns")
     outputs = state.units["node"].tolist()
     in_order({str(node): map(str, state.wiring(unit)[0]) for unit, node in enumerate(outputs)})
-    return StlBlocks(Stream(Settings(), state, known), record.skipped, record.doubted)
+    return StlBlocks(Stl(Constants(), state, known), record.skipped, record.doubted)
 
 
 def _written(array: NDArray[Any]) -> bytes:

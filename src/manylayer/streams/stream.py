@@ -56,10 +56,10 @@ class Stream:
     def start(cls, brief: Brief) -> "Stream":
         if brief.learner == "frontier":
             return cls(brief, FrontierBlocks(brief.seed, brief.share))
-        from manylayer.online import stl
+        from manylayer.online.stl import Stl
         from manylayer.streams.stl import StlBlocks
 
-        return cls(brief, StlBlocks(stl.Stream.start(seed=brief.seed)))
+        return cls(brief, StlBlocks(Stl.start(seed=brief.seed)))
 
     @property
     def targets(self) -> list[str]:

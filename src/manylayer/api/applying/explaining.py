@@ -39,8 +39,7 @@ def explain_row(
         if name in cells or name in graph.concepts:
             changed[name] = _cell(fields[name], value, may_be_blank=name in graph.inputs)
         else:
-            doubt = f"No rule reads {name!r}, so setting it changes nothing."
-            warn(doubt)
+            warn(f"No rule reads {name!r}, so setting it changes nothing.")
     return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed)
 
 

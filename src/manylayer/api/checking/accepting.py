@@ -58,8 +58,7 @@ class Accepted:
             before = part.names[1 : part.names.index("column")]
         self._known, self._left = np.unique(np.concatenate(digests), return_counts=True)
         if before and not keys:
-            doubt = f"The accepted cells are matched by row. Give the keys {quoted(before)} again."
-            warn(doubt)
+            warn(f"The accepted cells are matched by row. Give the keys {quoted(before)} again.")
 
     def among(self, lines: Mapping[str, Stored]) -> list[bool]:
         """For each of the next lines, whether an earlier one excuses it."""

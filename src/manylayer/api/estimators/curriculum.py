@@ -6,9 +6,9 @@ from manylayer.api.estimators.learner import Learner, seed_of
 from manylayer.api.learning.curriculum import teach_curriculum
 from manylayer.api.learning.lesson import Lesson
 from manylayer.graph.graph import Graph
+from manylayer.online.constants import Constants
 from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Layers, plan_of
-from manylayer.online.settings import Settings
 
 
 class Curriculum(Learner):
@@ -77,7 +77,7 @@ class Curriculum(Learner):
             plan_of(lesson.targets if self.layers is None else self.layers),
             lesson,
             seed_of(self.random_state),
-            settings=Settings(
+            constants=Constants(
                 threshold_step=self.threshold_step,
                 linear_step=self.linear_step,
                 cap_step=self.cap_step,

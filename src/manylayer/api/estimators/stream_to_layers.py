@@ -14,8 +14,8 @@ from manylayer.api.learning.lesson import Lesson
 from manylayer.api.learning.stl import cycle, observe
 from manylayer.errors import InputError
 from manylayer.graph.graph import Graph
-from manylayer.online.settings import Pruning, Settings
-from manylayer.online.stl import Event, Stream
+from manylayer.online.constants import Constants, Pruning
+from manylayer.online.stl import Event, Stl
 from manylayer.tables.column import Column, Kind
 from manylayer.tables.table import Table, read_table
 
@@ -133,37 +133,37 @@ class StreamToLayers(IncrementalLearner):
         cells = None
         if hasattr(self, "_inputs") and set(self._inputs).issuperset(inputs):
             used = {name: value for name, value in inputs.items() if name not in self._skipped}
-            cells = self._stream.vocabulary.familiar(used, concepts)
+            cells = self._stl.vocabulary.familiar(used, concepts)
         if cells is None:
             self._observe_one(inputs, concepts)
         else:
-            self._stream.take(cells)
+            self._stl.take(cells)
         self._forget("_form")
         return self
 
     @property
     def unlearned_(self) -> list[str]:
-        return self._stream.unlearned
+        return self._stl.unlearned
 
     @property
     def events_(self) -> list[Event]:
-        return list(self._stream.events)
+        return list(self._stl.events)
 
     @property
     def n_connections_(self) -> int:
-        return self._stream.state.connections
+        return self._stl.state.connections
 
     @property
     def n_observations_(self) -> int:
-        return self._stream.state.observations
+        return self._stl.state.observations
 
     @cached_property
     def _graph(self) -> Graph:  # type: ignore[override]
-        return with_unstated(self._stream.graph(skipped=self._skipped), self._form.targets)
+        return with_unstated(self._stl.graph(skipped=self._skipped), self._form.targets)
 
     @cached_property
     def _form(self) -> Form:  # type: ignore[override]
-        known = self._stream.vocabulary
+        known = self._stl.vocabulary
         columns = [
             Column(f, np.empty(0)) for f in known.fields.values() if f.name in known.concepts
         ]
@@ -171,26 +171,28 @@ class StreamToLayers(IncrementalLearner):
         return Form(targets, Table.of(columns).to_native() if columns else np.empty((0, 0)))
 
     def _may_have_classes(self) -> bool:
-        known = self._stream.vocabulary
+        known = self._stl.vocabulary
         return any(known.fields[name].kind is not Kind.NUMBER for name in known.concepts)
 
     def _start(self) -> None:
-        settings = Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
-        self._stream = Stream.start(settings, seed_of(self.random_state))
+        constants = Constants(
+            **{field.name: getattr(self, field.name) for field in fields(Constants)}
+        )
+        self._stl = Stl.start(constants, seed_of(self.random_state))
         self._skipped: dict[str, str] = {}
 
     def _learn(self, lesson: Lesson) -> Graph:
         self._start()
-        graph = cycle(self._stream, lesson, shuffle=self.shuffle, limit=self.max_observations)
+        graph = cycle(self._stl, lesson, shuffle=self.shuffle, limit=self.max_observations)
         self._skipped = graph.skipped
         return graph
 
     def _observe(self, inputs: Table, concepts: Table, names: Sequence[str]) -> dict[str, Column]:
         """Take a batch, in which the inputs go by `names`."""
-        if not hasattr(self, "_stream"):
+        if not hasattr(self, "_stl"):
             self._start()
         self._forget()
-        return observe(self._stream, inputs, concepts, names, self._skipped)
+        return observe(self._stl, inputs, concepts, names, self._skipped)
 
     def _observe_one(self, inputs: Mapping[str, Any], concepts: Mapping[str, Any]) -> None:
         """Take an observation with something new in it, through the gate that all tables pass."""
@@ -213,7 +215,7 @@ class StreamToLayers(IncrementalLearner):
     def _target(self, name: str, given: Any, column: Column | None) -> Target:
         """How a column of `y` writes its values, with the labels that earlier batches held."""
         earlier = self._form.targets.get(name) if "_form" in vars(self) else None
-        labels, known = earlier.labels if earlier else {}, self._stream.vocabulary.fields.get(name)
+        labels, known = earlier.labels if earlier else {}, self._stl.vocabulary.fields.get(name)
         if column is None or known is None:
             return earlier or Target({}, is_whole=False)
         if known.kind is Kind.NUMBER:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from manylayer.api.learning.lesson import read_target
 from manylayer.errors import InputError
+from manylayer.samples.examples import as_array, columns_of
 from manylayer.tables.column import Column, Field, Kind
 from manylayer.tables.names import names_of
 from manylayer.tables.series import is_pandas, to_series
@@ -75,7 +76,7 @@ class Form:
         cells = [target.cells(columns[name]) for name, target in self.targets.items()]
         empty = self.empty
         if isinstance(empty, np.ndarray):
-            return _as_array(cells[0] if self.is_flat else cells, empty.dtype).T
+            return _as_numpy(cells[0] if self.is_flat else cells, empty.dtype).T
         if is_pandas(empty, "DataFrame"):
             arrays = dict(enumerate(map(_as_pandas, cells, empty.dtypes)))
             return type(empty)(arrays, index=index).set_axis(empty.columns, axis=1)
@@ -101,7 +102,7 @@ def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
     """`y`'s columns as they are, under those names, and `y` without its rows."""
     columns, frame = split(y), _frame(y)
     headers = [getattr(y, "name", None)] * len(columns) if frame is None else frame.columns
-    empty = _array(y)[:0].copy() if frame is None else frame.head(0).clone().to_native()
+    empty = as_array(y)[:0].copy() if frame is None else frame.head(0).clone().to_native()
     return dict(zip(_names(headers, inputs), columns, strict=True)), empty
 
 
@@ -109,23 +110,11 @@ def split(y: Any) -> list[Any]:
     """The columns of `y`, each in its own type."""
     if (frame := _frame(y)) is not None:
         return [column.to_native() for column in frame.iter_columns()]
-    if nw.dependencies.is_into_series(y):
-        return [y]
-    array = _array(y)
-    if array.ndim not in (1, 2):
-        raise InputError("y must be one column, or a table of them. Give an array or a dataframe.")
-    return [array] if array.ndim == 1 else list(array.T)
+    return [y] if nw.dependencies.is_into_series(y) else columns_of(y)
 
 
 def _frame(y: Any) -> nw.DataFrame[Any] | None:
     return nw.from_native(y, eager_only=True) if nw.dependencies.is_into_dataframe(y) else None
-
-
-def _array(y: Any) -> NDArray[Any]:
-    array = np.asarray(y.toarray() if hasattr(y, "toarray") else y)  # sparse, or dense
-    if isinstance(y, Sequence) and array.dtype.kind == "U":
-        return np.array(y, dtype=object)  # One text must not turn numbers and NaNs into text.
-    return array
 
 
 def _names(headers: Sequence[object], inputs: Collection[str]) -> list[str]:
@@ -144,7 +133,7 @@ def _names(headers: Sequence[object], inputs: Collection[str]) -> list[str]:
 # Each of these gives `y`'s own type if that can hold the cells, and else a wider one.
 
 
-def _as_array(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+def _as_numpy(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     objects = np.array(cells, dtype=object)
     if dtype.kind in "bUS" and None in objects.ravel().tolist():
         return objects

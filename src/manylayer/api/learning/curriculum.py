@@ -13,11 +13,11 @@ from manylayer.api.learning.stl import why_unfit
 from manylayer.api.listings.wording import counted
 from manylayer.errors import InputError, warn
 from manylayer.graph.graph import Graph
+from manylayer.online.constants import Constants
 from manylayer.online.conversion import to_graph
 from manylayer.online.curriculum import PAPER, Course, Limits, teach_layers
 from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Plan, resolve
-from manylayer.online.settings import Settings
 from manylayer.online.vocabulary import Vocabulary
 from manylayer.progress import Progress
 from manylayer.tables.names import quoted
@@ -34,7 +34,7 @@ def teach_curriculum(
     progress: Progress | None = None,
     time_limit: float | None = None,
     *,
-    settings: Settings = PAPER,
+    constants: Constants = PAPER,
     max_epochs: int | None = None,
     shuffle: bool = True,
     earlier: Iterable[LinearUnit] = (),
@@ -50,11 +50,10 @@ def teach_curriculum(
     order = rng.permutation(rows) if shuffle else np.arange(rows)
     shuffled = [column.take(order) for column in columns]
     with np.errstate(all="ignore"):  # Weights may diverge, and cells may be huge.
-        course = teach_layers(shuffled, plan, settings, limits, rng, earlier, progress)
+        course = teach_layers(shuffled, plan, constants, limits, rng, earlier, progress)
     if course.unlearned:
         spent = "the time limit" if limits.is_late else counted(limits.epochs, "epoch")
-        message = f"Within {spent}, the curriculum did not learn {quoted(course.unlearned)}."
-        warn(message)
+        warn(f"Within {spent}, the curriculum did not learn {quoted(course.unlearned)}.")
     return to_graph(course.units, columns, skipped), course
 
 

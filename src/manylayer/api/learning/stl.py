@@ -10,8 +10,8 @@ import numpy as np
 from manylayer.api.learning.lesson import Lesson, cannot_learn
 from manylayer.errors import InputError, InputWarning, warn
 from manylayer.graph.graph import Graph
-from manylayer.online.stl import Stream
-from manylayer.online.vocabulary import MOST_LABELS
+from manylayer.online.stl import Stl
+from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
 from manylayer.progress import Progress
 from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
 from manylayer.tables.names import quoted
@@ -19,7 +19,7 @@ from manylayer.tables.table import Table
 
 
 def cycle(
-    stream: Stream,
+    stl: Stl,
     lesson: Lesson,
     *,
     shuffle: bool = True,
@@ -37,19 +37,19 @@ def cycle(
     }
     columns = [column for column in lesson.columns if column.name not in unfit]
     rows = len(columns[0].values)
-    order = stream.state.random().permutation(rows) if shuffle else np.arange(rows)
+    order = stl.state.random().permutation(rows) if shuffle else np.arange(rows)
     shuffled = [column.take(order) for column in columns]
-    stream.cycle(shuffled, lesson.targets, limit, progress, time_limit)
-    after = f"After {stream.state.observations:,} observations"
-    if stream.unlearned:
-        warn(f"{after}, STL has not learned {quoted(stream.unlearned)}.")
-    elif limit is None and not stream.is_settled:
+    stl.cycle(shuffled, lesson.targets, limit, progress, time_limit)
+    after = f"After {stl.state.observations:,} observations"
+    if stl.unlearned:
+        warn(f"{after}, STL has not learned {quoted(stl.unlearned)}.")
+    elif limit is None and not stl.is_settled:
         warn(f"{after}, STL has learned every concept but has not finished pruning.")
-    return stream.graph(columns, lesson.skipped | unfit)
+    return stl.graph(columns, lesson.skipped | unfit)
 
 
 def observe(
-    stream: Stream, inputs: Table, concepts: Table, names: Sequence[str], skipped: dict[str, str]
+    stl: Stl, inputs: Table, concepts: Table, names: Sequence[str], skipped: dict[str, str]
 ) -> dict[str, Column]:
     """Take a batch in which the inputs go by `names`, and return its columns as they were read.
 
@@ -61,7 +61,7 @@ def observe(
     places += [(concepts, name, name) for name in concepts.names]
     columns = {}
     for table, header, name in places:
-        if name in skipped or (column := _read(stream, table, header, name)) == EMPTY:
+        if name in skipped or (column := _read(stl, table, header, name)) == EMPTY:
             continue
         if isinstance(column, Column):
             columns[name] = column
@@ -70,16 +70,15 @@ def observe(
         else:
             skipped[name] = column.reason
     if columns:
-        stream.observe(list(columns.values()), concepts.names)
-    else:  # An observation that states nothing counts all the same.
-        rows = max(inputs.rows, concepts.rows) if places else 1
-        stream.take(np.full((len(stream.state.nodes), rows), np.nan))
+        stl.observe(list(columns.values()), concepts.names)
+    else:
+        stl.take_blank(max(inputs.rows, concepts.rows) if places else 1)
     return columns
 
 
-def _read(stream: Stream, table: Table, name: str, known_as: str) -> Column | Skipped:
+def _read(stl: Stl, table: Table, name: str, known_as: str) -> Column | Skipped:
     """Read a column as the stream has had it so far, or as what it seems if it is new."""
-    if field := stream.vocabulary.fields.get(known_as):
+    if field := stl.vocabulary.fields.get(known_as):
         with warnings.catch_warnings():
             # A new label is no surprise to a learner.
             warnings.filterwarnings("ignore", ".*the model has not seen", InputWarning)
@@ -94,4 +93,4 @@ def _read(stream: Stream, table: Table, name: str, known_as: str) -> Column | Sk
 def why_unfit(column: Column) -> str | None:
     if column.field.kind is Kind.DATE:
         return A_DATE.reason
-    return "too many labels" if len(column.field.labels) > MOST_LABELS else None
+    return TOO_MANY_LABELS if len(column.field.labels) > MOST_LABELS else None

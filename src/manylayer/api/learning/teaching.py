@@ -92,9 +92,9 @@ def teach(
         raise InputError(f"The {learner} learner cannot find its own targets. Name at least one.")
     if learner == "stl":
         from manylayer.api.learning.stl import cycle
-        from manylayer.online.stl import Stream
+        from manylayer.online.stl import Stl
 
-        return cycle(Stream.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
+        return cycle(Stl.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
     graph = solve(lesson, seed, progress, time_limit, workers)
     warn_unmet(graph, lesson.knowledge)
     return graph

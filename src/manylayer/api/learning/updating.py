@@ -163,8 +163,7 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
     learned = {n: _unaliased(c, copies) for n, c in fresh.concepts.items() if n not in given}
     for name in [n for n in learned if n in old.inputs and learned[n].status is Status.UNLEARNED]:
         del learned[name]
-        doubt = f"Nothing predicts {name!r} better than a constant, so it stays an input."
-        warn(doubt)
+        warn(f"Nothing predicts {name!r} better than a constant, so it stays an input.")
     concepts = old.concepts | copies | learned
     inputs = [f for name, f in (old.inputs | fresh.inputs).items() if name not in concepts]
     unused = copies.keys() - Graph(inputs, concepts.values()).upstream(learned)

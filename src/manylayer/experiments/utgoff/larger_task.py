@@ -8,7 +8,7 @@ from manylayer.datasets import Dataset, cards, combined
 from manylayer.experiments.experiment import Bench, Finding, Plot, Results
 from manylayer.experiments.plots import Diagram
 from manylayer.experiments.utgoff import streams, trials
-from manylayer.online.settings import Settings
+from manylayer.online.constants import Constants
 
 ROWS, QUICK_ROWS = 20_000, 400
 CAP, QUICK_CAP = 200_000_000, 300_000
@@ -19,10 +19,10 @@ SEEDS = 3
 
 def run(bench: Bench) -> Results:
     rows, cap = (QUICK_ROWS, QUICK_CAP) if bench.quick else (ROWS, CAP)
-    settings, trial = streams.settings_for(bench), partial(_stream, rows, cap)
-    single = bench.repeat("One at a time", partial(trial, settings), SEEDS)
+    constants, trial = streams.constants_for(bench), partial(_stream, rows, cap)
+    single = bench.repeat("One at a time", partial(trial, constants), SEEDS)
     several = bench.repeat(
-        "Randomized", partial(trial, replace(settings, pruning="randomized")), SEEDS
+        "Randomized", partial(trial, replace(constants, pruning="randomized")), SEEDS
     )
     frontier = bench.repeat(trials.FRONTIER, partial(_frontier, rows), SEEDS)
     parents = (
@@ -47,8 +47,8 @@ def _draws(rows: int, seed: int) -> tuple[Dataset, Dataset]:
     return combined(rows, seed=seed), combined(rows, seed=seed + 1000)
 
 
-def _stream(rows: int, cap: int, settings: Settings, seed: int) -> streams.StreamTrial:
-    return streams.stream_trial(*_draws(rows, seed), settings, seed, cap)
+def _stream(rows: int, cap: int, constants: Constants, seed: int) -> streams.StreamTrial:
+    return streams.stream_trial(*_draws(rows, seed), constants, seed, cap)
 
 
 def _frontier(rows: int, seed: int) -> trials.Trial:

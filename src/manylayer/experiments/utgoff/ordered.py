@@ -13,14 +13,14 @@ from manylayer.experiments.experiment import Bench, Finding, Plot, Results
 from manylayer.experiments.plots import Diagram
 from manylayer.experiments.utgoff import streams, trials
 from manylayer.graph.graph import Graph
-from manylayer.online.settings import Settings
-from manylayer.online.stl import Stream
+from manylayer.online.constants import Constants
+from manylayer.online.stl import Stl
 
 
 def run(bench: Bench) -> Results:
-    deck, settings = cards(), streams.settings_for(bench)
-    ordered = bench.repeat("Ordered", partial(_ordered_trial, deck, settings))
-    unordered = bench.repeat("Unordered", partial(streams.stream_trial, deck, deck, settings))
+    deck, constants = cards(), streams.constants_for(bench)
+    ordered = bench.repeat("Ordered", partial(_ordered_trial, deck, constants))
+    unordered = bench.repeat("Unordered", partial(streams.stream_trial, deck, deck, constants))
     frontier = bench.repeat(trials.FRONTIER, trials.frontier_on_cards)
     findings = {
         "STL, a layer at a time": _findings(ordered, "far fewer"),
@@ -35,20 +35,20 @@ def run(bench: Bench) -> Results:
     return Results(findings, plots)
 
 
-def _ordered_trial(deck: Dataset, settings: Settings, seed: int) -> streams.StreamTrial:
-    stream, lesson = Stream.start(settings, seed), trials.lesson_of(trials.shuffled(deck, seed))
+def _ordered_trial(deck: Dataset, constants: Constants, seed: int) -> streams.StreamTrial:
+    stl, lesson = Stl.start(constants, seed), trials.lesson_of(trials.shuffled(deck, seed))
 
     def teach() -> Graph:
         stated = list(deck.inputs)
         for layer in deck.curriculum:
             stated += layer
             columns = [column for column in lesson.columns if column.name in stated]
-            stream.observe(columns, lesson.targets)
-            while stream.unlearned and not stream.is_settled:
-                stream.observe(columns, lesson.targets)
-        return cycle(stream, lesson, shuffle=False)
+            stl.observe(columns, lesson.targets)
+            while stl.unlearned and not stl.is_settled:
+                stl.observe(columns, lesson.targets)
+        return cycle(stl, lesson, shuffle=False)
 
-    return streams.StreamTrial.of(stream, *trials.timed(teach), deck)
+    return streams.StreamTrial.of(stl, *trials.timed(teach), deck)
 
 
 def _findings(runs: Sequence[streams.StreamTrial], paper: str = "") -> list[Finding]:

@@ -37,12 +37,12 @@ def run_reduced(bench: Bench) -> Results:
 
 
 def _run(bench: Bench, deck: Dataset, paper: Published, frontier: list[trials.Trial]) -> Results:
-    settings, trial = streams.settings_for(bench), partial(streams.stream_trial, deck, deck)
+    constants, trial = streams.constants_for(bench), partial(streams.stream_trial, deck, deck)
     limit = paper.observations // (100 if bench.quick else 1)
-    pruned = bench.repeat("STL", partial(trial, settings))
-    unpruned = bench.repeat("No pruning", partial(trial, replace(settings, pruning=None)))
+    pruned = bench.repeat("STL", partial(trial, constants))
+    unpruned = bench.repeat("No pruning", partial(trial, replace(constants, pruning=None)))
     uncapped = bench.repeat(
-        "Step 0.1", partial(trial, replace(settings, cap_step=False), limit=limit)
+        "Step 0.1", partial(trial, replace(constants, cap_step=False), limit=limit)
     )
     findings = {
         "STL": [

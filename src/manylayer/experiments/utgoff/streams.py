@@ -10,9 +10,9 @@ from manylayer.experiments.experiment import Bench, Finding
 from manylayer.experiments.plots import Chart, Curve
 from manylayer.experiments.utgoff.trials import Trial, lesson_of, timed, unit_errors
 from manylayer.graph.graph import Graph
+from manylayer.online.constants import Constants
 from manylayer.online.features import LinearUnit
-from manylayer.online.settings import Settings
-from manylayer.online.stl import Event, Stream
+from manylayer.online.stl import Event, Stl
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class StreamTrial(Trial):
     is_settled: bool
 
     @classmethod
-    def of(cls, stream: Stream, graph: Graph, seconds: float, test: Dataset) -> Self:
-        units, history = stream.units(), (stream.events, stream.unlearned, stream.is_settled)
+    def of(cls, stl: Stl, graph: Graph, seconds: float, test: Dataset) -> Self:
+        units, history = stl.units(), (stl.events, stl.unlearned, stl.is_settled)
         return cls(graph, unit_errors(units, test), seconds, units, *history)
 
     @property
@@ -43,18 +43,18 @@ class StreamTrial(Trial):
         return self.events[-1].observation if self.is_settled and not self.unlearned else None
 
 
-def settings_for(bench: Bench) -> Settings:
+def constants_for(bench: Bench) -> Constants:
     """The paper's constants, but that in a quick run a unit is given up on far sooner."""
-    paper = Settings()
+    paper = Constants()
     return replace(paper, threshold_epsilon=0.02, linear_epsilon=0.5) if bench.quick else paper
 
 
 def stream_trial(
-    train: Dataset, test: Dataset, settings: Settings, seed: int, limit: int | None = None
+    train: Dataset, test: Dataset, constants: Constants, seed: int, limit: int | None = None
 ) -> StreamTrial:
     """Go round `train`, shuffled once, until the network settles or for `limit` observations."""
-    stream, lesson = Stream.start(settings, seed), lesson_of(train)
-    return StreamTrial.of(stream, *timed(lambda: cycle(stream, lesson, limit=limit)), test)
+    stl, lesson = Stl.start(constants, seed), lesson_of(train)
+    return StreamTrial.of(stl, *timed(lambda: cycle(stl, lesson, limit=limit)), test)
 
 
 def connections(trials: Sequence[StreamTrial], paper: str = "") -> Finding:

@@ -11,7 +11,7 @@ from manylayer.experiments.baselines import HigherOrder, Tiling, Upstart
 from manylayer.experiments.experiment import Bench, Finding, Plot, Results
 from manylayer.experiments.plots import Chart, Curve, Diagram
 from manylayer.experiments.utgoff import streams, trials
-from manylayer.online.settings import Settings
+from manylayer.online.constants import Constants
 
 TARGET = "two_clumps"
 ROWS = 600
@@ -30,9 +30,9 @@ def rings(rows: int, seed: int) -> tuple[Dataset, Dataset]:
 
 
 def run_pruning(bench: Bench) -> Results:
-    settings = streams.settings_for(bench)
-    single = bench.repeat("One at a time", partial(_stream, settings))
-    several = bench.repeat("Randomized", partial(_stream, replace(settings, pruning="randomized")))
+    constants = streams.constants_for(bench)
+    single = bench.repeat("One at a time", partial(_stream, constants))
+    several = bench.repeat("Randomized", partial(_stream, replace(constants, pruning="randomized")))
     frontier = bench.repeat(trials.FRONTIER, _frontier)
     ratios = [
         one.pruned_at / other.pruned_at if one.pruned_at and other.pruned_at else None
@@ -66,7 +66,7 @@ def run_pruning(bench: Bench) -> Results:
 def run_accuracy(bench: Bench) -> Results:
     sizes = QUICK_SIZES if bench.quick else SIZES
     with_edges: dict[str, Errors] = {
-        "STL": partial(_stream_errors, streams.settings_for(bench)),
+        "STL": partial(_stream_errors, streams.constants_for(bench)),
         trials.FRONTIER: _frontier_errors,
     }
     without_edges: dict[str, Errors] = {
@@ -92,8 +92,8 @@ def run_accuracy(bench: Bench) -> Results:
     return Results(findings, {"curves": chart})
 
 
-def _stream(settings: Settings, seed: int) -> streams.StreamTrial:
-    return streams.stream_trial(*rings(ROWS, seed), settings, seed)
+def _stream(constants: Constants, seed: int) -> streams.StreamTrial:
+    return streams.stream_trial(*rings(ROWS, seed), constants, seed)
 
 
 def _frontier(seed: int) -> trials.Trial:
@@ -124,8 +124,8 @@ def _accuracies(errors: Errors, sizes: Sequence[int], has_edges: bool, seed: int
     ]
 
 
-def _stream_errors(settings: Settings, train: Dataset, test: Dataset, seed: int) -> int:
-    return streams.stream_trial(train, test, settings, seed).errors[TARGET]
+def _stream_errors(constants: Constants, train: Dataset, test: Dataset, seed: int) -> int:
+    return streams.stream_trial(train, test, constants, seed).errors[TARGET]
 
 
 def _frontier_errors(train: Dataset, test: Dataset, seed: int) -> int:

@@ -15,7 +15,7 @@ NEVER = 2**62
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class Constants:
     """`manylayer.StreamToLayers` describes each of these."""
 
     pruning: Pruning = "single"
