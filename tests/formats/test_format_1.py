@@ -166,7 +166,7 @@ def test_the_frontier_checkpoint_keeps_its_rules_and_rows():
 
 
 def test_the_stl_checkpoint_keeps_its_units():
-    network = opened("stl").learner.network
+    network = opened("stl").learner.stl
     assert (network.state.observations, network.unlearned) == (16_384, [])
     weights = {str(unit.feature): unit.weights for unit in network.units()}
     assert {str(source): round(w) for source, w in weights["sum"].items() if round(w)} == {
