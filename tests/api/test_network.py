@@ -152,3 +152,25 @@ def test_a_warning_points_at_the_line_that_called(tmp_path):
     with pytest.warns(InputWarning) as doubts:
         manylayer.learn(path, "b").predict(path)
     assert [doubt.filename for doubt in doubts] == [__file__] * 4
+
+
+def test_an_argument_of_the_wrong_type_is_named(network, orders):
+    with pytest.raises(InputError, match="to_sql takes the name of a database table, such as"):
+        network.to_sql(orders)
+    with pytest.raises(InputError, match="The changes must be a dict of values, such as"):
+        network.explain(orders, 1, changes=[("net", 1)])
+    with pytest.raises(InputError, match="The tolerance is None. Give a finite number"):
+        network.check(orders, tolerance=None)
+    with pytest.raises(InputError, match="more than 0 seconds, not '3'"):
+        manylayer.learn(orders, time_limit="3")
+
+
+def test_none_names_no_keys(network, orders):
+    assert network.check(orders, keys=None).equals(network.check(orders))
+    assert network.to_sql(keys=None) == network.to_sql()
+
+
+def test_scores_keep_their_types_where_they_are_blank_throughout(network, orders):
+    scores = network.evaluate(orders.select(*network.inputs, "delivery_days"))
+    assert scores.select("exceptions", "f1").rows() == [(None, None)]
+    assert scores.schema == network.evaluate(orders).schema

@@ -7,6 +7,7 @@ from manylayer.api.applying.dataframes import like
 from manylayer.api.applying.explaining import explain_row, steps_frame
 from manylayer.api.applying.predicting import Predictions, evaluate_table, scores_frame
 from manylayer.api.checking.audit import Audit
+from manylayer.api.learning.options import listed
 from manylayer.api.learning.settings import SettingsSource, read_settings
 from manylayer.api.listings.rules import headline, listing
 from manylayer.errors import InputError
@@ -105,7 +106,7 @@ class Network:
             every concept is a number; the `rule`; and any `suspect`, an input whose new value
             would mend several rules at once.
         """
-        lines = Audit(self._graph, keys, tolerance, accept).lines(table)
+        lines = Audit(self._graph, listed(keys), tolerance, accept).lines(table)
         return like(table, Table.join(lines).to_native())
 
     def explain(
@@ -130,7 +131,9 @@ class Network:
             text, and where they apply: a statistical term's `share`, the value `before` the
             changes, a `recorded` cell that differs, the `rule`, and a `note` such as the band.
         """
-        steps = explain_row(self._graph, table, row, targets, changes or {})
+        if not isinstance(changes, Mapping | None):
+            raise InputError("The changes must be a dict of values, such as {'net': 120}.")
+        steps = explain_row(self._graph, table, row, listed(targets), changes or {})
         return like(table, steps_frame(steps))
 
     def update(
@@ -234,10 +237,10 @@ class Network:
         """
         from manylayer.export.sql.query import to_sql
 
-        keys = [keys] if isinstance(keys, str) else keys
-        return to_sql(
-            self._graph, table, dialect, checks=checks, keys=keys, guard_overflow=guard_overflow
-        )
+        if not isinstance(table, str):
+            raise InputError("to_sql takes the name of a database table, such as 'shop.orders'.")
+        options = {"checks": checks, "guard_overflow": guard_overflow}
+        return to_sql(self._graph, table, str(dialect), keys=listed(keys), **options)
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as readable JSON, whole or not at all."""

@@ -43,7 +43,7 @@ class StlBlocks:
         return draft.stl.graph(skipped=draft.skipped)
 
     def _read(self, block: Rows, name: str, is_target: bool) -> Column | None:
-        """A column as the network has had it so far, or as what it seems if it is new."""
+        """A column as STL has had it so far, or as what it seems if it is new."""
         known = self.stl.vocabulary.fields.get(name)
         cells = block.cells[name]
         reading = read_as(known, cells) if known else block.infer(name, is_target=is_target)

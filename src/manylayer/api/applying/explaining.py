@@ -6,7 +6,6 @@ from numbers import Integral
 
 import polars as pl
 
-from manylayer.api.learning.options import listed
 from manylayer.api.listings.wording import counted
 from manylayer.api.parts.passes import named_for, parts_of
 from manylayer.errors import InputError, InputWarning, warn
@@ -27,7 +26,7 @@ def explain_row(
     table, at = _part_with(source, row)
     table = named_for(graph, table)
     wanted = names.match(
-        map(graph.own_name, listed(targets)), list(graph.concepts), owner="model", noun="concept"
+        map(graph.own_name, targets), list(graph.concepts), owner="model", noun="concept"
     )
     fields = graph.fields
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]

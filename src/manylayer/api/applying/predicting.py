@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import astuple, fields
+from typing import Any
 
 import polars as pl
 
@@ -65,8 +66,8 @@ def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
 
 def scores_frame(evaluations: list[Evaluation]) -> pl.DataFrame:
     """One row for each concept. A column has its type even if it is blank throughout."""
-    schema = {field.name: field.type for field in fields(Evaluation)} | {"metric": str}
-    return pl.DataFrame(list(map(astuple, evaluations)), schema, orient="row")
+    schema: dict[str, Any] = {field.name: field.type for field in fields(Evaluation)}
+    return pl.DataFrame(list(map(astuple, evaluations)), schema | {"metric": str}, orient="row")
 
 
 def classes_of(concept: Concept) -> Column:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
+from typing import SupportsFloat
 
 import polars as pl
 
@@ -47,8 +48,8 @@ class Audit:
         self, graph: Graph, keys: Iterable[str] = (), tolerance: float = 0.0, accept: object = None
     ) -> None:
         """`accept` holds the lines of an earlier check."""
-        if not 0 <= tolerance < math.inf:
-            raise InputError(f"The tolerance is {tolerance}. Give a finite number, 0 or more.")
+        if not (isinstance(tolerance, SupportsFloat) and 0 <= tolerance < math.inf):
+            raise InputError(f"The tolerance is {tolerance!r}. Give a finite number, 0 or more.")
         self.graph, self._patterns, self._tolerance, self._accept = graph, keys, tolerance, accept
         self.keys: list[str] = []
         self.rows = self.doubted_cells = self.doubted_rows = 0

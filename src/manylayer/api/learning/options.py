@@ -1,7 +1,7 @@
 """The options that every way of learning takes, checked on their way in."""
 
 from collections.abc import Iterable
-from typing import TypeAlias
+from typing import SupportsFloat, TypeAlias
 
 import numpy as np
 
@@ -19,8 +19,8 @@ def check_seed(seed: int) -> None:
 
 
 def check_time_limit(time_limit: float | None) -> None:
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"The time limit must be more than 0 seconds, not {time_limit}.")
+    if time_limit is not None and not (isinstance(time_limit, SupportsFloat) and time_limit > 0):
+        raise InputError(f"The time limit must be more than 0 seconds, not {time_limit!r}.")
 
 
 def listed(patterns: Patterns) -> list[str]:

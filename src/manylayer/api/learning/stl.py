@@ -77,7 +77,7 @@ def observe(
 
 
 def _read(stl: Stl, table: Table, name: str, known_as: str) -> Column | Skipped:
-    """Read a column as the stream has had it so far, or as what it seems if it is new."""
+    """Read a column as STL has had it so far, or as what it seems if it is new."""
     if field := stl.vocabulary.fields.get(known_as):
         with warnings.catch_warnings():
             # A new label is no surprise to a learner.
