@@ -38,7 +38,7 @@ def _section(parameter: Any) -> str:
 
 def _row(parameter: Any, ctx: Any) -> tuple[str, str]:
     if _is_argument(parameter):
-        return parameter.metavar, parameter.help
+        return parameter.metavar, parameter.help or ""  # An old Typer on a new Click loses it.
     names, _ = parameter.get_help_record(ctx)
     if parameter.required:
         return names, f"{parameter.help} Required."
