@@ -88,6 +88,15 @@ def test_a_model_reads_day_counts_as_dates_and_says_so(cells):
     assert spell(column).to_list() == [datetime(2024, 1, 31), datetime(2024, 2, 1, 12)]
 
 
+@pytest.mark.parametrize("name", ["date", "Order Date", "shipDate", "paid_on"])
+def test_day_counts_under_a_name_for_dates_are_pointed_out(saved, name):
+    table = read_table(saved(f"{name},salary,days,day\n45322,45322,45322,7\n"))
+    with pytest.warns(InputWarning, match='such as 45322. If .* give the column kind = "date"'):
+        assert table.infer(name).field.kind is Kind.NUMBER
+    assert [table.infer(other).values[0] for other in table.names[1:]] == [45322, 45322, 7]
+    assert table.to_native().row(0) == (45322, 45322, 45322, 7)
+
+
 @pytest.mark.filterwarnings("ignore::manylayer.InputWarning")
 @pytest.mark.parametrize(
     ("kind", "cells"),

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.cells.dates import seem_dates, seem_versions
+from manylayer.tables.cells.dates import seem_dates, seem_day_counts, seem_versions
 from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.cells.labels import usual_spellings
 from manylayer.tables.cells.notation import DAY_FIRST
@@ -66,7 +66,7 @@ def infer(
     if field.kind is Kind.NUMBER and are_codes(series, values):
         cells = Cells.of(series)
         return (_from_text if _padding_slip(cells) else _category)(name, cells, origin, keep)
-    return Reading(finite_column(field, values, origin))
+    return Reading(finite_column(field, values, origin), tuple(_day_count_doubts(name, values)))
 
 
 def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading | Skipped:
@@ -105,7 +105,7 @@ def typed(column: Stored) -> pl.Series:
         reading = infer(column.name, column.cells, Origin(notation=column.notation))
     except InputError:  # no model can use an infinite number, but a dataframe can hold it
         return column.cells.cast(pl.Float64, strict=False)
-    if isinstance(reading, Skipped) or reading.doubts:
+    if isinstance(reading, Skipped) or any(one.topic != "counted" for one in reading.doubts):
         return column.cells.replace("", None)
     if [str(word).lower() for word in reading.column.field.spelling] == ["false", "true"]:
         return pl.Series(reading.column.values, nan_to_null=True).cast(pl.Boolean)
@@ -136,6 +136,7 @@ def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading |
             return _category(name, cells, origin, keep)
         cure = f"If these are codes, {_declare(Kind.CATEGORY)}."
         doubts.append(Doubt("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}"))
+    doubts += _day_count_doubts(name, numbers)
     return reading_of(_numeric_field(name, numbers), cells, numbers, origin, doubts)
 
 
@@ -181,6 +182,16 @@ def _flags(name: str, cells: Cells, words: pl.Series, origin: Origin) -> Reading
         return None
     field = Field(name, Kind.FLAG, spelling=spelling)
     return reading_of(field, cells, values, origin)
+
+
+def _day_count_doubts(name: str, values: Floats) -> list[Doubt]:
+    if not seem_day_counts(name, values):
+        return []
+    doubt = (
+        f"Column {name!r} is read as numbers, such as {np.nanmin(values):.15g}. If those are a "
+        f"spreadsheet's dates, {_declare(Kind.DATE)}."
+    )
+    return [Doubt("counted", doubt)]
 
 
 def _padding_slip(cells: Cells) -> str | None:

@@ -1,5 +1,7 @@
 """Dates and times as days since 1970-01-01. One with a time zone counts as its instant in UTC."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -12,7 +14,8 @@ VERSION = r"^(?:[1-9]?\d|\d{4})\.[1-9]?\d\.[1-9]?\d$"
 
 _LEAST_DAYS = 10
 _MILLISECONDS_A_DAY = 86_400_000
-_SPREADSHEET_1970 = 25_569
+_SPREADSHEET_1970, _DAY_COUNTS = 25_569, range(20_000, 80_000)
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day)(?![a-z])|[_ ](?:on|at)$)|Date")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
     name[:letters]: f"{number:02}"
@@ -72,9 +75,17 @@ def seem_versions(dates: pl.Series) -> bool:
     return dates.str.extract(r"^(?:\d{4}\.\d+\.)?(\d+)").n_unique() < _LEAST_DAYS
 
 
+def seem_day_counts(name: str, numbers: Floats) -> bool:
+    """Whether a column is named like a date, and its numbers are all a spreadsheet's days."""
+    if not _DATE_NAME.search(name):
+        return False
+    return not ((numbers < _DAY_COUNTS.start) | (numbers >= _DAY_COUNTS.stop)).any()
+
+
 def counted_dates(numbers: Floats) -> Floats:
     """Read numbers as 20241231, or as a spreadsheet's count of days from 1954 to 2119."""
-    days = np.where((numbers >= 20_000) & (numbers < 80_000), numbers - _SPREADSHEET_1970, np.nan)
+    is_count = (numbers >= _DAY_COUNTS.start) & (numbers < _DAY_COUNTS.stop)
+    days = np.where(is_count, numbers - _SPREADSHEET_1970, np.nan)
     packed = np.flatnonzero((numbers >= 1e7) & (numbers < 3e7) & (numbers == np.floor(numbers)))
     texts = pl.Series(numbers[packed].astype(np.int64)).cast(pl.String)
     days[packed] = days_of(texts.str.to_date("%Y%m%d", strict=False))
