@@ -12,7 +12,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from manylayer.frontier.layers.fits import Fits
-from manylayer.frontier.layers.rewiring import children_of, reads
+from manylayer.frontier.layers.links import children_of, reads
 from manylayer.frontier.unit import Unit
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 
 from manylayer.frontier.confidence import is_close
 from manylayer.frontier.layers.fits import Fits
-from manylayer.frontier.layers.rewiring import reads
+from manylayer.frontier.layers.links import reads
 from manylayer.frontier.unit import Unit, unexplained_bits
 
 MOST_CHANGES, FEW_PARENTS = 8, 4
