@@ -70,3 +70,13 @@ def test_a_row_counter_is_known_in_a_sample_of_a_long_table():
     count = np.arange(60_000)
     network = manylayer.learn({"n": count, "early": count < 20_000, "a": inputs(60_000)["a"]})
     assert network.concepts == {}
+
+
+def test_a_part_that_is_seldom_there_does_not_state_its_sum_twice():
+    rng = np.random.default_rng(0)
+    table = {name: rng.integers(0, 90, 1500) for name in ("crew", "traffic")}
+    table["storm"] = rng.integers(1, 300, 1500) * (rng.random(1500) < 0.015)
+    table["planned"] = rng.integers(60, 400, 1500)
+    table["flown"] = sum(table.values())
+    (concept,) = manylayer.learn(table).concepts.values()
+    assert concept["rule"] == "crew + traffic + storm + planned"

@@ -38,6 +38,26 @@ def test_wrong_cells_in_a_parent_do_not_flatten_its_children():
     assert {name: (c["rule"], c["layer"]) for name, c in concepts.items()} == RULES
 
 
+def test_a_wild_cell_in_a_small_table_does_not_turn_its_layers_round():
+    table = inputs(160)
+    gross = table["c"] * table["price"]
+    net = gross + table["a"]
+    gross[gross.argsort()[120]] *= 10
+    net[17] += 100
+    concepts = learned(table, gross=gross, net=net)
+    assert (concepts["gross"]["rule"], concepts["net"]["rule"]) == ("c * price", "a + gross")
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_labels_that_can_each_be_told_from_the_others_are_put_in_some_order(seed):
+    rng = np.random.default_rng(seed)
+    shown = rng.random((150, 5)) < [0.8, 0.5, 0.5, 0.45, 0.3]
+    main = np.array(list("abcde"))[(rng.random((150, 5)) * shown).argmax(axis=1)]
+    table = {f"has_{name}": column for name, column in zip("abcde", shown.T, strict=True)}
+    concepts = manylayer.learn(table | {"count": shown.sum(axis=1), "main": main}, "has_*").concepts
+    assert [concept["status"] for concept in concepts.values()].count("exact") == 1
+
+
 def test_of_three_columns_that_add_up_the_total_is_the_derived_one():
     table = inputs()
     part = np.random.default_rng(1).uniform(0, 500, 400).round(2)

@@ -20,6 +20,7 @@ WIDE, WIDE_FOR_CLASSES = 128, 64
 """Of more columns than this, only a shortlist is searched."""
 
 SURVEYED_ROWS = 900
+SOUND_SHARE = 0.8
 LEAST_FAMILY, MOST_FAMILY = 3, 256
 
 LEAST_ERRORS, MOST_ERRORS, RIGHT_TO_WRONG = 40, 200, 8
@@ -114,9 +115,17 @@ class Task:
 
     def sample(self, size: int, among: Mask | None = None) -> Ints:
         """Seeded rows that take the target's values in turn, so that no value crowds out others."""
-        eligible = self.target.known if among is None else self.target.known & among
+        eligible = self._sound if among is None else self._sound & among
         rows = self.study.shuffled[eligible[self.study.shuffled]]
         return rows[in_turns(self.target.codes[rows], len(self.target.levels), size)]
+
+    @cached_property
+    def _sound(self) -> Mask:
+        """The rows to propose rules on: those with no suspect cell in sight, if they are most."""
+        known, suspects = self.target.known, self.study.suspects
+        in_sight = (v.name for v in (self.target, *self.columns)) if suspects else ()
+        sound = known & self.study.trusted(in_sight)
+        return sound if sound.sum() >= SOUND_SHARE * known.sum() else known
 
     def _over(self, columns: Sequence[Variable], helpers: Sequence[Variable]) -> "Task":
         task = self.within(())

@@ -34,6 +34,9 @@ CLOSE = 0.1
 COARSE = 0.15
 """Rounding of more than this share of the target's spread would excuse almost any sum."""
 
+WILD_SHARE, WILD_SPREADS = 0.1, 5
+"""A cell is wild if it holds this share of its term's variance, and lies so many spreads out."""
+
 Support = tuple[int, ...]
 
 
@@ -104,6 +107,14 @@ class Pursuit:
         """A fit's weights in the columns' own units."""
         with np.errstate(over="ignore"):
             return fit.weights * (self.y_spread / self.x_spread[list(fit.support)])
+
+    def wild_rows(self) -> Mask:
+        """Those that would pull a fit onto themselves, in a term that varies without them too."""
+        wild = self._squares > max(WILD_SHARE * len(self.y), WILD_SPREADS**2)
+        terms = np.flatnonzero(wild.any(axis=1))
+        tame = np.where(wild[terms], np.nan, self.x[terms])
+        varies = np.fmax.reduce(tame, axis=1) > np.fmin.reduce(tame, axis=1)
+        return np.asarray(wild[terms[varies]].any(axis=0))
 
     def sums(self, most: int = MOST_TERMS) -> list[Fit]:
         """Short sums that hold; more than one where terms can stand in for each other."""

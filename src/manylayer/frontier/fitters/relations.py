@@ -12,6 +12,9 @@ from manylayer.frontier.numbers import significant, simplest
 
 MOST_DIGITS = 15
 
+MOST_WILD = 0.25
+"""Up to this share of the rows is set aside for a second try, since wild cells can hide a sum."""
+
 
 class Relation(NamedTuple):
     """`y = (weights @ x[support] + bias) / divisor`."""
@@ -30,6 +33,16 @@ def relations(
         return
     pursuit = Pursuit(x, y, x_error, y_error)
     fits = pursuit.sums(most)
+    yield from _relations(pursuit, fits, x, y, y_error)
+    if not fits and MOST_WILD >= (wild := pursuit.wild_rows()).mean() > 0:
+        x, y, y_error = x[:, ~wild], y[~wild], y_error[~wild]
+        pursuit = Pursuit(x, y, x_error, y_error)
+        yield from _relations(pursuit, pursuit.sums(most), x, y, y_error)
+
+
+def _relations(
+    pursuit: Pursuit, fits: Sequence[Fit], x: Floats, y: Floats, y_error: Floats
+) -> Iterator[Relation]:
     yield from _plain_totals(x, y, fits)
     for fit in fits:
         weights = pursuit.weights(fit)

@@ -133,11 +133,21 @@ class Fits:
         return searches
 
     def _believed(self, name: str, unit: Unit) -> Unit:
-        """A rough rule over such a concept will not be kept, so it need not be put in order."""
-        is_rough = unit.is_rule and not is_crisp(unit, self.study.variables[name])
-        if is_rough and name not in self.given and not self._guessed.isdisjoint(unit.parents):
+        """A near rule that will not be kept is no rule, so it need not be put in order."""
+        if unit.status is not Status.NEAR or name in self.given:
+            return unit
+        is_rough = not is_crisp(unit, self.study.variables[name])
+        is_patchwork = is_rough and not self._guessed.isdisjoint(unit.parents)
+        if is_patchwork or (self.study.is_exploratory and self._lacks_a_term(name, unit)):
             return replace(unit, status=Status.STATISTICAL)
         return unit
+
+    def _lacks_a_term(self, name: str, unit: Unit) -> bool:
+        """Whether a sum's exceptions are only the rows where one more term is not zero."""
+        exact = (other.rule for other in self._units[name] if other.status is Status.EXACT)
+        return isinstance(unit.rule, Sum) and any(
+            isinstance(rule, Sum) and set(rule.terms) > set(unit.rule.terms) for rule in exact
+        )
 
     def _is_spent(self, name: str, barred: frozenset[str]) -> bool:
         """Whether slow searches of many columns have had their chances to find a crisp rule."""
