@@ -9,7 +9,7 @@ import xlsxwriter
 import xlwt
 from numpy.testing import assert_array_equal
 
-from manylayer import InputWarning
+from manylayer import InputError, InputWarning
 from manylayer.export import runtime
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.spelling import spell
@@ -214,3 +214,6 @@ def test_merged_cells_and_errors_in_an_old_workbook(saved, heard, top, left):
         "price": [5, 6, 7, None],
     }
     assert f"Cell {'ABCDEF'[left + 2]}{top + 6} of" in doubts
+    for size in range(100, content.tell() - 200, 500):
+        with pytest.raises(InputError, match="is a damaged workbook"):
+            read_table(saved(content.getvalue()[:size]))

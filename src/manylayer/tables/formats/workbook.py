@@ -13,7 +13,7 @@ from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
-from manylayer.tables.formats.workbook_checks import ZIP_MARK, inspect_old_sheet, inspect_sheets
+from manylayer.tables.formats.workbook_checks import damaged, inspect_sheets
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
@@ -38,17 +38,16 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     """The one part that a sheet is."""
     import fastexcel
 
-    findings = inspect_sheets(content, str(file)) if content.startswith(ZIP_MARK) else {}
+    if not (findings := inspect_sheets(content, str(file))):
+        raise InputError(f"{file} has no sheet of cells. Give a workbook that holds the table.")
     try:
         book = fastexcel.read_excel(content)
-        sheet = _sheet(book, list(findings) or book.sheet_names, file)
+        sheet = _sheet(book, list(findings), file)
         frame, margin, durations = _texts(book, sheet, file)
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
-        raise InputError(
-            f"{file} is a damaged workbook, or has a password. Save it again without one."
-        ) from error
+        raise damaged(str(file)) from error
     lines = np.arange(1, frame.height + 1)
-    errors, merges = findings.get(sheet) or inspect_old_sheet(content, sheet, str(file))
+    errors, merges = findings[sheet]
     merges = [one._replace(left=one.left - margin, right=one.right - margin) for one in merges]
     head = frame.head(4 * SAMPLED_ROWS + (file.header_row or 0)).fill_null("").rows()
     first = [Row(line, cells) for line, cells in enumerate(names_lowered(head, merges), 1)]

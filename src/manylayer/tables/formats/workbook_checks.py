@@ -2,7 +2,7 @@
 
 The library unpacks whatever it is given, and makes room for every cell between a sheet's first and
 its last, so a small file could take all the memory there is. It also blanks errors in silence,
-and tells nothing of merged cells.
+tells nothing of merged cells, and panics at an `.xls` file that is cut short.
 """
 
 import io
@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 
-from manylayer.errors import InputError, warn
+from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.formats.merges import Merge
 
@@ -46,6 +46,8 @@ class Findings(NamedTuple):
 
 def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
     """What the library does not tell of each sheet. A workbook that is too large is refused."""
+    if content.startswith(OLD_MARK):
+        return _inspect_old(content, file)
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
@@ -66,30 +68,36 @@ def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
             f"{file} is a zip archive but no Excel workbook. Unpack it, or save it as .xlsx or CSV."
         ) from error
     except _DAMAGE as error:
-        raise InputError(f"{file} is a damaged workbook. Fetch or save it again.") from error
+        raise damaged(file) from error
 
 
-def inspect_old_sheet(content: bytes, sheet: str, file: str) -> Findings:
-    """The same for a sheet of an `.xls` workbook, whose format keeps it within the limits."""
+def damaged(file: str) -> InputError:
+    return InputError(
+        f"{file} is a damaged workbook, or has a password. Save it again without one."
+    )
+
+
+def _inspect_old(content: bytes, file: str) -> dict[str, Findings]:
+    """The `.xls` format itself keeps a sheet within the limits."""
     import xlrd
 
-    options = {"formatting_info": True, "on_demand": True, "ragged_rows": True}
+    options = {"formatting_info": True, "ragged_rows": True, "ignore_workbook_corruption": True}
     try:
-        with xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options) as book:
-            cells = book.sheet_by_name(sheet)
-    except Exception:  # xlrd has no one error for what it cannot read
-        warn(f"Any merged cells of {file} are blank but for their first. Save it as .xlsx.")
-        return Findings([], [])
-    errors = [
-        xlrd.cellname(row, place)
-        for row in range(cells.nrows)
-        for place, kind in enumerate(cells.row_types(row))
-        if kind == xlrd.XL_CELL_ERROR
-    ]
-    blocks = cells.merged_cells
-    return Findings(
-        errors, [Merge(top, end - 1, left, past - 1) for top, end, left, past in blocks]
-    )
+        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options)
+    except Exception as error:  # xlrd has no one error for what it cannot read
+        raise damaged(file) from error
+    findings = {}
+    for sheet in book.sheets():
+        errors = [
+            xlrd.cellname(row, place)
+            for row in range(sheet.nrows)
+            for place, kind in enumerate(sheet.row_types(row))
+            if kind == xlrd.XL_CELL_ERROR
+        ]
+        blocks = sheet.merged_cells
+        merges = [Merge(top, below - 1, left, past - 1) for top, below, left, past in blocks]
+        findings[sheet.name] = Findings(errors, merges)
+    return findings
 
 
 def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
