@@ -224,3 +224,10 @@ def test_the_command_counts_the_wrong_cells_of_every_row(capsys):
     out = capsys.readouterr().out
     assert "19,993 of 20,000 rows" in out
     assert "7 cells break a rule" in out
+
+
+def test_a_doubtful_guess_is_told_once():
+    labels = np.array(["1", "2", "3", "unknown"])[A % 4]
+    with pytest.warns(InputWarning, match="'q' is read as labels, since 'unknown'") as caught:
+        manylayer.learn({"q": labels, "b": B, "y": 2 * B}, targets="y")
+    assert len(caught) == 1

@@ -185,3 +185,12 @@ def test_a_missing_column_is_an_error_and_keys_narrow_what_is_needed(engine):
     with pytest.raises(Exception, match="Not Read"):
         engine.query(to_sql(graph, "data", engine.dialect))
     assert engine.query(to_sql(graph, "data", engine.dialect, keys=["x"])) == [{"x": 1, "y": 2}]
+
+
+def test_sqlite_makes_no_number_of_a_word_and_reads_day_counts(engines):
+    inputs = [Field("x", Kind.NUMBER), Field("a", Kind.DATE), Field("b", Kind.DATE)]
+    graph = Graph(inputs, [concept("y", op("*", Ref("x"), op("-", Ref("a"), Ref("b"))))])
+    cells = ["2.5", " 2 ", "9007199254740993", "-", "1,200", ""]
+    engines["sqlite"].load([{"x": x, "a": "45322", "b": "2024-01-30"} for x in cells])
+    rows = engines["sqlite"].query(to_sql(graph, "data", "sqlite"))
+    assert [row["y"] for row in rows] == [2.5, 2, 2**53, None, None, None]

@@ -12,7 +12,7 @@ from manylayer.api.long import sample
 from manylayer.api.long.surveying import Survey, first_rows, survey
 from manylayer.api.parts.passes import Parts
 from manylayer.api.parts.spool import spooling
-from manylayer.errors import InputError
+from manylayer.errors import InputError, quietly
 from manylayer.frontier.knowledge import Knowledge
 from manylayer.frontier.statistical.folds import Split
 from manylayer.graph.tallies import Part
@@ -105,7 +105,8 @@ def read_lesson(
 
 def _surveyed(found: Survey, asked: Request) -> Lesson:
     """The lesson on the sample, under the fields of all the rows."""
-    lesson = prepare(found.table, *asked)
+    with quietly():  # the survey has told its doubts
+        lesson = prepare(found.table, *asked)
     skipped = {c.name: IDENTIFIER.reason for c in lesson.columns if c.name not in found.fields}
     if lost := [name for name in lesson.targets if name in skipped]:
         raise cannot_learn(lost[0], IDENTIFIER.reason)

@@ -87,6 +87,8 @@ def survey(
         guesses = guesses | amended
     # A joined table has warned of nothing yet, whatever its parts have.
     table = Table.join([table, table.take([])])
+    for column in found:
+        table.infer(column.name)  # once its kind is expected, a guess raises no doubts
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
     is_fair = walk.fair.holds(table.places)
     long = LongTable(partial(_unpacked, spool), walk.rows, table.places[is_fair])
@@ -177,7 +179,7 @@ def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:
 def _typed(part: Table, guess: Field) -> Column:
     """The column under a field that has room for its cells.
 
-    A row is kept for each doubt about a cell, and is warned of when the lesson is prepared.
+    A row is kept for each doubt about a cell, and is warned of when the survey ends.
     """
     with quietly():
         try:

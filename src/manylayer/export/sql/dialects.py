@@ -123,8 +123,12 @@ _POSTGRES = Dialect(
 )
 _SQLITE = Dialect(
     "SQLite",
-    read_number="CAST(nullif({}, '') AS REAL)",
-    read_date="round((julianday({}) - 2440587.5) * 86400000) / 86400000",
+    # A cast makes 0 of any word, and `julianday` takes a spreadsheet's day count for its own.
+    read_number="CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
+    read_date=(
+        "CASE WHEN CAST({0} AS INTEGER) BETWEEN 20000 AND 79999 THEN {0} - 25569.0 "
+        "ELSE round((julianday({0}) - 2440587.5) * 86400000) / 86400000 END"
+    ),
     write_date="strftime('%Y-%m-%d %H:%M:%f', {} + 2440587.5)",
     double="CAST({} AS REAL)",
     truth_as_double="CAST({} AS REAL)",
