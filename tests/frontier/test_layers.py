@@ -39,13 +39,15 @@ def test_wrong_cells_in_a_parent_do_not_flatten_its_children():
 
 
 def test_a_wild_cell_in_a_small_table_does_not_turn_its_layers_round():
-    table = inputs(160)
-    gross = table["c"] * table["price"]
-    net = gross + table["a"]
-    gross[gross.argsort()[120]] *= 10
+    rng = np.random.default_rng(0)
+    table = {"hours": rng.integers(100, 200, 160), "rate": rng.uniform(12, 40, 160).round(2)}
+    table["bonus"] = rng.choice([0, 80, 150], 160)
+    gross = (table["hours"] * table["rate"]).round(2)
+    net = gross + table["bonus"]
+    gross[60] *= 10
     net[17] += 100
     concepts = learned(table, gross=gross, net=net)
-    assert (concepts["gross"]["rule"], concepts["net"]["rule"]) == ("c * price", "a + gross")
+    assert [concept["rule"] for concept in concepts.values()] == ["hours * rate", "bonus + gross"]
 
 
 @pytest.mark.parametrize("seed", [2, 5])

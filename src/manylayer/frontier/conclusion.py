@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from manylayer.frontier.arrays import Floats
-from manylayer.frontier.cost import rule_bits
+from manylayer.frontier.confidence import is_patchwork
 from manylayer.frontier.statistical.decision import Estimate
 from manylayer.frontier.statistical.folds import Split, deal
 from manylayer.frontier.statistical.network import estimate_all, prediction_order
 from manylayer.frontier.statistical.pool import Pool
 from manylayer.frontier.study import Study
-from manylayer.frontier.unit import WRONG_CELLS_SHARE, Unit
+from manylayer.frontier.unit import Unit
 from manylayer.frontier.variable import Variable
 from manylayer.frontier.watch import Watch
 from manylayer.graph.concept import Closest, Concept, Evidence, Status, disagree
@@ -22,9 +22,6 @@ from manylayer.graph.text import rule_text
 
 PRINTING_DECIMALS = 5
 """Rounding to this many places or more is how a number was printed, not how it was defined."""
-
-PATCHWORK_SHARE = 0.25
-"""A rule that takes this share of its column's bits to write, and still errs, is suspect."""
 
 
 def conclude(
@@ -54,36 +51,26 @@ def conclude(
 
 
 def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
-    """Let a rule give way if it is two of these: long, often wrong, built on estimated concepts.
-
-    Such a rule can often be pieced together from correlated labels, or along a noisy boundary. It
-    is no use for checking, and it may still become the statistical unit if it predicts best.
-    """
+    """Only now is it known which rules rest on estimates, however indirectly."""
     kept, estimated = dict(units), set[str]()
     for name in prediction_order(study, units):
         target, unit = study.variables[name], units[name]
         rests = not estimated.isdisjoint(unit.parents)
-        if unit.is_rule and target.has_classes and name not in study.knowledge.rules:
-            reads_guess = any(p in units and not units[p].is_rule for p in unit.parents)
-            is_rough = reads_guess and _own_errors(target, unit, study) > WRONG_CELLS_SHARE
-            if is_rough or _is_long_and_errs(unit, target, study, rests=rests):
-                kept[name] = replace(unit, status=Status.STATISTICAL)
+        is_learned = unit.is_rule and name not in study.knowledge.rules
+        if is_learned and is_patchwork(
+            unit, target, _errors(target, unit, study), on_estimates=rests
+        ):
+            kept[name] = replace(unit, status=Status.STATISTICAL)
         if rests or not kept[name].is_rule:
             estimated.add(name)
     return kept
 
 
-def _own_errors(target: Variable, unit: Unit, study: Study) -> float:
-    """The share of rows on which a rule over classes errs, and no parent is suspected of it."""
+def _errors(target: Variable, unit: Unit, study: Study) -> float:
+    """The share of rows on which a rule errs, and no parent is suspected of it."""
     allowance = unit.tolerance + float_noise(unit.rule, study.scope)
     wrong = disagree(target.values, study.scope.evaluate(unit.rule), allowance)
-    return float((wrong & study.trusted(unit.parents)).sum() / len(target.order))
-
-
-def _is_long_and_errs(unit: Unit, target: Variable, study: Study, *, rests: bool) -> bool:
-    tally = _tally(target, unit, study)
-    errs = tally.exceptions > (0 if rests else WRONG_CELLS_SHARE * tally.rows)
-    return errs and rule_bits(unit.rule, study) > PATCHWORK_SHARE * target.whole_bits
+    return float((wrong & study.trusted(unit.parents)).sum() / max(len(target.order), 1))
 
 
 def _from_rule(target: Variable, unit: Unit, from_inputs: Floats, study: Study) -> Concept:

@@ -11,6 +11,9 @@ CONSTANT_BITS = 3.0
 CLOSE_SHARE = 0.25
 """Of the bits that a column costs without a rule."""
 
+LONG_SHARE = 0.25
+"""Of a column's bits: a rule that takes more to write is long."""
+
 
 def is_close(unit: Unit, target: Variable) -> bool:
     """Whether a unit costs little beside the column that it explains."""
@@ -28,3 +31,14 @@ def is_sure(unit: Unit, task: Task) -> bool:
     if not unit.is_rule or not is_close(unit, task.target):
         return False
     return unit.status is Status.EXACT or task.errs_at_random(unit)
+
+
+def is_patchwork(unit: Unit, target: Variable, errors: float, *, on_estimates: bool) -> bool:
+    """Whether a rule that errs on this share of rows is two of: long, often wrong, on estimates.
+
+    Such a rule can often be pieced together from correlated labels, or along a noisy boundary. It
+    is no use for checking, and it may still become the statistical unit if it predicts best.
+    """
+    is_long = unit.written > LONG_SHARE * target.whole_bits
+    faults = is_long + (errors > WRONG_CELLS_SHARE) + on_estimates
+    return bool(target.has_classes and errors and faults >= 2)

@@ -21,6 +21,8 @@ WIDE, WIDE_FOR_CLASSES = 128, 64
 
 SURVEYED_ROWS = 900
 SOUND_SHARE = 0.8
+"""Of a number's distinct values."""
+
 LEAST_FAMILY, MOST_FAMILY = 3, 256
 
 LEAST_ERRORS, MOST_ERRORS, RIGHT_TO_WRONG = 40, 200, 8
@@ -115,17 +117,19 @@ class Task:
 
     def sample(self, size: int, among: Mask | None = None) -> Ints:
         """Seeded rows that take the target's values in turn, so that no value crowds out others."""
-        eligible = self._sound if among is None else self._sound & among
+        eligible = self._sound if among is None else self.target.known & among
         rows = self.study.shuffled[eligible[self.study.shuffled]]
         return rows[in_turns(self.target.codes[rows], len(self.target.levels), size)]
 
     @cached_property
     def _sound(self) -> Mask:
-        """The rows to propose rules on: those with no suspect cell in sight, if they are most."""
-        known, suspects = self.target.known, self.study.suspects
-        in_sight = (v.name for v in (self.target, *self.columns)) if suspects else ()
-        sound = known & self.study.trusted(in_sight)
-        return sound if sound.sum() >= SOUND_SHARE * known.sum() else known
+        """The rows to propose rules on. A formula does without the suspects, if they are few."""
+        target = self.target
+        if target.has_classes or not self.study.suspects:
+            return target.known
+        sound = target.known & self.study.trusted(v.name for v in (target, *self.columns))
+        shown = len(np.unique(target.codes[sound]))
+        return sound if shown >= SOUND_SHARE * len(target.levels) else target.known
 
     def _over(self, columns: Sequence[Variable], helpers: Sequence[Variable]) -> "Task":
         task = self.within(())

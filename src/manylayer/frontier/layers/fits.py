@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from manylayer.frontier.confidence import is_crisp
+from manylayer.frontier.confidence import is_crisp, is_patchwork
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.layers.errands import Briefing, Errand, Search
@@ -136,9 +136,11 @@ class Fits:
         """A near rule that will not be kept is no rule, so it need not be put in order."""
         if unit.status is not Status.NEAR or name in self.given:
             return unit
-        is_rough = not is_crisp(unit, self.study.variables[name])
-        is_patchwork = is_rough and not self._guessed.isdisjoint(unit.parents)
-        if is_patchwork or (self.study.is_exploratory and self._lacks_a_term(name, unit)):
+        target, errors = self.study.variables[name], unit.exceptions / unit.rows
+        on_estimates = not self._guessed.isdisjoint(unit.parents)
+        if is_patchwork(unit, target, errors, on_estimates=on_estimates) or (
+            self.study.is_exploratory and self._lacks_a_term(name, unit)
+        ):
             return replace(unit, status=Status.STATISTICAL)
         return unit
 

@@ -54,7 +54,7 @@ class Moments:
             fresh = fresh - basis[step] ** 2
             saved = rows / 2 * log2(left / max(left - gains[best], EXPLAINED))
             left, strikes = left - gains[best], 0 if saved > price else strikes + 1
-        is_exact = len(y) == 1 and left <= EXPLAINED and bool(chosen)
+        is_exact = len(y) == 1 and left <= EXPLAINED and len(np.unique(y)) > 2
         # Where sums are built on sums, any few dozen add up to the target, and hide the short way.
         is_roundabout = is_exact and self._needed(chosen, shared[0]) > SHORT_SUM
         if is_roundabout and len(short := self._triples(y[0], shared[0], usable)):
