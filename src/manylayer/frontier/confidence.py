@@ -42,3 +42,8 @@ def is_patchwork(unit: Unit, target: Variable, errors: float, *, on_estimates: b
     is_long = unit.written > LONG_SHARE * target.whole_bits
     faults = is_long + (errors > WRONG_CELLS_SHARE) + on_estimates
     return bool(target.has_classes and errors and faults >= 2)
+
+
+def weighs(unit: Unit, task: Task) -> bool:
+    """Whether a unit reads a number with too many values to be a class."""
+    return any(not task.study.variables[name].has_classes for name in unit.parents)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
-from manylayer.frontier.confidence import CONSTANT_BITS, is_close, is_sure
+from manylayer.frontier.confidence import CONSTANT_BITS, is_close, is_sure, weighs
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.fitters.bands import MOST_BANDS, fit_bands
 from manylayer.frontier.fitters.choice import fit_choice
@@ -90,8 +90,7 @@ def deep_search(task: Task, best: Unit) -> Unit:
 
 def search_widely(task: Task, best: Unit) -> Unit:
     """Try to beat a unit with the fitters that can afford all the columns of a wide table."""
-    weighs = any(not task.study.variables[name].has_classes for name in best.parents)
-    is_promising = weighs and is_close(best, task.target)
+    is_promising = weighs(best, task) and is_close(best, task.target)
     fitters = [*WIDE, Fitter(fit_threshold, lambda target: is_promising and _classes(target))]
     return _contest(task.within(task.readable), best, fitters)
 

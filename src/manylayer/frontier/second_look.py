@@ -6,7 +6,7 @@ has a good stand-in, shows only where a unit that comes close errs.
 
 import numpy as np
 
-from manylayer.frontier.confidence import is_close, is_sure
+from manylayer.frontier.confidence import is_close, is_sure, weighs
 from manylayer.frontier.search import search, search_widely
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
@@ -21,7 +21,9 @@ def reconsidered(task: Task, unit: Unit) -> Unit:
         unit = _with(survey.paired(task.target, task.readable), task, unit)
     if not is_sure(unit, task):
         unit = search_widely(task, unit)
-    if unit.exceptions and is_close(unit, task.target) and not is_sure(unit, task):
+    # Along a cut, a missing term tells which way the errors go, but not which rows they fall on.
+    is_settled = is_sure(unit, task) and not (task.target.has_classes and weighs(unit, task))
+    if unit.exceptions and is_close(unit, task.target) and not is_settled:
         unit = _with(survey.telling(_errors(unit, task), task.readable), task, unit)
     return unit
 
