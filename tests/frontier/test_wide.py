@@ -46,6 +46,12 @@ def test_wrong_cells_do_not_hide_a_sum_among_many_columns(wide):
     assert set(found["parents"]) == {"a", "b", "q"}
 
 
+@pytest.mark.parametrize("wrong", [0, 20])
+def test_a_parity_of_three_is_found_though_no_two_tell_anything(wide, wrong):
+    found = learned(wide, y=spoilt((wide["p"] ^ wide["r"]) == wide["zdd"], wrong))["y"]
+    assert (set(found["parents"]), found["exceptions"]) == ({"p", "r", "zdd"}, wrong)
+
+
 def test_one_wild_cell_does_not_hide_a_small_term(wide):
     net = wide["price"] * 100 - wide["c"]
     net[5] *= 1000

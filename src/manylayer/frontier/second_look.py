@@ -1,6 +1,6 @@
 """A second look at all the columns, when a shortlist has given no sure rule.
 
-Some parents show only in pairs, or once wrong cells are set aside. One of little weight, or that
+Some parents show only together, or once wrong cells are set aside. One of little weight, or that
 has a good stand-in, shows only where a unit that comes close errs.
 """
 
@@ -18,7 +18,7 @@ def reconsidered(task: Task, unit: Unit) -> Unit:
     """The unit, or a better one that reads columns beyond the shortlist."""
     survey = task.study.survey
     if not is_sure(unit, task):
-        unit = _with(survey.paired(task.target, task.readable), task, unit)
+        unit = _with(survey.together(task.target, task.readable), task, unit)
     if not is_sure(unit, task):
         unit = search_widely(task, unit)
     # Along a cut, a missing term tells which way the errors go, but not which rows they fall on.

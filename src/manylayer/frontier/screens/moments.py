@@ -1,5 +1,6 @@
 """Screens for sums and products, on one matrix of standardised terms that every concept shares."""
 
+from functools import cached_property
 from math import log2
 
 import numpy as np
@@ -77,21 +78,29 @@ class Moments:
         if self._stored is None:
             return np.zeros(0, dtype=np.intp)
         terms = np.flatnonzero(usable & (self._own > 0))
-        whole, shared = self._stored[np.ix_(terms, terms)], shared[terms] / np.sqrt(y @ y)
+        # Twins are parallel whatever is projected out, so the first speaks for them all.
+        terms = terms[~(self._twins[terms] & usable).any(axis=1)]
+        whole, shared = self._stored[terms][:, terms], shared[terms] / np.sqrt(y @ y)
         apart = whole - np.outer(shared, shared)
         directions = np.random.default_rng(0).normal(size=(2, len(terms))) @ apart
         apart /= np.maximum(apart.diagonal(), EXPLAINED)[:, None]
         angles = np.arctan(np.divide(*(way - apart * way[:, None] for way in directions)))
-        order = np.argsort(angles, axis=1)
-        gaps = np.diff(np.take_along_axis(angles, order, axis=1), axis=1)
-        gaps[np.abs(whole[order[:, 1:], order[:, :-1]]) > 1 - EXPLAINED] = np.nan  # mere twins
+        least_gaps = np.fmin.reduce(np.diff(np.sort(angles)), axis=1, initial=np.inf)
+        firsts = highest(-least_gaps, TRIPLES_TRIED)
+        order = np.argsort(angles[firsts])
+        gaps = np.diff(np.take_along_axis(angles[firsts], order, axis=1))
         closest = highest(np.where(np.isnan(gaps), -np.inf, -gaps).ravel(), TRIPLES_TRIED)
-        first, at = np.divmod(closest, gaps.shape[1])
-        triples = np.column_stack([first, order[first, at], order[first, at + 1]])
+        row, at = np.divmod(closest, gaps.shape[1])
+        triples = np.column_stack([firsts[row], order[row, at], order[row, at + 1]])
         triples = np.unique(np.sort(triples, axis=1), axis=0)
         inverses = np.linalg.pinv(whole[triples[:, :, None], triples[:, None, :]], hermitian=True)
         explained = np.einsum("ti,tij,tj->t", shared[triples], inverses, shared[triples])
         return np.asarray(terms[np.unique(triples[explained > 1 - EXPLAINED][:MOST_TRIPLES])])
+
+    @cached_property
+    def _twins(self) -> Mask:
+        """For each term, the earlier ones that say the same."""
+        return np.tril(np.abs(self.correlations(np.arange(len(self.x)))) > 1 - EXPLAINED, k=-1)
 
     def factors(self, y: Floats, usable: Mask) -> Ints:
         """The terms that tell much about any of the targets `y` in pairs, and little one at a time.

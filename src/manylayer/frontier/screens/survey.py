@@ -15,6 +15,7 @@ from manylayer.frontier.blocks import Terms
 from manylayer.frontier.fitters.pursuit import standardised
 from manylayer.frontier.screens.keys import Candidates, KeySearch
 from manylayer.frontier.screens.moments import Moments
+from manylayer.frontier.screens.parity import parity
 from manylayer.frontier.variable import MOST_CLASSES, Variable
 from manylayer.tables.column import Kind
 
@@ -40,6 +41,7 @@ class Survey:
         self._names = [variable.name for variable in variables]
         self._codes = np.array([_binned(variable) for variable in variables], np.uint16).T.copy()
         self._levels = self._codes.max(axis=0).astype(np.intp) + 1
+        self._is_flag = np.array([len(variable.levels) == 2 for variable in variables])
         self._compared = rows[:COMPARED_ROWS]
         self._values = np.array([variable.values[self._compared] for variable in variables])
         self._owners = np.repeat(np.arange(len(terms)), [len(own.exprs) for own in terms])
@@ -67,10 +69,14 @@ class Survey:
         places += self._by_regression(errors, usable)[:BY_ERRORS] if errors.is_number else []
         return [self._names[place] for place in places]
 
-    def paired(self, target: Variable, readable: Set[str]) -> list[str]:
-        """The readable columns that tell much in pairs."""
-        y, usable = self._standard(Terms.of(target))[:BINS], self._usable(readable)[self._owners]
-        return [self._names[place] for place in self._owners[self._moments.factors(y, usable)]]
+    def together(self, target: Variable, readable: Set[str]) -> list[str]:
+        """The readable columns that tell much in pairs, or as the parity of three."""
+        y, usable = self._standard(Terms.of(target))[:BINS], self._usable(readable)
+        places = [*self._owners[self._moments.factors(y, usable[self._owners])]]
+        if len(target.levels) == 2:
+            flags, rows = np.flatnonzero(usable & self._is_flag), self._compared
+            places += [*flags[parity(target.codes[rows] == 1, self._codes[rows].T[flags] == 1)]]
+        return [self._names[place] for place in places]
 
     def share_told(self, some: Ints, others: Ints, readable: Set[str]) -> float:
         """What share of the bits that tell some rows from others a few readable columns save."""

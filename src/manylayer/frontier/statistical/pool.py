@@ -156,19 +156,23 @@ class Pool:
         """The constant, and then every column's terms. It is built only as it is asked for."""
         if self._design is None:
             self._design = Design.constant(self.scope.rows).joined(self._terms(self._inputs))
-        while self._unread:
-            fresh = self._terms([self._unread.pop(0)])
-            new = np.flatnonzero(~_twinned(fresh.x, self._design.x))
-            self._design = self._design.joined(fresh.pick(new))
+        if self._unread:
+            fresh, self._unread = self._terms(self._unread), []
+            self._design = self._design.joined(fresh.pick(_new(fresh.x, self._design.x)))
         return self._design
 
     def _terms(self, variables: Sequence[Variable]) -> Design:
         return self.design_of([expr for v in variables for expr in Terms.of(v).exprs])
 
 
-def _twinned(fresh: Floats, old: Floats) -> Mask:
-    lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) for x in (fresh, old)]
-    return np.asarray((np.abs(fresh @ old.T) > TWINS * np.outer(*lengths)).any(axis=1))
+def _new(fresh: Floats, old: Floats) -> Ints:
+    """The fresh terms that are no twin of an old one, or of an earlier fresh one."""
+
+    def twins(of: Floats) -> Mask:
+        lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) for x in (fresh, of)]
+        return np.asarray(np.abs(fresh @ of.T) > TWINS * np.outer(*lengths))
+
+    return np.flatnonzero(~twins(old).any(axis=1) & ~np.tril(twins(fresh), k=-1).any(axis=1))
 
 
 def _usual(variable: Variable) -> Value:
