@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
-from manylayer.frontier.confidence import CONSTANT_BITS, is_close, is_sure, weighs
+from manylayer.frontier.confidence import CONSTANT_BITS, is_sure, weighs
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.fitters.bands import MOST_BANDS, fit_bands
 from manylayer.frontier.fitters.choice import fit_choice
@@ -23,7 +23,7 @@ from manylayer.frontier.invention.pieces import fit_pieces
 from manylayer.frontier.invention.rates import fit_rates
 from manylayer.frontier.invention.steps import fit_floor, fit_remainder
 from manylayer.frontier.task import Task
-from manylayer.frontier.unit import Unit
+from manylayer.frontier.unit import Unit, unexplained_bits
 from manylayer.frontier.variable import Variable
 from manylayer.graph.concept import Status
 from manylayer.graph.expression import Const, Expr, parents
@@ -33,6 +33,9 @@ RULES_SHARE = 0.7
 
 PLAIN_BITS = 80.0
 """A rule this short is not beaten by one with a slow fitter's work inside it."""
+
+PROMISING_SHARE = 0.5
+"""A unit that leaves at most this share of a column's bits may be a threshold that lacks terms."""
 
 
 class Fitter(NamedTuple):
@@ -90,7 +93,9 @@ def deep_search(task: Task, best: Unit) -> Unit:
 
 def search_widely(task: Task, best: Unit) -> Unit:
     """Try to beat a unit with the fitters that can afford all the columns of a wide table."""
-    is_promising = weighs(best, task) and is_close(best, task.target)
+    is_promising = weighs(best, task) and best.bits <= PROMISING_SHARE * unexplained_bits(
+        task.target
+    )
     fitters = [*WIDE, Fitter(fit_threshold, lambda target: is_promising and _classes(target))]
     return _contest(task.within(task.readable), best, fitters)
 
