@@ -26,7 +26,7 @@ from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit, unexplained_bits
 from manylayer.frontier.variable import Variable
 from manylayer.graph.concept import Status
-from manylayer.graph.expression import Const, Expr, parents
+from manylayer.graph.expression import Const, Expr, Ref, Sum, parents
 
 RULES_SHARE = 0.7
 """The share of a time limit that goes to rules; the rest is for statistical units."""
@@ -88,7 +88,13 @@ def deep_search(task: Task, best: Unit) -> Unit:
     required = task.study.knowledge.required.get(task.target.name)
     if required and {variable.name for variable in task.columns}.issuperset(required):
         best = _contest(task.within(required), best, (*QUICK, *SLOW, *INVENTIVE))
-    return _contest(task, best, (*SLOW, *INVENTIVE))
+    return best if _is_final(best, task) else _contest(task, best, (*SLOW, *INVENTIVE))
+
+
+def _is_final(unit: Unit, task: Task) -> bool:
+    """No other form states a plain sum of the right parents more briefly."""
+    is_plain = isinstance(unit.rule, Sum) and all(isinstance(of, Ref) for _, of in unit.rule.terms)
+    return is_plain and unit.status is Status.EXACT and not unit.tolerance and is_sure(unit, task)
 
 
 def search_widely(task: Task, best: Unit) -> Unit:

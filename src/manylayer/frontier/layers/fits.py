@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from manylayer.frontier.confidence import is_crisp, is_patchwork
+from manylayer.frontier.confidence import is_close, is_crisp, is_patchwork
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.finishing import finished
 from manylayer.frontier.layers.errands import Briefing, Errand, Search
@@ -20,7 +20,7 @@ from manylayer.graph.expression import Expr, Op, Sum, children, parents, walk
 from manylayer.workers import Shared, Workers
 
 SLOW_CHANCES, FEW_COLUMNS = 2, 6
-"""How often a concept with no crisp rule gets the slow search of more than a few columns."""
+"""How often a concept that is far from a rule gets the slow search of more than a few columns."""
 
 MOST_HELPERS = 64
 JOINING = ("*", "/", "and", "or")
@@ -152,11 +152,11 @@ class Fits:
         )
 
     def _is_spent(self, name: str, barred: frozenset[str]) -> bool:
-        """Whether slow searches of many columns have had their chances to find a crisp rule."""
+        """Whether slow searches of many columns have had their chances to come near a rule."""
         target = self.study.variables[name]
         if self._slow[name] < SLOW_CHANCES or self._leaves_few(barred):
             return False
-        return not any(is_crisp(unit, target) for unit in self._units[name])
+        return not any(is_crisp(u, target) or is_close(u, target) for u in self._units[name])
 
     def _leaves_few(self, barred: frozenset[str]) -> bool:
         return len(self.study.variables) - len(barred) <= FEW_COLUMNS

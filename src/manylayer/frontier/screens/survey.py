@@ -30,7 +30,6 @@ BY_CELLS, BY_ERRORS = 20, 8
 
 COMPARED_ROWS, BY_EQUALITY = 500, 5
 LEAST_EQUAL, MOST_CROSSED = 0.1, 0.025
-_SIDES = (np.less, np.greater)
 
 
 class Survey:
@@ -88,14 +87,17 @@ class Survey:
         return np.fromiter(map(readable.__contains__, self._names), bool)
 
     def _by_equality(self, target: Variable, usable: Mask) -> list[int]:
-        """The columns that equal it most often, and those that most often equal it and bound it."""
+        """The columns that equal it most often, and those that bound it and are often reached."""
         y = target.values[self._compared]
-        equal = np.count_nonzero(self._values == y, axis=1) * usable
-        crossed = np.minimum(*(np.count_nonzero(f(self._values, y), axis=1) for f in _SIDES))
-        scores = np.where(equal > 1, equal, -np.inf)
-        bounding = np.where(crossed <= MOST_CROSSED * len(y), scores, -np.inf)
-        often = np.where(equal > LEAST_EQUAL * len(y), equal, -np.inf)
-        return [*highest(often, BY_EQUALITY), *highest(bounding, 2 * BY_EQUALITY)]
+        equal = (self._values == y) & usable[:, None]
+        counts = np.count_nonzero(equal, axis=1)
+        places = [*highest(np.where(counts > LEAST_EQUAL * len(y), counts, -np.inf), BY_EQUALITY)]
+        for passes in (np.less, np.greater):
+            crossed = np.count_nonzero(passes(self._values, y), axis=1)
+            bounds = np.flatnonzero((crossed <= MOST_CROSSED * len(y)) & (counts > 1))
+            places += [*bounds[highest(counts[bounds] * 1.0, BY_EQUALITY)]]
+            places += [*bounds[_cover(equal[bounds])]]
+        return places
 
     def _cells(self, rows: Ints, classes: Ints, usable: Mask) -> KeySearch:
         order = np.argsort(classes, kind="stable")
@@ -122,6 +124,15 @@ class Survey:
         """Terms of length 1 but for their blanks."""
         x = np.nan_to_num(standardised(terms.on(self._correlated))[0])
         return np.asarray(x / np.sqrt(len(self._correlated)))
+
+
+def _cover(equal: Mask) -> list[int]:
+    """Greedily, a few of the columns of which one or another is equal on most rows."""
+    chosen = list[int]()
+    while len(chosen) < BY_EQUALITY and (counts := equal.sum(axis=1)).max(initial=0) > 1:
+        chosen.append(int(counts.argmax()))
+        equal = equal[:, ~equal[chosen[-1]]]
+    return chosen
 
 
 def _binned(variable: Variable) -> Ints:
