@@ -9,11 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manylayer.frontier.arrays import Floats, Ints, Mask
+from manylayer.frontier.arrays import Floats, Ints, Mask, highest
 from manylayer.frontier.statistical.lasso import RIDGE, Problem
 from manylayer.frontier.statistical.pool import Design, Pool
 from manylayer.frontier.statistical.shapes import bends, bends_near, lookup, pairings
 from manylayer.frontier.statistical.validation import Linear
+from manylayer.frontier.variable import Variable
 from manylayer.graph.expression import Const, Expr, Lookup, Op, Ref, op, parents, walk
 from manylayer.graph.size import size
 
@@ -25,6 +26,8 @@ LEADERS = 24
 
 PAIRED, PAIRS, BENT, KEYS = 128, 6, 8, 8
 """How many terms are screened in pairs, and how many pairs, numbers and keys are tried."""
+
+MOST_KEYS = 64
 
 MOVING_BITS = 3.0
 """The price of moving a cut off the coarse grid."""
@@ -61,9 +64,10 @@ class Inventor:
         fit = _Fit(self.design.x[start.terms].take(rows, axis=1), start.weights, problem)
         fixed = self._ready.joined(*self._bent(terms, fit)).on(rows).joined(terms)
         naming = np.full(len(fixed.exprs), math.log2(len(fixed.exprs) + len(self.design.exprs)))
+        keys = _promising(self.pool.keys, fit, self.rows[rows])
         helpers: list[Expr] = []
         for _ in range(ROUNDS):
-            offers = dict(self._offers(terms, fit, self.rows[rows]))
+            offers = dict(self._offers(terms, keys, fit, self.rows[rows]))
             fresh = self.pool.design_of(list(offers), self.rows[rows])
             saving, best = max(
                 fit.best(fixed, naming),
@@ -103,7 +107,9 @@ class Inventor:
                 return tried.pick(gains.argmax(axis=0, keepdims=True))
         return helper
 
-    def _offers(self, terms: Design, fit: "_Fit", rows: Ints) -> Iterator[tuple[Expr, float]]:
+    def _offers(
+        self, terms: Design, keys: list[Variable], fit: "_Fit", rows: Ints
+    ) -> Iterator[tuple[Expr, float]]:
         """The pairs and lookups that the present errors suggest, with the bits that name them."""
         squares = terms.x**2
         merits = ((terms.x * fit.errors) @ terms.x.T) ** 2 / (
@@ -117,10 +123,18 @@ class Inventor:
             pairs = np.sort(pairs[np.argpartition(-merits[pairs], PAIRS)[:PAIRS]])
         for pair in pairs.tolist():
             yield from ((e, naming) for e in pairings(terms, *divmod(pair, len(terms.exprs))))
-        keys = self.pool.keys
         tables = filter(None, (lookup(key, rows, fit.errors, fit.doubts) for key in keys))
         for table in sorted(tables, key=lambda table: -table.promise)[:KEYS]:
-            yield table.expr, table.price + math.log2(len(keys))
+            yield table.expr, table.price + math.log2(len(self.pool.keys))
+
+
+def _promising(keys: list[Variable], fit: "_Fit", rows: Ints) -> list[Variable]:
+    """The keys to try in every round. Of many, those that promise most at the start."""
+    if len(keys) <= MOST_KEYS:
+        return keys
+    tables = (lookup(key, rows, fit.errors, fit.doubts) for key in keys)
+    promises = np.array([table.promise if table else -np.inf for table in tables])
+    return [keys[at] for at in highest(promises, MOST_KEYS)]
 
 
 def _is_usable(helper: Expr, pool: Pool) -> bool:
