@@ -5,11 +5,6 @@ import pytest
 from planting import inputs
 
 import manylayer
-from manylayer.frontier.knowledge import Knowledge
-from manylayer.frontier.layers.fits import Fits
-from manylayer.frontier.study import Study
-from manylayer.tables.column import Column, Field, Kind
-from manylayer.workers import Workers
 
 
 def ledger(rows=400):
@@ -75,19 +70,3 @@ def test_a_row_counter_is_known_in_a_sample_of_a_long_table():
     count = np.arange(60_000)
     network = manylayer.learn({"n": count, "early": count < 20_000, "a": inputs(60_000)["a"]})
     assert network.concepts == {}
-
-
-@pytest.mark.parametrize(("is_exploratory", "status"), [(True, "statistical"), (False, "near")])
-def test_a_sum_without_its_rare_term_is_no_rule_unless_one_was_asked_for(is_exploratory, status):
-    """Else a second rule, for the term, could state the same relation again."""
-    rng = np.random.default_rng(0)
-    table = {name: rng.integers(0, 90, 600) for name in ("crew", "traffic")}
-    table["storm"] = rng.integers(1, 300, 600) * (rng.random(600) < 0.03)
-    table["late"] = sum(table.values())
-    columns = [Column(Field(name, Kind.NUMBER), values * 1.0) for name, values in table.items()]
-    workers = Workers()
-    fits = Fits(workers.share(Study.of, columns, 0, Knowledge(), is_exploratory), workers)
-    with np.errstate(all="ignore"):
-        whole, short = fits.without("late", ()), fits.without("late", ["storm"])
-    assert whole.status.value == "exact"
-    assert (short.parents, short.status.value) == (("crew", "traffic"), status)

@@ -1,7 +1,7 @@
 """Who reads whom, in a network of units."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from manylayer.frontier.unit import Unit
 
@@ -40,6 +40,11 @@ class Wiring:
     def below(self, name: str) -> set[str]:
         """A concept and all that depend on it, which is what it may not read."""
         return reach({name}, self.children)
+
+    def above(self, names: Iterable[str]) -> set[str]:
+        """These columns and all that they depend on."""
+        parents = {name: set(reads(unit)) for name, unit in self.units.items()}
+        return reach(set(names), defaultdict(set, parents))
 
     def replacing(self, fresh: Mapping[str, Unit]) -> "Wiring":
         children = self.children.copy()

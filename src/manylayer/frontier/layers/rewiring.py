@@ -1,10 +1,11 @@
 """Improve a finished network, one concept at a time."""
 
 from collections import defaultdict
+from operator import itemgetter
 
 from manylayer.frontier.layers.fits import Fits
 from manylayer.frontier.layers.links import Wiring, children_of, reach, reads
-from manylayer.frontier.layers.turning import turns
+from manylayer.frontier.layers.turning import detours, turns
 from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit
 
@@ -27,9 +28,11 @@ def rewired(units: dict[str, Unit], fits: Fits) -> dict[str, Unit]:
             if better.beats(wiring.units[name]) and better not in taken[name]:
                 taken[name].append(better)
                 wiring = wiring.replacing({name: better})
-            best = max(turns(name, wiring, fits), key=lambda turn: turn[0], default=None)
-            if best and best[0] > LEAST_SAVING:
-                wiring = best[1]
+            for move in (turns, detours):
+                saving, moved = max(
+                    move(name, wiring, fits), key=itemgetter(0), default=(0, wiring)
+                )
+                wiring = moved if saving > LEAST_SAVING else wiring
     return wiring.units
 
 

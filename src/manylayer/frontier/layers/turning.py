@@ -17,6 +17,8 @@ LONGEST_TURN = 3
 MOST_TRIED = 6
 """Of one concept's rules that read a child, and of the children that it is searched with."""
 
+MOST_ON_THE_WAY = 32
+
 Turn = tuple[float, Wiring]
 """A network with its saving in bits."""
 
@@ -27,13 +29,35 @@ def turns(name: str, wiring: Wiring, fits: Fits, most: int = LONGEST_TURN) -> It
         children = [parent for parent in wish.parents if parent in wiring.children[name]]
         if not (turned := _granted(name, wish, children, wiring, fits)):
             continue
-        saving = sum(
-            _bits(one, wiring, fits) - _bits(one, turned, fits) for one in (name, *children)
-        )
+        saving = _saving([name, *children], wiring, turned, fits)
         yield saving, turned
         if most > 1 and not wiring.units[name].is_rule and not turned.units[children[0]].is_rule:
             further = turns(children[0], turned, fits, most - 1)
             yield from ((saving + more, network) for more, network in further)
+
+
+def detours(name: str, wiring: Wiring, fits: Fits) -> Iterator[Turn]:
+    """Networks in which a target with no rule reads distant descendants, which cease to be such.
+
+    Some concept on the way may read one of the target's descendants only as a stand-in.
+    """
+    if wiring.units[name].is_rule or fits.study.is_exploratory:
+        return
+    below, variables = wiring.below(name), fits.study.variables
+    for wish in fits.crisp_rules(name)[:MOST_TRIED]:
+        on_the_way = wiring.above(wish.parents) & below - {name, *fits.given}
+        if not wiring.children[name].issuperset(on_the_way) and len(on_the_way) <= MOST_ON_THE_WAY:
+            offers = fits.each_without(dict.fromkeys(sorted(on_the_way), below), "Rewiring")
+            fresh = {one: unit for one, unit in offers.items() if is_crisp(unit, variables[one])}
+            turned = wiring.replacing(fresh)
+            if turned.below(name).isdisjoint(wish.parents):
+                turned = turned.replacing({name: wish})
+                yield _saving([name, *fresh], wiring, turned, fits), turned
+                return
+
+
+def _saving(names: list[str], before: Wiring, after: Wiring, fits: Fits) -> float:
+    return sum(_bits(name, before, fits) - _bits(name, after, fits) for name in names)
 
 
 def _bits(name: str, wiring: Wiring, fits: Fits) -> float:
