@@ -20,6 +20,8 @@ PLANTED = {
     "max(100 - weight, 0)": lambda t: np.maximum(100 - t["weight"], 0).round(1),
     "round(a / 8, 2)": lambda t: np.floor(t["a"] / 8 * 100 + 0.5) / 100,
     "min(a, b)": lambda t: np.minimum(t["a"], t["b"]),
+    "min(a, 0.5*price)": lambda t: np.minimum(0.5 * t["price"], t["a"]),
+    "max(a + b, 4*c)": lambda t: np.maximum(t["a"] + t["b"], 4 * t["c"]),
     "abs(a - b)": lambda t: np.abs(t["a"] - t["b"]),
     "min(max(0.1*price, 2), 15)": lambda t: np.clip(0.1 * t["price"], 2, 15),
     "floor(price / 5)": lambda t: t["price"] // 5,

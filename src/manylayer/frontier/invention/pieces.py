@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.frontier.arrays import Mask
+from manylayer.frontier.arrays import Ints, Mask
 from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.fitters.copies import copied
 from manylayer.frontier.fitters.products import promising_pairs
@@ -18,6 +18,7 @@ from manylayer.frontier.fitters.sums import sums, varied_rows
 from manylayer.frontier.rounding import slack
 from manylayer.frontier.task import Task
 from manylayer.frontier.unit import Unit
+from manylayer.frontier.variable import Variable
 from manylayer.graph.expression import Const, Expr, op
 
 MOST_PIECES = 5
@@ -80,10 +81,13 @@ def _pieces(task: Task) -> list[Piece]:
 
 
 def _parts(task: Task, rows: Mask) -> Iterator[Mask]:
-    """All the rows; those with the highest and the lowest values; and the most distinct groups."""
+    """All the rows; the target's two ends; the most distinct groups; and its closest column's ends.
+
+    Those last part `min(rate * pay, cap)`, where either formula gives both high and low values.
+    """
     y = task.target.codes
-    low, high = np.quantile(y[rows], [0.3, 0.7])
-    yield from (rows, rows & (y >= high), rows & (y <= low))
+    high, low = _ends(y, rows)
+    yield from (rows, high, low)
 
     def distinctness(codes: np.ndarray) -> float:
         sizes, totals = np.bincount(codes[rows]), np.bincount(codes[rows], y[rows])
@@ -92,6 +96,18 @@ def _parts(task: Task, rows: Mask) -> Iterator[Mask]:
     keys = [v.codes for v in task.columns if v.is_key and len(v.levels) <= MOST_GROUPS]
     for codes in sorted(keys, key=distinctness, reverse=True)[:2]:
         yield rows & (codes == np.bincount(codes[rows]).argmax())
+
+    def closeness(column: Variable) -> float:
+        return abs(column.codes[high].mean() - column.codes[low].mean()) / len(column.levels)
+
+    if numbers := [v for v in task.columns if v.is_number and len(v.levels) > MOST_GROUPS]:
+        yield from _ends(max(numbers, key=closeness).codes, rows)
+
+
+def _ends(codes: Ints, rows: Mask) -> tuple[Mask, Mask]:
+    """The rows with the highest values, and those with the lowest."""
+    low, high = np.quantile(codes[rows], [0.3, 0.7])
+    return rows & (codes >= high), rows & (codes <= low)
 
 
 def _formulas(task: Task, part: Mask) -> list[Expr]:
