@@ -22,6 +22,11 @@ PLANTED = {
     "min(a, b)": lambda t: np.minimum(t["a"], t["b"]),
     "min(a, 0.5*price)": lambda t: np.minimum(0.5 * t["price"], t["a"]),
     "max(a + b, 4*c)": lambda t: np.maximum(t["a"] + t["b"], 4 * t["c"]),
+    "max(c * price, 1.5*c * price - 10*price)": (
+        lambda t: t["price"] * (t["c"] + 0.5 * np.maximum(t["c"] - 20, 0))
+    ),
+    "price + abs(b)": lambda t: t["price"] + np.abs(t["b"]),
+    "log(price + 1)": lambda t: np.log1p(t["price"]),
     "abs(a - b)": lambda t: np.abs(t["a"] - t["b"]),
     "min(max(0.1*price, 2), 15)": lambda t: np.clip(0.1 * t["price"], 2, 15),
     "floor(price / 5)": lambda t: t["price"] // 5,
@@ -93,6 +98,26 @@ def test_formulas_over_random_columns_hold_on_fresh_rows(seed):
     network = manylayer.learn(table | {"y": y}, targets="y")
     assert network.concepts["y"]["status"] == "exact"
     assert np.mean(np.isclose(network.predict(fresh)["y"].to_numpy(), truth)) >= 0.99
+
+
+def test_a_total_that_drops_the_lowest_of_a_family():
+    marks = np.random.default_rng(0).integers(0, 101, (3, 500))
+    table = dict(zip(["quiz1", "quiz2", "quiz3"], marks, strict=True))
+    rule = learned(table, y=marks.sum(axis=0) - marks.min(axis=0))["y"]["rule"]
+    assert rule == "quiz1 + quiz2 + quiz3 - min(quiz1, quiz2, quiz3)"
+
+
+@pytest.mark.parametrize("wrong", [0, 5])
+@pytest.mark.parametrize(
+    ("convert", "places", "start"),
+    [(lambda kg: kg / 0.45359237, 1, "round(2.204622"), (np.log10, 4, "round(0.434294")],
+)
+def test_a_long_constant_makes_no_false_exceptions(convert, places, start, wrong):
+    kg = np.random.default_rng(0).integers(1, 3000, 3000)
+    concept = learned({"kg": kg}, y=spoilt(convert(kg).round(places), wrong))["y"]
+    assert concept["exceptions"] == wrong
+    assert concept["rule"].startswith(start)
+    assert not {"+", "-"} & set(concept["rule"])
 
 
 def test_the_days_between_two_dates():

@@ -56,16 +56,18 @@ def _relations(
             allowances.append((noise + y_error[fit.kept], 0))
             allowances.append((fit.allowed[fit.kept] * pursuit.y_spread, len(kept) // 50))
         for allowed, spare in allowances:
-            yield from _tidied(fit.support, weights, _Rows(terms, kept, allowed, spare))
+            yield from tidied(fit.support, weights, Limits(terms, kept, allowed, spare))
 
 
-class _Rows(NamedTuple):
+class Limits(NamedTuple):
     """The rows that a relation must hold on, to within `allowed`, but for `spare` of them."""
 
     x: Floats
     y: Floats
     allowed: Floats
     spare: int
+    may_shift: bool = True
+    """Whether the relation may have a constant."""
 
     def bias(self, weights: Floats, divisor: float = 1.0) -> float | None:
         """The tidiest constant with which these weights hold, if any does."""
@@ -73,10 +75,11 @@ class _Rows(NamedTuple):
             left = self.y * divisor - weights @ self.x
             low = np.sort(left - self.allowed * divisor)[-1 - self.spare]
             high = np.sort(left + self.allowed * divisor)[self.spare]
-        return simplest(low, high) if low <= high else None
+        holds = low <= high if self.may_shift else low <= 0 <= high
+        return simplest(low, high) if holds else None
 
 
-def _tidied(support: Support, weights: Floats, rows: _Rows) -> Iterator[Relation]:
+def tidied(support: Support, weights: Floats, rows: Limits) -> Iterator[Relation]:
     """With the fewest digits; and as a fraction, where those are many."""
     tidy = _fewest_digits(weights, lambda trial: rows.bias(trial) is not None)
     if tidy is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from manylayer.frontier.arrays import Floats, Ints, Mask
 from manylayer.frontier.fitters.pursuit import MOST_TERMS
 from manylayer.frontier.fitters.relations import relations
+from manylayer.frontier.fitters.sharpening import sharpened
 from manylayer.frontier.numbers import significant
 from manylayer.frontier.rounding import hidden_error, slack
 from manylayer.frontier.task import Task
@@ -57,7 +58,8 @@ def sums(
         exprs = [op("fill", expr, 0.0) if b else expr for expr, b in zip(exprs, blank, strict=True)]
         x = np.where(blank[:, None], np.nan_to_num(x), x)
     y, half_step = task.target.values[rows], task.target.step[rows] / 2
-    for found in relations(x, y, term_errors(task, rows), half_step, most):
+    tidy = list(relations(x, y, term_errors(task, rows), half_step, most))
+    for found in tidy if blank_as_zero else [*tidy, *sharpened(tidy, task)]:
         total = written_sum(found.weights, [exprs[i] for i in found.support], found.bias)
         is_tests = not task.terms.is_number[list(found.support)].any()
         if is_tests and len(found.support) > len(parents(total)) == 1:

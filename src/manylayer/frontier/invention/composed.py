@@ -22,18 +22,26 @@ SHORTLIST = 3
 
 
 def fit_powers(task: Task) -> Iterator[Expr]:
-    """Sums over logarithms, and over longer products, which are sums among logarithms."""
+    """Sums over bent numbers, and over longer products, which are sums among logarithms."""
     numbers, rows = task.terms.numbers(), varied_rows(task)
     x, y = numbers.on(rows), task.target.values[rows]
-    least = np.nanmin(x, axis=1, initial=np.inf)
-    logs = [
-        op("log", written_sum([1.0], [expr], float(low == 0)))
-        for expr, low in zip(numbers.exprs, least, strict=True)
-        if 0 <= low < np.inf
-    ]
-    yield from fit_sum(task.with_helpers(logs))
+    yield from fit_sum(task.with_helpers(_bent(numbers, x, task)))
     factors = [*_monomials(numbers, x, y), *promising_pairs(task, rows)[:SHORTLIST]]
     yield from fit_product(task.with_helpers(factors))
+
+
+def _bent(numbers: Terms, x: Floats, task: Task) -> Iterator[Expr]:
+    """Each number's logarithms or its size, and the least and the greatest of each family."""
+    for expr, least in zip(numbers.exprs, np.nanmin(x, axis=1, initial=np.inf), strict=True):
+        if least < 0:
+            yield op("abs", expr)
+        elif least < np.inf:
+            shifts = (0.0, 1.0) if least else (1.0,)
+            yield from (op("log", written_sum([1.0], [expr], shift)) for shift in shifts)
+    for family in task.families:
+        if family[0].is_number:
+            members = [variable.ref for variable in family]
+            yield from (op("min", *members), op("max", *members))
 
 
 def _monomials(numbers: Terms, x: Floats, y: Floats) -> Iterator[Expr]:

@@ -81,7 +81,7 @@ def _pieces(task: Task) -> list[Piece]:
 
 
 def _parts(task: Task, rows: Mask) -> Iterator[Mask]:
-    """All the rows; the target's two ends; the most distinct groups; and its closest column's ends.
+    """All the rows; the target's two ends; the most distinct groups; and its closest columns' ends.
 
     Those last part `min(rate * pay, cap)`, where either formula gives both high and low values.
     """
@@ -98,10 +98,12 @@ def _parts(task: Task, rows: Mask) -> Iterator[Mask]:
         yield rows & (codes == np.bincount(codes[rows]).argmax())
 
     def closeness(column: Variable) -> float:
-        return abs(column.codes[high].mean() - column.codes[low].mean()) / len(column.levels)
+        gap = column.codes[high].mean() - column.codes[low].mean()
+        return float(abs(gap)) / len(column.levels)
 
-    if numbers := [v for v in task.columns if v.is_number and len(v.levels) > MOST_GROUPS]:
-        yield from _ends(max(numbers, key=closeness).codes, rows)
+    numbers = [v for v in task.columns if v.is_number and len(v.levels) > MOST_GROUPS]
+    for column in sorted(numbers, key=closeness, reverse=True)[:2]:
+        yield from _ends(column.codes, rows)
 
 
 def _ends(codes: Ints, rows: Mask) -> tuple[Mask, Mask]:
