@@ -35,6 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--jobs", type=int, default=cpu_count(), metavar="N", help="cores for each contender")
     add("--case", action="append", default=[], metavar="NAME", help="only this case; repeatable")
     add("--contender", action="append", default=[], metavar="NAME", help="likewise, for peers")
+    add("--seed", type=int, default=0, metavar="N", help="which planted networks to learn")
     add("--quick", action="store_true", help="small sizes, which show only that a part runs")
     return parser
 
@@ -45,13 +46,14 @@ def main(arguments: list[str] | None = None) -> int:
     given = parser.parse_args(arguments)
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)!r}; choose among {', '.join(PARTS)}")
-    if given.jobs < 1:
-        parser.error("--jobs must be 1 or more")
+    if given.jobs < 1 or given.seed < 0:
+        parser.error("--jobs must be 1 or more, and --seed 0 or more")
     for part in given.parts or USUAL:
         _write(f"## {part}")
         with TemporaryDirectory() as scratch:
             folders = given.data.resolve(), given.out, Path(scratch)
-            options = Options(*folders, given.jobs, given.quick, given.case, given.contender)
+            choices = given.case, given.contender, given.seed
+            options = Options(*folders, given.jobs, given.quick, *choices)
             try:
                 for table in part_named(part)(options):
                     _write(table)

@@ -34,7 +34,7 @@ def run(options: Options) -> Iterator[Table]:
 
 
 def _learn(shape: Shape, form: str, options: Options) -> tuple[Path, Usage, str]:
-    problem = Problem(shape, options.scratch)
+    problem = Problem(shape, options.scratch, options.seed)
     file = _converted(problem.table, form)
     jobs = f"--jobs={options.jobs}"
     usage = watched([*MANYLAYER, "learn", file, "-t", TARGETS, jobs, "-o", problem.model])

@@ -23,6 +23,8 @@ class Options:
     quick: bool = False
     cases: Sequence[str] = ()
     contenders: Sequence[str] = ()
+    seed: int = 0
+    """Of the planted networks that are learned."""
 
 
 def chosen(wanted: Sequence[str], names: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ QUICK_SHAPES = {"100": Shape(500, 10, 3, 3), "1000": Shape(500, 10, 6, 3)}
 HEADER = (
     *("Rows", "Inputs", "Concepts", "Layers", "Learning, s", "Peak MB"),
     *("Right from the inputs, %", "Right given parents, %", "True parents, %"),
+    "Worst concept's rows right, %",
 )
 
 
@@ -19,7 +20,7 @@ def run(options: Options) -> Iterator[Table]:
     shapes, rows, times, bars = QUICK_SHAPES if options.quick else SHAPES, [], [], []
     for name in chosen(options.cases, shapes):
         tell(f"learning {shapes[name].concepts:,} concepts")
-        problem = Problem(shapes[name], options.scratch)
+        problem = Problem(shapes[name], options.scratch, options.seed)
         [seconds], usage = isolated(partial(seconds_to_learn, [problem.table], options.jobs))
         percents = [100 * share for share in problem.marks()]
         rows.append([*shapes[name], seconds, usage.megabytes, *percents])

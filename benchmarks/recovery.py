@@ -28,21 +28,22 @@ class Shape(NamedTuple):
 
 
 class Marks(NamedTuple):
-    """Shares of the concepts."""
-
     from_inputs: float
-    """Right on every unseen row, from the inputs alone."""
+    """The share of the concepts that are right on every unseen row, from the inputs alone."""
     given_parents: float
     """The same, where each rule reads true values."""
     true_parents: float
-    """Reading just the three planted parents."""
+    """The share that read just their three planted parents."""
+    worst: float
+    """The share of unseen rows on which the worst concept is right, from the inputs alone."""
 
 
 class Problem:
     """A table on disk, and the rows that follow it."""
 
-    def __init__(self, shape: Shape, folder: Path) -> None:
-        self._source = Source(inputs=shape.inputs, concepts=shape.concepts, depth=shape.layers)
+    def __init__(self, shape: Shape, folder: Path, seed: int = 0) -> None:
+        _, inputs, concepts, layers = shape
+        self._source = Source(inputs=inputs, concepts=concepts, depth=layers, seed=seed)
         self.table = folder / f"{'-'.join(map(str, shape))}.parquet"
         self.model = self.table.with_suffix(".json")
         write_parts(self._source.parts(shape.rows), self.table)
@@ -54,13 +55,14 @@ class Problem:
         true, predicted = Scope(unseen.rows, columns.values()), predict(graph, unseen.rows, columns)
         marks = [
             (
-                agree(true.values[name], true.encode(predicted.columns[name]), 1e-6).all(),
+                agree(true.values[name], true.encode(predicted.columns[name]), 1e-6).mean(),
                 agree(true.values[name], true.evaluate(graph.concepts[name].formula), 1e-6).all(),
                 set(graph.concepts[name].parents) == set(planted.parents),
             )
             for name, planted in truth.concepts.items()
         ]
-        return Marks(*map(fmean, zip(*marks, strict=True)))
+        shares, *others = zip(*marks, strict=True)
+        return Marks(fmean(share == 1 for share in shares), *map(fmean, others), min(shares))
 
 
 def seconds_to_learn(tables: Sequence[Path], jobs: int) -> list[float]:

@@ -34,7 +34,7 @@ def run(options: Options) -> Iterator[Table]:
     for axis in chosen(options.cases, curves):
         tell(f"varying the {axis}")
         shapes = curves[axis]
-        problems = [Problem(shape, options.scratch) for shape in shapes]
+        problems = [Problem(shape, options.scratch, options.seed) for shape in shapes]
         times, _ = isolated(partial(seconds_to_learn, [p.table for p in problems], options.jobs))
         growth = [later / earlier for earlier, later in zip(times, times[2:], strict=False)]
         lines = zip(shapes, times, [None, None, *growth], problems, strict=True)

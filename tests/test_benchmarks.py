@@ -49,12 +49,12 @@ def test_every_contender_learns_a_planted_table(name, data):
 def test_a_wrong_rule_is_marked_down_with_what_rests_on_it(tmp_path):
     problem = Problem(Shape(100, 10, 4, 4), tmp_path)
     datasets.planted(1, inputs=10, concepts=4, depth=4).save_truth(problem.model)
-    assert problem.marks() == (1, 1, 1)
+    assert problem.marks() == (1, 1, 1, 1)
     truth = model_file.load(problem.model)
     first, second, *others = truth.concepts.values()
     blank = replace(second, rule=op("if", False, second.rule, None))
     model_file.save(Graph(truth.inputs.values(), [first, blank, *others]), problem.model)
-    assert problem.marks() == (0.25, 0.75, 1)
+    assert problem.marks() == (0.25, 0.75, 1, 0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a peak may fall between two looks")

@@ -109,8 +109,8 @@ class Vocabulary:
                 known = self.fields.get(name)
                 if known is None or (name in self.concepts) != is_concept:
                     return None
-                if isinstance(value, PlainNumber) and _holds(known, number := float(value)):
-                    cells[self.nodes[Feature(name)]] = number
+                if isinstance(value, PlainNumber) and _holds(known, value):
+                    cells[self.nodes[Feature(name)]] = float(value)
                 elif isinstance(value, str) and value in known.spelling:
                     cells[self.nodes[Feature(name)]] = known.spelling.index(value)
                 elif isinstance(value, str) and value in known.labels:
@@ -149,8 +149,11 @@ def _widened(known: Field, value: float | str) -> Field:
     return known
 
 
-def _holds(known: Field, value: float) -> bool:
+def _holds(known: Field, number: PlainNumber) -> bool:
     """A quick test for the usual cases. It says no when in doubt."""
+    if isinstance(number, int) and number.bit_length() > 53:
+        return False
+    value = float(number)
     if known.spelling or known.labels:
         return value in (0, 1) and not known.labels
     return abs(value) < 2**53 and (
