@@ -159,3 +159,31 @@ def test_a_checkpoint_that_does_not_fit_is_refused(run, line, spoil, message):
 def test_bad_input(run, content, line, message):
     write("f", content)
     assert run(line) == (2, "", f"error: {message}\n")
+
+
+def grouped(separator):
+    rows = (f"{a}{separator}{a * 37:,}\n".replace(",", ".") for a in range(1, 300))
+    return [f"a{separator}y\n", *rows]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_dots_that_may_mark_thousands_are_doubted_even_after_resuming(run, learner):
+    command, doubt = f"rows.csv -t y --learner {learner}", "Column 'y': '1.036' is read as 1.036."
+    write("rows.csv", grouped(";")[:20])
+    assert "is read as" not in run(f"{command} --checkpoint c")[2]
+    write("rows.csv", grouped(";"))
+    assert run(f"{command} --checkpoint c")[2].count(doubt) == 1
+    assert run(f"{command} -o whole.json")[2].count(doubt) == 1
+    assert Path("rows.model.json").read_bytes() == Path("whole.json").read_bytes()
+    for mark in ".,":
+        assert "is read as" not in run(f"{command} --decimal {mark}")[2]
+
+
+def test_a_dot_is_doubted_only_where_the_file_gives_cause(run):
+    write("semicolons.csv", ["a;y\n", "1;1.019\n", "2;2.038\n"])
+    assert "'1.019' is read as 1.019" in run("semicolons.csv -t y")[2]
+    write("commas.csv", ["a,y\n", "1,1.019\n", "2,2.038\n"])
+    write("settled.csv", ["a;y\n", "0.5;1.019\n", "1;2.038\n"])
+    write("true.jsonl", ['{"a": "0,5", "y": 1.019}\n', '{"a": "1", "y": 2.038}\n'])
+    for name in ("commas.csv", "settled.csv", "true.jsonl"):
+        assert "is read as" not in run(f"{name} -t y")[2]

@@ -14,6 +14,7 @@ from manylayer.graph.values import rounded
 from manylayer.progress import Progress
 from manylayer.streams.rows import Rows
 from manylayer.streams.verifying import Rule
+from manylayer.tables.cells.notation import Notation
 from manylayer.tables.column import Column, Field, Mask, Skipped
 
 
@@ -27,8 +28,8 @@ class Material:
     doubts: list[str]
 
     @classmethod
-    def of(cls, rows: Rows, targets: list[str]) -> "Material":
-        material = cls([], [], {}, [])
+    def of(cls, rows: Rows, targets: list[str], notation: Notation | None = None) -> "Material":
+        material, notation = cls([], [], {}, []), notation and notation.among(rows.cells)
         for name in rows.cells:
             reading = rows.infer(name, is_target=name in targets)
             if isinstance(reading, Skipped):
@@ -36,7 +37,7 @@ class Material:
             else:
                 material.columns.append(reading.column)
                 material.targets.extend([name] * (name in targets))
-                material.doubts.extend(rows.renumbered(doubt.text) for doubt in reading.doubts)
+                material.doubts.extend(rows.doubts(reading, notation))
         return material
 
     @property

@@ -88,7 +88,7 @@ class FrontierBlocks:
         step.run(rest, self.tried(self.kept + rest), is_last=True)
         step.report()
         kept, rules = step.draft.kept, step.draft.beliefs.rules
-        material, found = Material.of(kept, targets), step.found
+        material, found = Material.of(kept, targets, listener.notation), step.found
         for doubt in material.doubts:
             warn(doubt)
         if (fair := sample.fair(kept, self.seed)).all():

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 from manylayer.graph.graph import Graph
 from manylayer.progress import Progress
 from manylayer.streams.rows import Rows
+from manylayer.tables.cells.notation import Notation
 
 
 class News(NamedTuple):
@@ -22,6 +23,8 @@ class Listener(NamedTuple):
     tell: Callable[[News], None] = lambda news: None
     progress: Progress | None = None
     """Is called during long work. If it raises, the learner stays as it was."""
+    notation: Notation | None = None
+    """That of the file which the rows came from. It bears on warnings, and never on the model."""
 
 
 class BlockLearner(Protocol):

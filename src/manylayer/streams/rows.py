@@ -17,9 +17,12 @@ from numpy.typing import NDArray
 from manylayer.errors import warn
 from manylayer.graph.validation import MOST_ROWS
 from manylayer.tables import inference
+from manylayer.tables.cells.amounts import HAS_MARK
 from manylayer.tables.cells.dates import days_of
+from manylayer.tables.cells.notation import Notation
 from manylayer.tables.column import A_DATE, Kind, Mask, Skipped
-from manylayer.tables.reading import Reading
+from manylayer.tables.origin import Origin
+from manylayer.tables.reading import Reading, read_as
 from manylayer.tables.spelling import as_text
 
 Ints = NDArray[np.int64]
@@ -83,7 +86,17 @@ class Rows:
             return A_DATE
         return reading
 
-    def renumbered(self, doubt: str) -> str:
+    def doubts(self, reading: Reading, notation: Notation | None) -> list[str]:
+        """What to say of a column. Only the file's notation can tell that `1.019` is in doubt."""
+        column, doubts = reading
+        cells = self.cells[column.name]
+        if notation and column.field.kind is Kind.NUMBER and cells.str.contains(HAS_MARK).any():
+            again = read_as(column.field, cells, Origin(notation=notation))
+            if marks := [doubt for doubt in again.doubts if doubt.topic == "mark"]:
+                doubts = (*marks, *(doubt for doubt in doubts if doubt.topic != "mark"))
+        return [self._renumbered(doubt.text) for doubt in doubts]
+
+    def _renumbered(self, doubt: str) -> str:
         """What the gate says of these rows, in terms of the stream's."""
         doubt = re.sub(r" In all, [\d,]+ of its cells are\.$", "", doubt)
         return re.sub(

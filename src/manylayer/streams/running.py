@@ -12,6 +12,7 @@ from manylayer.streams import checkpoint
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.stream import Stream, picked
 from manylayer.tables import names
+from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.chunks import is_replayable, name_of
 from manylayer.tables.streamed.batches import Batch, Position, batches_of
 from manylayer.tables.table_file import TableFile
@@ -47,14 +48,18 @@ class Run:
     _next_model: float = 0.0
     _told: set[News] = field(default_factory=set)
     """Since the last block. A model may show early what the next block will show again."""
+    _notation: Notation = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._notation = Notation(self.options)
 
     def follow(self) -> None:
         """Learn until the rows end. However that turns out, the checkpoint is up to date."""
-        stream, listener = self.stream, Listener(self._tell, self._pause)
+        stream, listener = self.stream, Listener(self._tell, self._pause, self._notation)
         self._saved_at, self.saved_rows = time.monotonic(), stream.rows
         start = stream.position if is_replayable(self.source) else Position()
         try:
-            for batch in batches_of(self.source, self.options, start):
+            for batch in batches_of(self.source, self.options, start, self._notation):
                 self._add(batch)
                 self._pause()
                 while stream.step(listener):
@@ -71,7 +76,7 @@ class Run:
         stream, file = self.stream, name_of(self.source)
         if not stream.rows:
             raise InputError(f"There are no rows in {file}. A stream needs at least one.")
-        graph = stream.graph(Listener(self._tell))
+        graph = stream.graph(Listener(self._tell, notation=self._notation))
         unmet = [t for t in stream.brief.targets if not picked([t], graph.concepts)]
         reasons = {t: graph.skipped.get(t, "no row states it") for t in unmet}
         doubts = [f"Column {t!r} cannot be learned ({why})." for t, why in reasons.items()]

@@ -9,6 +9,7 @@ from manylayer.online.stl import Stl
 from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
 from manylayer.streams.learner import Listener, News
 from manylayer.streams.rows import Rows
+from manylayer.tables.cells.notation import Notation
 from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
 from manylayer.tables.names import quoted
 from manylayer.tables.reading import read_as
@@ -23,7 +24,8 @@ class StlBlocks:
 
     def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
         names = (name for name in block.stated().cells if name not in self.skipped)
-        if columns := [c for name in names if (c := self._read(block, name, name in targets))]:
+        notation = listener.notation and listener.notation.among(block.cells)
+        if columns := [c for n in names if (c := self._read(block, n, n in targets, notation))]:
             self.stl.observe(columns, targets)
         elif len(block):
             self.stl.take_blank(len(block))
@@ -42,7 +44,9 @@ class StlBlocks:
             warn(f"STL has not learned {quoted(unlearned)} yet. It needs many more rows.")
         return draft.stl.graph(skipped=draft.skipped)
 
-    def _read(self, block: Rows, name: str, is_target: bool) -> Column | None:
+    def _read(
+        self, block: Rows, name: str, is_target: bool, notation: Notation | None
+    ) -> Column | None:
         """A column as STL has had it so far, or as what it seems if it is new."""
         known = self.stl.vocabulary.fields.get(name)
         cells = block.cells[name]
@@ -58,7 +62,8 @@ class StlBlocks:
             warn(f"Column {name!r} has over {MOST_LABELS} labels, so STL reads it no further.")
             return None
         # A new label is no surprise to a learner.
-        if reading.doubts and not reading.column.field.labels and name not in self.doubted:
+        is_quiet = reading.column.field.labels or name in self.doubted
+        if not is_quiet and (doubts := block.doubts(reading, notation)):
             self.doubted.append(name)
-            warn(block.renumbered(reading.doubts[0].text))
+            warn(doubts[0])
         return reading.column

@@ -6,7 +6,7 @@ answer is kept, so that every part of a file is read alike.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Self, TypeAlias
 
@@ -73,6 +73,12 @@ class Notation:
         is_doubted = has_commas or (is_hinted and _vote(texts, COMMA) is None)
         self._starts_plain = not is_doubted
         return self
+
+    def among(self, rows: Columns) -> Self:
+        """A copy for some rows of a stream, in which only a column's own cells can settle it."""
+        notation = replace(self, _answers={}).open(rows)
+        notation.parts = None
+        return notation
 
     def has_commas(self, name: str) -> bool:
         """Whether commas are known to mark a column's decimals."""

@@ -15,6 +15,7 @@ from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
 from manylayer.tables.cells.dates import YEAR_LAST, dates_of, parse_dates
+from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.chunks import name_of, read_chunks
 from manylayer.tables.spelling import as_text
 from manylayer.tables.streamed.records import DelimitedLines, JsonLines
@@ -48,18 +49,27 @@ class Batch(NamedTuple):
     """These are all the columns that there will be."""
 
 
-def batches_of(path: Path | None, options: TableFile, start: Position) -> Iterator[Batch]:
-    """A file's batches, or standard input's, as they would be if it needed none of its options."""
+def batches_of(
+    path: Path | None, options: TableFile, start: Position, notation: Notation
+) -> Iterator[Batch]:
+    """A file's batches, or standard input's, as they would be if it needed none of its options.
+
+    `notation` is told what the format hints at.
+    """
     chunks = read_chunks(path)
     if options.encoding:
         chunks = _recoded(chunks, options)
-    for batch in read_batches(chunks, name_of(path), start, options.separator):
+    for batch in read_batches(chunks, name_of(path), start, options.separator, notation):
         cells = {name: _in_plain_notation(texts, options) for name, texts in batch.cells.items()}
         yield batch._replace(cells=cells)
 
 
 def read_batches(
-    chunks: Iterable[bytes], file: str, start: Position, separator: str | None = None
+    chunks: Iterable[bytes],
+    file: str,
+    start: Position,
+    separator: str | None = None,
+    notation: Notation | None = None,
 ) -> Iterator[Batch]:
     """The batches after `start`, which must be a place in these very bytes."""
     form: DelimitedLines | JsonLines | None = None
@@ -73,6 +83,9 @@ def read_batches(
         if form is None and (opening := _opening(whole, file, separator, is_last=is_last)):
             form, used = opening
             position = position.after(whole[:used])
+            if notation:
+                notation.has_true_numbers = isinstance(form, JsonLines)
+                notation.hints_comma = isinstance(form, DelimitedLines) and form.separator == ";"
             if isinstance(form, DelimitedLines) and not is_behind:
                 empty = dict.fromkeys(form.names, pl.Series(dtype=pl.String))
                 yield Batch(0, empty, position, is_header=True)
