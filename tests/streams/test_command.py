@@ -187,3 +187,11 @@ def test_a_dot_is_doubted_only_where_the_file_gives_cause(run):
     write("true.jsonl", ['{"a": "0,5", "y": 1.019}\n', '{"a": "1", "y": 2.038}\n'])
     for name in ("commas.csv", "settled.csv", "true.jsonl"):
         assert "is read as" not in run(f"{name} -t y")[2]
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_a_doubt_about_commas_names_the_option_and_its_value(run, learner):
+    write("rows.csv", ["a;y\n", "1;1,630\n", "2;3,260\n"])
+    err = run(f"rows.csv -t y --learner {learner}")[2]
+    assert err.count("is read as") == 1
+    assert 'is read as 1630. If commas mark its decimals, give --decimal ",".' in err

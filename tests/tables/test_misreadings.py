@@ -26,8 +26,8 @@ def infer(cells):
 @pytest.mark.parametrize(
     ("cells", "kind", "words"),
     [
-        (["1.250 €", "2.125 €"], Kind.NUMBER, "'1.250 €' is read as 1.25. If commas mark"),
-        (["980", "12.000"], Kind.NUMBER, "'12.000' is read as 12. If commas mark"),
+        (["1.250 €", "2.125 €"], Kind.NUMBER, "'1.250 €' is read as 1.25. If the dot marks th"),
+        (["980", "12.000"], Kind.NUMBER, "'12.000' is read as 12. If the dot marks thousands"),
         (["19%", "25"], Kind.NUMBER, "mixes '19%', read as 0.19, with '25'. If all are perc"),
         (["see note"] * 3 + QUANTITIES, Kind.NUMBER, "row 1: 'see note' is not a number"),
         (["see note"] + ["yes", "no"] * 20, Kind.FLAG, "row 1: 'see note' is not yes or no"),
@@ -217,3 +217,8 @@ def test_merged_cells_and_errors_in_an_old_workbook(saved, heard, top, left):
     for size in range(100, content.tell() - 200, 500):
         with pytest.raises(InputError, match="is a damaged workbook"):
             read_table(saved(content.getvalue()[:size]))
+
+
+def test_a_doubt_about_marks_names_the_option_and_its_value(saved):
+    with pytest.warns(InputWarning, match=r'thousands, give TableFile\(path, decimal=","\)\.$'):
+        read_table(saved("a;b\n1;1.019\n")).infer("b")

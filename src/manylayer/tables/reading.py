@@ -87,9 +87,11 @@ def numbers_of(
     doubts = {}
     if unsure.any():
         first = int(unsure.argmax())
+        is_comma = any(comma in texts[first] for comma in ",\uff0c")
+        other = "commas mark its decimals" if is_comma else "the dot marks thousands"
         doubts["mark"] = (
             f"Column {name!r}: {texts[first]!r} is read as {numbers[first]:.15g}. "
-            f"If commas mark its decimals, {origin.notation.cure(COMMA)}."
+            f"If {other}, {origin.notation.cure(COMMA)}."
         )
     if unit:
         doubts["unit"] = f"Column {name!r} is read as numbers, without their unit {unit!r}."

@@ -85,11 +85,13 @@ class TableArgument(TableFile):
         return words
 
 
-def option(file: TableFile, name: str) -> str:
-    """An option as a message about this file should name it."""
+def option(file: TableFile, name: str, value: str | None = None) -> str:
+    """An option as a message about this file should name it, with its value if that is known."""
+    written = value and f'"{value}"'
     if not isinstance(file, TableArgument):
-        return f"TableFile(path, {name}=...)"
-    return "--day-first or --month-first" if name == "day_first" else f"--{name.replace('_', '-')}"
+        return f"TableFile(path, {name}={written or '...'})"
+    flag = "--day-first or --month-first" if name == "day_first" else f"--{name.replace('_', '-')}"
+    return f"{flag} {written}" if written else flag
 
 
 def _is_separator(text: object) -> bool:

@@ -35,9 +35,11 @@ class Question(NamedTuple):
     option: str
     rewriting: str
     """The cure where there is no option to give."""
+    value: str | None = None
+    """The option's value, if only one can be the cure."""
 
 
-COMMA = Question(parse_numbers, HAS_MARK, "decimal", "write its numbers like 1234.5")
+COMMA = Question(parse_numbers, HAS_MARK, "decimal", "write its numbers like 1234.5", ",")
 DAY_FIRST = Question(parse_dates, YEAR_LAST, "day_first", "write them as 2024-12-31")
 
 
@@ -111,7 +113,9 @@ class Notation:
         return Parsed(np.where(unsure, np.nan, days), unsure)
 
     def cure(self, question: Question) -> str:
-        return f"give {option(self.file, question.option)}" if self.file else question.rewriting
+        if not self.file:
+            return question.rewriting
+        return f"give {option(self.file, question.option, question.value)}"
 
     def given(self, question: Question) -> bool | None:
         given = getattr(self.file, question.option, None)
