@@ -100,6 +100,18 @@ def test_formulas_over_random_columns_hold_on_fresh_rows(seed):
     assert np.mean(np.isclose(network.predict(fresh)["y"].to_numpy(), truth)) >= 0.99
 
 
+@pytest.mark.parametrize(
+    ("hinge", "rule"),
+    [
+        (lambda hours: np.maximum(hours - 40, 0), "max(hours - 40, 0)"),
+        (lambda hours: np.minimum(hours, 42), "min(hours, 42)"),
+    ],
+)
+def test_a_hinge_with_few_values_is_no_set_of_bands(hinge, rule):
+    hours = np.random.default_rng(0).choice([32, 35, 38, 40, 42, 45, 48, 50], 120)
+    assert learned({"hours": hours}, y=hinge(hours))["y"]["rule"] == rule
+
+
 def test_a_total_that_drops_the_lowest_of_a_family():
     marks = np.random.default_rng(0).integers(0, 101, (3, 500))
     table = dict(zip(["quiz1", "quiz2", "quiz3"], marks, strict=True))

@@ -19,7 +19,7 @@ from manylayer.frontier.fitters.threshold import fit_family, fit_threshold
 from manylayer.frontier.invention.classes import fit_with_helpers
 from manylayer.frontier.invention.composed import fit_factored, fit_fraction, fit_powers
 from manylayer.frontier.invention.decomposition import fit_decomposition
-from manylayer.frontier.invention.pieces import fit_pieces
+from manylayer.frontier.invention.pieces import fit_hinge, fit_pieces
 from manylayer.frontier.invention.rates import fit_rates
 from manylayer.frontier.invention.steps import fit_floor, fit_remainder
 from manylayer.frontier.task import Task
@@ -62,6 +62,10 @@ def _labels(target: Variable) -> bool:
 def _measure(target: Variable) -> bool:
     """A number with more values than a handful of grades."""
     return target.is_number and len(target.levels) > MOST_BRANCHES
+
+
+def _grade(target: Variable) -> bool:
+    return target.is_number and not _measure(target)
 
 
 def search(task: Task) -> Unit:
@@ -151,7 +155,7 @@ SLOW = (
     Fitter(fit_threshold, _classes),
     Fitter(fit_logic, _classes, is_rival=True),
     Fitter(fit_choice, _labels, 20),
-    Fitter(fit_product, lambda target: _quantity(target) and not _measure(target), 8),
+    Fitter(fit_product, _grade, 8),
     Fitter(fit_floor, _quantity, 15),
     Fitter(fit_remainder, _quantity, 15),
 )
@@ -162,6 +166,7 @@ INVENTIVE = (
     Fitter(fit_powers, _measure, 12),
     Fitter(partial(fit_rates, search=_search_part), _measure, 25),
     Fitter(partial(fit_pieces, search=search), _measure, 12),
+    Fitter(fit_hinge, _grade, 12),
     Fitter(fit_with_helpers, _classes, 10),
     Fitter(fit_decomposition, _classes, 100),
 )

@@ -4,6 +4,7 @@ Formulas are sought on parts of the table where one is likely to have the majori
 joined by `max`, `min` or `abs`, or by conditions that the other fitters learn.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import permutations
 from typing import NamedTuple
@@ -42,6 +43,19 @@ def fit_pieces(task: Task, search: Callable[[Task], Unit]) -> Iterator[Expr]:
     for columns in copied(task)[:1]:
         yield from _joined([_piece(column, task) for column in columns], task, search)
     yield from _joined(_pieces(task), task, search)
+
+
+def fit_hinge(task: Task) -> Iterator[Expr]:
+    """Restate a rule for a number with few values as a sum that stops at a floor or a cap.
+
+    Bands fit such a number as well, but know nothing of the values between and beyond.
+    """
+    target = task.target
+    if task.to_beat < math.inf and len(target.levels) > 3:
+        floor, cap = target.levels[[0, -1]].tolist()
+        for end in (floor, cap):
+            for formula in sums(task, varied_rows(task, target.values != end)[:SAMPLE], MOST_TERMS):
+                yield op("max" if end == floor else "min", formula, end)
 
 
 def _joined(pieces: list[Piece], task: Task, search: Callable[[Task], Unit]) -> Iterator[Expr]:
