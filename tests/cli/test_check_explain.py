@@ -299,3 +299,19 @@ def test_neither_command_loads_a_learners_libraries():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert done.stdout.endswith("set()\n")
+
+
+def test_a_garbled_cell_is_wrong_but_a_word_for_no_value_is_not(run):
+    cells = [("#REF!", "#REF!"), ("2O", 22), ("pending", 22), ("<25", "?"), (20, 30)]
+    write([["a", 10, 2, *pair] for pair in cells])
+    status, out, _ = run("check", "--tolerance 1 -o out.csv")
+    assert status == 1
+    assert "net  2 wrong cells of 3\n  = price * qty\n  both cannot be read" in out
+    assert [line[:4] for line in read("out.csv")[1:]] == [
+        ["1", "net", "", "20"],
+        ["2", "net", "", "20"],
+        ["5", "total", "30", "22"],
+    ]
+    assert run("check", "--accept out.csv")[0] == 0
+    assert run("report", "-o out.html")[0] == 0
+    assert "Both cannot be read" in Path("out.html").read_text()

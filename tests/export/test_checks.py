@@ -124,7 +124,7 @@ def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
     errors = rng.choice([0.01, 0.02, 40], rows)
     written = with_wrong_cells(graph, inputs, rng, errors)
     scope = Scope(rows, written.values())
-    mends = blame(graph.concepts.values(), scope, computed=())
+    mends = blame(graph.concepts.values(), scope, computed=(), garbled={})
     wanted = {
         (row + 1, name, round(mend[row], 6))
         for name, mend in mends.items()
@@ -134,6 +134,15 @@ def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
     faults = [row | fault for row in rows_of([*written.values()]) for fault in wrong_cells(row)]
     assert {(f["id"], f["column"], round(f["expected"], 6)) for f in faults} == wanted
     assert len(wanted) > rows / 2
+
+
+def test_python_warns_of_a_cell_that_it_cannot_read(orders_model, orders_csv):
+    wrong_cells = module(to_python(load(orders_model), checks=True))["check"]
+    with orders_csv.open() as file:
+        row = next(csv.DictReader(file))
+    assert wrong_cells(row | {"total": "NA"}) == []
+    with pytest.warns(UserWarning, match="Cannot read '9,99 €' in column 'total'"):
+        assert wrong_cells(row | {"total": "9,99 €"}) == []
 
 
 def test_the_demos_wrong_cells_are_found(engine, orders_model, orders_csv):

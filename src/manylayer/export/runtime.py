@@ -5,6 +5,7 @@ Reading a blank raises, so a rule is plain Python that gives no value unless it 
 
 import math
 import unicodedata
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime, timedelta
@@ -70,8 +71,12 @@ def compute(
     rules: Mapping[str, Callable[[dict[str, Any]], Any]],
 ) -> dict[str, Any]:
     """The cells that are read and the rules' values. A blank is left out."""
-    cells = {name: read(row[name], *how) for name, how in columns.items() if name not in rules}
-    values = {name: value for name, value in cells.items() if value is not None}
+    values = {}
+    for name in (name for name in columns if name not in rules):
+        if (value := read(cell := row[name], *columns[name])) is not None:
+            values[name] = value
+        elif cell is not None and str(cell).strip().lower() not in ("", *BLANKS):
+            warnings.warn(f"Cannot read {cell!r} in column {name!r}, so it is blank.", stacklevel=3)
     for name, rule in rules.items():
         value = maybe(rule, values)
         is_flag = name in columns and columns[name][0] == "yes/no"

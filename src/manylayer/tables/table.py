@@ -18,6 +18,7 @@ from manylayer.errors import InputError, warn
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
 from manylayer.tables.cells.notation import Notation
+from manylayer.tables.cells.texts import is_garbled
 from manylayer.tables.column import Column, Field, Kind, Mask, Places, Skipped
 from manylayer.tables.formats.reading import read_file
 from manylayer.tables.formats.writing import check_writable, write_file
@@ -129,6 +130,16 @@ class Table:
         """
         column = self.stored(field.name)
         return self._with_warnings(reading.read_as(field, column.cells, self._origin_of(column)))
+
+    def garbled(self, columns: Iterable[Column]) -> dict[str, Mask]:
+        """Where these readings are blank for a typing slip or a failed formula, if anywhere."""
+        masks = {}
+        for column in columns:
+            cells, mask = self.stored(column.name).cells, ~column.known
+            if cells.dtype == pl.String and mask.any():
+                mask[mask.copy()] = is_garbled(cells.filter(mask))
+                masks[column.name] = mask
+        return masks
 
     def with_columns(
         self, columns: Iterable[Column], keep: Mapping[str, Mask] | None = None

@@ -143,7 +143,8 @@ def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
 
 
 def _verdict(graph: Graph, table: Table, columns: dict[str, Column]) -> Verdict:
-    findings, fields = check(graph, table.rows, columns), graph.fields
+    findings = check(graph, table.rows, columns, garbled=table.garbled(columns.values()))
+    fields = graph.fields
     patterns = fault_patterns(graph, table, findings.faults)
     faults = defaultdict(list)
     for fault in findings.faults:

@@ -86,7 +86,7 @@ class Audit:
         useful = {name for one in graph.concepts.values() for name in (one.name, *one.parents)}
         wanted = needed | useful.intersection(part.names)
         columns = {n: part.read_as(field) for n, field in graph.fields.items() if n in wanted}
-        inspection = Inspection(graph, part.rows, columns)
+        inspection = Inspection(graph, part.rows, columns, part.garbled(columns.values()))
         if rules and not inspection.checked:
             lacking = [name for name in graph.concepts if name not in columns]
             raise InputError(f"No rule can be checked on this table. Add {names.quoted(lacking)}.")
@@ -128,7 +128,7 @@ class Audit:
         mend = cache(lambda suspect: f"{name_text(suspect.column)} = {text(*suspect)}")
         cells = (
             [fault.column for fault in faults],
-            [text(fault.column, fault.actual) for fault in faults],
+            [text(fault.column, fault.actual) or None for fault in faults],
             [text(fault.column, fault.expected) for fault in faults],
             [self._rule(fault.column, fault.rule_of) for fault in faults],
             [" or ".join(map(mend, f.suspects)) if f.suspects else None for f in faults],

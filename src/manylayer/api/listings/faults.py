@@ -72,6 +72,8 @@ def pattern_text(pattern: Pattern, field: Field, faults: int) -> str:
     kind, cells, value, other = pattern
     some = f"{cells:,}" if cells < faults else "both" if cells == 2 else f"all {cells:,}"
     match kind, value:
+        case "garbled", _:
+            return f"{some if cells > 1 else 1} cannot be read"
         case "sign", _:
             return f"{some} have the wrong sign"
         case "amount", float(amount):

@@ -6,7 +6,7 @@ downstream of the fault if it follows from the recorded ones. Only a cell that f
 neither is blamed.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import chain
 
 import numpy as np
@@ -14,15 +14,19 @@ import numpy as np
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.values import agree, as_written
-from manylayer.tables.column import Floats, Kind
+from manylayer.tables.column import Floats, Kind, Mask
 
 
 def blame(
-    rules: Iterable[Concept], recorded: Scope, computed: Collection[str]
+    rules: Iterable[Concept],
+    recorded: Scope,
+    computed: Collection[str],
+    garbled: Mapping[str, Mask],
 ) -> dict[str, Floats]:
     """For each rule's column, what its wrong cells should hold. Every other cell is NaN.
 
     The columns in `computed` were not in the table, so they carry values on but are never wrong.
+    A `garbled` cell is wrong, and stays blank so that the cells which it garbles in turn are not.
     """
     mended = recorded.holding(recorded.rows, dict(recorded.values))
     slack: dict[str, Floats] = {}  # how far rounding may put a mended cell from the true one
@@ -41,7 +45,7 @@ def blame(
             mixed = (_nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
             for other in chain(mixed, *nudged):
                 wrong &= ~agree(actual, other, concept.allowance)
-            mends[name] = np.where(wrong, written, np.nan)
+            mends[name] = np.where(wrong | garbled.get(name, False), written, np.nan)
         mended.values[name] = np.where(replaced, written, actual)
         slack[name] = np.where(replaced, concept.tolerance + spread, 0.0)
     return mends

@@ -18,7 +18,7 @@ from manylayer.graph.expression import Value
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import cells
 from manylayer.graph.values import as_written, values_of
-from manylayer.tables.column import Column, Field, Floats, Kind
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 
 BATCH = 50_000
 """About how many faults are held at once."""
@@ -38,6 +38,7 @@ class Fault(NamedTuple):
     """Counted from 1."""
     column: str
     actual: Value
+    """`None` if the cell is garbled."""
     expected: Value
     rule_of: str
     """The concept whose rule shows it: its own, or for a cell without one, a rule that reads it."""
@@ -59,12 +60,20 @@ class Findings:
 class Inspection:
     """Every exact or near rule compared with its cells. A blank on either side is no fault.
 
-    A rule's column that the table lacks is computed, for the rules that read it. `checked` and
-    `unchecked` are those of `Findings`.
+    But a cell that is blank because it is `garbled` is one, wherever its rule has a value. A rule's
+    column that the table lacks is computed, for the rules that read it. `checked` and `unchecked`
+    are those of `Findings`.
     """
 
-    def __init__(self, graph: Graph, rows: int, columns: Mapping[str, Column]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        rows: int,
+        columns: Mapping[str, Column],
+        garbled: Mapping[str, Mask] | None = None,
+    ) -> None:
         self._graph, self._scope = graph, (scope := Scope(rows))
+        self._garbled = garbled or {}
         for name, field in graph.fields.items():
             if name in columns:
                 scope.values[name] = cells(scope, field, columns)
@@ -79,9 +88,11 @@ class Inspection:
             self._rules.append(concept)
             expected = scope.evaluate(concept.formula)
             if name in columns:
-                blank = np.isnan(scope.values[name]) | np.isnan(expected)
+                actual = scope.values[name]
+                unread = self._garbled.get(name, False) & ~np.isnan(expected)
+                blank = (np.isnan(actual) | np.isnan(expected)) & ~unread
                 self.checked[name] = rows - int(np.count_nonzero(blank))
-                self._breaks += disagree(scope.values[name], expected, concept.allowance)
+                self._breaks += disagree(actual, expected, concept.allowance) | unread
             else:
                 scope.values[name] = as_written(concept, expected)
                 self.unchecked[name] = "not in the table"
@@ -93,8 +104,7 @@ class Inspection:
         A number within `tolerance` of what it should be is not reported.
         """
         graph, fields = self._graph, self._graph.fields
-        for rows, few in self._broken():
-            mends = blame(self._rules, few, self._computed) if rows else {}
+        for rows, few, mends in self._blamed():
             found = _faults(graph, mends, few, self._computed, rows)
             if tolerance:
                 found = [one for one in found if not _is_within(tolerance, fields[one.column], one)]
@@ -103,28 +113,34 @@ class Inspection:
     def count(self) -> int:
         """How many faults there are. Only a suspect that is a concept makes one of several."""
         graph, total = self._graph, 0
-        for rows, few in self._broken():
-            mends = blame(self._rules, few, self._computed) if rows else {}
+        for rows, few, mends in self._blamed():
             if _suspects(graph, mends, few, self._computed | graph.inputs.keys()):
                 total += len(_faults(graph, mends, few, self._computed, rows))
             else:
                 total += sum(int(np.count_nonzero(~np.isnan(mend))) for mend in mends.values())
         return total
 
-    def _broken(self) -> Iterator[tuple[list[int], Scope]]:
-        """Batches of the rows that break some rule, with their numbers."""
+    def _blamed(self) -> Iterator[tuple[list[int], Scope, dict[str, Floats]]]:
+        """Batches of the rows that break some rule, with their numbers and their mends."""
         broken = np.flatnonzero(self._breaks)
         batches = self._breaks[broken].cumsum() // BATCH
         for at in np.split(broken, np.flatnonzero(np.diff(batches)) + 1):
             values = {name: column[at] for name, column in self._scope.values.items()}
-            yield (at + 1).tolist(), self._scope.holding(len(at), values)
+            few = self._scope.holding(len(at), values)
+            garbled = {name: mask[at] for name, mask in self._garbled.items()}
+            mends = blame(self._rules, few, self._computed, garbled) if len(at) else {}
+            yield (at + 1).tolist(), few, mends
 
 
 def check(
-    graph: Graph, rows: int, columns: Mapping[str, Column], tolerance: float = 0.0
+    graph: Graph,
+    rows: int,
+    columns: Mapping[str, Column],
+    tolerance: float = 0.0,
+    garbled: Mapping[str, Mask] | None = None,
 ) -> Findings:
     """All that an inspection finds, at once."""
-    inspection = Inspection(graph, rows, columns)
+    inspection = Inspection(graph, rows, columns, garbled)
     faults = [fault for batch in inspection.faults(tolerance) for fault in batch]
     return Findings(faults, inspection.checked, inspection.unchecked)
 
@@ -187,6 +203,6 @@ def _known(scope: Scope, field: Field, numbers: Floats) -> list[tuple[int, Value
 
 
 def _is_within(tolerance: float, field: Field, fault: Fault) -> bool:
-    if field.kind is not Kind.NUMBER:
+    if field.kind is not Kind.NUMBER or fault.actual is None:
         return False
     return not disagree(np.array(fault.actual), np.array(fault.expected), tolerance)

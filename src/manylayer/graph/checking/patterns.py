@@ -27,6 +27,7 @@ GUESSED_FROM = 2000
 class Pattern(NamedTuple):
     """Something that holds for `cells` of a column's wrong cells.
 
+    - `garbled`: each holds text that cannot be read.
     - `sign`: each is the negative of what it should be.
     - `amount`: each is too high by `value`.
     - `factor`: each is `value` times what it should be.
@@ -35,7 +36,7 @@ class Pattern(NamedTuple):
     - `shared`: on each one's row, the column named `other` holds the text `value`.
     """
 
-    kind: Literal["sign", "amount", "factor", "constant", "swap", "shared"]
+    kind: Literal["garbled", "sign", "amount", "factor", "constant", "swap", "shared"]
     cells: int
     value: Value = None
     other: Value = None
@@ -52,18 +53,22 @@ class Slips:
         self._is_label = concept.field.kind in (Kind.CATEGORY, Kind.FLAG)
         self._first: list[Fault] = []
         self._counted: list[Pattern] | None = None
-        self.cells = 0
+        self.cells = self._readable = 0
 
     def add(self, faults: list[Fault]) -> None:
-        room = max(GUESSED_FROM - self.cells, 0)
-        self._first += faults[:room]
+        room = max(GUESSED_FROM - self._readable, 0)
+        readable = [fault for fault in faults if fault.actual is not None]
+        self._first += readable[:room]
         self.cells += len(faults)
-        if later := faults[room:]:
+        self._readable += len(readable)
+        if later := readable[room:]:
             slips = self._slips()
             self._counted, self._first = list(self._recounted(slips, later)), []
 
     def common(self) -> list[Pattern]:
-        return [slip for slip in self._slips() if _is_common(slip.cells, self.cells)]
+        slips = [slip for slip in self._slips() if _is_common(slip.cells, self.cells)]
+        garbled = self.cells - self._readable
+        return [Pattern("garbled", garbled), *slips] if garbled else slips
 
     def _slips(self) -> list[Pattern]:
         if self._counted is not None:

@@ -56,3 +56,9 @@ def is_stated(cells: pl.Series) -> Mask:
         return (cells.fill_nan(None) if cells.dtype.is_float() else cells).is_not_null().to_numpy()
     is_blank = cells.str.strip_chars().str.to_lowercase().is_in(["", *BLANK_WORDS])
     return ~is_blank.fill_null(True).to_numpy()
+
+
+def is_garbled(cells: pl.Series) -> Mask:
+    """Which of some unreadable cells were meant to have a value, unlike `pending`, `?` or `<5`."""
+    texts = as_text(cells).str.strip_chars()
+    return texts.str.contains(rf"{_ERROR}|^[^<>≤≥]*\d").fill_null(False).to_numpy()
