@@ -41,6 +41,8 @@ JOINED = "Lines {} and {} of .* as one header: 'item', 'qty', 'price'.* wrong, g
         (CLEAN + "Total,15,13.5\n", "Line 7 of .* holds totals"),
         (CLEAN + "\nGrand total:,15,\nchecked by Ann\n", "Line 8 of .* holds totals"),
         (CLEAN + "Total,15,13.5\nAverage,3,2.7\n", "Line 7 of .* holds totals"),
+        (CLEAN + "Shop average,3,2.7\n", "Line 7 of .* holds totals"),
+        (CLEAN + "Shop total,15,\nShop mean (EUR),3,2.7\n", "Line 7 of .* holds totals"),
         (CLEAN + "Yhteensä,15,13.5\n", "Line 7 of .* holds totals"),
         (CLEAN + ",15,13.5\n", "Line 7 of .* holds totals"),
         (CLEAN + "\nSource: the till,,\n2024\n", "Line 8 of .* is a note, 'Source: the till'"),
@@ -69,7 +71,14 @@ def test_an_option_settles_what_the_file_does_not(saved, heard, content, options
 
 @pytest.mark.parametrize(
     "last",
-    ["Total Recall,15,2", "cake,15,9", "scone,,", "Total,15,13.5\ntea,1,2", ",2,"],
+    [
+        "Total Recall,15,2",
+        "Golden Mean,3,2.5",
+        "cake,15,9",
+        "scone,,",
+        "Total,15,13.5\ntea,1,2",
+        ",2,",
+    ],
 )
 def test_a_last_row_that_is_data_stays(saved, heard, last):
     table, doubts = heard(saved(f"{CLEAN}{last}\n"))
@@ -139,3 +148,9 @@ def test_totals_are_found_under_a_file_in_parts(saved, heard):
 def test_an_option_that_does_not_fit_is_refused(saved, content, options, words):
     with pytest.raises(InputError, match=words):
         read_table(saved(content, **options))
+
+
+def test_averages_are_found_under_a_file_in_parts(saved, heard):
+    table, doubts = heard(saved(HEADER + BODY * 100 + "Shop average,3,2.7\n"), 300)
+    assert len(table["item"]) == 500
+    assert "holds totals" in doubts

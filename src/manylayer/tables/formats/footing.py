@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from manylayer.errors import warn
 from manylayer.tables.cells.notation import UNSETTLED
+from manylayer.tables.cells.numbers import DIGITS, precision
 from manylayer.tables.column import Floats, Mask
 from manylayer.tables.names import shown
 
@@ -22,6 +23,7 @@ _TOTAL = re.compile(
     r"(?: (?:19|20)\d\d| ?\(.{1,20}\)| (?:ttc|ht|eur|usd|gbp|chf|netto?|brutto|gross))*\W*",
     re.IGNORECASE,
 )
+_ENDS_IN_TOTAL = re.compile(rf"\s{_TOTAL.pattern}$", re.IGNORECASE)
 _NOTE = re.compile(
     r"[*†©\x1a]|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle)\b ?:"
     r"|(?:generated|exported|printed)\b.",
@@ -89,16 +91,16 @@ def _data_end(rows: Rows, file: str, is_whole: bool) -> int:
     while lone > max(1, height - _FOOT_ROWS) and len(_filled(frame, lone - 1)) == 1:
         lone -= 1
     totals = lone
-    while totals > max(2, lone - 3) and _label(frame, totals - 1):
+    while totals > max(2, lone - 3) and (_label(frame, totals - 1) or _ends_so(frame, totals - 1)):
         totals -= 1
     for start in range(totals, lone) if totals < lone else [lone - 1]:
         if _is_totals(frame[: start + 1], is_whole):
             warn(f"Line {rows.lines[start]} of {file} holds totals, so the table ends above it.")
             return start
-    if totals < lone:
+    if called := [row for row in range(totals, lone) if _label(frame, row)]:
         warn(
-            f"Line {rows.lines[totals]} of {file} is called {_label(frame, totals)!r} but is no "
-            "sum of the rows above, so it is read as data. If it is none, delete it."
+            f"Line {rows.lines[called[0]]} of {file} is called {_label(frame, called[0])!r} but "
+            "is no sum of the rows above, so it is read as data. If it is none, delete it."
         )
     for start in range(lone, height):
         if _is_note(frame, start):
@@ -122,6 +124,15 @@ def _label(frame: pl.DataFrame, row: int) -> str | None:
     return text
 
 
+def _ends_so(frame: pl.DataFrame, row: int) -> bool:
+    """Whether a row opens with a label such as `Class average`, unlike most above it."""
+    place, text = next(iter(_filled(frame, row).items()))
+    if not _ENDS_IN_TOTAL.search(text):
+        return False
+    above = frame[:row, place].drop_nulls().tail(1000).str.strip_chars()
+    return 2 * sum(bool(_ENDS_IN_TOTAL.search(cell)) for cell in above) <= len(above)
+
+
 def _is_note(frame: pl.DataFrame, row: int) -> bool:
     """Whether a row's one cell is marked as a note, or is far wordier than those above it."""
     [(place, text)] = _filled(frame, row).items()
@@ -137,13 +148,18 @@ def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
     label = _label(frame, frame.height - 1)
     last = _filled(frame, frame.height - 1)
     opens_so = bool(_TOTAL.fullmatch(next(iter(last.values())).split()[0]))
-    if frame.height < 3 or not (label or (frame.height >= 6 and (opens_so or _stands_out(frame)))):
+    ends_so = _ends_so(frame, frame.height - 1)
+    is_hinted = frame.height >= 6 and (opens_so or ends_so or _stands_out(frame))
+    if frame.height < 3 or not (label or is_hinted):
         return False
     columns = [_numbers(frame[:, place]) for place in list(last)[:_COLUMNS_ADDED]]
     figures = [values for values in columns if np.isfinite(values[-1])]
     sums = sum(_adds_up(values, is_whole) for values in figures)
     if not label:
         if opens_so and 0 < sums == len(figures):  # `Total for March`, unlike `Total Recall`
+            return True
+        matches = (_adds_up(values, is_whole) or _averages(values, is_whole) for values in figures)
+        if ends_so and figures and all(matches):
             return True
         return sums >= 2 and 2 * sums > len(figures) >= len(columns) - 1
     # Averages and weighted totals add up to nothing, but leave the other labels blank.
@@ -181,3 +197,13 @@ def _adds_up(values: Floats, is_whole: bool) -> bool:
     if not is_whole:
         return bool((above >= 0).all() and last >= total)
     return abs(last - total) <= 1e-3 * abs(last)
+
+
+def _averages(values: Floats, is_whole: bool) -> bool:
+    """Whether the last is the others' mean, rounded. A long file's last part only estimates it."""
+    if len(above := values[:-1][np.isfinite(values[:-1])]) < 2:
+        return False
+    decimals, _ = precision(values[-1:], DIGITS)
+    with np.errstate(over="ignore", invalid="ignore"):
+        leeway = 1e-3 * abs(values[-1]) if is_whole else 4 * above.std() / len(above) ** 0.5
+        return bool(abs(values[-1] - above.mean()) <= 0.5 * 10.0**-decimals + leeway)
