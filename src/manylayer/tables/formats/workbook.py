@@ -47,7 +47,13 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError) as error:
         raise damaged(str(file)) from error
     lines = np.arange(1, frame.height + 1)
-    errors, merges = findings[sheet]
+    errors, merges, uncalculated = findings[sheet]
+    if uncalculated:
+        others = f" and {len(uncalculated) - 1:,} more" if uncalculated[1:] else ""
+        warn(
+            f"{file} has no saved value for the formula in cell {uncalculated[0]}{others}, so such "
+            "cells are read as blank or 0. Open it in a spreadsheet, recalculate, and save it."
+        )
     merges = [one._replace(left=one.left - margin, right=one.right - margin) for one in merges]
     head = frame.head(4 * SAMPLED_ROWS + (file.header_row or 0)).fill_null("").rows()
     first = [Row(line, cells) for line, cells in enumerate(names_lowered(head, merges), 1)]

@@ -2,7 +2,8 @@
 
 The library unpacks whatever it is given, and makes room for every cell between a sheet's first and
 its last, so a small file could take all the memory there is. It also blanks errors in silence,
-tells nothing of merged cells, and panics at an `.xls` file that is cut short.
+tells nothing of merged cells or of formulas that were never calculated, and panics at an `.xls`
+file that is cut short.
 """
 
 import io
@@ -28,6 +29,11 @@ _PLACE = r"""\sr\s*=\s*["'][A-Za-z]*\d+["'][^<>/]*>"""
 """Of a row or a cell that is not empty."""
 _ERROR = re.compile(r'<(?:\w+:)?c r="(\w+)"[^<>]* t="e"')
 _MERGE = re.compile(r'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
+_FORMULA = re.compile(
+    r'<(?:\w+:)?c r="(\w+)"([^<>]*)><(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?'
+    r"(?:<(?:\w+:)?v\b[^<>]*>(?:([^<]*)</(?:\w+:)?v>)?)?</(?:\w+:)?c>"
+)
+"""A formula's cell, that cell's other attributes, and its saved value."""
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -42,6 +48,8 @@ class Findings(NamedTuple):
     errors: list[str]
     """The cells that show one."""
     merges: list[Merge]
+    uncalculated: list[str]
+    """The cells whose formula has no saved value."""
 
 
 def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
@@ -60,7 +68,12 @@ def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
             for entry in set(archive.namelist()) - set(sheets.values()):
                 for _ in _pieces(archive, entry):
                     pass  # an entry that understates its size fails its checksum
-            return {name: _inspect(archive, entry, name, file) for name, entry in sheets.items()}
+            settings = _elements(archive, "xl/workbook.xml", "calcPr")
+            is_stale = any(one.get("fullCalcOnLoad") in ("1", "true") for one in settings)
+            return {
+                name: _inspect(archive, entry, name, file, is_stale=is_stale)
+                for name, entry in sheets.items()
+            }
     except InputError:
         raise
     except KeyError as error:
@@ -96,34 +109,43 @@ def _inspect_old(content: bytes, file: str) -> dict[str, Findings]:
         ]
         blocks = sheet.merged_cells
         merges = [Merge(top, below - 1, left, past - 1) for top, below, left, past in blocks]
-        findings[sheet.name] = Findings(errors, merges)
+        findings[sheet.name] = Findings(errors, merges, [])
     return findings
+
+
+def _elements(archive: zipfile.ZipFile, entry: str, tag: str) -> list[ElementTree.Element]:
+    with archive.open(entry) as index:
+        return ElementTree.fromstring(index.read(_MOST_INDEX_BYTES)).findall(f".//{{*}}{tag}")
 
 
 def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
     """The name and entry of each sheet of cells."""
-
-    def elements(entry: str, tag: str) -> list[ElementTree.Element]:
-        with archive.open(entry) as index:
-            return ElementTree.fromstring(index.read(_MOST_INDEX_BYTES)).findall(f".//{{*}}{tag}")
-
-    links = elements("xl/_rels/workbook.xml.rels", "Relationship")
+    links = _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     entries = {name.lower(): name for name in archive.namelist()}
-    for sheet in elements("xl/workbook.xml", "sheet"):
+    for sheet in _elements(archive, "xl/workbook.xml", "sheet"):
         link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
         target = targets[link].lower().removeprefix("/").removeprefix("xl/")
         if not target.startswith("chartsheets/"):
             yield sheet.get("name", ""), entries[f"xl/{target}"]
 
 
-def _inspect(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> Findings:
+def _inspect(
+    archive: zipfile.ZipFile, entry: str, name: str, file: str, *, is_stale: bool
+) -> Findings:
+    """A stale workbook asks to be calculated on opening. If it has only zeros, they stand in."""
     rows, columns, errors, merges = 0, 1, [], []
+    blanks, zeros = [], []
     for text in _pieces(archive, entry):
         for left, top, right, bottom in _MERGE.findall(text) if "mergeCell" in text else []:
             edges = int(top), int(bottom), _column_number(left), _column_number(right)
             merges.append(Merge(*(edge - 1 for edge in edges)))
         errors += _ERROR.findall(text) if ' t="e"' in text else []
+        for cell, attributes, value in _FORMULA.findall(text) if "f>" in text else []:
+            if not value and ' t="str"' not in attributes:
+                blanks.append(cell)
+            elif is_stale := is_stale and value == "0":
+                zeros.append(cell)
         places = pl.Series([text]).str.extract_all(_PLACE).explode().drop_nulls()
         numbers = places.str.extract(r"(\d+)").cast(pl.Float64, strict=False).fill_null(0)
         rows = max(rows, numbers.to_numpy().max(initial=0))
@@ -134,7 +156,7 @@ def _inspect(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> Find
                 f"Sheet {name!r} of {file} spans over {limits.MOST_SHEET_CELLS:,} cells, which is "
                 "the limit. Delete any cells far from the table, or save it as CSV."
             )
-    return Findings(errors, merges)
+    return Findings(errors, merges, blanks + zeros if is_stale else blanks)
 
 
 def _pieces(archive: zipfile.ZipFile, entry: str) -> Iterator[str]:
