@@ -112,6 +112,12 @@ def test_a_hinge_with_few_values_is_no_set_of_bands(hinge, rule):
     assert learned({"hours": hours}, y=hinge(hours))["y"]["rule"] == rule
 
 
+def test_a_remainder_is_not_spelled_out_as_a_sum_of_steps():
+    day = np.arange(420) % 21
+    table = {"day": day, "second": day >= 7, "third": day >= 14}
+    assert learned(table, y=day % 7)["y"]["rule"] == "day mod 7"
+
+
 def test_a_total_that_drops_the_lowest_of_a_family():
     marks = np.random.default_rng(0).integers(0, 101, (3, 500))
     table = dict(zip(["quiz1", "quiz2", "quiz3"], marks, strict=True))

@@ -92,11 +92,11 @@ def deep_search(task: Task, best: Unit) -> Unit:
     required = task.study.knowledge.required.get(task.target.name)
     if required and {variable.name for variable in task.columns}.issuperset(required):
         best = _contest(task.within(required), best, (*QUICK, *SLOW, *INVENTIVE))
-    return best if _is_final(best, task) else _contest(task, best, (*SLOW, *INVENTIVE))
+    return _contest(task, best, [REMAINDER] if _is_plain_sum(best, task) else [*SLOW, *INVENTIVE])
 
 
-def _is_final(unit: Unit, task: Task) -> bool:
-    """No other form states a plain sum of the right parents more briefly."""
+def _is_plain_sum(unit: Unit, task: Task) -> bool:
+    """Of the right parents. Only a remainder, whose steps it spells out, can be briefer."""
     is_plain = isinstance(unit.rule, Sum) and all(isinstance(of, Ref) for _, of in unit.rule.terms)
     return is_plain and unit.status is Status.EXACT and not unit.tolerance and is_sure(unit, task)
 
@@ -142,6 +142,8 @@ def _improved(best: Unit, fitter: Fitter, task: Task) -> Unit:
     return best
 
 
+REMAINDER = Fitter(fit_remainder, _quantity, 15)
+
 QUICK = (
     Fitter(fit_sum, _quantity),
     Fitter(fit_extreme, _quantity, 10),
@@ -157,7 +159,7 @@ SLOW = (
     Fitter(fit_choice, _labels, 20),
     Fitter(fit_product, _grade, 8),
     Fitter(fit_floor, _quantity, 15),
-    Fitter(fit_remainder, _quantity, 15),
+    REMAINDER,
 )
 
 INVENTIVE = (
@@ -173,6 +175,6 @@ INVENTIVE = (
 
 WIDE = (
     Fitter(fit_sum, _quantity),
-    Fitter(fit_remainder, _quantity, 15),
+    REMAINDER,
     Fitter(fit_product, _measure, 8),
 )
