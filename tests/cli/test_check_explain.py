@@ -315,3 +315,15 @@ def test_a_garbled_cell_is_wrong_but_a_word_for_no_value_is_not(run):
     assert run("check", "--accept out.csv")[0] == 0
     assert run("report", "-o out.html")[0] == 0
     assert "Both cannot be read" in Path("out.html").read_text()
+
+
+def test_a_value_that_is_set_obeys_the_reading_options(run):
+    def explained(value, options="--decimal ,"):
+        return run("explain", f"--row 1 -t net --set price={value} {options}")
+
+    write(ROWS[:3])
+    assert explained("1.250") == explained("1250", "")
+    assert explained("1,250") == explained("1.25", "") != explained("1250", "")
+    assert (
+        "Cannot set 'price' to '1.25'. Give a number with a decimal comma." in explained("1.25")[2]
+    )

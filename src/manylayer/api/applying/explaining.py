@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 
 import polars as pl
@@ -13,8 +14,11 @@ from manylayer.graph.explanation import Step, explain, final_concepts
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs
 from manylayer.tables import names
+from manylayer.tables.cells.notation import Notation
 from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.stored import cells_of
 from manylayer.tables.table import Table, read_table
+from manylayer.tables.table_file import TableFile
 
 _SCHEMA = dict.fromkeys(Step._fields, pl.String) | {"depth": pl.Int64, "share": pl.Float64}
 
@@ -32,11 +36,11 @@ def explain_row(
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
     columns = (table.read_as(fields[name]) for name in read)
     cells = {one.name: one.take(slice(at, at + 1)) for one in columns}
-    changed = {}
+    changed, file = {}, source if isinstance(source, TableFile) else None
     for given, value in changes.items():
         name = names.find(graph.own_name(given), list(fields), owner="model")
         if name in cells or name in graph.concepts:
-            changed[name] = _cell(fields[name], value, may_be_blank=name in graph.inputs)
+            changed[name] = _cell(fields[name], value, file, may_be_blank=name in graph.inputs)
         else:
             warn(f"No rule reads {name!r}, so setting it changes nothing.")
     return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed)
@@ -59,15 +63,19 @@ def _part_with(source: object, row: int) -> tuple[Table, int]:
     )
 
 
-def _cell(field: Field, value: object, *, may_be_blank: bool) -> Column:
+def _cell(field: Field, value: object, file: TableFile | None, *, may_be_blank: bool) -> Column:
     """A value read as a cell of the column would be, except that it must be readable."""
     problem = f"Cannot set {field.name!r} to {value!r}."
     with warnings.catch_warnings():
         if field.kind is not Kind.CATEGORY:
             warnings.simplefilter("error", InputWarning)
         try:
-            cell = read_table({field.name: [value]}).read_as(field)
+            stored = read_table({field.name: [value]}).stored(field.name)
+            notation = Notation(file).open(cells_of([stored]))
+            cell = Table([replace(stored, notation=notation)]).read_as(field)
         except (InputWarning, InputError):
+            if field.kind is Kind.NUMBER and file and file.decimal == ",":
+                raise InputError(f"{problem} Give a number with a decimal comma.") from None
             raise InputError(f"{problem} Give a plain {field.kind} value.") from None
     if not may_be_blank and not cell.known.all():
         raise InputError(f"{problem} A concept cannot be set to a blank; give it a value.")
