@@ -195,3 +195,22 @@ def test_a_doubt_about_commas_names_the_option_and_its_value(run, learner):
     err = run(f"rows.csv -t y --learner {learner}")[2]
     assert err.count("is read as") == 1
     assert 'is read as 1630. If commas mark its decimals, give --decimal ",".' in err
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "words"),
+    [
+        (b"a,y\n\xd6,1\n", "", "UTF-8 text. Name the file's encoding, as in --encoding cp1252"),
+        (b"a,y\n\xd6,1\n", "--skip-malformed", "It is skipped. Name the file's encoding"),
+        (b"PK\x03\x04\x14\0\n", "", "a stream is CSV or JSON Lines. Use `manylayer learn`"),
+        (b"\xd0\xcf\x11\xe0\n", "", "rows is a workbook, but"),
+        (b"PAR1\x15\0\n", "", "rows is Parquet, but"),
+        (b"Report,,\na,b,y\n1,2,3\n", "", "A stream's header must come first"),
+        (b"a,b,z\n1,2,3\n", "", "Its columns are 'a', 'b', 'z'.\n"),
+    ],
+)
+def test_a_file_that_cannot_be_streamed_is_told_its_own_cure(run, content, options, words):
+    Path("rows").write_bytes(content)
+    status, _, err = run(f"rows -t y {options}")
+    assert status == 2
+    assert words in err

@@ -15,6 +15,7 @@ from manylayer.tables import names
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.chunks import is_replayable, name_of
 from manylayer.tables.streamed.batches import Batch, Position, batches_of
+from manylayer.tables.streamed.records import NOT_TEXT
 from manylayer.tables.table_file import TableFile
 
 MOST_WARNINGS = 10
@@ -90,16 +91,33 @@ class Run:
     def _add(self, batch: Batch) -> None:
         stream = self.stream
         if batch.is_header and not stream.rows:
-            names.match([*stream.brief.targets, *stream.brief.ignore], list(batch.cells))
-        if batch.problem and not self.skip_malformed:
-            raise InputError(f"{batch.problem} Mend it, or give --skip-malformed.")
+            self._check_header(list(batch.cells))
         if batch.problem:
-            stream.malformed += 1
-            if stream.malformed <= MOST_WARNINGS:
-                warn(f"{batch.problem} It is skipped.")
+            self._skip(batch.problem)
         if batch.cells or batch.rows:
             stream.add(batch.rows, batch.cells)
         stream.position = batch.end
+
+    def _check_header(self, header: list[str]) -> None:
+        try:
+            names.match([*self.stream.brief.targets, *self.stream.brief.ignore], header)
+        except InputError as error:
+            if sum(not name.startswith("unnamed") for name in header) > 1:
+                raise
+            raise InputError(
+                f"{error} A stream's header must come first, so delete any title above it."
+            ) from None
+
+    def _skip(self, problem: str) -> None:
+        """Count a malformed line, if that is allowed."""
+        is_undecoded = problem.endswith(f"{NOT_TEXT}.")
+        recode = "Name the file's encoding, as in --encoding cp1252"
+        if not self.skip_malformed:
+            cure = f"{recode}, or mend the line" if is_undecoded else "Mend it"
+            raise InputError(f"{problem} {cure}, or give --skip-malformed.")
+        self.stream.malformed += 1
+        if self.stream.malformed <= MOST_WARNINGS:
+            warn(f"{problem} It is skipped." + f" {recode}, to read it." * is_undecoded)
 
     def _tell(self, news: News) -> None:
         if (gist := news._replace(row=0)) not in self._told:

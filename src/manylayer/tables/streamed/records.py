@@ -16,10 +16,17 @@ from manylayer.tables import limits
 from manylayer.tables.formats.delimited import SEPARATORS
 from manylayer.tables.formats.json_rows import Record, record_of
 from manylayer.tables.formats.lines import Malformed
+from manylayer.tables.formats.parquet import PARQUET_MARK
 from manylayer.tables.formats.splitting import split_quickly
+from manylayer.tables.formats.workbook_checks import OLD_MARK, ZIP_MARK
 from manylayer.tables.names import names_of
 
-_NOT_TEXT = "is not UTF-8 text"
+NOT_TEXT = "is not UTF-8 text"
+_OTHER_FORMATS = {
+    ZIP_MARK: "a workbook or a zip archive",
+    OLD_MARK: "a workbook",
+    PARQUET_MARK: "Parquet",
+}
 
 
 class Piece(NamedTuple):
@@ -44,7 +51,7 @@ class JsonLines:
         try:
             return record_of(line.decode())
         except UnicodeError:
-            return _NOT_TEXT
+            return NOT_TEXT
         except Malformed as problem:
             return str(problem)
 
@@ -54,6 +61,11 @@ class DelimitedLines:
 
     def __init__(self, header: bytes, file: str, separator: str | None) -> None:
         if not _is_text(header):
+            if form := _OTHER_FORMATS.get(header[:4]):
+                raise InputError(
+                    f"{file} is {form}, but a stream is CSV or JSON Lines. "
+                    "Use `manylayer learn`, or save the table as CSV."
+                )
             raise InputError(
                 f"{file} is not UTF-8 text. A stream is CSV or JSON Lines; "
                 "for another encoding, give --encoding."
@@ -100,7 +112,7 @@ class DelimitedLines:
         if raw.isspace() and len(fields) <= 1:
             return None
         if not _is_text(raw):
-            return _NOT_TEXT
+            return NOT_TEXT
         if len(fields) < width and not raw.endswith(b"\n"):
             doubt = f"The last line of {self.file} has {len(fields)} of {width} fields"
             warn(f"{doubt}; the rest are read as blank.")
