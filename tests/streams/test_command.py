@@ -214,3 +214,8 @@ def test_a_file_that_cannot_be_streamed_is_told_its_own_cure(run, content, optio
     status, _, err = run(f"rows -t y {options}")
     assert status == 2
     assert words in err
+
+
+def test_strays_are_not_counted_among_the_rows_that_are_kept(run):
+    write("rows.csv", [*lines(100), "?,1,2\n", "?,2,3\n"])
+    assert "row 101: '?' is not a number, so it is read as blank.\n" in run("rows.csv -t y")[2]

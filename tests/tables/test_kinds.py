@@ -209,7 +209,9 @@ def test_a_new_label_never_passes_for_a_known_one():
 
 @pytest.mark.parametrize("field", [flag("No", "Yes"), flag(False, True), DATE])
 def test_a_number_is_neither_a_word_nor_a_date(field):
-    with pytest.warns(InputWarning, match="row 2: '2' is not .* In all, 2 of its cells are"):
+    with pytest.warns(
+        InputWarning, match="row 2: '2' is not .* In all, 2 such cells are read as blank"
+    ):
         assert not read_table({"c": [None, 2, 3]}).read_as(field).known.any()
 
 

@@ -32,7 +32,7 @@ def infer(cells):
         (["see note"] * 3 + QUANTITIES, Kind.NUMBER, "row 1: 'see note' is not a number"),
         (["see note"] + ["yes", "no"] * 20, Kind.FLAG, "row 1: 'see note' is not yes or no"),
         (["-", "1", "2", "3"] * 30, Kind.NUMBER, "row 1: '-' is not a number, so it is read as bl"),
-        (["?"] * 500 + QUANTITIES, Kind.NUMBER, "In all, 500 of its cells are"),
+        (["?"] * 500 + QUANTITIES, Kind.NUMBER, "In all, 500 such cells are read as blank"),
         (["never"] * 99 + [*map(str, range(20))], Kind.NUMBER, "'never' is not a number"),
         (["07", *QUANTITIES], Kind.NUMBER, "'07' is read as a number. If these are codes"),
         (["07", *map(str, range(18, 60))], Kind.NUMBER, "'07' is read as a number"),

@@ -98,7 +98,7 @@ class Rows:
 
     def _renumbered(self, doubt: str) -> str:
         """What the gate says of these rows, in terms of the stream's."""
-        doubt = re.sub(r" In all, [\d,]+ of its cells are\.$", "", doubt)
+        doubt = re.sub(r" In all, [\d,]+ such cells are read as blank\.$", "", doubt)
         return re.sub(
             r", row (\d+): ", lambda m: f", row {self.numbers[int(m[1]) - 1]}: ", doubt, count=1
         )

@@ -161,7 +161,7 @@ def reading_of(
         rows = np.flatnonzero(np.append(unread, False)[cells.positions])
         text = cells.texts[int(cells.positions[rows[0]])]
         extent = "In all," if origin.is_whole else "At least"
-        others = f" {extent} {len(rows):,} of its cells are." if len(rows) > 1 else ""
+        others = f" {extent} {len(rows):,} such cells are read as blank." if len(rows) > 1 else ""
         stray = (
             f"Column {field.name!r}, row {origin.row(rows[0])}: {shown(text)} is not "
             f"{_NOUNS[field.kind]}, so it is read as blank.{others}"
