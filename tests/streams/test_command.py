@@ -219,3 +219,11 @@ def test_a_file_that_cannot_be_streamed_is_told_its_own_cure(run, content, optio
 def test_strays_are_not_counted_among_the_rows_that_are_kept(run):
     write("rows.csv", [*lines(100), "?,1,2\n", "?,2,3\n"])
     assert "row 101: '?' is not a number, so it is read as blank.\n" in run("rows.csv -t y")[2]
+
+
+@pytest.mark.parametrize(("others", "status"), [("-t y", 0), ("", 2)])
+def test_a_target_that_no_row_states_gets_the_closest_name(run, others, status):
+    write("rows.jsonl", (json.dumps({"score": a, "y": 2 * a}) + "\n" for a in range(40)))
+    result, _, err = run(f"rows.jsonl -t Score {others}")
+    assert result == status
+    assert "(no row states it). Did you mean 'score'?\n" in err

@@ -79,12 +79,18 @@ class Run:
             raise InputError(f"There are no rows in {file}. A stream needs at least one.")
         graph = stream.graph(Listener(self._tell, notation=self._notation))
         unmet = [t for t in stream.brief.targets if not picked([t], graph.concepts)]
-        reasons = {t: graph.skipped.get(t, "no row states it") for t in unmet}
-        doubts = [f"Column {t!r} cannot be learned ({why})." for t, why in reasons.items()]
-        if not graph.concepts:
-            raise InputError(f"{doubts[0]} Name another target.")
-        for doubt in doubts:
-            warn(doubt)
+        for target in unmet:
+            why = graph.skipped.get(target, "no row states it")
+            doubt = f"Column {target!r} cannot be learned ({why})."
+            seen = stream.waiting.cells
+            hint = (
+                None
+                if target in seen or target in graph.skipped
+                else names.suggestion(target, seen)
+            )
+            if not graph.concepts:
+                raise InputError(f"{doubt} {hint or 'Name another target.'}")
+            warn(f"{doubt} {hint}" if hint else doubt)
         model_file.save(graph, self.output)
         return graph
 

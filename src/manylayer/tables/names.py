@@ -61,6 +61,13 @@ def respelled(wanted: Iterable[str], names: Iterable[str]) -> dict[str, str]:
     return {spare[key]: absent[key] for key in absent.keys() & spare.keys()}
 
 
+def suggestion(wanted: str, names: Iterable[str]) -> str | None:
+    """A question that offers the closest of the names, if any is close."""
+    folded = {name.casefold(): name for name in names}
+    close = get_close_matches(wanted.casefold(), folded, n=1)
+    return f"Did you mean {folded[close[0]]!r}?" if close else None
+
+
 def shown(text: str, most: int = 80) -> str:
     """A text in quotes, cut short if it would swamp a message."""
     return repr(text) if len(text) <= most else f"{text[:most]!r}..."
@@ -79,7 +86,6 @@ def _by_key(names: Iterable[str]) -> dict[str, str]:
 
 
 def _hint(wanted: str, names: Sequence[str], noun: str) -> str:
-    folded = {name.casefold(): name for name in names}
-    if close := get_close_matches(wanted.casefold(), folded, n=1):
-        return f"Did you mean {folded[close[0]]!r}?"
+    if close := suggestion(wanted, names):
+        return close
     return f"Its {noun}s are {quoted(names)}." if names else f"It has no {noun}s at all."
