@@ -80,5 +80,5 @@ def test_a_last_line_that_was_cut_off_is_padded():
 def test_a_bad_header_is_refused():
     with pytest.raises(InputError, match="2 columns named 'qty'"):
         read(b"qty,qty,total\n1,2,3\n")
-    with pytest.raises(InputError, match="A stream is CSV or JSON Lines"):
+    with pytest.raises(InputError, match="is Parquet, but a stream is CSV or JSON Lines"):
         read(b"PAR1\0\0\n")
