@@ -1,5 +1,7 @@
 """Reading a workbook. A sheet becomes the text that a CSV of it would hold, at full precision."""
 
+import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -13,7 +15,7 @@ from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
-from manylayer.tables.formats.workbook_checks import damaged, inspect_sheets
+from manylayer.tables.formats.workbook_checks import ErrorCell, damaged, inspect_sheets
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
@@ -21,6 +23,9 @@ from manylayer.tables.table_file import TableFile, option
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
+
+# Without a handler, the library's guesses at types would be printed among our warnings.
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 _NO_DAY = "1899-12-31 "
 """The day that a time without a date is given."""
@@ -62,9 +67,7 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     if durations:
         names = quoted([header[place] for place in durations])
         warn(f"The durations under {names} in {file} are read as days, so 36:00 is 1.5.")
-    if errors:
-        others = f" So are {len(errors) - 1:,} more." if errors[1:] else ""
-        warn(f"Cell {errors[0]} of {file} shows an error, so it is read as blank.{others}")
+    frame = _with_errors(frame, errors, margin)
     body = Rows(frame[start:], lines[start:], np.full(frame.height - start, frame.width))
     for rows in data_rows([body], str(file)):
         columns = zip(header, map(_without_idle_halves, rows.frame), strict=True)
@@ -122,6 +125,18 @@ def _texts(book: "ExcelReader", sheet: str, file: TableFile) -> _Texts:
             for texts, truths in zip(columns, read("boolean"), strict=True)
         ]
     return _Texts(pl.DataFrame(columns), margin, durations)
+
+
+def _with_errors(frame: pl.DataFrame, errors: list[ErrorCell], margin: int) -> pl.DataFrame:
+    """The library blanks a failed formula, which would then pass every check in silence."""
+    by_column = defaultdict(list)
+    for cell in errors:
+        if 0 <= cell.row < frame.height and 0 <= cell.column - margin < frame.width:
+            by_column[frame.columns[cell.column - margin]].append(cell)
+    return frame.with_columns(
+        frame[name].clone().scatter([c.row for c in cells], [c.text or "#VALUE!" for c in cells])
+        for name, cells in by_column.items()
+    )
 
 
 def _holds_durations(book: "ExcelReader", sheet: str, place: int, texts: pl.Series) -> bool:

@@ -27,7 +27,10 @@ _CHUNK_BYTES = 1 << 22
 _MOST_INDEX_BYTES = 1 << 24
 _PLACE = r"""\sr\s*=\s*["'][A-Za-z]*\d+["'][^<>/]*>"""
 """Of a row or a cell that is not empty."""
-_ERROR = re.compile(r'<(?:\w+:)?c r="(\w+)"[^<>]* t="e"')
+_ERROR = re.compile(
+    r'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>]* t="e"[^<>]*>'
+    r"(?:(?:<(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?)?<(?:\w+:)?v>(#[^<]{1,20})<)?"
+)
 _MERGE = re.compile(r'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
 _FORMULA = re.compile(
     r'<(?:\w+:)?c r="(\w+)"([^<>]*)><(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?'
@@ -44,9 +47,16 @@ _DAMAGE = (
 )
 
 
+class ErrorCell(NamedTuple):
+    """Its row and column count from 0."""
+
+    row: int
+    column: int
+    text: str
+
+
 class Findings(NamedTuple):
-    errors: list[str]
-    """The cells that show one."""
+    errors: list[ErrorCell]
     merges: list[Merge]
     uncalculated: list[str]
     """The cells whose formula has no saved value."""
@@ -102,7 +112,7 @@ def _inspect_old(content: bytes, file: str) -> dict[str, Findings]:
     findings = {}
     for sheet in book.sheets():
         errors = [
-            xlrd.cellname(row, place)
+            ErrorCell(row, place, xlrd.error_text_from_code.get(sheet.cell_value(row, place), ""))
             for row in range(sheet.nrows)
             for place, kind in enumerate(sheet.row_types(row))
             if kind == xlrd.XL_CELL_ERROR
@@ -140,7 +150,8 @@ def _inspect(
         for left, top, right, bottom in _MERGE.findall(text) if "mergeCell" in text else []:
             edges = int(top), int(bottom), _column_number(left), _column_number(right)
             merges.append(Merge(*(edge - 1 for edge in edges)))
-        errors += _ERROR.findall(text) if ' t="e"' in text else []
+        for letters, row, shown in _ERROR.findall(text) if ' t="e"' in text else []:
+            errors.append(ErrorCell(int(row) - 1, _column_number(letters) - 1, shown))
         for cell, attributes, value in _FORMULA.findall(text) if "f>" in text else []:
             if not value and ' t="str"' not in attributes:
                 blanks.append(cell)
