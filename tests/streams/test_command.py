@@ -179,6 +179,21 @@ def test_dots_that_may_mark_thousands_are_doubted_even_after_resuming(run, learn
         assert "is read as" not in run(f"{command} --decimal {mark}")[2]
 
 
+def test_a_file_is_resumed_only_with_its_first_decimal_mark(run):
+    write("rows.csv", grouped(";"))
+    assert [run("rows.csv -t y --checkpoint c --decimal ,")[0] for _ in range(2)] == [0, 0]
+    status, _, err = run("rows.csv -t y --checkpoint c")
+    assert status == 2
+    assert "is read with another decimal mark" in err
+
+
+def test_true_numbers_in_json_keep_their_point_beside_decimal_commas(run):
+    rows = [{"a": f"{a},011", "y": round(2 * a + 0.022, 3)} for a in range(1, 60)]
+    write("rows.jsonl", [json.dumps(row) + "\n" for row in rows])
+    assert run("rows.jsonl -t y --decimal ,")[0] == 0
+    assert rule("rows.model.json") == "2*a"
+
+
 def test_a_dot_is_doubted_only_where_the_file_gives_cause(run):
     write("semicolons.csv", ["a;y\n", "1;1.019\n", "2;2.038\n"])
     assert "'1.019' is read as 1.019" in run("semicolons.csv -t y")[2]

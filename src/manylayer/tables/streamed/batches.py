@@ -59,8 +59,11 @@ def batches_of(
     chunks = read_chunks(path)
     if options.encoding:
         chunks = _recoded(chunks, options)
-    for batch in read_batches(chunks, name_of(path), start, options.separator, notation):
-        cells = {name: _in_plain_notation(texts, options) for name, texts in batch.cells.items()}
+    # Rows are kept as they were read, so the options that change cells count as part of the file.
+    said = [given for given in (options.decimal, options.day_first) if given is not None]
+    origin = Position(checksum=zlib.crc32("".join(map(str, said)).encode()))
+    for batch in read_batches(chunks, name_of(path), start, options.separator, notation, origin):
+        cells = {n: _in_plain_notation(one, options, notation) for n, one in batch.cells.items()}
         yield batch._replace(cells=cells)
 
 
@@ -70,10 +73,11 @@ def read_batches(
     start: Position,
     separator: str | None = None,
     notation: Notation | None = None,
+    origin: Position | None = None,
 ) -> Iterator[Batch]:
     """The batches after `start`, which must be a place in these very bytes."""
     form: DelimitedLines | JsonLines | None = None
-    held, position, is_behind = b"", Position(), start.offset > 0
+    held, position, is_behind = b"", origin or Position(), start.offset > 0
     for chunk in chain(chunks, [None]):
         is_last, used = chunk is None, 0
         held += chunk or b""
@@ -96,7 +100,8 @@ def read_batches(
         if is_behind and (is_last or position.offset >= start.offset):
             raise InputError(
                 f"{file} does not begin with the {start.lines:,} lines that the checkpoint has "
-                "read. To add other rows to it, give them on standard input."
+                "read, or is read with another decimal mark or order of dates. Start a new "
+                "checkpoint, or to add other rows to this one, give them on standard input."
             )
         if form and chunk != b"" and used < len(whole):
             for piece in form.pieces(whole[used:], is_last=is_last):
@@ -118,14 +123,17 @@ def _recoded(chunks: Iterator[bytes], options: TableFile) -> Iterator[bytes]:
         raise InputError(f"Cannot read {options} as {options.encoding}. Name another.") from error
 
 
-def _in_plain_notation(cells: pl.Series, options: TableFile) -> pl.Series:
+def _in_plain_notation(cells: pl.Series, options: TableFile, notation: Notation) -> pl.Series:
     """A stream types its rows again and again, so what was said of them is applied as they come."""
     if options.decimal is None and options.day_first is None:
         return cells
     texts = cells.fill_null("").str.strip_chars()
     if options.decimal is not None:
         numbers = as_text(pl.Series(parse_numbers(texts, options.decimal == ",")))
-        cells = numbers.zip_with(numbers.is_not_null() & texts.str.contains(HAS_MARK), cells)
+        is_marked = numbers.is_not_null() & texts.str.contains(HAS_MARK)
+        if notation.has_true_numbers:
+            is_marked &= texts.cast(pl.Float64, strict=False).is_null()
+        cells = numbers.zip_with(is_marked, cells)
     if options.day_first is not None:
         dates = as_text(dates_of(parse_dates(texts, options.day_first)))
         cells = dates.zip_with(dates.is_not_null() & texts.str.contains(YEAR_LAST), cells)
