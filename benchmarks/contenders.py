@@ -23,7 +23,6 @@ L1_LOGISTIC = {
     "Cs": [0.01, 0.1, 1, 10],
     "l1_ratios": [1],
     "solver": "liblinear",
-    "tol": 0.01,  # liblinear's own default; scikit-learn's is far slower, and scores no better
     "scoring": "accuracy",
     "random_state": 0,
 }
@@ -72,22 +71,25 @@ def scikit_learn_chain(case: Case, threads: int) -> Model:
     return _for_each_target(case, fit, chained=True)
 
 
-def lasso(
-    case: Case, threads: int, folds: int = FOLDS, settings: dict[str, Any] = L1_LOGISTIC
-) -> Model:
-    """From the inputs alone. More than two classes are each set against the rest."""
+def lasso(case: Case, threads: int, tolerance: float = 0.01) -> Model:
+    """From the inputs alone. More than two classes are each set against the rest.
+
+    The tolerance is liblinear's own default. scikit-learn's is far slower, and scores no better.
+    """
     from joblib import parallel_config
     from sklearn.linear_model import LassoCV, LogisticRegressionCV
 
+    logistic = partial(LogisticRegressionCV, cv=FOLDS, tol=tolerance, **L1_LOGISTIC)
+
     def fit(X: np.ndarray, y: np.ndarray, classed: bool) -> Model:
         if not classed:
-            model = LassoCV(cv=folds).fit(X, y)
+            model = LassoCV(cv=FOLDS).fit(X, y)
             return Model(model.predict, lambda: _size(model))
         classes, counts = np.unique(y, return_counts=True)
-        if len(common := classes[counts >= folds]) < 2:
+        if len(common := classes[counts >= FOLDS]) < 2:
             return _constant(classes[counts.argmax()])
         picked = common[1:] if len(common) == 2 else common
-        models = [LogisticRegressionCV(cv=folds, **settings).fit(X, y == one) for one in picked]
+        models = [logistic().fit(X, y == one) for one in picked]
 
         def predict(X: np.ndarray) -> np.ndarray:
             scores = [model.decision_function(X) for model in models]
@@ -104,7 +106,7 @@ CONTENDERS = {
     "lightgbm": lightgbm_chain,
     "sklearn": scikit_learn_chain,
     "lasso": lasso,
-    "untuned lasso": partial(lasso, folds=5, settings=L1_LOGISTIC | {"Cs": 10, "tol": 1e-4}),
+    "untuned lasso": partial(lasso, tolerance=1e-4),
 }
 
 
