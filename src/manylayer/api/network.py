@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from manylayer.api.applying.dataframes import like
 from manylayer.api.applying.explaining import explain_row, steps_frame
-from manylayer.api.applying.predicting import Predictions, evaluate_table, scores_frame
+from manylayer.api.applying.predicting import evaluate_table, predict_table, scores_frame
 from manylayer.api.checking.audit import Audit
 from manylayer.api.learning.options import listed
 from manylayer.api.learning.settings import SettingsSource, read_settings
@@ -67,7 +67,7 @@ class Network:
             The same rows and columns, with absent concepts appended, as the kind of table that
             came in. A path or a dict gives a Polars frame.
         """
-        return Table.join(Predictions(self._graph, table, given=given, proba=proba)).to_native()
+        return predict_table(self._graph, table, given=given, proba=proba).to_native()
 
     def evaluate(self, table: object) -> Any:
         """Score each concept whose true values the table holds.

@@ -5,7 +5,7 @@ reads costs nothing, raises nothing, and is written back unchanged.
 """
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -89,6 +89,15 @@ class Table:
             # Picked texts point into the buffers that they came in, and would keep those alive.
             columns.append(replace(column, cells=cells + "" if cells.dtype == pl.String else cells))
         return self._like(columns, replace(self._origin, places=self.places[picks], is_whole=False))
+
+    def narrowed(self, names: Container[str]) -> "Table":
+        """These columns alone. If it has none of them, its first stays, to count the rows."""
+        kept = [name for name in self.names if name in names] or self.names[:1]
+        return self._like(map(self.stored, kept), self._origin)
+
+    def updated(self, other: "Table") -> "Table":
+        """The same rows, with another table's columns in place of their namesakes, or appended."""
+        return self._like((self._columns | other._columns).values(), self._origin)
 
     def expecting(self, fields: Iterable[Field]) -> "Table":
         """The same table, in which `infer` starts from these fields instead of guessing."""
