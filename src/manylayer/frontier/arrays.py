@@ -12,8 +12,10 @@ __all__ = ["Floats", "Ints", "Mask", "distinct", "highest"]
 
 def highest(scores: Floats, count: int) -> Ints:
     """Where the highest scores are, best first and in order among equals. -inf is no score."""
-    least = np.partition(scores, -count)[-count] if len(scores) > count else -np.inf
-    places = np.flatnonzero((scores >= least) & (scores > -np.inf))
+    places = np.flatnonzero(scores > -np.inf)  # first, since a partition is slow among equals
+    if len(places) > count:
+        scored = scores[places]
+        places = places[scored >= np.partition(scored, -count)[-count]]
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 

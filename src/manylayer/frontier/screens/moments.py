@@ -110,13 +110,16 @@ class Moments:
         evenness = np.where(usable & (self._evenness > 0.5), self._evenness, -np.inf)
         terms = highest(evenness, MOST_PAIRED)
         x, y = self.x[terms, :PAIRED_ROWS].astype(np.float32), y[:, :PAIRED_ROWS]
-        spreads, shares = x**2 @ (x**2).T + 1e-30, np.zeros((len(x), len(x)))
+        squares, scores = x**2, np.full((len(x), len(x)), -np.inf)
+        spreads = squares @ squares.T + 1e-30
+        least = max(LEAST_INTERPLAY, 2 * log2(scores.size + 2) / x.shape[1])
         for goal in y.astype(np.float32):
-            alone = (x @ goal) ** 2 / (x**2).sum(axis=1)
-            together = ((x * goal) @ x.T) ** 2 / spreads
-            is_hidden = together > HIDDEN * np.maximum.outer(alone, alone)
-            shares = np.maximum(shares, together * is_hidden / (goal @ goal + 1e-30))
-        least = max(LEAST_INTERPLAY, 2 * log2(shares.size + 2) / x.shape[1])
-        scores = np.where(np.triu(shares > least, k=1), shares, -np.inf)
+            whole = goal @ goal + 1e-30
+            alone = (x @ goal) ** 2 / squares.sum(axis=1) / whole
+            together = ((x * goal) @ x.T) ** 2 / spreads / whole
+            a, b = np.nonzero(together > least)
+            is_hidden = (a < b) & (together[a, b] > HIDDEN * np.maximum(alone[a], alone[b]))
+            a, b = a[is_hidden], b[is_hidden]
+            scores[a, b] = np.maximum(scores[a, b], together[a, b])
         pairs = np.divmod(highest(scores.ravel(), MOST_PAIRS), len(x) or 1)
         return np.asarray(terms[np.ravel(pairs)])
