@@ -17,6 +17,8 @@ from manylayer.tables.table import write_parts
 
 UNSEEN_ROWS = 5000
 WARMING_CONCEPTS = 15
+SHORT_RUN = 10.0
+"""Seconds. A shorter run is repeated, lest a worker's start flatter the growth from it."""
 TARGETS = "y*"
 
 
@@ -70,7 +72,7 @@ def seconds_to_learn(tables: Sequence[Path], jobs: int) -> list[float]:
     learn, times = partial(manylayer.learn, targets=TARGETS, n_jobs=jobs), []
     learn(manylayer.datasets.planted(500, concepts=WARMING_CONCEPTS, seed=1).table)
     for table in tables:
-        network, seconds = timed(partial(learn, table))
+        network, seconds = timed(partial(learn, table), SHORT_RUN)
         network.save(table.with_suffix(".json"))
         times.append(seconds)
     return times
