@@ -102,6 +102,16 @@ def test_a_dataframe_keeps_its_index(table, monkeypatch):
     assert network.evaluate(frame).equals(whole[2])
 
 
+@pytest.mark.parametrize("rule", ["price * qty", "7"])
+def test_columns_that_no_rule_reads_come_back_as_they_were(rule, table, monkeypatch):
+    network = manylayer.Network(graph_over(columns(price=[1.25], qty=[1]), concept("new", rule)))
+    shrink(monkeypatch, 450)
+    predicted = network.predict(table)
+    assert predicted.drop("new").equals(table)
+    expected = table["price"] * table["qty"] if "price" in rule else [7] * ROWS
+    assert predicted["new"].to_list() == list(expected)
+
+
 @pytest.mark.parametrize("scale", [1e-6, 1, 1e200])
 def test_r2_matches_scikit_learn_although_the_first_parts_are_all_zeros(scale, monkeypatch):
     x, noise = np.random.default_rng(0).normal(size=(2, 200))
