@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from manylayer.api.parts.passes import Parts, named_for, parts_of
+from manylayer.api.parts.passes import Parts, parts_of
 from manylayer.errors import InputError
 from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
@@ -18,7 +18,7 @@ from manylayer.graph.tallies import Part, evaluate
 from manylayer.tables.column import Column, Field, Kind
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text, spell
-from manylayer.tables.table import Table, read_table
+from manylayer.tables.table import Table
 
 
 class Predictions:
@@ -52,7 +52,7 @@ class Predictions:
 
 def predict_table(graph: Graph, source: object, *, given: bool, proba: bool) -> Table:
     """All the rows at once. The columns that no rule reads are not cut into parts and rejoined."""
-    table = named_for(graph, read_table(source))
+    table = Parts(source, graph).whole()
     used = table.narrowed(needed_inputs(graph) | graph.concepts)
     return table.updated(Table.join(Predictions(graph, used, given=given, proba=proba)))
 
