@@ -25,6 +25,8 @@ class Stored:
     field: Field | None = None
     """What its file declares it to be."""
     notation: Notation = UNSETTLED
+    refusal: str | None = None
+    """Why its cells cannot be read, with the cure. It matters only if they are asked for."""
 
 
 Restore = Callable[[Sequence[Stored], Places], Any]

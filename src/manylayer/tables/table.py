@@ -194,6 +194,8 @@ class Table:
         return next(iter(names.respelled([wanted], self.names)), wanted)
 
     def _origin_of(self, column: Stored) -> Origin:
+        if column.refusal:
+            raise InputError(column.refusal)
         return replace(self._origin, notation=column.notation)
 
     def _like(self, columns: Iterable[Stored], origin: Origin) -> "Table":

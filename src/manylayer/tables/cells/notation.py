@@ -54,8 +54,8 @@ class Notation:
     """How one source writes numbers and dates."""
 
     file: TableFile | None = None
-    hints_comma: bool = False
-    """Its fields are separated by semicolons, as is the habit where commas mark decimals."""
+    separator: str = ""
+    """What stands between its fields. Semicolons are the habit where commas mark decimals."""
     has_true_numbers: bool = False
     """Its format writes numbers with a point, as JSON does, whatever its texts do."""
     parts: Callable[[], Iterable[Columns]] | None = None
@@ -71,7 +71,7 @@ class Notation:
             return self
         texts = _texts(cells.slice(0, _GLANCED_CELLS // len(columns)) for cells in columns)
         has_commas = _votes(texts.filter(texts.str.contains(r"[0-9],[0-9]")), COMMA)[1]
-        is_hinted = self.hints_comma or _seem_grouped(texts, columns)
+        is_hinted = self.separator.startswith(";") or _seem_grouped(texts, columns)
         is_doubted = has_commas or (is_hinted and _vote(texts, COMMA) is None)
         self._starts_plain = not is_doubted
         return self

@@ -119,7 +119,7 @@ def _parsed(
     if not json_rows.OPENING.match(start):
         _check_options(file, "delimited text", "header_row", "separator", "encoding")
         delimited = Delimited(chunks, file)
-        notation.hints_comma = delimited.separator.startswith(";")
+        notation.separator = delimited.separator
         return delimited.parts(cells)
     _check_options(file, "JSON", "encoding")
     notation.has_true_numbers = True

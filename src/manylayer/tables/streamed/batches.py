@@ -89,7 +89,7 @@ def read_batches(
             position = position.after(whole[:used])
             if notation:
                 notation.has_true_numbers = isinstance(form, JsonLines)
-                notation.hints_comma = isinstance(form, DelimitedLines) and form.separator == ";"
+                notation.separator = form.separator if isinstance(form, DelimitedLines) else ""
             if isinstance(form, DelimitedLines) and not is_behind:
                 empty = dict.fromkeys(form.names, pl.Series(dtype=pl.String))
                 yield Batch(0, empty, position, is_header=True)
