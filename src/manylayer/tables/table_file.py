@@ -2,13 +2,28 @@
 
 import codecs
 import os
-from dataclasses import KW_ONLY, dataclass, fields
+from contextlib import suppress
+from copy import copy
+from dataclasses import KW_ONLY, asdict, dataclass, fields
 from pathlib import Path
+from typing import TypeVar
 
 from manylayer.errors import InputError
 from manylayer.files import StrPath
 
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+
+Source = TypeVar("Source")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The options that say where a file's table is and how its text is split."""
+
+    sheet: str | int | None = None
+    header_row: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -20,7 +35,8 @@ class TableFile:
     Args:
         path: A CSV, Excel, Parquet, JSON, JSON Lines or ARFF file, which may be gzipped.
         sheet: A workbook's sheet, by name or by number from 1.
-        header_row: The line or sheet row that holds the column names, from 1.
+        header_row: The line or sheet row that holds the column names, from 1. With 0 there is
+            no header, and the columns are called `column_1`, `column_2` and so on.
         separator: The character between fields, or `"tab"`.
         encoding: The text's encoding, such as `"cp1251"` or `"shift_jis"`.
         decimal: The decimal mark, `"."` or `","`.
@@ -40,6 +56,8 @@ class TableFile:
     decimal: str | None = None
     day_first: bool | None = None
 
+    _remembered = Layout()
+
     def __post_init__(self) -> None:
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
@@ -50,8 +68,8 @@ class TableFile:
         if self.day_first not in (None, False, True):
             raise self._unusable("day_first", "True or False")
         row = self.header_row
-        if row is not None and not (isinstance(row, int) and row >= 1):
-            raise self._unusable("header_row", "a whole number, 1 or more")
+        if row is not None and not (isinstance(row, int) and row >= 0):
+            raise self._unusable("header_row", "a line's number, or 0 if there is no header")
         if self.encoding is not None and not _is_encoding(self.encoding):
             raise self._unusable("encoding", "one such as 'utf-8', 'cp1252' or 'shift_jis'")
 
@@ -83,6 +101,32 @@ class TableArgument(TableFile):
             elif value is not None:
                 words += [option(self, field.name), "tab" if value == "\t" else str(value)]
         return words
+
+
+def layout_of(source: object) -> Layout:
+    """The layout options that the user gave with a table. A plain path or a frame has none."""
+    if not isinstance(source, TableFile):
+        return Layout()
+    return Layout(source.sheet, source.header_row, source.separator, source.encoding)
+
+
+def remembering(source: Source, layout: Layout) -> Source | TableFile:
+    """The same table, with a model's layout to fall back on if it is a file.
+
+    Unlike a given option, a remembered one counts only where the file leaves the matter open, and
+    is never a reason to refuse it.
+    """
+    if layout == Layout() or not isinstance(source, str | os.PathLike):
+        return source
+    file = copy(source) if isinstance(source, TableFile) else TableFile(source)
+    with suppress(InputError):  # such as an encoding that this Python lacks
+        object.__setattr__(file, "_remembered", layout_of(TableFile(file, **asdict(layout))))
+    return file
+
+
+def remembered(file: TableFile) -> Layout:
+    """The layout that `remembering` attached to a file."""
+    return file._remembered
 
 
 def option(file: TableFile, name: str, value: str | None = None) -> str:
