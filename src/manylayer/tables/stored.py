@@ -1,7 +1,7 @@
 """How a table holds a column before anyone asks what it means."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
@@ -9,6 +9,8 @@ import polars as pl
 from manylayer.tables.cells.notation import UNSETTLED, Columns, Notation
 from manylayer.tables.column import Field, Places
 from manylayer.tables.names import names_of
+from manylayer.tables.original import Original
+from manylayer.tables.spelling import alike
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -27,6 +29,31 @@ class Stored:
     notation: Notation = UNSETTLED
     refusal: str | None = None
     """Why its cells cannot be read, with the cure. It matters only if they are asked for."""
+    original: Original | None = None
+    """The cells in their source's Arrow type, which is what goes back unless they are edited."""
+
+    def take(self, rows: Places) -> "Stored":
+        """A copy of the cells at these positions."""
+        cells = self.cells.gather(pl.Series(rows, dtype=pl.UInt32))
+        # Picked texts point into the buffers that they came in, and would keep those alive.
+        cells = cells + "" if cells.dtype == pl.String else cells
+        return replace(self, cells=cells, original=self.original and self.original.take(rows))
+
+    def slice(self, start: int, length: int) -> "Stored":
+        """A view of some consecutive cells."""
+        original = self.original and self.original.slice(start, length)
+        return replace(self, cells=self.cells.slice(start, length), original=original)
+
+    @staticmethod
+    def join(pieces: Sequence["Stored"]) -> "Stored":
+        """Pieces of one column, end to end."""
+        originals = [piece.original for piece in pieces if piece.original]
+        return replace(
+            pieces[0],
+            cells=pl.concat(alike(*(piece.cells for piece in pieces))),
+            edited=any(piece.edited for piece in pieces),
+            original=Original.join(originals) if len(originals) == len(pieces) else None,
+        )
 
 
 Restore = Callable[[Sequence[Stored], Places], Any]
@@ -40,9 +67,12 @@ def cells_of(columns: Iterable[Stored]) -> Columns:
 def store(
     headers: Iterable[object], columns: Iterable[pl.Series], *, untyped: bool = False
 ) -> list[Stored]:
-    """Pair headers with their cells, and name them."""
+    """Pair headers with their cells, and name them.
+
+    The cells themselves get no name, since Polars takes one such as `^a.*$` or `*` for a pattern.
+    """
     texts = [str(header) for header in headers]
     return [
-        Stored(name, header, cells, untyped)
+        Stored(name, header, cells.alias(""), untyped)
         for name, header, cells in zip(names_of(texts), texts, columns, strict=True)
     ]
