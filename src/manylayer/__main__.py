@@ -77,7 +77,7 @@ def _enforce(reader: int) -> None:
 
 
 def _discard_drafts() -> None:
-    if discard := getattr(sys.modules.get("manylayer.files"), "discard_drafts", None):
+    if discard := getattr(sys.modules.get("manylayer.files.writing"), "discard_temporary", None):
         discard()
 
 

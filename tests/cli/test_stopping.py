@@ -53,9 +53,9 @@ def no_room():
 
     limits, touch = resource.getrlimit(resource.RLIMIT_FSIZE), Path.touch
 
-    def last_touch(path, **options):
-        touch(path, **options)
-        if path.name.startswith(".draft"):
+    def last_touch(path, *mode, **options):
+        touch(path, *mode, **options)
+        if ".draft" in path.name:
             resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
 
     try:

@@ -29,6 +29,7 @@ from manylayer.cli import (
 )
 from manylayer.cli.failures import is_closed_pipe, problem_in
 from manylayer.cli.help import PlainHelp
+from manylayer.cli.privacy import private
 from manylayer.cli.terminal import tell
 from manylayer.compiling import announcing
 
@@ -57,7 +58,7 @@ for command in (
     dataset.dataset,
     reproduce.reproduce,
 ):
-    app.command(cls=PlainHelp)(command)
+    app.command(cls=PlainHelp)(private(command))
 
 
 def _print_version(wanted: bool) -> None:

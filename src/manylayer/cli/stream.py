@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -20,12 +20,13 @@ from manylayer.cli.arguments import (
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import print_rules, say, tell
 from manylayer.errors import InputError
-from manylayer.files import check_destination
+from manylayer.files import check_destination, locked
 from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
     from manylayer.streams.learner import News
     from manylayer.streams.running import Run
+    from manylayer.streams.stream import Brief, Stream
 
 MOST_RULE_LETTERS = 100
 STANDARD_INPUT = TableArgument("-")
@@ -82,10 +83,8 @@ def stream(
     With a checkpoint, a file is continued from where it stopped. Standard input cannot be read
     again, so whatever it brings is taken as new rows. Unlike a model, a checkpoint holds rows.
     """
-    from manylayer.streams.checkpoint import load
     from manylayer.streams.running import Run
-    from manylayer.streams.stream import Brief, Stream
-    from manylayer.tables.formats.chunks import is_replayable
+    from manylayer.streams.stream import Brief
 
     source = None if str(data) == "-" else Path(data)
     stem = stem_of(source) if source else "stream"
@@ -94,32 +93,40 @@ def stream(
     brief = Brief(_patterns(targets), _patterns(ignore or []), learner, seed, share)
     if both := set(brief.targets) & set(brief.ignore):
         raise InputError(f"Column {min(both)!r} is both a target and ignored. Choose one.")
+    signals: list[int] = []
+    # A stream may never end, so a second one is refused and does not wait.
+    with locked(checkpoint) if checkpoint else nullcontext(), locked(output):
+        state = _opened(checkpoint, brief, source)
+        saved = "saved the checkpoint" if checkpoint else "read so far"
+        run = Run(
+            state,
+            source,
+            data,
+            checkpoint,
+            output,
+            every,
+            skip_malformed,
+            tell=_tell,
+            tell_saved=lambda: tell(f"row {state.rows:,}: {saved}"),
+            is_stopping=lambda: bool(signals),
+        )
+        _follow(run, signals.append)
+        if state.rows or not signals:
+            _finish(run)
+    if signals:
+        raise typer.Exit(128 + signals[0])
+
+
+def _opened(checkpoint: Path | None, brief: "Brief", source: Path | None) -> "Stream":
+    from manylayer.streams.checkpoint import load
+    from manylayer.streams.stream import Stream
+    from manylayer.tables.formats.chunks import is_replayable
+
     state = load(checkpoint, brief) if checkpoint and checkpoint.exists() else Stream.start(brief)
     if state.rows:
         new = "" if is_replayable(source) else " Every row that arrives now is taken as new."
         tell(f"Resuming after row {state.rows:,}.{new}")
-
-    def tell_saved() -> None:
-        tell(f"row {state.rows:,}: {'saved the checkpoint' if checkpoint else 'read so far'}")
-
-    signals: list[int] = []
-    run = Run(
-        state,
-        source,
-        data,
-        checkpoint,
-        output,
-        every,
-        skip_malformed,
-        tell=_tell,
-        tell_saved=tell_saved,
-        is_stopping=lambda: bool(signals),
-    )
-    _follow(run, signals.append)
-    if state.rows or not signals:
-        _finish(run)
-    if signals:
-        raise typer.Exit(128 + signals[0])
+    return state
 
 
 def _follow(run: "Run", note: Callable[[int], None]) -> None:

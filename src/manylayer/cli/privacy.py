@@ -1,0 +1,27 @@
+"""No command writes a file that is more open than one that it reads."""
+
+from collections.abc import Callable
+from functools import wraps
+from os import PathLike
+
+from manylayer.files import Access
+
+_OUTPUTS = {"output", "out", "page", "plot"}
+"""Every other path counts as an input, so that a new option is safe without being listed."""
+
+
+def private(command: Callable[..., None]) -> Callable[..., None]:
+    """Make a command run under the access of the files that its arguments name."""
+
+    @wraps(command)
+    def run(**arguments: object) -> None:
+        inputs = [
+            "/dev/stdin" if str(value) == "-" else value
+            for name, given in arguments.items()
+            for value in (given if isinstance(given, list) else [given])
+            if isinstance(value, PathLike) and name not in _OUTPUTS
+        ]
+        with Access.of(*inputs).enforced():
+            command(**arguments)
+
+    return run
