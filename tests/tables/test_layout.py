@@ -142,7 +142,7 @@ def test_totals_are_found_under_a_file_in_parts(saved, heard):
         (CLEAN, {"encoding": "rot13"}, "The encoding cannot be 'rot13'"),
         (CLEAN, {"separator": "::"}, "The separator cannot be '::'"),
         (CLEAN, {"decimal": "comma"}, "The decimal cannot be 'comma'. Give '.' or ','"),
-        (CLEAN, {"header_row": 0}, "The header row cannot be 0"),
+        (CLEAN, {"header_row": -1}, "The header row cannot be -1"),
     ],
 )
 def test_an_option_that_does_not_fit_is_refused(saved, content, options, words):
