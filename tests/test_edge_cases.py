@@ -141,7 +141,7 @@ def test_constant_inputs_are_in_no_rule():
 def test_huge_and_infinite_inputs():
     x = (X + 1) * 1e306
     assert rules(manylayer.learn({"x": x, "y": 3 * x}, "y")) == {"y": ("3*x", "exact")}
-    with pytest.raises(InputError, match="Column 'x' is infinite in row 6"):
+    with pytest.warns(InputWarning, match="Column 'x', row 6: 'inf' is not a number"):
         manylayer.learn({"x": np.where(HIGH, np.inf, X), "y": X}, "y")
 
 

@@ -150,8 +150,6 @@ def test_bad_settings_are_refused(settings, message):
         ({"b": 1}, {"a": True}, "'a' was an input, and cannot now be a concept. Rename it."),
         ({"many": 1}, {}, "'many' was a concept, and cannot now be an input. Rename it."),
         ({"c": 1}, {"c": True}, "'c' is both an input and a concept. Rename one."),
-        ({"a": float("inf")}, {}, "'a' is infinite"),
-        ({"a": 10**400}, {}, "'a' is infinite"),
         ([3], {}, "learn_one takes two dicts"),
         ({"a": [3, 4]}, {}, "learn_one takes one value for 'a', not a list. Give several rows to"),
         ({"a": 3}, {"new": (True,)}, "learn_one takes one value for 'new', not a tuple."),

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputWarning
 from manylayer.tables.cells.numbers import denoised, precision
 from manylayer.tables.column import Column, Field, Kind, Skipped
 from manylayer.tables.table import Table, read_table
@@ -68,7 +68,8 @@ def test_flags(cells, spelling, values):
 )
 def test_numbers(cells, values, decimals, digits):
     column = infer(cells)
-    assert column.field == Field("c", Kind.NUMBER, decimals=decimals, digits=digits)
+    field = column.field
+    assert (field.kind, field.decimals, field.digits) == (Kind.NUMBER, decimals, digits)
     assert_array_equal(column.values, values)
 
 
@@ -102,7 +103,7 @@ def test_precision_and_rounding_agree_with_decimal_text():
 @pytest.mark.parametrize("repeats", [1, 50])
 def test_categories(labels, repeats):
     column = infer([f" {label} " for label in reversed(labels)] * repeats + [""])
-    assert column.field == category(*labels)
+    assert column.field.labels == labels
     assert_array_equal(column.values, [*reversed(range(len(labels)))] * repeats + [BLANK])
 
 
@@ -171,11 +172,11 @@ def test_a_comma_that_could_mark_decimals_is_reported():
 
 
 @pytest.mark.parametrize("cells", [[1, -np.inf], ["1", "1e999"], ["$1", " inf"]])
-def test_infinity_is_refused(cells):
+def test_infinity_is_a_garbled_cell(cells):
     table = read_table({"c": cells})
     for attempt in (lambda: table.infer("c"), lambda: table.read_as(NUMBER)):
-        with pytest.raises(InputError, match="Column 'c' is infinite in row 2"):
-            attempt()
+        with pytest.warns(InputWarning, match="Column 'c', row 2: .* read as blank"):
+            assert table.garbled([attempt()])["c"].tolist() == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,7 @@ def test_infinity_is_refused(cells):
         (flag("No", "Yes"), [True, False], [1, 0]),
         (flag("No", "Yes"), ["true", "0", "1.0", "n"], [1, 0, 1, 0]),
         (flag(0, 1), ["Yes", "2", "0.5"], [1, 2, 0.5]),
-        (NUMBER, ["007", "$2"], [7, 2]),
+        (Field("c", Kind.NUMBER, unit="$"), ["007", "$2"], [7, 2]),
         (DATE, [date(1970, 1, 3)], [2]),
         *((field, [None], [BLANK]) for field in (NUMBER, DATE, flag("N", "Y"), category("a"))),
     ],
@@ -201,8 +202,7 @@ def test_a_field_reads_any_spelling(field, cells, values):
 
 
 def test_a_new_label_never_passes_for_a_known_one():
-    with pytest.warns(InputWarning, match="Column 'c' holds 'east', which the model has not seen"):
-        column = read_table({"c": ["south", "east"]}).read_as(category("north", "south"))
+    column = read_table({"c": ["south", "east"]}).read_as(category("north", "south"))
     assert column.field.labels == ("north", "south", "east")
     assert_array_equal(column.values, [1, 2])
 

@@ -28,7 +28,7 @@ def infer(cells):
     [
         (["1.250 €", "2.125 €"], Kind.NUMBER, "'1.250 €' is read as 1.25. If the dot marks th"),
         (["980", "12.000"], Kind.NUMBER, "'12.000' is read as 12. If the dot marks thousands"),
-        (["19%", "25"], Kind.NUMBER, "mixes '19%', read as 0.19, with '25'. If all are perc"),
+        (["19%", "7%", "5%", "25"], Kind.NUMBER, "row 4: '25' is not a number in %"),
         (["see note"] * 3 + QUANTITIES, Kind.NUMBER, "row 1: 'see note' is not a number"),
         (["see note"] + ["yes", "no"] * 20, Kind.FLAG, "row 1: 'see note' is not yes or no"),
         (["-", "1", "2", "3"] * 30, Kind.NUMBER, "row 1: '-' is not a number, so it is read as bl"),

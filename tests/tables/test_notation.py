@@ -45,6 +45,7 @@ def test_amounts_read_back_as_they_were_written(decimal, group):
         (["1.250", "1.000.000"], [1250, 1e6]),
         (["1,5E-3", "2"], [0.0015, 2]),
         (["１２．５", "3"], [12.5, 3]),
+        ([f"{i} kg" for i in range(12)], range(12)),
     ],
 )
 def test_other_numbers(cells, values):
@@ -54,8 +55,7 @@ def test_other_numbers(cells, values):
 @pytest.mark.parametrize(
     ("cells", "values", "words"),
     [
-        ([f"{i} kg" for i in range(12)], range(12), "without their unit 'kg'"),
-        (["$5", "6 €"], [5, 6], r"mixes '\$', '€'"),
+        (["$5", "$7", "$8", "6 €"], [5, 7, 8, np.nan], r"'6 €' is not a number in \$"),
         (["2", "#DIV/0!", "#DIV/0!", "#REF!"], [2, *[np.nan] * 3], "row 2: '#DIV/0!' is not a num"),
         (["a", "#VALUE!"], [0, np.nan], "'#VALUE!' is not a label"),
         (["West", "west", "West", "East"], [1, 1, 1, 0], "'west' is read as 'West'"),
@@ -166,8 +166,7 @@ def test_cells_that_are_filled_in_follow_their_column(saved, capsys):
 
 def test_a_label_is_known_in_any_case_or_unicode_form():
     field = Field("c", Kind.CATEGORY, labels=("AA", "Aa", "Café"))
-    with pytest.warns(InputWarning, match="holds 'aa', which the model has not seen"):
-        column = read_table({"c": ["CAFÉ", "Cafe\u0301", "Aa", "aa"]}).read_as(field)
+    column = read_table({"c": ["CAFÉ", "Cafe\u0301", "Aa", "aa"]}).read_as(field)
     assert column.values.tolist() == [2, 2, 1, 3]
     assert infer(["Café", "Cafe\u0301", "Café"]).field.labels == ("Café",)
 

@@ -35,6 +35,16 @@ class Field:
     """The most decimal places that any of a number's cells needs."""
     digits: int = 15
     """The most significant digits that any of a number's cells needs, up to 15."""
+    unit: str = ""
+    """A number's currency, unit or percent sign. A cell in another cannot be read."""
+    decimal_comma: bool | None = None
+    """Whether commas marked a number's decimals, for a table that does not settle it."""
+    day_first: bool | None = None
+    """Whether a date's day came before its month, for a table that does not settle it."""
+    has_na_label: bool = False
+    """A word such as `NA` was one of a category's labels, so such words are not blanks."""
+    has_close_labels: bool = False
+    """Two labels differed only as `Aa` and `AA` do, so a label is known only as it is spelled."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

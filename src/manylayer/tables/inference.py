@@ -4,6 +4,7 @@ A column is the first of these that its cells allow: a flag, a number, a date, a
 cells that do not fit are strays, to be reported; they do not make categories of the rest.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from unicodedata import normalize
 
@@ -13,11 +14,12 @@ import polars as pl
 from manylayer.errors import InputError
 from manylayer.tables.cells.dates import seem_dates, seem_day_counts, seem_versions
 from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
-from manylayer.tables.cells.labels import usual_spellings
+from manylayer.tables.cells.labels import by_meaning, usual_spellings
 from manylayer.tables.cells.notation import DAY_FIRST
 from manylayer.tables.cells.numbers import DIGITS, PADDED, are_codes, precision
 from manylayer.tables.cells.strays import RARITY, fits, has_possible_strays
-from manylayer.tables.cells.texts import Cells
+from manylayer.tables.cells.texts import BLANK_WORDS, Cells
+from manylayer.tables.cells.units import is_word, split_units
 from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.names import shown
@@ -26,7 +28,6 @@ from manylayer.tables.reading import (
     Doubt,
     Reading,
     all_numbers,
-    finite_column,
     numbers_of,
     order_doubts,
     read_as,
@@ -38,6 +39,7 @@ from manylayer.tables.stored import Stored
 
 _UNSUPPORTED = Skipped("unsupported type")
 _TOO_MANY = Skipped(f"over {MOST_LABELS:,} labels, which is the limit")
+_MIXED_UNITS = Skipped("numbers in several units or currencies; write them all in one")
 _FLOAT32_DIGITS = 7
 _LEAST_MEASUREMENTS = 10
 _MOST_FLAG_SPELLINGS = 100
@@ -66,13 +68,13 @@ def infer(
     if field.kind is Kind.NUMBER and are_codes(series, values):
         cells = Cells.of(series)
         return (_from_text if _padding_slip(cells) else _category)(name, cells, origin, keep)
-    return Reading(finite_column(field, values, origin), tuple(_day_count_doubts(name, values)))
+    return Reading(Column(field, values), tuple(_day_count_doubts(name, values)))
 
 
 def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading | Skipped:
     """Read a column of a known kind, making room in its field for what these cells add."""
     column, doubts = read_as(field, series, origin)
-    values = column.values[column.known]
+    values, field = column.values[column.known], replace(field, unit=column.field.unit)
     if not len(values):
         if doubts:
             raise InputError(f"No cell of {field.name!r} suits a {field.kind} column. Check it.")
@@ -82,7 +84,7 @@ def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading 
             raise InputError(f"Column {field.name!r} has {_TOO_MANY.reason}. Leave it out.")
         places = np.argsort(np.argsort(np.array(column.field.labels, dtype=object)))
         positions = np.append(places, np.nan)[np.nan_to_num(column.values, nan=-1).astype(np.intp)]
-        return Reading(Column(replace(field, labels=tuple(labels)), positions))
+        return Reading(Column(with_labels(field, labels), positions))
     if field.kind is Kind.FLAG and is_numeric(field) and not np.isin(values, (0, 1)).all():
         if not field.spelling:
             raise InputError(f"Column {field.name!r} holds numbers other than 0 and 1. Check it.")
@@ -103,15 +105,35 @@ def typed(column: Stored) -> pl.Series:
         return column.cells
     try:
         reading = infer(column.name, column.cells, Origin(notation=column.notation))
-    except InputError:  # no model can use an infinite number, but a dataframe can hold it
-        return column.cells.cast(pl.Float64, strict=False)
-    if isinstance(reading, Skipped) or any(one.topic != "counted" for one in reading.doubts):
+    except InputError:
         return column.cells.replace("", None)
+    if isinstance(reading, Skipped) or _loses_something(reading):
+        texts = column.cells.replace("", None)
+        numbers = texts.cast(pl.Float64, strict=False)
+        # No model can use an infinite number, but a dataframe can hold it.
+        is_float = numbers.count() == texts.count() and texts.str.contains("(?i)inf").any()
+        return numbers if is_float else texts
     if [str(word).lower() for word in reading.column.field.spelling] == ["false", "true"]:
         return pl.Series(reading.column.values, nan_to_null=True).cast(pl.Boolean)
     cells = spell(reading.column)
     # The digits that `spell` takes for noise are, in a file, the user's own.
     return pl.Series(reading.column.values, nan_to_null=True) if cells.dtype.is_float() else cells
+
+
+def with_labels(field: Field, labels: Iterable[str]) -> Field:
+    """A category with these labels. What they tell of reading it outlasts the labels themselves."""
+    labels = tuple(labels)
+    return replace(
+        field,
+        labels=labels,
+        has_na_label=field.has_na_label or any(label.lower() in BLANK_WORDS for label in labels),
+        has_close_labels=field.has_close_labels or len(by_meaning(labels)) < len(labels),
+    )
+
+
+def _loses_something(reading: Reading) -> bool:
+    unit = reading.column.field.unit
+    return is_word(unit) or any(doubt.topic != "counted" for doubt in reading.doubts)
 
 
 def _digits(series: pl.Series) -> int:
@@ -128,8 +150,13 @@ def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading |
     if not words.str.contains(r"\d|[-–]").any():
         return _category(name, cells, origin, keep)
     # A few texts such as `36 months` are labels. Many are measurements.
-    numbers, doubts = numbers_of(name, cells, origin, units=len(words) >= _LEAST_MEASUREMENTS)
+    are_many = len(words) >= _LEAST_MEASUREMENTS
+    numbers, unit, doubts = numbers_of(Field(name, Kind.NUMBER), cells, origin, words=are_many)
     if not fits(cells, numbers):
+        if unit and are_many:
+            texts = split_units(cells.texts)[0]
+            if fits(cells, origin.notation.numbers(name, texts).values):
+                return _MIXED_UNITS
         return _dates_or_labels(name, cells, words, numbers, origin, keep)
     if are_codes(cells.texts, numbers):
         if not (slip := _padding_slip(cells)):
@@ -137,7 +164,9 @@ def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading |
         cure = f"If these are codes, {_declare(Kind.CATEGORY)}."
         doubts.append(Doubt("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}"))
     doubts += _day_count_doubts(name, numbers)
-    return reading_of(_numeric_field(name, numbers), cells, numbers, origin, doubts)
+    field = _numeric_field(name, numbers)
+    field = replace(field, unit=unit) if field.kind is Kind.NUMBER else field
+    return reading_of(field, cells, numbers, origin, doubts)
 
 
 def _dates_or_labels(
@@ -239,7 +268,7 @@ def _declare(kind: Kind) -> str:
 
 
 def _numeric_field(name: str, values: Floats, most: int = DIGITS) -> Field:
-    if ((values == 0) | (values == 1) | np.isnan(values)).all():
+    if ((values == 0) | (values == 1) | ~np.isfinite(values)).all():
         return Field(name, Kind.FLAG, spelling=(0, 1))
     decimals, digits = precision(values[np.isfinite(values)], most)
     return Field(name, Kind.NUMBER, decimals=decimals, digits=digits)
@@ -262,5 +291,5 @@ def _category(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | 
         for i in np.flatnonzero(usual != np.arange(count))
         if normalize("NFC", texts[i]) != normalize("NFC", texts[usual[i]])
     ]
-    field = Field(name, Kind.CATEGORY, labels=tuple(texts[i] for i in kept))
+    field = with_labels(Field(name, Kind.CATEGORY), (texts[i] for i in kept))
     return reading_of(field, cells, positions, origin, [Doubt("case", text) for text in doubts[:1]])

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.cells.amounts import currencies, without_unit
 from manylayer.tables.cells.dates import (
     YEAR_LAST,
     counted_dates,
@@ -21,6 +20,7 @@ from manylayer.tables.cells.labels import by_meaning, meaning
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
 from manylayer.tables.cells.numbers import plain_numbers
 from manylayer.tables.cells.texts import Cells
+from manylayer.tables.cells.units import PERCENT, in_other_units, split_units, usual_unit
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 from manylayer.tables.names import quoted, shown
 from manylayer.tables.origin import UNKNOWN, Origin
@@ -51,39 +51,51 @@ def read_as(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Readin
     if field.kind is Kind.DATE and series.dtype in (pl.Date, pl.Datetime):
         return Reading(Column(field, days_of(series)))
     if _takes_numbers(field) and (values := all_numbers(field.name, series, origin)) is not None:
-        return Reading(finite_column(field, values, origin))
+        return Reading(Column(field, values))
     cells = Cells.of(series)
     if field.kind is Kind.CATEGORY:
         return _read_labels(field, cells, origin)
     if field.kind is Kind.DATE:
         return _read_dates(field, cells, origin)
-    numbers, doubts = numbers_of(field.name, cells, origin, units=series.dtype == pl.String)
+    numbers, unit, doubts = numbers_of(field, cells, origin)
     if field.kind is Kind.FLAG:
         fits = ~np.isnan(numbers) if is_numeric(field) else np.isin(numbers, (0, 1))
         numbers = np.where(fits, numbers, parse_flags(cells.texts))
+    else:
+        field = replace(field, unit=unit)
     return reading_of(field, cells, numbers, origin, doubts)
 
 
 def all_numbers(name: str, series: pl.Series, origin: Origin) -> Floats | None:
     """The values, if every cell is a plain number or a blank: the usual case, and a quick one."""
-    dtype = series.dtype
-    if dtype == pl.String:
+    if series.dtype == pl.Duration:
+        return days_of(series)
+    numbers = series
+    if series.dtype == pl.String:
         if not origin.notation.is_plain(name) and series.str.contains(".", literal=True).any():
             return None
         numbers = series.cast(pl.Float64, strict=False)
-        failed = numbers.null_count() - series.null_count()
-        return plain_numbers(numbers) if not failed or failed == (series == "").sum() else None
-    if dtype == pl.Duration:
-        return days_of(series)
-    return plain_numbers(series) if dtype.is_numeric() or dtype == pl.Boolean else None
+        if (failed := numbers.null_count() - series.null_count()) and failed != series.eq("").sum():
+            return None
+    elif not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        return None
+    return None if np.isinf(values := plain_numbers(numbers)).any() else values
 
 
 def numbers_of(
-    name: str, cells: Cells, origin: Origin, *, units: bool
-) -> tuple[Floats, list[Doubt]]:
-    """Each text as a number, and the doubts that there are if the column is one of numbers."""
-    texts, unit = without_unit(cells.texts) if units else (cells.texts, None)
-    numbers, unsure = origin.notation.numbers(name, texts)
+    field: Field, cells: Cells, origin: Origin, *, words: bool = True
+) -> tuple[Floats, str, list[Doubt]]:
+    """Each text as a number, the column's unit, and the doubts that there are if it holds numbers.
+
+    A number in another unit is NaN. Without `words`, so is one such as `36 months`.
+    """
+    name, (texts, units) = field.name, split_units(cells.texts)
+    numbers, unsure = origin.notation.numbers(name, texts if words else cells.texts)
+    read = ~np.isnan(numbers)
+    unit = field.unit or origin.notation.unit(
+        name, usual_unit(units.filter(read), cells.counts[read])
+    )
+    numbers = np.where(in_other_units(units, numbers, cells.counts, unit), np.nan, numbers)
     doubts = {}
     if unsure.any():
         first = int(unsure.argmax())
@@ -93,19 +105,7 @@ def numbers_of(
             f"Column {name!r}: {texts[first]!r} is read as {numbers[first]:.15g}. "
             f"If {other}, {origin.notation.cure(COMMA)}."
         )
-    if unit:
-        doubts["unit"] = f"Column {name!r} is read as numbers, without their unit {unit!r}."
-    if len(signs := currencies(texts.filter(~np.isnan(numbers)))) > 1:
-        doubts["currency"] = f"Column {name!r} mixes {quoted(signs)}, all read as one currency."
-    if (is_percent := texts.str.contains("[%\uff05]").to_numpy()).any():
-        sized = np.abs(numbers) > 0
-        if (sized & is_percent).any() and (bare := sized & ~is_percent).any():
-            first = int((sized & is_percent).argmax())
-            doubts["percent"] = (
-                f"Column {name!r} mixes {texts[first]!r}, read as {numbers[first]:.15g}, with "
-                f"{texts[int(bare.argmax())]!r}. If all are percentages, give each its % sign."
-            )
-    return numbers, [Doubt(*pair) for pair in doubts.items()]
+    return numbers, unit, [Doubt(*pair) for pair in doubts.items()]
 
 
 def order_doubts(name: str, cells: Cells, days: Floats, origin: Origin) -> list[Doubt]:
@@ -142,32 +142,23 @@ def unsure_dates(name: str, cells: Cells, unsure: Mask, origin: Origin) -> str:
     )
 
 
-def finite_column(field: Field, values: Floats, origin: Origin) -> Column:
-    """The column, unless a value is infinite."""
-    if (infinite := np.isinf(values)).any():
-        raise InputError(
-            f"Column {field.name!r} is infinite in row {origin.row(infinite.argmax())}. "
-            "Put a finite number there, or leave it blank."
-        )
-    return Column(field, values)
-
-
 def reading_of(
     field: Field, cells: Cells, parsed: Floats, origin: Origin, doubts: Iterable[Doubt] = ()
 ) -> Reading:
     """The column whose distinct texts have these values, with a doubt if some have none."""
-    doubts = list(doubts)
+    doubts, parsed = list(doubts), np.where(np.isinf(parsed), np.nan, parsed)
     if (unread := cells.unread(parsed)).any():
         rows = np.flatnonzero(np.append(unread, False)[cells.positions])
         text = cells.texts[int(cells.positions[rows[0]])]
         extent = "In all," if origin.is_whole else "At least"
         others = f" {extent} {len(rows):,} such cells are read as blank." if len(rows) > 1 else ""
+        noun = _NOUNS[field.kind] + (f" in {field.unit}" if field.unit else "")
         stray = (
             f"Column {field.name!r}, row {origin.row(rows[0])}: {shown(text)} is not "
-            f"{_NOUNS[field.kind]}, so it is read as blank.{others}"
+            f"{noun}, so it is read as blank.{others}"
         )
         doubts.append(Doubt("stray", stray))
-    return Reading(finite_column(field, cells.spread(parsed), origin), tuple(doubts))
+    return Reading(Column(field, cells.spread(parsed)), tuple(doubts))
 
 
 def _day(days: float) -> np.datetime64:
@@ -175,7 +166,10 @@ def _day(days: float) -> np.datetime64:
 
 
 def _takes_numbers(field: Field) -> bool:
-    return field.kind is Kind.NUMBER or (field.kind is Kind.FLAG and is_numeric(field))
+    """Whether plain numbers can be taken as they are. Percentages may have lost their sign."""
+    if field.kind is Kind.NUMBER:
+        return field.unit != PERCENT
+    return field.kind is Kind.FLAG and is_numeric(field)
 
 
 def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
@@ -203,14 +197,14 @@ def _read_labels(field: Field, cells: Cells, origin: Origin) -> Reading:
     new: list[str] = []
     positions = np.full(len(cells.texts), np.nan)
     for i, text in enumerate(cells.texts):
-        if (position := exact.get(text)) is None:
+        if cells.erred[i]:
+            continue
+        if (position := exact.get(text)) is None and not field.has_close_labels:
             alike = alike or by_meaning(field.labels)
             position = alike.get(meaning(text))
         if position is not None:
             positions[i] = position
-        elif cells.meant[i] and not cells.erred[i]:
+        elif cells.meant[i] or field.has_na_label:
             positions[i] = len(field.labels) + len(new)
             new.append(text)
-    doubt = f"Column {field.name!r} holds {quoted(new)}, which the model has not seen."
-    wider = replace(field, labels=(*field.labels, *new))
-    return reading_of(wider, cells, positions, origin, [Doubt("new", doubt)] if new else [])
+    return reading_of(replace(field, labels=(*field.labels, *new)), cells, positions, origin)

@@ -134,19 +134,23 @@ class Table:
     def read_as(self, field: Field) -> Column:
         """Read a column as a model's field says, whatever its spelling or type is here.
 
-        Labels that the field lacks are appended to the result's, and a cell that cannot be read
-        is blank. Both are warned about.
+        Labels that the field lacks are appended to the result's. A cell that cannot be read is
+        blank, and is warned about.
         """
         column = self.stored(field.name)
         return self._with_warnings(reading.read_as(field, column.cells, self._origin_of(column)))
 
     def garbled(self, columns: Iterable[Column]) -> dict[str, Mask]:
-        """Where these readings are blank for a typing slip or a failed formula, if anywhere."""
+        """Where these readings are blank though the cell holds something, if anywhere.
+
+        That is a typing slip, a failed formula, an infinity or an amount in another unit. A mark
+        for no value, such as `NA` or `-`, is a plain blank.
+        """
         masks = {}
         for column in columns:
-            cells, mask = self.stored(column.name).cells, ~column.known
-            if cells.dtype == pl.String and mask.any():
-                mask[mask.copy()] = is_garbled(cells.filter(mask))
+            if (mask := ~column.known).any():
+                mask[mask.copy()] = is_garbled(self.stored(column.name).cells.filter(mask))
+            if mask.any():
                 masks[column.name] = mask
         return masks
 

@@ -1,6 +1,5 @@
 """Tables as streams: a whole one to go round, or the next batch of an endless one."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -8,7 +7,7 @@ from numbers import Integral
 import numpy as np
 
 from manylayer.api.learning.lesson import Lesson, cannot_learn
-from manylayer.errors import InputError, InputWarning, warn
+from manylayer.errors import InputError, warn
 from manylayer.graph.graph import Graph
 from manylayer.online.stl import Stl
 from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
@@ -79,10 +78,7 @@ def observe(
 def _read(stl: Stl, table: Table, name: str, known_as: str) -> Column | Skipped:
     """Read a column as STL has had it so far, or as what it seems if it is new."""
     if field := stl.vocabulary.fields.get(known_as):
-        with warnings.catch_warnings():
-            # A new label is no surprise to a learner.
-            warnings.filterwarnings("ignore", ".*the model has not seen", InputWarning)
-            column = table.read_as(replace(field, name=name))
+        column = table.read_as(replace(field, name=name))
     elif isinstance(inferred := table.infer(name, keep=True), Skipped):
         return inferred
     elif (column := inferred).field.kind is Kind.DATE:

@@ -26,6 +26,7 @@ from manylayer.graph.tallies import Part
 from manylayer.progress import Progress
 from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
+from manylayer.tables.inference import with_labels
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.table import Table
 
@@ -123,7 +124,7 @@ class _Pass:
         self.rows += part.rows
 
     def field(self, name: str) -> Field:
-        return replace(self.fields[name], labels=tuple(sorted(self._labels[name])))
+        return with_labels(self.fields[name], sorted(self._labels[name]))
 
     def _widen(self, seen: Field) -> None:
         field = self.fields[seen.name]
@@ -131,7 +132,7 @@ class _Pass:
             self.fields[seen.name] = seen
         elif seen.kind is Kind.NUMBER:
             decimals, digits = max(field.decimals, seen.decimals), max(field.digits, seen.digits)
-            self.fields[seen.name] = replace(field, decimals=decimals, digits=digits)
+            self.fields[seen.name] = replace(seen, decimals=decimals, digits=digits)
         self._labels[seen.name].update(seen.labels)
         if len(self._labels[seen.name]) > MOST_LABELS:
             del self.fields[seen.name], self._labels[seen.name]

@@ -12,9 +12,8 @@ HAS_MARK = r"\d[.,][\d–-]"
 _FULL_WIDTH = {chr(ord(sign) + 0xFEE0): sign for sign in "0123456789.,+-%()"}
 _LOOKALIKES = _FULL_WIDTH | dict.fromkeys("\xa0\u2009\u202f", " ") | {"−": "-", "–": "-", "’": "'"}
 _CODES = "USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HUF|ZAR"
-_CURRENCY = rf"(?:US|[ACR]|AU|CA|HK|NZ)\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?|S?Fr\.?"
-_AMOUNT_LIKE = rf"^(?:[^A-Za-z]|{_CURRENCY}|[0-9][eE])*$"
-_UNIT = r"[0-9] ?(?:kg|mg|km|cm|mm|ml|lbs?|oz|°[CF]?)$|[0-9] [A-Za-zµ][A-Za-z/²³]{0,9}$"
+CURRENCY = rf"(?:US|[ACR]|AU|CA|HK|NZ)\$|\p{{Sc}}|{_CODES}|kr\.?|zł|Kč|Rs\.?|S?Fr\.?"
+_AMOUNT_LIKE = rf"^(?:[^A-Za-z]|{CURRENCY}|[0-9][eE])*$"
 
 
 def parse_numbers(texts: pl.Series, comma: bool = False) -> Floats:
@@ -28,21 +27,6 @@ def parse_numbers(texts: pl.Series, comma: bool = False) -> Floats:
     return values
 
 
-def currencies(texts: pl.Series) -> list[str]:
-    """The different currencies that these amounts are in."""
-    return sorted(texts.str.extract(f"({_CURRENCY})").drop_nulls().unique())
-
-
-def without_unit(texts: pl.Series) -> tuple[pl.Series, str | None]:
-    """The texts without the unit that follows most of them, such as `kg`, and that unit."""
-    if 2 * (has_unit := texts.str.contains(_UNIT)).sum() <= len(texts):
-        return texts, None
-    units = texts.filter(has_unit).str.extract(r"([^0-9 ]+)$")
-    if units.n_unique() > 1 or currencies(units[:1]):
-        return texts, None
-    return texts.str.strip_suffix(units[0]).str.strip_chars_end(), units[0]
-
-
 def _amounts(texts: pl.Series, comma: bool) -> Floats:
     decimal, other = (",", r"\.") if comma else (r"\.", ",")
     grouped = "|".join(rf"[1-9]\d{{0,2}}(?:{mark}\d{{3}})+" for mark in (other, " ", "'"))
@@ -50,8 +34,8 @@ def _amounts(texts: pl.Series, comma: bool) -> Floats:
     digits = rf"(?:{grouped}{indian}|\d+)(?:{decimal}\d*)?|{decimal}\d+"
     amounts = (
         texts.str.replace_many(_LOOKALIKES)
-        .str.replace(rf"^(?:{_CURRENCY})\s*-$|^-\s*(?:{_CURRENCY})$", "0")
-        .str.replace(rf"^([-+(]?)\s*(?:{_CURRENCY})\s*|\s*(?:{_CURRENCY})(\)?)$", "${1}${2}")
+        .str.replace(rf"^(?:{CURRENCY})\s*-$|^-\s*(?:{CURRENCY})$", "0")
+        .str.replace(rf"^([-+(]?)\s*(?:{CURRENCY})\s*|\s*(?:{CURRENCY})(\)?)$", "${1}${2}")
         .str.replace(r"(\d[.,])--?(\)?)$", "${1}00${2}")
         .str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
         .str.replace(r" ?%$", "e-2")

@@ -62,6 +62,7 @@ class Notation:
     """Goes through it from the start. A stream has none."""
     _starts_plain: bool = True
     _answers: dict[tuple[str, Question], bool | None] = field(default_factory=dict)
+    _units: dict[str, str] = field(default_factory=dict)
 
     def open(self, first: Columns, parts: Callable[[], Iterable[Columns]] | None = None) -> Self:
         """Take in the source's first part, and the way to go through all of it if there is one."""
@@ -78,7 +79,7 @@ class Notation:
 
     def among(self, rows: Columns) -> Self:
         """A copy for some rows of a stream, in which only a column's own cells can settle it."""
-        notation = replace(self, _answers={}).open(rows)
+        notation = replace(self, _answers={}, _units={}).open(rows)
         notation.parts = None
         return notation
 
@@ -111,6 +112,12 @@ class Notation:
         if unsure.any() and texts.filter(unsure).str.contains(r"^\D*\d+\.").all():
             return Parsed(parse_dates(texts, True), np.zeros(len(texts), bool))
         return Parsed(np.where(unsure, np.nan, days), unsure)
+
+    def unit(self, name: str, usual: str) -> str:
+        """A column's unit, which is the usual one in the first part that has any."""
+        if self.parts and usual:
+            return self._units.setdefault(name, usual)
+        return self._units.get(name, usual)
 
     def cure(self, question: Question) -> str:
         if not self.file:

@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from manylayer.tables.cells.texts import Cells
+from manylayer.tables.cells.texts import PLACEHOLDER, Cells
 from manylayer.tables.column import Floats
 
 RARITY = 20
 """Odd cells are rare if there are so many others for each."""
 
-_PLACEHOLDER = r"^[-–—−_.…?/*]+$"
 _ON_A_SCALE = r"(?i)\d|^(?:more|less|fewer|many|over|under)$"
 """Labels that carry on from the numbers beside them, as `4+` does."""
 
@@ -21,7 +20,7 @@ def fits(cells: Cells, parsed: Floats) -> bool:
     """
     is_parsed, unread = np.isfinite(parsed), cells.unread(parsed) & ~cells.erred
     if unread.any() and len(np.unique(parsed[is_parsed])) > 2:
-        unread &= ~cells.texts.str.contains(_PLACEHOLDER).to_numpy()
+        unread &= ~cells.texts.str.contains(PLACEHOLDER).to_numpy()
     good, bad = cells.counts[is_parsed], cells.counts[unread]
     if not len(bad) or good.sum() >= RARITY * bad.sum():
         return True

@@ -10,9 +10,21 @@ from numpy.typing import NDArray
 from manylayer.tables.column import Floats, Mask
 from manylayer.tables.spelling import as_text
 
-BLANK_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null")
+BLANK_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", r"\n")
 """What other programs write for a blank, in lower case. Among labels they are labels."""
-_ERROR = r"^#(?:DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|SPILL!|CALC!|WERT!|BEZUG!|VALEUR!|#{3,})$"
+PLACEHOLDER = r"^[-–—−_.…?/*]+$"
+_EMPTY = ("", r"\N")
+"""Blank even among labels. The second is how MySQL and PostgreSQL write a null."""
+_ERROR = (
+    r"^(?:#[¡¿]?\p{Lu}[\p{Lu}/0_. ]+[!?]|#N/A(?: .*)?|#(?:N/[BD]|NV|\u041d/\u0414|GETTING_DATA)"
+    r"|#{4,}|Err:\d{3})$"
+)
+"""What a spreadsheet shows for a failed formula, in any of its languages."""
+_NO_VALUE = (
+    rf"(?i){PLACEHOLDER}|^[<>≤≥]|^\D*\bnot\b\D*$|^[(\[]?(?:no \D+|n[./]? ?[ad]\.?|tb[acd]|none|nil"
+    r"|blank|empty|missing|never|pending|unknown|unavailable|undefined|unspecified)[)\]]?$"
+)
+"""What people write to say that there is no value, or only a bound on it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,13 +45,13 @@ class Cells:
     def of(cls, cells: pl.Series) -> Self:
         trimmed = as_text(cells).str.strip_chars()
         texts = trimmed.unique().drop_nulls().sort()
-        if len(texts) and not texts[0]:
-            texts = texts.slice(1)
+        texts = texts.filter(~texts.is_in(_EMPTY))
         codes = trimmed.cast(pl.Enum(texts), strict=False).to_physical().cast(pl.Float64).to_numpy()
         positions = np.where(np.isnan(codes), len(texts), codes).astype(np.intp)
         counts = np.bincount(positions, minlength=len(texts) + 1)[:-1]
-        meant = ~texts.str.to_lowercase().is_in(BLANK_WORDS).to_numpy()
-        return cls(texts, positions, counts, meant, texts.str.contains(_ERROR).to_numpy())
+        erred = texts.str.contains(_ERROR).to_numpy()
+        meant = erred | ~texts.str.to_lowercase().is_in(BLANK_WORDS).to_numpy()
+        return cls(texts, positions, counts, meant, erred)
 
     def spread(self, values: Floats) -> Floats:
         """From one value for each text to one for each row."""
@@ -58,7 +70,13 @@ def is_stated(cells: pl.Series) -> Mask:
     return ~is_blank.fill_null(True).to_numpy()
 
 
+def is_error(cells: pl.Series) -> Mask:
+    """Which cells show a failed formula."""
+    return as_text(cells).str.strip_chars().str.contains(_ERROR).fill_null(False).to_numpy()
+
+
 def is_garbled(cells: pl.Series) -> Mask:
     """Which of some unreadable cells were meant to have a value, unlike `pending`, `?` or `<5`."""
     texts = as_text(cells).str.strip_chars()
-    return texts.str.contains(rf"{_ERROR}|^[^<>≤≥]*\d").fill_null(False).to_numpy()
+    is_mark = texts.str.contains(_NO_VALUE).fill_null(True).to_numpy()
+    return is_error(texts) | (is_stated(texts) & ~is_mark)
