@@ -96,10 +96,10 @@ def test_predict_says_what_came_out_blank_and_given_cells_fill_the_gap(run):
 
 
 def test_a_warning_is_one_plain_line(run):
-    pl.read_csv("orders.csv").with_columns(zone=pl.lit("west")).write_csv("west.csv")
-    status, _, err = run("predict model.json west.csv")
+    pl.read_csv("orders.csv").with_columns(zone=pl.lit("#REF!")).write_csv("lost.csv")
+    status, _, err = run("predict model.json lost.csv")
     assert status == 0
-    assert err.startswith("warning: Column 'zone' holds 'west', which the model has not seen.\n")
+    assert err.startswith("warning: Column 'zone', row 1: '#REF!' is not a label, so it is read")
 
 
 def test_evaluate_scores_what_is_labelled_and_names_the_rest(run):

@@ -31,6 +31,8 @@ DIGESTS = {
     "format_1.model.json": "217c794cc88e4e92",
     "format_1.stl.checkpoint": "1fd2bfb40f3416c3",
 }
+LATER = {"unit", "decimal_comma", "day_first", "has_na_label", "has_close_labels"}
+"""The parts that format 1 lacks."""
 
 TABLE = {
     "price": [20.5, 2.5, 8.0],
@@ -90,11 +92,15 @@ def test_the_model_uses_every_part_of_the_grammar_and_of_the_file():
     written = json.loads(model_file.encoded(graph))
     for part in (lambda c: c, *(lambda c, k=k: c[k] or {} for k in ("field", "evidence", "odds"))):
         used = {key for c in stored["concepts"] for key, value in part(c).items() if value}
-        assert used == {key for c in written["concepts"] for key in part(c)}
+        assert used == {key for c in written["concepts"] for key in part(c)} - LATER
 
 
 def test_the_model_is_saved_again_with_nothing_lost():
-    assert model_file.encoded(model_file.load(MODEL)) == MODEL.read_bytes()
+    written = json.loads(
+        model_file.encoded(model_file.load(MODEL)),
+        object_hook=lambda part: {k: v for k, v in part.items() if v or k not in LATER},
+    )
+    assert written == json.loads(MODEL.read_bytes())
 
 
 def test_the_model_predicts_as_it_did():

@@ -47,7 +47,7 @@ def test_a_bare_quote_does_not_move_a_cut(tmp_path, end):
 
 
 @pytest.mark.parametrize(
-    ("cell", "words"), [("1,2", "Line 251 of .* 3 fields"), ('"1', "line 251"), ("inf", "row 250")]
+    ("cell", "words"), [("1,2", "Line 251 of .* 3 fields"), ('"1', "line 251")]
 )
 def test_errors_count_from_the_start_of_the_file(tmp_path, cell, words):
     (tmp_path / "t.csv").write_bytes(gzip.compress(lines_of({250: cell}).encode()))

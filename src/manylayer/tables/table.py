@@ -11,7 +11,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike
 
 from manylayer.errors import InputError, warn
@@ -24,7 +23,7 @@ from manylayer.tables.formats.reading import read_file
 from manylayer.tables.formats.writing import check_writable, write_file
 from manylayer.tables.frames import read_frame, to_polars
 from manylayer.tables.origin import Origin
-from manylayer.tables.spelling import alike, as_text, merge, spell
+from manylayer.tables.spelling import as_text, merge, spell
 from manylayer.tables.stored import Restore, Stored, cells_of, store
 from manylayer.tables.table_file import TableFile
 
@@ -71,11 +70,7 @@ class Table:
         first, *rest = given = list(tables)
         if not rest:
             return first
-        columns = []
-        for name, column in first._columns.items():
-            pieces = [table._columns[name] for table in given]
-            cells = pl.concat(alike(*(piece.cells for piece in pieces)))
-            columns.append(replace(column, cells=cells, edited=any(p.edited for p in pieces)))
+        columns = [Stored.join([table._columns[name] for table in given]) for name in first.names]
         places = np.concatenate([table.places for table in given])
         return first._like(columns, replace(first._origin, places=places, warned={}))
 
@@ -83,11 +78,7 @@ class Table:
         """A copy of some rows, picked by position from 0 or by a mask. They keep their numbers."""
         picks = np.asarray(rows)
         picks = np.flatnonzero(picks) if picks.dtype == bool else picks.astype(np.intp)
-        columns, index = [], pl.Series(picks, dtype=pl.UInt32)
-        for column in self._columns.values():
-            cells = column.cells.gather(index)
-            # Picked texts point into the buffers that they came in, and would keep those alive.
-            columns.append(replace(column, cells=cells + "" if cells.dtype == pl.String else cells))
+        columns = (column.take(picks) for column in self._columns.values())
         return self._like(columns, replace(self._origin, places=self.places[picks], is_whole=False))
 
     def narrowed(self, names: Container[str]) -> "Table":
@@ -261,5 +252,5 @@ def _slices(table: Table, cells: int) -> Iterator[Table]:
     origin = replace(table._origin, is_whole=False, warned={})
     for start in range(0, table.rows, step):
         span = slice(start, start + step)
-        columns = (replace(column, cells=column.cells[span]) for column in table._columns.values())
+        columns = (column.slice(start, step) for column in table._columns.values())
         yield table._like(columns, replace(origin, places=table.places[span]))

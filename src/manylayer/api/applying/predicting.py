@@ -1,9 +1,10 @@
 """A graph applied to a table: the columns that it needs are read, and its answers put back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import astuple, fields
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from manylayer.api.parts.passes import Parts, parts_of
@@ -15,7 +16,8 @@ from manylayer.graph.prediction import Blanks, needed_inputs, predict
 from manylayer.graph.probability import probabilities
 from manylayer.graph.scoring import Evaluation
 from manylayer.graph.tallies import Part, evaluate
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.cells.texts import is_error
+from manylayer.tables.column import Column, Field, Kind, Mask
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text, spell
 from manylayer.tables.table import Table
@@ -40,14 +42,24 @@ class Predictions:
         graph = self._graph
         columns = _inputs(graph, part) | (_concepts(graph, part) if self._given else {})
         prediction = predict(graph, part.rows, columns, given=self._given)
-        answers = list(prediction.columns.values())
+        garbled, kept = part.garbled(columns.values()), dict(prediction.kept)
+        answers = []
+        for name, column in prediction.columns.items():
+            # A slip that was given is still the user's. A failed formula holds nothing to keep.
+            slips = np.zeros(part.rows, bool)
+            if name in garbled:
+                slips = garbled[name] & ~is_error(part.stored(name).cells)
+            kept[name] = kept[name] | slips
+            lost, blanks = _lost(graph.concepts[name], column, garbled, kept[name])
+            self.blanks[name] += prediction.blanks[name] + blanks
+            garbled[name] = lost | slips
+            answers.append(Column(column.field, np.where(lost, np.nan, column.values)))
         if self._proba:
             for name, chances in probabilities(graph, prediction).items():
-                answers += map(Column, _chance_fields(graph.concepts[name]), chances.T)
+                known = np.where(garbled[name], np.nan, chances.T)
+                answers += map(Column, _chance_fields(graph.concepts[name]), known)
         self.rows += part.rows
-        for name, blanks in prediction.blanks.items():
-            self.blanks[name] += blanks
-        return part.with_columns(answers, keep=prediction.kept)
+        return part.with_columns(answers, keep=kept)
 
 
 def predict_table(graph: Graph, source: object, *, given: bool, proba: bool) -> Table:
@@ -81,6 +93,22 @@ def classes_of(concept: Concept) -> Column:
     """A concept's classes as a column, one to a row."""
     scope = Scope(len(concept.classes))
     return scope.decode(concept.field, scope.codes(concept.classes))
+
+
+def _lost(
+    concept: Concept, column: Column, garbled: Mapping[str, Mask], kept: Mask
+) -> tuple[Mask, Blanks]:
+    """The rows that rest on a garbled cell, and a count of those that have a value all the same.
+
+    A rule may have an answer for a blank, but a cell that cannot be read is no blank.
+    """
+    lost, causes = np.zeros(len(kept), bool), {}
+    for parent in concept.parents:
+        if parent in garbled:
+            rows = garbled[parent] & ~kept & ~lost
+            causes[parent] = int((rows & column.known).sum())
+            lost |= rows
+    return lost, Blanks(causes, 0)
 
 
 def _inputs(graph: Graph, table: Table) -> dict[str, Column]:

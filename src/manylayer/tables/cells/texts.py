@@ -79,4 +79,4 @@ def is_garbled(cells: pl.Series) -> Mask:
     """Which of some unreadable cells were meant to have a value, unlike `pending`, `?` or `<5`."""
     texts = as_text(cells).str.strip_chars()
     is_mark = texts.str.contains(_NO_VALUE).fill_null(True).to_numpy()
-    return is_error(texts) | (is_stated(texts) & ~is_mark)
+    return np.where(is_stated(texts) & ~is_mark, True, is_error(texts))

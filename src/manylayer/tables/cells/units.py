@@ -72,12 +72,11 @@ def in_other_units(units: pl.Series, numbers: Floats, counts: NDArray[np.intp], 
         return foreign
     typical = np.median(sizes[bare])
     if not signed.any():
-        return foreign | (bare & (typical > _LARGEST_SHARE))
+        return foreign | bare if typical > _LARGEST_SHARE else foreign
     # `0.25` beside `19%` is a quarter, whereas `25` may be that too, or a hundred times as much.
     if counts[bare].sum() > counts[signed].sum():
-        return foreign | (signed & (typical > 10 * sizes))
-    too_large: Mask = bare & (sizes > 2 * sizes[signed].max())
-    return foreign | too_large
+        return np.where(signed, typical > 10 * sizes, foreign)
+    return np.where(bare, sizes > 2 * sizes[signed].max(), foreign)
 
 
 def _meanings(unit: str) -> set[str]:

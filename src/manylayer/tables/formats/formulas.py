@@ -20,7 +20,7 @@ _RUNS = r"(?s)^\s*(?:[=@\uff1d\uff20].*\w|[-+\uff0d\uff0b].*[(|!])"
 def inert(column: Stored) -> Stored:
     """The column, and its header, as text that runs nothing."""
     header = guarded(pl.Series([column.header])).item()
-    return replace(column, header=header, cells=guarded(column.cells))
+    return replace(column, header=header, cells=guarded(column.cells), original=None)
 
 
 def guarded(cells: pl.Series) -> pl.Series:
