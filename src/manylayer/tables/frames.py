@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 from manylayer.errors import InputError
 from manylayer.tables.column import Places
 from manylayer.tables.inference import typed
-from manylayer.tables.series import is_pandas, to_pandas, to_series
+from manylayer.tables.names import names_of
+from manylayer.tables.series import is_instance, is_pandas, to_pandas, to_series
 from manylayer.tables.stored import Restore, Stored, store
 
 
 def read_frame(source: Any) -> tuple[list[Stored], Restore | None]:
     """Open a dataframe, series, mapping, array, list of rows or sparse matrix."""
     if is_pandas(source, "Series"):
-        return _from_pandas(source.to_frame("x0" if source.name is None else source.name))
+        return _from_pandas(source.to_frame("x0" if source.name is None else source.name), [])
     if is_pandas(source, "DataFrame"):
-        return _from_pandas(source)
+        return _from_pandas(source, _named_levels(source))
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(source):
         return _from_array(source.toarray())
     if isinstance(source, Mapping):
@@ -30,8 +31,32 @@ def read_frame(source: Any) -> tuple[list[Stored], Restore | None]:
             return _from_records(source), None
         return _from_array(_from_rows(source))
     if isinstance(source, np.ndarray):
-        return _from_array(np.asarray(source))
+        if source.dtype.names and source.ndim == 1:
+            return _from_mapping({name: source[name] for name in source.dtype.names}), None
+        return _from_array(source if np.ma.isMaskedArray(source) else np.asarray(source))
+    if is_arrow(source):
+        return _from_arrow(source)
     return _from_narwhals(source)
+
+
+def without_index(source: Any) -> Any:
+    """The table with no named index, for callers to whom an index is no column."""
+    return source.reset_index(drop=True) if is_pandas(source, "DataFrame") else source
+
+
+def is_arrow(source: object) -> bool:
+    """Whether this is a table of PyArrow's, or a DuckDB relation, which gives its rows as one."""
+    kinds = ("Table", "RecordBatch", "RecordBatchReader")
+    is_relation = is_instance(source, "duckdb", "DuckDBPyRelation")
+    return is_relation or any(is_instance(source, "pyarrow", kind) for kind in kinds)
+
+
+def arrow_like(source: object, table: Any) -> Any:
+    """A PyArrow table, as one batch if the source is one."""
+    if not is_instance(source, "pyarrow", "RecordBatch"):
+        return table
+    arrays = [column.combine_chunks() for column in table.columns]
+    return sys.modules["pyarrow"].record_batch(arrays, schema=table.schema)
 
 
 def to_polars(columns: Sequence[Stored]) -> pl.DataFrame:
@@ -39,22 +64,49 @@ def to_polars(columns: Sequence[Stored]) -> pl.DataFrame:
     return pl.DataFrame({column.name: typed(column) for column in columns})
 
 
-def _from_pandas(frame: Any) -> tuple[list[Stored], Restore]:
-    """Not through Narwhals, whose way to Polars needs PyArrow and drops the index."""
-    original = frame.copy(deep=False)
+def _named_levels(frame: Any) -> list[int]:
+    """The levels of the index that are columns: those with a name, unless a column repeats them."""
+
+    def is_repeated(level: int, name: object) -> bool:
+        values = frame.index.get_level_values(level)
+        return any(values.equals(sys.modules["pandas"].Index(c)) for n, c in items if n == name)
+
+    named = {level: name for level, name in enumerate(frame.index.names) if name is not None}
+    items = list(frame.items()) if named else []
+    return [level for level, name in named.items() if not is_repeated(level, name)]
+
+
+def _from_pandas(frame: Any, levels: list[int]) -> tuple[list[Stored], Restore]:
+    """The index's levels come first. Narwhals would drop them, and fail on mixed objects."""
+    original, pandas = frame.copy(deep=False), sys.modules["pandas"]
+    indexes = [frame.index.get_level_values(level).to_series() for level in levels]
+    given = [*((cells.name, cells) for cells in indexes), *frame.items()]
 
     def restore(columns: Sequence[Stored], places: Places) -> Any:
         result = original.take(places)
-        added = {column.name: to_pandas(column.cells) for column in columns[result.shape[1] :]}
-        for position, column in enumerate(columns[: result.shape[1]]):
+        for level, column in zip(levels, columns, strict=False):
+            if column.edited:
+                arrays = list(map(result.index.get_level_values, range(result.index.nlevels)))
+                arrays[level] = pandas.Index(to_pandas(column.cells), name=arrays[level].name)
+                result.index = pandas.MultiIndex.from_arrays(arrays) if arrays[1:] else arrays[0]
+        for position, column in enumerate(columns[len(levels) : len(given)]):
             if column.edited:
                 result.isetitem(position, to_pandas(column.cells))
-        if not added:
+        if not (added := {c.name: to_pandas(c.cells) for c in columns[len(given) :]}):
             return result
-        pandas = sys.modules["pandas"]
         return pandas.concat([result, pandas.DataFrame(added, index=result.index)], axis=1)
 
-    return store(frame.columns, (to_series(cells) for _, cells in frame.items())), restore
+    return store((name for name, _ in given), (to_series(cells) for _, cells in given)), restore
+
+
+def _from_arrow(source: Any) -> tuple[list[Stored], Restore]:
+    import pyarrow as pa
+
+    from manylayer.tables.arrow import from_arrow, to_arrow
+
+    if is_instance(source, "duckdb", "DuckDBPyRelation"):
+        names_of(source.columns)  # DuckDB would number a name that is given twice
+    return from_arrow(pa.table(source)), lambda columns, _: arrow_like(source, to_arrow(columns))
 
 
 def _from_narwhals(source: Any) -> tuple[list[Stored], Restore]:
@@ -75,6 +127,8 @@ def _from_narwhals(source: Any) -> tuple[list[Stored], Restore]:
         )
     eager = given.collect() if isinstance(given, nw.LazyFrame) else given
     backend = eager.implementation
+    if not backend.is_polars() and is_arrow(native := eager.to_native()):
+        return _from_arrow(native)
 
     def restore(columns: Sequence[Stored], places: Places) -> Any:
         result = pl.DataFrame({column.header: column.cells for column in columns})
@@ -110,7 +164,7 @@ def _from_rows(rows: Sequence[Any]) -> NDArray[Any]:
     """An array of objects, so that one text does not turn every number into text."""
     if len({len(row) if isinstance(row, list | tuple | np.ndarray) else None for row in rows}) > 1:
         raise InputError("The rows differ in length. Give each one value for every column.")
-    return np.array(rows, dtype=object)
+    return np.array([r.tolist() if np.ma.isMaskedArray(r) else r for r in rows], dtype=object)
 
 
 def _from_array(array: NDArray[Any]) -> tuple[list[Stored], Restore]:
@@ -125,6 +179,7 @@ def _from_array(array: NDArray[Any]) -> tuple[list[Stored], Restore]:
         ]
         if not all(cells.dtype.kind in "biuf" for cells in arrays):
             arrays = [cells.astype(object) for cells in arrays]
-        return np.column_stack(arrays)
+        stacked: NDArray[Any] = (np.ma if np.ma.isMaskedArray(array) else np).column_stack(arrays)
+        return stacked
 
     return store((f"x{i}" for i in range(len(columns))), map(to_series, columns)), restore

@@ -1,4 +1,4 @@
-"""One column of Python, NumPy or pandas values to a Polars series and back, without PyArrow."""
+"""One column of Python, NumPy or pandas values to a Polars series and back."""
 
 import sys
 from collections.abc import Collection, Iterable
@@ -21,9 +21,14 @@ _DTYPES: dict[tuple[type, ...], type[pl.DataType]] = {
 }
 
 
+def is_instance(value: object, module: str, kind: str) -> bool:
+    """Whether this is of a library's class, found out without importing the library."""
+    return isinstance(value, getattr(sys.modules.get(module), kind, ()))
+
+
 def is_pandas(value: object, kind: str) -> bool:
-    """Whether this is a pandas `DataFrame` or `Series`, found out without importing pandas."""
-    return isinstance(value, getattr(sys.modules.get("pandas"), kind, ()))
+    """Whether this is a pandas `DataFrame` or `Series`."""
+    return is_instance(value, "pandas", kind)
 
 
 def to_series(values: Any) -> pl.Series:
@@ -32,6 +37,10 @@ def to_series(values: Any) -> pl.Series:
         return values
     if is_pandas(values, "Series"):
         return _from_pandas(values)
+    if is_instance(values, "pyarrow", "Array") or is_instance(values, "pyarrow", "ChunkedArray"):
+        return _from_arrow(values)
+    if np.ma.isMaskedArray(values):
+        return _from_masked(values)
     if hasattr(values, "__array__"):
         return _from_array(np.asarray(values))
     return _from_objects(values)
@@ -45,10 +54,29 @@ def to_pandas(cells: pl.Series) -> Any:
     return cells.to_numpy(writable=True)
 
 
+def _from_arrow(array: Any) -> pl.Series:
+    import pyarrow as pa
+
+    from manylayer.tables.arrow import from_arrow
+
+    return from_arrow(pa.table({"cells": array}))[0].cells
+
+
+def _from_masked(array: Any) -> pl.Series:
+    """What lies under the mask is blank, and has no say in the type."""
+    if array.ndim != 1 or array.dtype.kind not in "biufmM":
+        return _from_objects(array.tolist())
+    return _from_array(array.data).scatter(np.flatnonzero(np.ma.getmaskarray(array)), None)
+
+
 def _from_pandas(column: Any) -> pl.Series:
+    if is_instance(column.dtype, "pandas", "ArrowDtype"):
+        return _from_arrow(column.array.__arrow_array__())
     if zone := getattr(column.dtype, "tz", None):
         instants = _from_array(column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
-        return instants.dt.convert_time_zone(getattr(zone, "key", "UTC"))
+        with suppress(pl.exceptions.ComputeError):  # a zone that Polars does not know
+            return instants.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
+        return instants
     if isinstance(column.dtype, np.dtype) or column.dtype.kind == "f":
         return _from_array(column.to_numpy())
     if column.dtype.type is str:  # each distinct text is converted once
@@ -91,10 +119,12 @@ def _plain(value: Any) -> Any:
         value = value.astype(f"{value.dtype.kind}8[us]")
     if isinstance(value, np.generic):
         value = float(str(value)) if isinstance(value, np.floating) else value.item()
-    if type(value).__name__ in ("NAType", "NaTType"):
+    if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     if isinstance(value, float | Decimal):
         return None if np.isnan(float(value)) else float(value)
     if isinstance(value, datetime) and value.tzinfo:
-        return value.astimezone(UTC).replace(tzinfo=None)
+        with suppress(OverflowError):  # in UTC, the year would be past 9999
+            return value.astimezone(UTC).replace(tzinfo=None)
+        return datetime.max if value.year > 1 else datetime.min
     return value

@@ -30,29 +30,37 @@ class Stored:
     refusal: str | None = None
     """Why its cells cannot be read, with the cure. It matters only if they are asked for."""
     original: Original | None = None
-    """The cells in their source's Arrow type, which is what goes back unless they are edited."""
+    """The cells in their source's Arrow type, which is what goes back. Other cells drop it."""
+
+    def __post_init__(self) -> None:
+        if self.original and self.original.cells is not self.cells:
+            object.__setattr__(self, "original", None)
 
     def take(self, rows: Places) -> "Stored":
         """A copy of the cells at these positions."""
         cells = self.cells.gather(pl.Series(rows, dtype=pl.UInt32))
         # Picked texts point into the buffers that they came in, and would keep those alive.
         cells = cells + "" if cells.dtype == pl.String else cells
-        return replace(self, cells=cells, original=self.original and self.original.take(rows))
+        return replace(
+            self, cells=cells, original=self.original and self.original.take(rows, cells)
+        )
 
     def slice(self, start: int, length: int) -> "Stored":
         """A view of some consecutive cells."""
-        original = self.original and self.original.slice(start, length)
-        return replace(self, cells=self.cells.slice(start, length), original=original)
+        cells = self.cells.slice(start, length)
+        original = self.original and self.original.slice(start, cells)
+        return replace(self, cells=cells, original=original)
 
     @staticmethod
     def join(pieces: Sequence["Stored"]) -> "Stored":
         """Pieces of one column, end to end."""
+        cells = pl.concat(alike(*(piece.cells for piece in pieces)))
         originals = [piece.original for piece in pieces if piece.original]
         return replace(
             pieces[0],
-            cells=pl.concat(alike(*(piece.cells for piece in pieces))),
+            cells=cells,
             edited=any(piece.edited for piece in pieces),
-            original=Original.join(originals) if len(originals) == len(pieces) else None,
+            original=Original.join(originals, cells) if len(originals) == len(pieces) else None,
         )
 
 
