@@ -102,31 +102,3 @@ def test_what_a_sheet_would_cut_is_refused(tmp_path):
     with pytest.raises(InputError, match="32,767 characters in a cell. Write .csv or .parquet"):
         read_table({"a": ["x" * 40_000]}).write(tmp_path / "t.xlsx")
     assert not list(tmp_path.iterdir())
-
-
-def with_formulas(values, old=b"", new=b""):
-    """A workbook whose formulas have these saved values, with some of its XML replaced."""
-    content, edited = io.BytesIO(), io.BytesIO()
-    with xlsxwriter.Workbook(content, {"in_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        sheet.write_row(0, 0, ["a", "b"])
-        for row, value in enumerate(values, 1):
-            sheet.write(row, 0, row)
-            sheet.write_formula(row, 1, f"=A{row + 1}*2", None, value)
-    with zipfile.ZipFile(content) as source, zipfile.ZipFile(edited, "w") as target:
-        for name in source.namelist():
-            target.writestr(name, source.read(name).replace(old, new))
-    return edited.getvalue()
-
-
-@pytest.mark.parametrize("value", [b"<v>0</v>", b"<v></v>", b"<v />", b""])
-def test_formulas_without_saved_values_are_pointed_out(saved, heard, value):
-    _, doubts = heard(saved(with_formulas([0, 0, 0], b"<v>0</v>", value)))
-    assert "has no saved value for the formula in cell B2 and 2 more" in doubts
-    assert "Open it in a spreadsheet, recalculate, and save it." in doubts
-
-
-def test_formulas_may_come_to_zero_or_to_an_empty_text(saved, heard):
-    assert not heard(saved(with_formulas([0, 4, 0])))[1]
-    assert not heard(saved(with_formulas([0, 0, 0], b' fullCalcOnLoad="1"')))[1]
-    assert not heard(saved(with_formulas(["x", "y", "y"], b"<v>x</v>", b"<v></v>")))[1]

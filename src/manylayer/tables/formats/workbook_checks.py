@@ -1,17 +1,14 @@
-"""A look inside a workbook, before the library reads it.
+"""A look inside an `.xlsx` workbook, before the library reads it.
 
-The library unpacks whatever it is given, and makes room for every cell between a sheet's first and
-its last, so a small file could take all the memory there is. It also blanks errors in silence,
-tells nothing of merged cells or of formulas that were never calculated, and panics at an `.xls`
-file that is cut short.
+The library unpacks whatever it is given, so a small file could take all the memory there is. It
+also tells nothing of merged cells, of errors, or of formulas that were never calculated.
 """
 
 import io
-import re
+import posixpath
 import zipfile
 import zlib
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -20,23 +17,15 @@ import polars as pl
 from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.formats.merges import Merge
+from manylayer.tables.formats.workbook_mending import Mender
+from manylayer.tables.formats.workbook_sheet import damaged
+from manylayer.tables.formats.workbook_span import spans
+from manylayer.tables.formats.workbook_xml import PREFIX, blocks, found, pieces
 
 ZIP_MARK, OLD_MARK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
-_CHUNK_BYTES = 1 << 22
 _MOST_INDEX_BYTES = 1 << 24
-_PLACE = r"""\sr\s*=\s*["'][A-Za-z]*\d+["'][^<>/]*>"""
-"""Of a row or a cell that is not empty."""
-_ERROR = re.compile(
-    r'<(?:\w+:)?c r="([A-Z]{1,3})(\d{1,7})"[^<>]* t="e"[^<>]*>'
-    r"(?:(?:<(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?)?<(?:\w+:)?v>(#[^<]{1,20})<)?"
-)
-_MERGE = re.compile(r'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})"')
-_FORMULA = re.compile(
-    r'<(?:\w+:)?c r="(\w+)"([^<>]*)><(?:\w+:)?f\b[^<]*(?:</(?:\w+:)?f>)?'
-    r"(?:<(?:\w+:)?v\b[^<>]*>(?:([^<]*)</(?:\w+:)?v>)?)?</(?:\w+:)?c>"
-)
-"""A formula's cell, that cell's other attributes, and its saved value."""
+_YES, _NO = ("1", "true"), ("0", "false")
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -47,43 +36,32 @@ _DAMAGE = (
 )
 
 
-class ErrorCell(NamedTuple):
-    """Its row and column count from 0."""
+class Blocks(NamedTuple):
+    """A sheet's merged blocks, and those that uncalculated array formulas would fill."""
 
-    row: int
-    column: int
-    text: str
+    merges: list[Merge]
+    arrays: list[Merge]
 
 
 class Findings(NamedTuple):
-    errors: list[ErrorCell]
-    merges: list[Merge]
-    uncalculated: list[str]
-    """The cells whose formula has no saved value."""
+    """What the library does not tell, and the workbook as the library should be given it."""
+
+    content: bytes
+    sheets: dict[str, Blocks]
+    is_1904: bool
 
 
-def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
-    """What the library does not tell of each sheet. A workbook that is too large is refused."""
-    if content.startswith(OLD_MARK):
-        return _inspect_old(content, file)
+def inspect(content: bytes, file: str) -> Findings:
+    """Look through a workbook, and refuse one that is too large."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            size = sum(entry.file_size for entry in archive.infolist())
-            if size > limits.MOST_WHOLE_BYTES or limits.is_overpacked(size, len(content)):
-                raise InputError(
-                    f"{file} unpacks to {size / 1e6:,.0f} MB, which is over the limit for a "
-                    "workbook of its size. Save the sheet as CSV."
-                )
-            sheets = dict(_sheets(archive))
+            index, sheets = _index(archive, len(content), file)
+            for name, entry in sheets.items():
+                _check_span(archive, entry, f"Sheet {name!r} of {file}")
             for entry in set(archive.namelist()) - set(sheets.values()):
-                for _ in _pieces(archive, entry):
+                for _ in pieces(archive, entry):
                     pass  # an entry that understates its size fails its checksum
-            settings = _elements(archive, "xl/workbook.xml", "calcPr")
-            is_stale = any(one.get("fullCalcOnLoad") in ("1", "true") for one in settings)
-            return {
-                name: _inspect(archive, entry, name, file, is_stale=is_stale)
-                for name, entry in sheets.items()
-            }
+            return _findings(archive, index, sheets, content)
     except InputError:
         raise
     except KeyError as error:
@@ -94,92 +72,86 @@ def inspect_sheets(content: bytes, file: str) -> dict[str, Findings]:
         raise damaged(file) from error
 
 
-def damaged(file: str) -> InputError:
-    return InputError(
-        f"{file} is a damaged workbook, or has a password. Save it again without one."
-    )
+def _index(
+    archive: zipfile.ZipFile, packed: int, file: str
+) -> tuple[ElementTree.Element, dict[str, str]]:
+    """The workbook's index, and the entry of each sheet of cells."""
+    size = sum(entry.file_size for entry in archive.infolist())
+    if size > limits.MOST_WHOLE_BYTES or limits.is_overpacked(size, packed):
+        raise InputError(
+            f"{file} unpacks to {size / 1e6:,.0f} MB, which is over the limit for a "
+            "workbook of its size. Save the sheet as CSV."
+        )
+    entries = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+    mains = {kind: target for _, kind, target in _links(archive, entries, "")}
+    if not (main := mains["officeDocument"]).endswith(".xml"):
+        raise KeyError(main)
+    index = _parsed(archive, entries[main])
+    if not index.tag.endswith("workbook"):
+        raise KeyError(main)
+    links = {key: (kind, target) for key, kind, target in _links(archive, entries, main)}
+    sheets = {}
+    for sheet in index.findall(".//{*}sheet"):
+        kind, target = links[next((v for key, v in sheet.items() if key.endswith("}id")), "")]
+        if kind != "chartsheet":
+            sheets[sheet.get("name", "")] = entries[target]
+    return index, sheets
 
 
-def _inspect_old(content: bytes, file: str) -> dict[str, Findings]:
-    """The `.xls` format itself keeps a sheet within the limits."""
-    import xlrd
-
-    options = {"formatting_info": True, "ragged_rows": True, "ignore_workbook_corruption": True}
-    try:
-        book = xlrd.open_workbook(file_contents=content, logfile=io.StringIO(), **options)
-    except Exception as error:  # xlrd has no one error for what it cannot read
-        raise damaged(file) from error
-    findings = {}
-    for sheet in book.sheets():
-        errors = [
-            ErrorCell(row, place, xlrd.error_text_from_code.get(sheet.cell_value(row, place), ""))
-            for row in range(sheet.nrows)
-            for place, kind in enumerate(sheet.row_types(row))
-            if kind == xlrd.XL_CELL_ERROR
-        ]
-        blocks = sheet.merged_cells
-        merges = [Merge(top, below - 1, left, past - 1) for top, below, left, past in blocks]
-        findings[sheet.name] = Findings(errors, merges, [])
-    return findings
+def _links(
+    archive: zipfile.ZipFile, entries: dict[str, str], part: str
+) -> Iterator[tuple[str, str, str]]:
+    """The key, kind and target of each link from a part, or from the archive itself."""
+    folder, name = posixpath.split(part)
+    links = _parsed(archive, entries[posixpath.join(folder, "_rels", f"{name}.rels")])
+    for link in links.findall(".//{*}Relationship"):
+        target = link.get("Target", "").lower()
+        path = posixpath.normpath(posixpath.join(folder, target)).lstrip("/")
+        kind = posixpath.basename(link.get("Type", ""))
+        yield link.get("Id", ""), kind, path if path in entries else target
 
 
-def _elements(archive: zipfile.ZipFile, entry: str, tag: str) -> list[ElementTree.Element]:
-    with archive.open(entry) as index:
-        return ElementTree.fromstring(index.read(_MOST_INDEX_BYTES)).findall(f".//{{*}}{tag}")
-
-
-def _sheets(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
-    """The name and entry of each sheet of cells."""
-    links = _elements(archive, "xl/_rels/workbook.xml.rels", "Relationship")
-    targets = {link.get("Id"): link.get("Target", "") for link in links}
-    entries = {name.lower(): name for name in archive.namelist()}
-    for sheet in _elements(archive, "xl/workbook.xml", "sheet"):
-        link = next((value for key, value in sheet.items() if key.endswith("}id")), None)
-        target = targets[link].lower().removeprefix("/").removeprefix("xl/")
-        if not target.startswith("chartsheets/"):
-            yield sheet.get("name", ""), entries[f"xl/{target}"]
-
-
-def _inspect(
-    archive: zipfile.ZipFile, entry: str, name: str, file: str, *, is_stale: bool
-) -> Findings:
-    """A stale workbook asks to be calculated on opening. If it has only zeros, they stand in."""
-    rows, columns, errors, merges = 0, 1, [], []
-    blanks, zeros = [], []
-    for text in _pieces(archive, entry):
-        for left, top, right, bottom in _MERGE.findall(text) if "mergeCell" in text else []:
-            edges = int(top), int(bottom), _column_number(left), _column_number(right)
-            merges.append(Merge(*(edge - 1 for edge in edges)))
-        for letters, row, shown in _ERROR.findall(text) if ' t="e"' in text else []:
-            errors.append(ErrorCell(int(row) - 1, _column_number(letters) - 1, shown))
-        for cell, attributes, value in _FORMULA.findall(text) if "f>" in text else []:
-            if not value and ' t="str"' not in attributes:
-                blanks.append(cell)
-            elif is_stale := is_stale and value == "0":
-                zeros.append(cell)
-        places = pl.Series([text]).str.extract_all(_PLACE).explode().drop_nulls()
-        numbers = places.str.extract(r"(\d+)").cast(pl.Float64, strict=False).fill_null(0)
-        rows = max(rows, numbers.to_numpy().max(initial=0))
-        letters = places.str.extract(r"""["']([A-Za-z]*)""").unique()
-        columns = max([columns, *map(_column_number, letters)])
-        if columns > limits.MOST_SHEET_CELLS or rows * columns > limits.MOST_SHEET_CELLS:
-            raise InputError(
-                f"Sheet {name!r} of {file} spans over {limits.MOST_SHEET_CELLS:,} cells, which is "
-                "the limit. Delete any cells far from the table, or save it as CSV."
-            )
-    return Findings(errors, merges, blanks + zeros if is_stale else blanks)
-
-
-def _pieces(archive: zipfile.ZipFile, entry: str) -> Iterator[str]:
-    """An entry's text, cut only before a tag."""
-    held = ""
+def _parsed(archive: zipfile.ZipFile, entry: str) -> ElementTree.Element:
     with archive.open(entry) as source:
-        for chunk in iter(partial(source.read, _CHUNK_BYTES), b""):
-            whole, mark, rest = (held + chunk.decode("latin-1")).rpartition("<")
-            held = mark + rest[:_CHUNK_BYTES]
-            yield whole
-    yield held
+        return ElementTree.fromstring(source.read(_MOST_INDEX_BYTES))
 
 
-def _column_number(letters: str) -> int:
-    return sum(26**i * (ord(letter) - 64) for i, letter in enumerate(letters[:9].upper()[::-1]))
+def _check_span(archive: zipfile.ZipFile, entry: str, sheet: str) -> None:
+    if any(cells > limits.MOST_SHEET_CELLS for cells in spans(pieces(archive, entry))):
+        raise InputError(
+            f"{sheet} spans over {limits.MOST_SHEET_CELLS:,} cells, which is the limit. "
+            "Delete any cells far from the table, or save it as CSV."
+        )
+
+
+def _findings(
+    archive: zipfile.ZipFile, index: ElementTree.Element, sheets: dict[str, str], content: bytes
+) -> Findings:
+    settings = {
+        key: value
+        for tag in ("calcPr", "workbookPr")
+        for element in index.findall(f"{{*}}{tag}")
+        for key, value in element.items()
+    }
+    is_stale = settings.get("fullCalcOnLoad") in _YES or settings.get("calcOnSave") in _NO
+    menders = {entry: Mender(is_stale=is_stale) for entry in sheets.values()}
+    merges: dict[str, list[Merge]] = {entry: [] for entry in menders}
+    for entry, mender in menders.items():
+        for text in (pl.Series([piece]) for piece in pieces(archive, entry)):
+            mender.survey(text)
+            merges[entry] += blocks(found(text, rf"<{PREFIX}mergeCell\s[^<>]*>"))
+    if needed := {entry: mender for entry, mender in menders.items() if mender.is_needed}:
+        content = _mended(archive, needed)
+    by_name = {name: Blocks(merges[entry], menders[entry].arrays) for name, entry in sheets.items()}
+    return Findings(content, by_name, settings.get("date1904") in _YES)
+
+
+def _mended(archive: zipfile.ZipFile, menders: dict[str, Mender]) -> bytes:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as copy:
+        for entry in dict.fromkeys(archive.namelist()):
+            mender = menders.get(entry)
+            with copy.open(entry, "w") as target:
+                for piece in pieces(archive, entry):
+                    target.write((mender.mended(piece) if mender else piece).encode("latin-1"))
+    return content.getvalue()
