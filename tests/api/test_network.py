@@ -103,11 +103,6 @@ def test_columns_are_matched_by_name_and_only_needed_ones_are_missed(network, or
         network.evaluate(orders.drop(network.concepts))
 
 
-def test_an_unseen_label_is_warned_about(network, orders):
-    with pytest.warns(InputWarning, match="'west'"):
-        network.predict(orders.with_columns(zone=pl.lit("west")))
-
-
 def test_pickling_changes_nothing(network, orders):
     assert pickle.loads(pickle.dumps(network)).predict(orders).equals(network.predict(orders))
 

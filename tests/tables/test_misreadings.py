@@ -26,8 +26,6 @@ def infer(cells):
 @pytest.mark.parametrize(
     ("cells", "kind", "words"),
     [
-        (["1.250 €", "2.125 €"], Kind.NUMBER, "'1.250 €' is read as 1.25. If the dot marks th"),
-        (["980", "12.000"], Kind.NUMBER, "'12.000' is read as 12. If the dot marks thousands"),
         (["19%", "7%", "5%", "25"], Kind.NUMBER, "row 4: '25' is not a number in %"),
         (["see note"] * 3 + QUANTITIES, Kind.NUMBER, "row 1: 'see note' is not a number"),
         (["see note"] + ["yes", "no"] * 20, Kind.FLAG, "row 1: 'see note' is not yes or no"),
@@ -36,8 +34,6 @@ def infer(cells):
         (["never"] * 99 + [*map(str, range(20))], Kind.NUMBER, "'never' is not a number"),
         (["07", *QUANTITIES], Kind.NUMBER, "'07' is read as a number. If these are codes"),
         (["07", *map(str, range(18, 60))], Kind.NUMBER, "'07' is read as a number"),
-        (["24-01-30", "24-03-01"], Kind.DATE, "is read as 2030-01-24. If its year comes first"),
-        (["24/01/30", "24/03/01"], Kind.DATE, "If its year comes first"),
     ],
 )
 def test_a_doubt_is_raised_both_in_learning_and_by_a_model(saved, cells, kind, words):
@@ -58,6 +54,8 @@ def test_a_doubt_is_raised_both_in_learning_and_by_a_model(saved, cells, kind, w
         (["see note"] * 9 + QUANTITIES, "since 'see note' .* If they are numbers, blank"),
         (["unknown", "1", "2", "3"] * 30, "since 'unknown' .* give the column kind = .number."),
         (["-", "0", "1"] * 30, "since '-' .* If they are numbers"),
+        (["24-01-30", "24-03-01"] * 5, "'24-01-30' may be 2030-01-24 or 2024-01-30. If its year"),
+        (["24/01/30", "24/03/01"] * 5, "If its year comes first"),
         (VERSIONS, "dates or version numbers, such as '3.10.12'. They are read as labels. If"),
     ],
 )
@@ -216,8 +214,3 @@ def test_merged_cells_and_errors_in_an_old_workbook(saved, heard, top, left):
     for size in range(100, content.tell() - 200, 500):
         with pytest.raises(InputError, match="is a damaged workbook"):
             read_table(saved(content.getvalue()[:size]))
-
-
-def test_a_doubt_about_marks_names_the_option_and_its_value(saved):
-    with pytest.warns(InputWarning, match=r'thousands, give TableFile\(path, decimal=","\)\.$'):
-        read_table(saved("a;b\n1;1.019\n")).infer("b")

@@ -1,7 +1,6 @@
 """Numbers, dates, labels and names in their usual spellings, and in those that are ambiguous."""
 
 import random
-import warnings
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -121,24 +120,42 @@ def test_a_model_knows_a_number_for_a_date(cell):
 
 
 @pytest.mark.parametrize(
-    ("content", "options", "value", "is_doubted"),
+    ("content", "options", "value"),
     [
-        ("c,d\n1.250,x\n", {}, 1.25, False),
-        ("c;d\n1.250;x\n", {}, 1.25, True),
-        ("c;d\n1.250;0.5\n", {}, 1.25, False),
-        ("c;d\n1.250;0,5\n", {}, 1250, False),
-        ("c;d;e\n1.250;0,5;0.5\n", {}, 1.25, True),
-        ("c;d\n1,250;0,5\n", {}, 1.25, False),
-        ("c;d\n1,250;x\n", {}, 1250, True),
-        ("c;d\n1,250;x\n", {"decimal": ","}, 1.25, False),
-        ("c;d\n1,250;x\n", {"decimal": "."}, 1250, False),
-        ("c,d\n1.250,x\n", {"decimal": ","}, 1250, False),
+        ("c,d\n1.250,x\n", {}, 1.25),
+        ("c\td\n1.250\tx\n", {}, 1.25),
+        ('c,d,e\n1.250,"1,2",0.5\n', {}, 1.25),
+        ("c;d\n$1,250;x\n", {}, 1250),
+        ("c;d\n1.250;0.5\n", {}, 1.25),
+        ("c;d\n1.250;0,5\n", {}, 1250),
+        ("c;d\n1,250;0,5\n", {}, 1.25),
+        ("c;d\n1,250;x\n", {"decimal": ","}, 1.25),
+        ("c;d\n1,250;x\n", {"decimal": "."}, 1250),
+        ("c,d\n1.250,x\n", {"decimal": ","}, 1250),
     ],
 )
-def test_the_rest_of_a_file_settles_a_mark(saved, content, options, value, is_doubted):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        assert read_table(saved(content, **options)).infer("c").values.tolist() == [value]
-    assert ["decimal=" in str(one.message) for one in caught] == [True] * is_doubted
+def test_the_rest_of_a_file_settles_a_mark(saved, content, options, value):
+    assert read_table(saved(content, **options)).infer("c").values.tolist() == [value]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "c;d\n1.250;x\n",
+        "c;d\n1,250;x\n",
+        "c\td\n1,250\tx\n",
+        "c;d;e\n1.250;0,5;0.5\n",
+        "c,d\n1.250 €,x\n",
+        "c,d\n1.250,x\n980,x\n",
+    ],
+)
+def test_a_mark_that_is_in_doubt_is_refused(saved, content):
+    table = read_table(saved(content))
+    words = r'may be .* If commas mark its decimals, give TableFile\(path, decimal=","\); if points'
+    for attempt in (lambda: table.infer("c"), lambda: table.read_as(NUMBER)):
+        with pytest.raises(InputError, match=words):
+            attempt()
+    assert "250" in table.to_native()["c"][0]
 
 
 @pytest.mark.parametrize(
@@ -161,7 +178,7 @@ def test_cells_that_are_filled_in_follow_their_column(saved, capsys):
     table = read_table(saved("c;d\n1,5;x\n;y\n"))
     known = table.read_as(NUMBER).known
     table.with_columns([Column(NUMBER, np.array([0, 2.25]))], {"c": known}).write(None)
-    assert capsys.readouterr().out == 'c,d\n"1,5",x\n"2,25",y\n'
+    assert capsys.readouterr().out == "c;d\n1,5;x\n2,25;y\n"
 
 
 def test_a_label_is_known_in_any_case_or_unicode_form():

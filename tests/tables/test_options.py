@@ -45,7 +45,7 @@ def test_every_command_that_reads_a_table_offers_them(run, command):
     ("line", "words"),
     [
         (f"check m.json {ODD}", "40 rows"),
-        (f"predict m.json {ODD}", 'Sales Area,NET,Gross\nNORTH,"0,000",10\nSÜD,"1,250",21.25\n'),
+        (f"predict m.json {ODD}", "Sales Area:NET:Gross\nNORTH:0,000:10\nSÜD:1,250:21,25\n"),
         (f"explain m.json {ODD} --row 2", "21.25"),
         (f"evaluate m.json {ODD} --json", '"gross"'),
         (f"stream {ODD} -t Gross", "exact"),

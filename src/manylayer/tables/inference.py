@@ -12,12 +12,13 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
+from manylayer.tables.cells.codes import are_codes, may_be_codes, padding_slip
 from manylayer.tables.cells.dates import seem_dates, seem_day_counts, seem_versions
 from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
-from manylayer.tables.cells.labels import by_meaning, usual_spellings
+from manylayer.tables.cells.labels import by_meaning
 from manylayer.tables.cells.notation import DAY_FIRST
-from manylayer.tables.cells.numbers import DIGITS, PADDED, are_codes, precision
-from manylayer.tables.cells.strays import RARITY, fits, has_possible_strays
+from manylayer.tables.cells.numbers import DIGITS, precision
+from manylayer.tables.cells.strays import fits, has_possible_strays
 from manylayer.tables.cells.texts import BLANK_WORDS, Cells
 from manylayer.tables.cells.units import is_word, split_units
 from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
@@ -28,8 +29,10 @@ from manylayer.tables.reading import (
     Doubt,
     Reading,
     all_numbers,
+    dates_in,
+    labels_among,
+    noted,
     numbers_of,
-    order_doubts,
     read_as,
     reading_of,
     unsure_dates,
@@ -60,21 +63,19 @@ def infer(
         return read_as(Field(name, Kind.FLAG, spelling=(False, True)), series)
     if dtype in (pl.Date, pl.Datetime):
         return read_as(Field(name, Kind.DATE), series)
-    if (values := all_numbers(name, series, origin)) is None:
-        return _from_text(name, Cells.of(series), origin, keep)
+    if (values := all_numbers(name, series, origin)) is None or may_be_codes(series, values):
+        reading = _from_text(name, Cells.of(series), origin, keep, _digits(series))
+        return reading if isinstance(reading, Skipped) else noted(reading, origin)
     if np.isnan(values).all():
         return EMPTY
-    field = _numeric_field(name, values, _digits(series))
-    if field.kind is Kind.NUMBER and are_codes(series, values):
-        cells = Cells.of(series)
-        return (_from_text if _padding_slip(cells) else _category)(name, cells, origin, keep)
-    return Reading(Column(field, values), tuple(_day_count_doubts(name, values)))
+    column = Column(_numeric_field(name, values, _digits(series)), values)
+    return noted(Reading(column, tuple(_day_count_doubts(name, values))), origin)
 
 
 def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading | Skipped:
     """Read a column of a known kind, making room in its field for what these cells add."""
-    column, doubts = read_as(field, series, origin)
-    values, field = column.values[column.known], replace(field, unit=column.field.unit)
+    column, doubts = read_as(field, series, origin, as_typed=True)
+    values, field = column.values[column.known], replace(column.field, labels=field.labels)
     if not len(values):
         if doubts:
             raise InputError(f"No cell of {field.name!r} suits a {field.kind} column. Check it.")
@@ -140,7 +141,9 @@ def _digits(series: pl.Series) -> int:
     return _FLOAT32_DIGITS if series.dtype == pl.Float32 else DIGITS
 
 
-def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | Skipped:
+def _from_text(
+    name: str, cells: Cells, origin: Origin, keep: bool, digits: int
+) -> Reading | Skipped:
     if not (usable := cells.meant & ~cells.erred).any():
         return EMPTY
     commonest_first = np.argsort(-cells.counts, kind="stable")
@@ -158,13 +161,13 @@ def _from_text(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading |
             if fits(cells, origin.notation.numbers(name, texts).values):
                 return _MIXED_UNITS
         return _dates_or_labels(name, cells, words, numbers, origin, keep)
-    if are_codes(cells.texts, numbers):
-        if not (slip := _padding_slip(cells)):
-            return _category(name, cells, origin, keep)
+    if are_codes(cells, numbers):
+        return _category(name, cells, origin, keep)
+    if slip := padding_slip(cells):
         cure = f"If these are codes, {_declare(Kind.CATEGORY)}."
         doubts.append(Doubt("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}"))
     doubts += _day_count_doubts(name, numbers)
-    field = _numeric_field(name, numbers)
+    field = _numeric_field(name, numbers, digits)
     field = replace(field, unit=unit) if field.kind is Kind.NUMBER else field
     return reading_of(field, cells, numbers, origin, doubts)
 
@@ -173,10 +176,12 @@ def _dates_or_labels(
     name: str, cells: Cells, words: pl.Series, numbers: Floats, origin: Origin, keep: bool
 ) -> Reading | Skipped:
     """A column that is neither flags nor numbers. Labels that nearly are something else say so."""
-    days, unsure = origin.notation.dates(name, cells.texts)
+    days, unsure, doubts = dates_in(name, cells, origin)
     cure = origin.notation.cure(DAY_FIRST)
     if fits(cells, days):
-        doubts = order_doubts(name, cells, days, origin)
+        if grave := [doubt.text for doubt in doubts if doubt.is_grave]:
+            reason = "dates that may have the year first; write the years with four digits"
+            return _doubted(_category(name, cells, origin, keep), reason, grave[0])
         if seem_versions(dates := cells.texts.filter(~np.isnan(days))):
             both = f"Column {name!r} holds dates or version numbers, such as {dates[0]!r}."
             if origin.notation.given(DAY_FIRST) is None:
@@ -192,7 +197,7 @@ def _dates_or_labels(
         return _doubted(labels, reason, unsure_dates(name, cells, unsure, origin))
     if not seem_dates(words[:_GLANCED_TEXTS]).any() and np.isnan(numbers).all():
         return labels
-    if mixed := [one for one in order_doubts(name, cells, days, origin) if one.topic == "mixed"]:
+    if mixed := [one for one in doubts if one.topic == "mixed"]:
         reason = "dates with both the day and the month first; write them as 2024-12-31"
         return _doubted(labels, reason, mixed[0].text)
     return _near_miss(name, cells, labels, numbers, days)
@@ -221,20 +226,6 @@ def _day_count_doubts(name: str, values: Floats) -> list[Doubt]:
         f"spreadsheet's dates, {_declare(Kind.DATE)}."
     )
     return [Doubt("counted", doubt)]
-
-
-def _padding_slip(cells: Cells) -> str | None:
-    """A text such as `07`, if those are rare and the integers have no one width, as codes would.
-
-    Two digits are a width that plain integers often share, so there a lone one is a slip too.
-    """
-    padded = cells.texts.str.contains(PADDED).to_numpy()
-    count = cells.counts[padded].sum()
-    if not count or cells.counts[~padded].sum() < RARITY * count:
-        return None
-    widths = cells.texts.str.extract(r"^-?(\d+)$").drop_nulls().str.len_chars().to_numpy()
-    is_slip = widths.min() < widths.max() <= DIGITS or (count == 1 and widths.max() == 2)
-    return str(cells.texts[int(padded.argmax())]) if is_slip else None
 
 
 def _near_miss(
@@ -267,7 +258,7 @@ def _declare(kind: Kind) -> str:
     return f'give the column kind = "{kind}" in the settings'
 
 
-def _numeric_field(name: str, values: Floats, most: int = DIGITS) -> Field:
+def _numeric_field(name: str, values: Floats, most: int) -> Field:
     if ((values == 0) | (values == 1) | ~np.isfinite(values)).all():
         return Field(name, Kind.FLAG, spelling=(0, 1))
     decimals, digits = precision(values[np.isfinite(values)], most)
@@ -281,15 +272,14 @@ def _category(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | 
         return IDENTIFIER
     if count > MOST_LABELS:
         return _TOO_MANY
-    texts = cells.texts.to_list()
-    usual = usual_spellings(texts, cells.counts)
-    kept = np.unique(usual[~cells.erred])
-    positions = np.where(cells.erred, np.nan, np.searchsorted(kept, usual))
+    positions = np.full(count, np.nan)
+    labels, own = labels_among(cells, ~cells.erred)
+    positions[~cells.erred] = own
     doubts = [
-        f"Column {name!r}: {shown(texts[i])} is read as {shown(texts[usual[i]])}, of which it "
+        f"Column {name!r}: {shown(text)} is read as {shown(labels[at])}, of which it "
         "seems another spelling. If they are two labels, rename one."
-        for i in np.flatnonzero(usual != np.arange(count))
-        if normalize("NFC", texts[i]) != normalize("NFC", texts[usual[i]])
+        for text, at in zip(cells.texts.filter(~cells.erred), own, strict=True)
+        if normalize("NFC", text) != normalize("NFC", labels[at])
     ]
-    field = with_labels(Field(name, Kind.CATEGORY), (texts[i] for i in kept))
+    field = with_labels(Field(name, Kind.CATEGORY), labels)
     return reading_of(field, cells, positions, origin, [Doubt("case", text) for text in doubts[:1]])

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
+from manylayer.tables.cells.amounts import parse_numbers
 from manylayer.tables.cells.dates import (
     YEAR_LAST,
     counted_dates,
@@ -16,12 +17,13 @@ from manylayer.tables.cells.dates import (
     year_first_dates,
 )
 from manylayer.tables.cells.flags import is_numeric, parse_flags
-from manylayer.tables.cells.labels import by_meaning, meaning
+from manylayer.tables.cells.labels import by_meaning, meaning, usual_spellings
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
 from manylayer.tables.cells.numbers import plain_numbers
+from manylayer.tables.cells.strays import RARITY
 from manylayer.tables.cells.texts import Cells
 from manylayer.tables.cells.units import PERCENT, in_other_units, split_units, usual_unit
-from manylayer.tables.column import Column, Field, Floats, Kind, Mask
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 from manylayer.tables.names import quoted, shown
 from manylayer.tables.origin import UNKNOWN, Origin
 
@@ -37,6 +39,8 @@ class Doubt(NamedTuple):
     topic: str
     """The same for every doubt of its kind, so that a long file's are not repeated."""
     text: str
+    is_grave: bool = False
+    """The column may be read wrongly throughout, so it is not read at all."""
 
 
 class Reading(NamedTuple):
@@ -46,15 +50,31 @@ class Reading(NamedTuple):
     doubts: tuple[Doubt, ...] = ()
 
 
-def read_as(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading:
-    """Read the cells as the field's kind. One that cannot be read is blank, and a doubt."""
+def read_as(
+    field: Field, series: pl.Series, origin: Origin = UNKNOWN, *, as_typed: bool = False
+) -> Reading:
+    """Read the cells as the field's kind. One that cannot be read is blank, and a doubt.
+
+    New labels that differ only in spelling are one label, unless they are to be kept `as_typed`.
+    """
+    if field.kind is Kind.CATEGORY:
+        return _read_labels(field, Cells.of(series), origin, as_typed or field.has_close_labels)
+    origin = replace(origin, notation=origin.notation.recalling(field))
+    return noted(_read_values(field, series, origin), origin)
+
+
+def noted(reading: Reading, origin: Origin) -> Reading:
+    """The reading, whose field remembers the decimal mark or the order of dates that it took."""
+    column = reading.column
+    return reading._replace(column=Column(origin.notation.noted(column.field), column.values))
+
+
+def _read_values(field: Field, series: pl.Series, origin: Origin) -> Reading:
     if field.kind is Kind.DATE and series.dtype in (pl.Date, pl.Datetime):
         return Reading(Column(field, days_of(series)))
     if _takes_numbers(field) and (values := all_numbers(field.name, series, origin)) is not None:
         return Reading(Column(field, values))
     cells = Cells.of(series)
-    if field.kind is Kind.CATEGORY:
-        return _read_labels(field, cells, origin)
     if field.kind is Kind.DATE:
         return _read_dates(field, cells, origin)
     numbers, unit, doubts = numbers_of(field, cells, origin)
@@ -96,41 +116,33 @@ def numbers_of(
         name, usual_unit(units.filter(read), cells.counts[read])
     )
     numbers = np.where(in_other_units(units, numbers, cells.counts, unit), np.nan, numbers)
-    doubts = {}
-    if unsure.any():
-        first = int(unsure.argmax())
-        is_comma = any(comma in texts[first] for comma in ",\uff0c")
-        other = "commas mark its decimals" if is_comma else "the dot marks thousands"
-        doubts["mark"] = (
-            f"Column {name!r}: {texts[first]!r} is read as {numbers[first]:.15g}. "
-            f"If {other}, {origin.notation.cure(COMMA)}."
-        )
-    return numbers, unit, [Doubt(*pair) for pair in doubts.items()]
+    return numbers, unit, _mark_doubts(name, texts.filter(unsure), origin)
 
 
-def order_doubts(name: str, cells: Cells, days: Floats, origin: Origin) -> list[Doubt]:
-    """Why dates that were read in one order may have been written in another."""
-    texts, is_read = cells.texts, ~np.isnan(days)
+def dates_in(name: str, cells: Cells, origin: Origin) -> tuple[Floats, Mask, list[Doubt]]:
+    """Each text as a date, which have an order that nothing settles, and the other doubts."""
+    texts, (days, unsure) = cells.texts, origin.notation.dates(name, cells.texts)
     if not (ordered := texts.str.contains(YEAR_LAST).to_numpy()).any():
-        return []
-    if (ordered & ~is_read).any():
-        no, yes = np.isnan(parse_dates(texts)), np.isnan(parse_dates(texts, True))
-        if (no & ~yes).any() and (yes & ~no).any():
-            both = quoted([texts[int((no & ~yes).argmax())], texts[int((yes & ~no).argmax())]])
+        return days, unsure, []
+    if (ordered & np.isnan(days)).any():
+        no, yes = parse_dates(texts), parse_dates(texts, True)
+        sides = [np.isnan(no) & ~np.isnan(yes), np.isnan(yes) & ~np.isnan(no)]
+        few, many = sorted(cells.counts[side].sum() for side in sides)
+        if few > 1 and RARITY * few > many:  # no mere slip, so `01/02/2024` may be either
+            days = np.where(np.abs(no - yes) > 0, np.nan, days)
+        if few:
+            both = quoted([texts[int(side.argmax())] for side in sides])
             doubt = f"Column {name!r} mixes dates with the day and the month first: {both}."
-            return [Doubt("mixed", f"{doubt} Write them all as 2024-12-31.")]
-    if origin.notation.given(DAY_FIRST) is not None or not (ordered := ordered & is_read).any():
-        return []
-    text, read = texts[int(ordered.argmax())], days[ordered]
-    other = year_first_dates(texts.filter(ordered))
-    # Dashes often follow a year. Other marks seldom do, so there the dates must lie closer for it.
-    if np.isnan(other).any() or not (text[2] == "-" or np.ptp(other) < np.ptp(read)):
-        return []
-    doubt = (
-        f"Column {name!r}: {text!r} is read as {_day(read[0])}. "
-        "If its year comes first, write the years with four digits."
-    )
-    return [Doubt("year", doubt)]
+            return days, unsure, [Doubt("mixed", f"{doubt} Write them all as 2024-12-31.")]
+    ordered = ordered & ~np.isnan(days)
+    return days, unsure, _year_doubts(name, texts.filter(ordered), days[ordered], origin)
+
+
+def labels_among(cells: Cells, among: Mask) -> tuple[list[str], Places]:
+    """The labels that some of the texts spell, sorted, and the position of each text's."""
+    texts = cells.texts.filter(among).to_list()
+    kept, positions = np.unique(usual_spellings(texts, cells.counts[among]), return_inverse=True)
+    return [texts[i] for i in kept], positions
 
 
 def unsure_dates(name: str, cells: Cells, unsure: Mask, origin: Origin) -> str:
@@ -147,6 +159,8 @@ def reading_of(
 ) -> Reading:
     """The column whose distinct texts have these values, with a doubt if some have none."""
     doubts, parsed = list(doubts), np.where(np.isinf(parsed), np.nan, parsed)
+    if grave := [doubt for doubt in doubts if doubt.is_grave]:
+        raise InputError(grave[0].text)
     if (unread := cells.unread(parsed)).any():
         rows = np.flatnonzero(np.append(unread, False)[cells.positions])
         text = cells.texts[int(cells.positions[rows[0]])]
@@ -159,6 +173,41 @@ def reading_of(
         )
         doubts.append(Doubt("stray", stray))
     return Reading(Column(field, cells.spread(parsed)), tuple(doubts))
+
+
+def _mark_doubts(name: str, unsure: pl.Series, origin: Origin) -> list[Doubt]:
+    """A mark changes a number a thousandfold, and with it every rule and result that reads it."""
+    if unsure.is_empty():
+        return []
+    notation, text = origin.notation, unsure[0]
+    point, comma = (f"{parse_numbers(unsure[:1], mark)[0]:.15g}" for mark in (False, True))
+    if (is_contested := notation.is_contested(unsure)) and notation.parts:
+        doubt = f"Column {name!r}: {text!r} may be {point} or {comma}, and no cell settles which."
+        cures = (notation.cure(COMMA._replace(value=mark)) for mark in ",.")
+        either = "If commas mark its decimals, {}; if points do, {}".format(*cures)
+        cure = either if notation.file else f"To settle it, {COMMA.rewriting}"
+        return [Doubt("mark", f"{doubt} {cure}.", is_grave=True)]
+    if not is_contested and "." in text:
+        return []
+    other = "the dot marks thousands" if "." in text else "commas mark its decimals"
+    doubt = f"Column {name!r}: {text!r} is read as {point}. If {other}, {notation.cure(COMMA)}."
+    return [Doubt("mark", doubt)]
+
+
+def _year_doubts(name: str, texts: pl.Series, days: Floats, origin: Origin) -> list[Doubt]:
+    """Dates such as `24-01-30` may have the year first, if they then lie closer together."""
+    if texts.is_empty() or origin.notation.is_told(DAY_FIRST):
+        return []
+    other = year_first_dates(texts)
+    # Dashes often follow a year. Other marks seldom do, so there a tie is not enough.
+    slack = 0.5 if texts[0][2] == "-" else 0
+    if not np.ptp(other) < np.ptp(days) + slack:
+        return []
+    doubt = (
+        f"Column {name!r}: {texts[0]!r} may be {_day(days[0])} or {_day(other[0])}. If its year "
+        f"comes first, write the years with four digits; if not, {origin.notation.cure(DAY_FIRST)}."
+    )
+    return [Doubt("year", doubt, is_grave=origin.notation.parts is not None)]
 
 
 def _day(days: float) -> np.datetime64:
@@ -174,10 +223,9 @@ def _takes_numbers(field: Field) -> bool:
 
 def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
     """Dates that could be either way round are refused, lest a check pass for want of them."""
-    days, unsure = origin.notation.dates(field.name, cells.texts)
+    days, unsure, doubts = dates_in(field.name, cells, origin)
     if origin.notation.parts and 2 * cells.counts[unsure].sum() > cells.counts[cells.meant].sum():
         raise InputError(unsure_dates(field.name, cells, unsure, origin))
-    doubts = order_doubts(field.name, cells, days, origin)
     if (unread := cells.unread(days)).any():
         counted = counted_dates(origin.notation.numbers(field.name, cells.texts).values)
         if (is_counted := unread & ~np.isnan(counted)).any():
@@ -190,11 +238,10 @@ def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
     return reading_of(field, cells, days, origin, doubts)
 
 
-def _read_labels(field: Field, cells: Cells, origin: Origin) -> Reading:
+def _read_labels(field: Field, cells: Cells, origin: Origin, as_typed: bool) -> Reading:
     """Match texts to labels exactly, else by meaning. The others become new labels."""
     exact = {label: position for position, label in enumerate(field.labels)}
     alike = None
-    new: list[str] = []
     positions = np.full(len(cells.texts), np.nan)
     for i, text in enumerate(cells.texts):
         if cells.erred[i]:
@@ -204,7 +251,8 @@ def _read_labels(field: Field, cells: Cells, origin: Origin) -> Reading:
             position = alike.get(meaning(text))
         if position is not None:
             positions[i] = position
-        elif cells.meant[i] or field.has_na_label:
-            positions[i] = len(field.labels) + len(new)
-            new.append(text)
+    is_new = np.isnan(positions) & ~cells.erred & (cells.meant | field.has_na_label)
+    typed = cells.texts.filter(is_new).to_list(), np.arange(is_new.sum())
+    new, own = typed if as_typed else labels_among(cells, is_new)
+    positions[is_new] = len(field.labels) + own
     return reading_of(replace(field, labels=(*field.labels, *new)), cells, positions, origin)

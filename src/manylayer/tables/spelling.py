@@ -42,6 +42,11 @@ def as_text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String)
 
 
+def with_commas(numbers: pl.Series) -> pl.Series:
+    """Numbers as text in which commas mark the decimals."""
+    return as_text(numbers).str.replace(".", ",", literal=True)
+
+
 def merge(old: pl.Series, new: pl.Series, keep: Mask) -> pl.Series:
     """The old cells where `keep` is true and the new ones elsewhere, in a type that holds both."""
     if new.filter(~keep).is_null().all():

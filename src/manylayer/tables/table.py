@@ -11,19 +11,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike
 
 from manylayer.errors import InputError, warn
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
-from manylayer.tables.cells.notation import Notation
+from manylayer.tables.cells.notation import UNSETTLED, Notation
 from manylayer.tables.cells.texts import is_garbled
 from manylayer.tables.column import Column, Field, Kind, Mask, Places, Skipped
 from manylayer.tables.formats.reading import read_file
 from manylayer.tables.formats.writing import check_writable, write_file
 from manylayer.tables.frames import read_frame, to_polars
 from manylayer.tables.origin import Origin
-from manylayer.tables.spelling import as_text, merge, spell
+from manylayer.tables.spelling import as_text, merge, spell, with_commas
 from manylayer.tables.stored import Restore, Stored, cells_of, store
 from manylayer.tables.table_file import TableFile
 
@@ -150,19 +151,16 @@ class Table:
     ) -> "Table":
         """Replace columns in place or append them. Cells where `keep[name]` is true stay."""
         result = dict(self._columns)
+        notation = next((column.notation for column in result.values()), UNSETTLED)
         for column in columns:
             name, cells = column.name, spell(column)
             old = result.get(name)
-            kept = (keep or {}).get(name)
+            header, kept = old.header if old else name, (keep or {}).get(name)
             if old is None or kept is None or not kept.any():
-                result[name] = Stored(name, old.header if old else name, cells, edited=True)
+                result[name] = Stored(name, header, cells, edited=True, notation=notation)
             elif not kept.all():
-                if (
-                    column.field.kind is Kind.NUMBER
-                    and old.untyped
-                    and old.notation.has_commas(name)
-                ):
-                    cells = as_text(cells).str.replace(".", ",", literal=True)
+                if column.field.kind is Kind.NUMBER and old.cells.dtype == pl.String:
+                    cells = _written_like(old, column)
                 result[name] = replace(old, cells=merge(old.cells, cells, kept), edited=True)
         return Table(result.values(), self._restore, self._origin)
 
@@ -233,6 +231,14 @@ def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
 def write_parts(parts: Iterable[Table], path: StrPath | None) -> None:
     """Write one or more tables of the same columns as one, as `Table.write` does."""
     write_file((list(part._columns.values()) for part in parts), path)
+
+
+def _written_like(old: Stored, column: Column) -> pl.Series:
+    """Numbers to go among a column's texts, with its percent sign and its decimal mark."""
+    cells = spell(column)
+    if old.cells.str.contains(r"\d ?%").any():
+        cells = as_text(spell(Column(column.field, 100 * column.values))) + "%"
+    return with_commas(cells) if old.notation.has_commas(old.name) else cells
 
 
 def _file_parts(path: StrPath, cells: int, *, is_held: bool) -> Iterator[Table]:

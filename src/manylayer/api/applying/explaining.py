@@ -40,7 +40,8 @@ def explain_row(
     for given, value in changes.items():
         name = names.find(graph.own_name(given), list(fields), owner="model")
         if name in cells or name in graph.concepts:
-            changed[name] = _cell(fields[name], value, file, may_be_blank=name in graph.inputs)
+            field = cells[name].field if name in cells else fields[name]  # as this table spells it
+            changed[name] = _cell(field, value, file, may_be_blank=name in graph.inputs)
         else:
             warn(f"No rule reads {name!r}, so setting it changes nothing.")
     return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed)
@@ -74,7 +75,7 @@ def _cell(field: Field, value: object, file: TableFile | None, *, may_be_blank: 
             notation = Notation(file).open(cells_of([stored]))
             cell = Table([replace(stored, notation=notation)]).read_as(field)
         except (InputWarning, InputError):
-            if field.kind is Kind.NUMBER and file and file.decimal == ",":
+            if field.decimal_comma:
                 raise InputError(f"{problem} Give a number with a decimal comma.") from None
             raise InputError(f"{problem} Give a plain {field.kind} value.") from None
     if not may_be_blank and not cell.known.all():

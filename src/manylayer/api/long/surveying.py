@@ -6,6 +6,7 @@ that later passes parse nothing.
 """
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -48,6 +49,8 @@ class Survey(NamedTuple):
     fields: dict[str, Field]
     """For all the rows. A column that has none cannot be learned from."""
     long: LongTable
+    garbled: Counter[str]
+    """How many cells of all the rows are garbled in each column."""
 
 
 def first_rows(parts: Parts) -> Table:
@@ -93,7 +96,7 @@ def survey(
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
     is_fair = walk.fair.holds(table.places)
     long = LongTable(partial(_unpacked, spool), walk.rows, table.places[is_fair])
-    return Survey(table.expecting(fields.values()), is_fair, fields, long)
+    return Survey(table.expecting(fields.values()), is_fair, fields, long, walk.garbled)
 
 
 class _Pass:
@@ -109,6 +112,7 @@ class _Pass:
         self._untyped = [name for name in names if name not in guesses]
         self.fair, self._unsure = FairDraw(list(guesses), seed), FairDraw(self._untyped, seed)
         self._odd: dict[str, dict[str | None, int]] = {name: {} for name in guesses}
+        self.garbled: Counter[str] = Counter()
         self.kept = Reservoir(self._is_kept)
 
     def take(self, part: Table) -> None:
@@ -119,6 +123,7 @@ class _Pass:
         for column in columns:
             keep[self._new_oddities(part, column.name, ~known[column.name])] = True
             self._widen(column.field)
+        self.garbled.update({name: int(at.sum()) for name, at in part.garbled(columns).items()})
         self.kept.add(part, keep)
         self._spool.add((part.rows, [(c.field, _narrowest(c.values)) for c in columns]))
         self.rows += part.rows

@@ -2,7 +2,8 @@
 
 Each is a question with two answers, and a cell that can be read under only one is a vote for it.
 A column's own cells vote first, wherever in the file they are, and then the other columns'. The
-answer is kept, so that every part of a file is read alike.
+answer is kept, so that every part of a file is read alike. Where no cell votes, a model's field
+gives the answer that held when it was learned.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -16,15 +17,17 @@ from numpy.typing import NDArray
 
 from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
 from manylayer.tables.cells.dates import VERSION, YEAR_LAST, parse_dates
-from manylayer.tables.column import Floats, Mask
+from manylayer.tables.column import Field, Floats, Kind, Mask
 from manylayer.tables.table_file import TableFile, option
 
 Columns: TypeAlias = Mapping[str, pl.Series]
 
 _GLANCED_CELLS, _GLANCED_COLUMNS = 50_000, 100
 _MOST_VOTERS = 2_000
-_NOT_PLAIN = r",|\..*\.|\.\d{3}\s?(?:€|EUR|kr)|(?:€|EUR|kr\.?|R\$)\s?-?\d+\.\d{3}$"
-"""Commas, two points, or three digits after a point in a currency whose users group with it."""
+_GROUPED_MONEY = r"[.,]\d{3}\s?(?:€|EUR|kr)|(?:€|EUR|kr\.?|R\$)\s?-?\d+\.\d{3}$"
+"""Three digits after a mark, in a currency whose users group with a point."""
+_NOT_PLAIN = rf",|\..*\.|{_GROUPED_MONEY}"
+_GROUP_DIGITS = 3
 _ROUND_THOUSANDS = r"^-?[1-9][0-9]{0,2}\.[0-9]{2}0$"
 
 
@@ -61,6 +64,12 @@ class Notation:
     parts: Callable[[], Iterable[Columns]] | None = None
     """Goes through it from the start. A stream has none."""
     _starts_plain: bool = True
+    _starts_with_commas: bool | None = None
+    """What a glance at all its columns tells, unless commas or nothing separate its fields."""
+    _known: Field | None = None
+    """What a model remembers of the column that is being read."""
+    _recalled: set[bool] = field(default_factory=set)
+    """The decimal marks that were taken from a model, for want of any here."""
     _answers: dict[tuple[str, Question], bool | None] = field(default_factory=dict)
     _units: dict[str, str] = field(default_factory=dict)
 
@@ -72,9 +81,12 @@ class Notation:
             return self
         texts = _texts(cells.slice(0, _GLANCED_CELLS // len(columns)) for cells in columns)
         has_commas = _votes(texts.filter(texts.str.contains(r"[0-9],[0-9]")), COMMA)[1]
-        is_hinted = self.separator.startswith(";") or _seem_grouped(texts, columns)
-        is_doubted = has_commas or (is_hinted and _vote(texts, COMMA) is None)
-        self._starts_plain = not is_doubted
+        if has_commas or self.separator.startswith(";") or _seem_grouped(texts, columns):
+            votes = _votes(texts, COMMA)
+            # Between commas, a `1,2` beside true decimal points is a list or a slip.
+            self._starts_plain = bool(votes[0]) and (self.separator == "," or not votes[1])
+            if self.separator not in ("", ",") and not votes.all():
+                self._starts_with_commas = _winner(votes)
         return self
 
     def among(self, rows: Columns) -> Self:
@@ -83,9 +95,46 @@ class Notation:
         notation.parts = None
         return notation
 
-    def has_commas(self, name: str) -> bool:
-        """Whether commas are known to mark a column's decimals."""
-        return bool(self.given(COMMA) or self._answers.get((name, COMMA)))
+    def recalling(self, known: Field) -> Self:
+        """The same notation, which falls back on how this column was read when it was learned."""
+        if self.parts is None or (known.decimal_comma is None and known.day_first is None):
+            return self
+        if known.decimal_comma is not None and self.separator.startswith(";"):
+            self._recalled.add(known.decimal_comma)
+        return replace(self, _known=known)
+
+    def noted(self, read: Field) -> Field:
+        """The field of a column that has been read, with whatever was settled about it here."""
+        if read.kind is Kind.DATE:
+            day_first = _first(self._settled(read.name, DAY_FIRST), read.day_first)
+            return replace(read, day_first=day_first)
+        if read.kind is Kind.NUMBER:
+            here = self._settled(read.name, COMMA)
+            comma = _first(here, self._starts_with_commas, read.decimal_comma)
+            return replace(read, decimal_comma=comma)
+        return read
+
+    def has_commas(self, name: str = "") -> bool:
+        """Whether commas are known to mark a column's decimals, or else those of the others."""
+        answers = {one for (_, asked), one in self._answers.items() if asked is COMMA} - {None}
+        others = (True in marks if marks else None for marks in (answers, self._recalled))
+        return bool(_first(self._settled(name, COMMA), self._starts_with_commas, *others))
+
+    def is_told(self, question: Question) -> bool:
+        """Whether an option or a model gives an answer."""
+        return self.given(question) is not None or self._remembered(question) is not None
+
+    def is_contested(self, unsure: pl.Series) -> bool:
+        """Whether anything speaks against reading these numbers with a decimal point.
+
+        Semicolons do, as do decimal commas in other cells and currencies that are written with
+        them. A comma groups thousands by default only where commas also separate the fields, or
+        where there are no fields to separate.
+        """
+        commas = unsure.str.contains("[,\uff0c]")
+        if commas.any() and (self.separator not in ("", ",") or not commas.all()):
+            return True
+        return not self._starts_plain or bool(unsure.str.contains(_GROUPED_MONEY).any())
 
     def is_plain(self, name: str) -> bool:
         """Whether a column's `1.250` may be read as Python would, with no more ado."""
@@ -93,7 +142,10 @@ class Notation:
             return True
         if (given := self.given(COMMA)) is not None:
             return not given
-        return self._starts_plain and not self._answers.get((name, COMMA))
+        # A workbook's true numbers come with a point, whatever a model has met before.
+        is_text = bool(self.separator or not self.file)
+        was_grouped = is_text and self._remembered(COMMA, ".")
+        return self._starts_plain and not (was_grouped or self._answers.get((name, COMMA)))
 
     def numbers(self, name: str, texts: pl.Series) -> Parsed:
         marked = texts.filter(texts.str.contains("[.,]"))
@@ -128,11 +180,22 @@ class Notation:
         given = getattr(self.file, question.option, None)
         return None if given is None else given in (",", True)
 
+    def _settled(self, name: str, question: Question) -> bool | None:
+        return _first(self.given(question), self._answers.get((name, question)))
+
+    def _remembered(self, question: Question, mark: str = "") -> bool | None:
+        """The model's answer, unless it would make thousands of what may be its three decimals."""
+        if not (known := self._known):
+            return None
+        if question is DAY_FIRST:
+            return known.day_first
+        if mark == ("." if known.decimal_comma else ",") and known.decimals >= _GROUP_DIGITS:
+            return None
+        return known.decimal_comma
+
     def _parse(self, name: str, texts: pl.Series, question: Question) -> Parsed:
         sure = np.zeros(len(texts), bool)
-        answer = self.given(question)
-        if answer is None:
-            answer = self._answers.get((name, question))
+        answer = self._settled(name, question)
         if answer is not None or not texts.str.contains(question.pattern).any():
             return Parsed(question.parse(texts, bool(answer)), sure)
         no, yes = question.parse(texts, False), question.parse(texts, True)
@@ -142,6 +205,10 @@ class Notation:
             answer = self._search(name, question)
         if self.parts and (answer is not None or differ.any()):
             self._answers[name, question] = answer
+        if answer is None and differ.any():
+            mark = "," if texts.filter(differ).str.contains(",").any() else "."
+            if (answer := self._remembered(question, mark)) is not None and question is COMMA:
+                self._recalled.add(answer)
         return Parsed(yes if answer else no, differ if answer is None else sure)
 
     def _search(self, name: str, question: Question) -> bool | None:
@@ -159,6 +226,10 @@ UNSETTLED = Notation()
 """For cells that come on their own, as a stream's do. It keeps no answers."""
 
 
+def _first(*answers: bool | None) -> bool | None:
+    return next((answer for answer in answers if answer is not None), None)
+
+
 def _texts(columns: Iterable[pl.Series]) -> pl.Series:
     texts = [cells for cells in columns if cells.dtype == pl.String]
     return pl.concat([pl.Series(dtype=pl.String), *texts]).drop_nulls()
@@ -172,7 +243,7 @@ def _seem_grouped(texts: pl.Series, columns: Iterable[pl.Series]) -> bool:
     if texts.str.contains(r"\.[0-9]{1,2}$").any() or not texts.str.contains(_ROUND_THOUSANDS).any():
         return False
     return any(
-        cells.str.contains(r"^-?[1-9][0-9]{0,2}$").any()
+        cells.str.contains(r"^-?[1-9][0-9]{2}$").any()
         and cells.str.contains(_ROUND_THOUSANDS).any()
         for cells in (column.head(_GLANCED_CELLS) for column in columns)
     )

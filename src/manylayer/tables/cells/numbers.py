@@ -9,7 +9,6 @@ DIGITS = 15
 """The significant digits that a float64 always holds. Any beyond them are noise."""
 EXACT = 2.0**53
 """From here on, a float64 no longer tells neighbouring integers apart."""
-PADDED = r"^\s*0\d+\s*$"
 
 
 def plain_numbers(cells: pl.Series) -> Floats:
@@ -17,16 +16,6 @@ def plain_numbers(cells: pl.Series) -> Floats:
     if cells.dtype in (pl.Float16, pl.Float32) or cells.dtype == pl.Decimal:
         cells = cells.cast(pl.String)  # so that 0.1 does not become 0.10000000149
     return cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
-
-
-def are_codes(cells: pl.Series, values: Floats) -> bool:
-    """Whether these integers would lose leading zeros or final digits by being read as numbers."""
-    if cells.dtype.is_integer():
-        return bool((np.abs(values) >= EXACT).any())
-    if cells.dtype != pl.String or (values > np.floor(values)).any():
-        return False
-    long = r"|^\s*-?\d{16,}\s*$" if (np.abs(values) >= EXACT).any() else ""
-    return bool(cells.str.contains(PADDED + long).any())
 
 
 def denoised(values: Floats) -> Floats:

@@ -21,7 +21,7 @@ _ERROR = (
 )
 """What a spreadsheet shows for a failed formula, in any of its languages."""
 _NO_VALUE = (
-    rf"(?i){PLACEHOLDER}|^[<>≤≥]|^\D*\bnot\b\D*$|^[(\[]?(?:no \D+|n[./]? ?[ad]\.?|tb[acd]|none|nil"
+    rf"(?i){PLACEHOLDER}|^[<>≤≥]|^\D*\bnot\b\D*$|^[(\[]?(?:no \D+|n[./]? ?[adk]\.?|tb[acd]|none|nil"
     r"|blank|empty|missing|never|pending|unknown|unavailable|undefined|unspecified)[)\]]?$"
 )
 """What people write to say that there is no value, or only a bound on it."""

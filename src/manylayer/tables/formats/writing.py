@@ -14,7 +14,7 @@ from manylayer.tables.formats.formulas import guarded_labels
 from manylayer.tables.formats.json_rows import json_lines
 from manylayer.tables.formats.parquet import write_parquet
 from manylayer.tables.formats.workbook_writing import write_workbook
-from manylayer.tables.spelling import as_text
+from manylayer.tables.spelling import as_text, with_commas
 from manylayer.tables.stored import Stored
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
@@ -65,22 +65,33 @@ def _texts(parts: Iterator[Sequence[Stored]], extension: str) -> Iterator[str]:
 
 
 def _delimited(parts: Iterator[Sequence[Stored]], separator: str) -> Iterator[str]:
-    """The file's text, a batch of lines at a time."""
+    """The file's text, a batch of lines at a time.
+
+    A table that came with decimal commas keeps them, and the separator that goes with them.
+    """
+    has_commas = False
     for number, columns in enumerate(parts):
         if not number:
+            notation = columns[0].notation
+            if (has_commas := notation.has_commas()) and separator == ",":
+                separator = notation.separator[:1].strip() or ";"
             header = io.StringIO()
             csv.writer(header, delimiter=separator).writerow(
                 guarded_labels(pl.Series([c.header])).item() if c.edited else c.header
                 for c in columns
             )
             yield header.getvalue().removesuffix("\r\n") + "\n"
-        frame = pl.DataFrame(
-            {c.name: as_text(guarded_labels(c.cells) if c.edited else c.cells) for c in columns}
-        )
+        frame = pl.DataFrame({str(at): _text(c, has_commas) for at, c in enumerate(columns)})
         # Polars quotes an empty text. Only a lone column needs that, to keep its blank rows.
         blanks = pl.all().fill_null("") if frame.width == 1 else pl.all().replace("", None)
         for batch in frame.select(blanks).iter_slices(_BATCH_ROWS):
             yield batch.write_csv(include_header=False, separator=separator)
+
+
+def _text(column: Stored, has_commas: bool) -> pl.Series:
+    if has_commas and column.cells.dtype.is_numeric():
+        return with_commas(column.cells)
+    return as_text(guarded_labels(column.cells) if column.edited else column.cells)
 
 
 def _print(texts: Iterator[str]) -> None:
