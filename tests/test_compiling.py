@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sys
 import tempfile
 
 import pytest
@@ -65,3 +66,38 @@ def test_a_folder_that_others_may_write_to_is_not_used(imported, tmp_path):
     folder.chmod(0o777)
     assert imported()(2) == 4
     assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("ending", ["nbi", "nbc"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda old: old[:50], lambda old: old[:500] + bytes(200) + old[700:]],
+    ids=["emptied", "cut short", "overwritten"],
+)
+def test_a_damaged_cache_is_made_again(imported, tmp_path, ending, damage):
+    assert imported()(2) == 4
+    [file] = tmp_path.rglob(f"*.{ending}")
+    file.write_bytes(damage(file.read_bytes()))
+    for hits in (0, 1):
+        assert (twice := imported())(2) == 4
+        assert len(twice.stats.cache_hits) == hits
+
+
+@pytest.mark.parametrize(
+    "caller",
+    [
+        "from callee import twice\n@kernel\ndef call(x):\n    return twice(x)",
+        "import callee\n@kernel\ndef call(x):\n    return callee.twice(x)",
+        "from callee import FACTOR\n@kernel\ndef call(x):\n    return FACTOR * x",
+    ],
+)
+def test_a_change_in_another_file_is_compiled_in(tmp_path, monkeypatch, caller):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    (tmp_path / "caller.py").write_text(f"from manylayer.compiling import kernel\n{caller}\n")
+    for factor in (2, 3):
+        (tmp_path / "callee.py").write_text(f"FACTOR = 2\n{SOURCE}".replace("2", str(factor)))
+        call = importlib.import_module("caller").call
+        result = call(5)
+        del sys.modules["caller"], sys.modules["callee"]
+        assert result == 5 * factor

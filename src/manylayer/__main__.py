@@ -45,7 +45,7 @@ def run() -> None:
 
 def _watch_signals() -> None:
     _handle(_stop)
-    if os.name == "posix":
+    if sys.platform != "win32":
         reader, writer = os.pipe()
         os.set_blocking(writer, False)
         signal.set_wakeup_fd(writer, warn_on_full_buffer=False)

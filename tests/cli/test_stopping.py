@@ -1,5 +1,6 @@
 """However a command is stopped, it leaves no half-written file and prints no traceback."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -11,7 +12,7 @@ from unittest import mock
 import pytest
 
 from manylayer.cli import main
-from manylayer.cli.failures import NO_MEMORY
+from manylayer.cli.failures import NO_MEMORY, is_closed_pipe
 from manylayer.errors import InputError
 from manylayer.files import replacing
 
@@ -154,3 +155,9 @@ def test_running_out_of_memory_is_one_line(error, message, monkeypatch, capsys):
     monkeypatch.setattr("manylayer.graph.model_file.load", fail)
     assert main(["show", "model.json"]) == 2
     assert capsys.readouterr().err == f"error: {message}\n"
+
+
+@pytest.mark.parametrize(("file", "is_closed"), [(None, True), ("bad?name", False)])
+def test_windows_calls_a_closed_pipe_an_invalid_argument(file, is_closed):
+    with mock.patch("sys.platform", "win32"):
+        assert is_closed_pipe(OSError(errno.EINVAL, "Invalid argument", file)) is is_closed

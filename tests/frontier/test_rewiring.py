@@ -22,7 +22,8 @@ def as_in_the_learner():
 def fits_of(table, *, is_exploratory=False):
     columns = [Column(Field(name, Kind.NUMBER), values * 1.0) for name, values in table.items()]
     workers = Workers()
-    return Fits(workers.share(Study.of, columns, 0, Knowledge(), is_exploratory), workers)
+    shared = workers.share(Study.of, columns, 0, Knowledge(), is_exploratory)
+    return Fits(shared, workers, shared.value)
 
 
 def counts(*names):

@@ -1,14 +1,18 @@
 """Work on a Dask cluster."""
 
 import os
+import pickle
 import socket
+import subprocess
 import sys
 
 import errands
 import joblib
 import pytest
-from errands import Built, Log
+from errands import Built, Log, wait_until
+from threadpoolctl import threadpool_info, threadpool_limits
 
+import manylayer
 from manylayer import InputError
 from manylayer.cli import main
 from manylayer.workers import Workers
@@ -33,7 +37,7 @@ def test_data_goes_once_to_each_worker_and_is_released(address, cluster, tmp_pat
         pids = sorted(nanny.pid for nanny in cluster.workers.values())
         assert log.who("received") == log.who("built") == pids
         assert os.getpid() not in log.who("met 0")
-    assert log.who("released") == pids
+    wait_until(lambda: log.who("released") == pids)
 
 
 def test_an_input_error_arrives_as_it_is(address, tmp_path):
@@ -96,3 +100,70 @@ def test_without_dask_the_extra_is_named(monkeypatch, address):
     monkeypatch.delitem(sys.modules, "manylayer.workers.cluster", raising=False)
     with pytest.raises(InputError, match=r"pip install 'manylayer\[dask\]'"):
         Workers(1, address)
+
+
+def test_tls_without_certificates_names_the_settings(address):
+    with pytest.raises(InputError, match="TLS connection to .* distributed.comm.tls"):
+        Workers(1, address.replace("tcp:", "tls:"))
+
+
+def test_data_goes_with_a_client_that_is_killed(address, cluster, tmp_path):
+    code = f"""
+import pathlib, sys, errands
+from manylayer.workers import Workers
+workers = Workers(1, {address!r})
+shared = workers.share(errands.Built, errands.Log(pathlib.Path({str(tmp_path)!r})))
+list(workers.map(errands.square, shared, range(9)))
+print(flush=True)
+sys.stdin.read()
+"""
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code], env=environment, **pipes) as client:
+        client.stdout.readline()
+        assert cluster.scheduler.tasks
+        client.kill()
+    log = Log(tmp_path)
+    wait_until(lambda: log.who("released") == log.who("built") and not cluster.scheduler.tasks)
+    assert len(log.who("released")) == 2
+
+
+def test_only_columns_that_a_search_may_read_are_sent(monkeypatch):
+    sent, share = [], Workers.share
+
+    def noted(workers, build, *data):
+        sent.append(pickle.dumps(data))
+        return share(workers, build, *data)
+
+    monkeypatch.setattr(Workers, "share", noted)
+    rows = range(60)
+    table = {
+        "note": [f"free text {row}" for row in rows],
+        "team": [f"ignored {row % 3}" for row in rows],
+        "ward": [f"forbidden {row % 2}" for row in rows],
+        "bonus": [5 * (row % 2) for row in rows],
+        "hours": [row * 7 % 13 for row in rows],
+        "pay": [3 * (row * 7 % 13) for row in rows],
+    }
+    settings = {
+        "pay": {"forbidden": ["ward"]},
+        "bonus": {"rule": 'if ward == "forbidden 1" then 5 else 0'},
+    }
+    network = manylayer.learn(table, "pay", ignore="team", settings=settings)
+    assert network.concepts["pay"]["rule"] == "3*hours"
+    assert network.concepts["bonus"]["status"] == "exact"
+    [data] = sent
+    assert not any(text in data for text in (b"free text", b"ignored 1", b"forbidden 1"))
+
+
+def test_a_cluster_in_this_process_leaves_its_threads_as_they_were():
+    options = {"processes": False, "n_workers": 1, "threads_per_worker": 2}
+    quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    with (
+        threadpool_limits(2, "blas"),
+        distributed.Client(**options, dashboard_address=None, scheduler_kwargs=quiet),
+    ):
+        before = threadpool_info()
+        with joblib.parallel_config(backend="dask"), Workers(None) as workers:
+            assert list(workers.map(pow, workers.share(int, "2"), range(3))) == [1, 2, 4]
+        assert threadpool_info() == before

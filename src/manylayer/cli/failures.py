@@ -1,6 +1,8 @@
 """What to say of an exception that the user, or the machine, can do something about."""
 
+import errno
 import re
+import sys
 from collections.abc import Iterator
 
 from manylayer.errors import InputError
@@ -32,7 +34,14 @@ def problem_in(error: BaseException) -> str | None:
 
 def is_closed_pipe(error: BaseException) -> bool:
     """Typer and Rich both answer a closed pipe by exiting."""
-    return any(isinstance(link, BrokenPipeError) for link in _chain(error))
+    return any(map(_is_broken_pipe, _chain(error))) and not isinstance(error, InputError)
+
+
+def _is_broken_pipe(error: BaseException) -> bool:
+    """Windows reports one as an invalid argument, as it does a bad name, but with no file."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _is_starved(error: BaseException) -> bool:

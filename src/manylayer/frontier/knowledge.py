@@ -1,9 +1,9 @@
 """What the learner is told beforehand, rather than left to find."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from manylayer.graph.expression import Expr
+from manylayer.graph.expression import Expr, parents
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,15 @@ class Knowledge:
         """The columns that a target may not read; among them, those that must read it."""
         readers = (name for name, needs in self.required.items() if target in needs)
         return {*self.forbidden.get(target, ()), *readers}
+
+    def for_searching(self, names: set[str]) -> "Knowledge":
+        """What a search among these columns needs. The given rules are not part of it."""
+        return replace(
+            self,
+            rules={},
+            orders={name: order for name, order in self.orders.items() if name in names},
+            helpers=[helper for helper in self.helpers if names.issuperset(parents(helper))],
+        )
 
     def allows(self, target: str, reads: set[str]) -> bool:
         """Whether a target's rule may read just these columns."""

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from manylayer.errors import warn
 from manylayer.frontier.conclusion import conclude
@@ -17,7 +16,7 @@ from manylayer.frontier.watch import Watch
 from manylayer.graph.graph import Graph
 from manylayer.progress import Progress
 from manylayer.tables.column import Column
-from manylayer.workers import Workers
+from manylayer.workers import Workers, one_thread
 
 IDENTIFIER = "identifier or free text"
 
@@ -40,12 +39,16 @@ def learn_graph(
     same whoever the workers are.
     """
     watch, workers = Watch(progress, time_limit), workers or Workers()
+    knowledge = knowledge or Knowledge()
     # The matrices are small, and one thread keeps sums in one order whatever the machine.
-    with threadpool_limits(1, "blas"), np.errstate(all="ignore"):
-        shared = workers.share(Study.of, columns, seed, knowledge or Knowledge(), not targets)
-        study = shared.value
-        study.watch = watch
-        fits = Fits(shared, workers)
+    with one_thread(), np.errstate(all="ignore"):
+        searched = _searched(columns, targets, knowledge)
+        told = knowledge.for_searching({column.name for column in searched})
+        shared = workers.share(Study.of, searched, seed, told, not targets)
+        is_same = len(searched) == len(columns)
+        study = shared.value if is_same else Study.of(columns, seed, knowledge, not targets)
+        study.watch, study.knowledge = watch, knowledge
+        fits = Fits(shared, workers, study)
         units = arrange(fits, targets) if targets else discover(fits)
         concepts = conclude(study, units, watch, split)
     if watch.cut_short:
@@ -58,3 +61,12 @@ def learn_graph(
     inputs = (c.field for c in columns if c.name not in concepts and c.name not in unused)
     in_table_order = (concepts[name] for name in study.variables if name in concepts)
     return Graph(inputs, in_table_order, {**(skipped or {}), **unused})
+
+
+def _searched(
+    columns: Sequence[Column], targets: Collection[str], knowledge: Knowledge
+) -> list[Column]:
+    """The columns that some search may read, which are all that workers are sent."""
+    unread = [knowledge.barred(name) - {name} for name in targets if name not in knowledge.rules]
+    withheld = set.intersection(*unread) if unread else set()
+    return [column for column in columns if column.name not in withheld]

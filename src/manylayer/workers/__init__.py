@@ -18,8 +18,9 @@ from weakref import WeakValueDictionary
 
 from manylayer.errors import InputError
 from manylayer.workers.holding import Call, Shared, is_working
+from manylayer.workers.threads import one_thread
 
-__all__ = ["Shared", "Workers"]
+__all__ = ["Shared", "Workers", "one_thread"]
 
 Built = TypeVar("Built")
 Item = TypeVar("Item")

@@ -1,24 +1,23 @@
-"""A Dask cluster as joblib's back end.
+"""Work on a Dask cluster, through Dask's own client.
 
-Shared data is a worker plugin. The scheduler keeps it and gives it once to each worker, even to one
-that comes late or replaces another. Scattered data would instead be lost with the workers that
-held it. Dask itself repeats the items of a worker that dies.
+Shared data is the result of a task. So it belongs to the client and goes with it, even if that is
+killed. The scheduler can make it again when workers die, which it could not for scattered data.
 """
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin
-from joblib import Parallel, ParallelBackendBase, delayed
-from threadpoolctl import threadpool_limits
+from distributed import Client, KilledWorker
+from distributed.protocol import pickle
 
 from manylayer.errors import InputError
-from manylayer.workers import holding
-from manylayer.workers.holding import Call, Shared
+from manylayer.workers.holding import Call, Holding, Shared
+from manylayer.workers.threads import one_thread
 
 SECONDS_TO_ANSWER = 10
 SECONDS_FOR_A_WORKER = 120
@@ -33,27 +32,26 @@ class Cluster:
         self._is_own = isinstance(scheduler, str)
         self._client = _connect(scheduler) if isinstance(scheduler, str) else scheduler
         self._address = self._client.scheduler.address
-        self._held: set[str] = set()
+        self._held: dict[str, Any] = {}
+        """The future of each piece of shared data, by its key."""
 
     def map(self, call: Call, shared: Shared[Any], items: Sequence[Any]) -> Iterator[Any]:
+        futures = []
         with self._reported():
-            batch = max(1, len(items) // (BATCHES_A_THREAD * self._threads()))
-            self._supply(shared)
-            backend = _Backend(self._client)
-            parallel = Parallel(-1, backend, "generator", pre_dispatch="all", batch_size=batch)
-            results = parallel(delayed(call)(item) for item in items)
+            size = max(1, len(items) // (BATCHES_A_THREAD * self._threads()))
             try:
-                yield from (result for result in results)  # so that closing is left to us
+                for start in range(0, len(items), size):
+                    batch = partial(_batch, call, items[start : start + size])
+                    futures.append(self._submit(batch, self._supplied(shared)))
+                for future in futures:
+                    yield from future.result()
             finally:
-                with warnings.catch_warnings(action="ignore"):  # that the rest was not wanted
-                    results.close()
+                for future in futures:
+                    future.release()
 
     def release(self, key: str) -> None:
-        if key in self._held and self._client.status == "running":
-            self._held.remove(key)
-            # Whoever has gone holds nothing, and nor does a scheduler that never had the data.
-            with suppress(OSError, ValueError):
-                self._client.unregister_worker_plugin(f"manylayer-{key}")
+        if key in self._held:
+            self._held.pop(key).release()
 
     def close(self, *, interrupted: bool) -> None:
         for key in list(self._held):
@@ -78,14 +76,18 @@ class Cluster:
                 ) from None
         return threads or 1
 
-    def _supply(self, shared: Shared[Any]) -> None:
+    def _supplied(self, shared: Shared[Any]) -> Any:
         if shared.key not in self._held:
-            self._held.add(shared.key)
-            plugin, name = _Plugin(shared), f"manylayer-{shared.key}"
-            try:
-                self._client.register_plugin(plugin, name)
-            except OSError:  # A worker died meanwhile, perhaps before the others had the data.
-                self._client.register_plugin(plugin, name)
+            # As bytes, which the scheduler keeps without unpacking them.
+            content = pickle.dumps(Holding(shared.build, shared.data))
+            self._held[shared.key] = self._submit(partial(pickle.loads, content))
+        return self._held[shared.key]
+
+    def _submit(self, task: partial[Any], *futures: Any) -> Any:
+        """Data is bound into the task, since Dask would search and rebuild its arguments."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(task, *futures, pure=False)
 
     @contextmanager
     def _reported(self) -> Iterator[None]:
@@ -110,47 +112,20 @@ def _connect(address: str) -> Client:
     try:
         if address:  # Given none, Dask would start a cluster.
             return Client(address, timeout=SECONDS_TO_ANSWER, set_as_default=False)
-    except (OSError, ValueError):
+    except (OSError, ValueError, TypeError, RuntimeError):
         pass
+    if address.startswith(("tls://", "wss://")):
+        raise InputError(
+            f"Cannot open a TLS connection to {address!r}. Check the address, and name the "
+            "certificates in Dask's settings, under distributed.comm.tls: ca-file, client.cert "
+            "and client.key."
+        )
     raise InputError(
         f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` "
         "prints, such as tcp://HOST:8786."
     )
 
 
-class _Plugin(WorkerPlugin):  # type: ignore[misc]
-    def __init__(self, shared: Shared[Any]) -> None:
-        self._key, self._build, self._data = shared.key, shared.build, shared.data
-
-    def setup(self, worker: object) -> None:
-        threadpool_limits(1)  # as Dask's own launchers set it
-        holding.hold(self._key, self._build, self._data)
-
-    def teardown(self, worker: object) -> None:
-        holding.release(self._key)
-
-
-class _Backend(ParallelBackendBase):  # type: ignore[misc]
-    """joblib's own for Dask waits for ever on an item that Dask has given up."""
-
-    supports_retrieve_callback = True
-
-    def __init__(self, client: Client) -> None:
-        super().__init__(nesting_level=0)
-        self._client, self._futures = client, list[Any]()
-
-    def effective_n_jobs(self, n_jobs: int) -> int:
-        return 2  # With one, joblib would do the work here. With all dispatched, more is the same.
-
-    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
-        future = self._client.submit(func, pure=False)
-        self._futures.append(future)
-        future.add_done_callback(callback)
-        return future
-
-    def retrieve_result_callback(self, out: Any) -> Any:
-        return out.result()
-
-    def abort_everything(self, ensure_ready: bool = True) -> None:
-        for future in self._futures:
-            future.release()
+def _batch(call: Call, items: Sequence[Any], holding: Holding) -> list[Any]:
+    with one_thread(), holding.borrowed() as built:
+        return [call.on(built, item) for item in items]

@@ -46,7 +46,7 @@ class Call:
             _working.reset(token)
 
     def __call__(self, item: Any) -> Any:
-        """Do an item in a worker."""
+        """Do an item in a local worker."""
         with HELD[self.key].borrowed() as built:
             return self.on(built, item)
 
@@ -57,6 +57,10 @@ class Holding:
     def __init__(self, build: Callable[..., Any], data: tuple[Any, ...]) -> None:
         self._build, self._data = build, data
         self._spare: list[Any] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """What was built stays behind when one worker passes the data to another."""
+        return Holding, (self._build, self._data)
 
     @contextmanager
     def borrowed(self) -> Iterator[Any]:
@@ -71,7 +75,7 @@ class Holding:
 
 
 HELD: dict[str, Holding] = {}
-"""In a worker, by the key of what was shared."""
+"""In a local worker, by the key of what was shared."""
 
 
 def hold(key: str, build: Callable[..., Any], data: tuple[Any, ...]) -> None:

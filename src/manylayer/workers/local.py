@@ -8,12 +8,12 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
-
-from threadpoolctl import threadpool_limits
 
 from manylayer.workers.holding import Call, Shared
 from manylayer.workers.rounds import Round
+from manylayer.workers.threads import one_thread
 
 if TYPE_CHECKING:
     from manylayer.workers.process import WorkerProcess
@@ -33,12 +33,13 @@ class Local:
         self._jobs = jobs
         self._workers: list[WorkerProcess] = []
         self._open: set[Round] = set()
-        self._limits: Any = None
+        self._limits = ExitStack()
         self._spent = 0.0
         self._lock = threading.Lock()
 
     def map(self, call: Call, shared: Shared[Any], items: Sequence[Any]) -> Iterator[Any]:
-        self._limits = self._limits or threadpool_limits(1)
+        if not self._spent:
+            self._limits.enter_context(one_thread())
         patience = SECONDS_BEFORE_REUSING if self._workers or _idle else SECONDS_BEFORE_STARTING
         work, start = Round(call, shared, items), time.monotonic()
         # A timer, since the caller's very first item may take minutes.
@@ -68,8 +69,7 @@ class Local:
             for worker in self._workers:
                 if worker.dismiss(for_good=interrupted):
                     _idle.append(worker)
-        if self._limits:
-            self._limits.restore_original_limits()
+        self._limits.close()
 
     def _call_workers(self, work: Round) -> None:
         from joblib import effective_n_jobs

@@ -7,11 +7,12 @@ once, or tell it to let go, and one death would take all the others with it.
 import math
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
-from multiprocessing import resource_tracker
+from multiprocessing import connection, resource_tracker
 from typing import Any
 from weakref import WeakSet
 
@@ -41,6 +42,8 @@ class WorkerProcess:
     """Its methods return at once, and its thread carries them out in turn."""
 
     def __init__(self) -> None:
+        self.owner = os.getpid()
+        """A fork of this process has a copy of the object, but the worker is not its to end."""
         self._thread = ThreadPoolExecutor(1, "manylayer-worker")
         self._pool: Any = None
         self._lock = threading.Lock()
@@ -120,7 +123,7 @@ def _new_pool() -> Any:
     pool = ProcessPoolExecutor(
         1, timeout=IDLE_SECONDS, initializer=_settle, initargs=[os.getpid()], env=_ONE_THREAD
     )
-    if os.name == "posix":
+    if sys.platform != "win32":
         # Ctrl-C is for the caller. A process inherits this thread's mask, so it is deaf from its
         # first instant. Starting the tracker lifts the mask, so that must come first.
         resource_tracker.ensure_running()
@@ -130,7 +133,8 @@ def _new_pool() -> Any:
 
 def _end_all() -> None:
     for worker in list(_everyone):
-        worker.dismiss(for_good=True)
+        if worker.owner == os.getpid():
+            worker.dismiss(for_good=True)
 
 
 _everyone = WeakSet[WorkerProcess]()
@@ -145,13 +149,17 @@ def _settle(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     # loky would take a growing cache for a leak, and restart the process.
     process_executor._MEMORY_LEAK_CHECK_DELAY = math.inf
-    if os.name == "posix":
-        threading.Thread(target=_die_with, args=[parent], daemon=True).start()
+    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
 
 
 def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
+    if sys.platform == "win32":  # An orphan keeps its parent's number there.
+        from _winapi import SYNCHRONIZE, OpenProcess
+
+        connection.wait([OpenProcess(SYNCHRONIZE, False, parent)])
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.5)
     os._exit(1)
 
 

@@ -29,9 +29,9 @@ JOINING = ("*", "/", "and", "or")
 class Fits:
     """The searches go to the workers, and every choice among their results is made here."""
 
-    def __init__(self, shared: Shared[Study], workers: Workers) -> None:
-        self._shared, self._workers = shared, workers
-        self.study = study = shared.value
+    def __init__(self, shared: Shared[Study], workers: Workers, study: Study) -> None:
+        """`shared` is the part of the study that searches may read."""
+        self._shared, self._workers, self.study = shared, workers, study
         self._units: dict[str, list[Unit]] = defaultdict(list)
         self._searches: dict[str, list[Search]] = defaultdict(list)
         self._slow = Counter[str]()
@@ -112,10 +112,12 @@ class Fits:
         """Offer what these rules have invented to every concept whose own rule is not yet sure."""
         parts = dict.fromkeys(part for rule in rules for part in _helpers(rule))
         self.study.invented = list(parts)[:MOST_HELPERS]
+        searched = self._shared.value.variables.keys()
+        helpers = [helper for helper in self.study.invented if searched >= set(parents(helper))]
         errands = [
-            Errand(name, last.barred, last.quick, last, self.study.invented)
+            Errand(name, last.barred, last.quick, last, helpers)
             for name, last in ((name, own[-1]) for name, own in self._searches.items() if own)
-            if parts and not last.is_sure
+            if helpers and not last.is_sure
         ]
         self._run(errands, "Sharing helpers")
 

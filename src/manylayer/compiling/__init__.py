@@ -50,25 +50,33 @@ def announcing() -> Iterator[None]:
 
 
 def _compiled(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    """Numba keeps code beside the source, or else in the user's cache. Both may be read-only."""
     numba: Any = import_module("numba")
     _listen()
-    options = {"nogil": True} | options
+    compiled = numba.njit(function, **{"nogil": True} | options)
+    with suppress(OSError, RuntimeError):  # With nowhere to keep code, every run compiles.
+        compiled._cache = _cache_of(function, numba.config)
+    return compiled
+
+
+def _cache_of(function: Callable[..., Any], config: Any) -> object:
+    """Numba keeps code beside the source, or else in the user's cache. Both may be read-only."""
+    from manylayer.compiling.cache import KernelCache
+
     with suppress(RuntimeError):
-        return numba.njit(function, cache=True, **options)
-    usual = numba.config.CACHE_DIR
+        return KernelCache(function)
+    usual = config.CACHE_DIR
     try:
-        numba.config.CACHE_DIR = str(_private_folder())
-        return numba.njit(function, cache=True, **options)
-    except (OSError, RuntimeError):
-        return numba.njit(function, **options)
+        config.CACHE_DIR = str(_private_folder())
+        return KernelCache(function)
     finally:
-        numba.config.CACHE_DIR = usual
+        config.CACHE_DIR = usual
 
 
 def _private_folder() -> Path:
     """A temporary folder that lasts between runs. It holds code, so nobody else may write there."""
-    user = os.getuid() if sys.platform != "win32" else 0
+    if sys.platform == "win32":
+        raise PermissionError  # A folder's owner and mode say nothing there.
+    user = os.getuid()
     folder = Path(tempfile.gettempdir(), f"manylayer-{user}")
     folder.mkdir(mode=0o700, exist_ok=True)
     found = folder.lstat()
