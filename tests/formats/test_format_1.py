@@ -31,7 +31,14 @@ DIGESTS = {
     "format_1.model.json": "217c794cc88e4e92",
     "format_1.stl.checkpoint": "1fd2bfb40f3416c3",
 }
-LATER = {"unit", "decimal_comma", "day_first", "has_na_label", "has_close_labels"}
+LATER = {
+    "unit",
+    "decimal_comma",
+    "is_mark_assumed",
+    "day_first",
+    "has_na_label",
+    "has_close_labels",
+}
 """The parts that format 1 lacks."""
 
 TABLE = {

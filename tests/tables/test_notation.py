@@ -142,7 +142,7 @@ def test_the_rest_of_a_file_settles_a_mark(saved, content, options, value):
     "content",
     [
         "c;d\n1.250;x\n",
-        "c;d\n1,250;x\n",
+        "c;d\n1,250;x\n980;x\n",
         "c\td\n1,250\tx\n",
         "c;d;e\n1.250;0,5;0.5\n",
         "c,d\n1.250 €,x\n",

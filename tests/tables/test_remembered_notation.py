@@ -8,6 +8,9 @@ import xlsxwriter
 
 import manylayer
 from manylayer import InputError, TableFile
+from manylayer.api.learning.lesson import prepare
+from manylayer.api.learning.marks import check_marks
+from manylayer.api.learning.teaching import solve
 from manylayer.api.long import sample
 from manylayer.cli import main
 from manylayer.tables.column import Field, Kind
@@ -120,3 +123,26 @@ def test_a_filled_percentage_has_its_sign():
     network = manylayer.learn({"x": x, "share": [f"{2 * i}%" for i in x]}, "share")
     result = network.predict({"x": [2, 45], "share": ["4%", ""]}, given=True)
     assert result["share"].to_list() == ["4%", "90%"]
+
+
+def weighed(rule):
+    """A file whose every comma may mark decimals or thousands."""
+    rows = ((grams, i % 7 + 2) for i, grams in enumerate(range(1009, 9000, 83)))
+    return "kg;n;all\n" + "".join(f"{grams:,};{n};{rule(grams, n):,}\n" for grams, n in rows)
+
+
+@pytest.mark.parametrize("rows", [sample.ROWS, 50])
+def test_commas_between_semicolons_are_decimals_if_no_rule_depends_on_it(write, monkeypatch, rows):
+    monkeypatch.setattr(sample, "ROWS", rows)
+    network = manylayer.learn(write("old.csv", weighed(lambda grams, n: grams * n)), "all")
+    assert network.predict(write("new.csv", "kg;n\n5,509;4\n"))["all"].to_list() == [22.036]
+
+
+def test_a_rule_that_depends_on_an_assumed_mark_is_refused(write):
+    def checked(rule):
+        lesson = prepare(read_table(write("old.csv", weighed(rule))), ["all"])
+        check_marks(solve(lesson, 0, None, None, None), lesson.columns)
+
+    checked(lambda grams, n: grams * n)
+    with pytest.raises(InputError, match=r"The commas in 'kg', 'all' may mark .* Give --decimal"):
+        checked(lambda grams, n: grams + n)

@@ -39,6 +39,8 @@ class Field:
     """A number's currency, unit or percent sign. A cell in another cannot be read."""
     decimal_comma: bool | None = None
     """Whether commas marked a number's decimals, for a table that does not settle it."""
+    is_mark_assumed: bool = False
+    """Only the semicolons between its table's fields spoke for those commas."""
     day_first: bool | None = None
     """Whether a date's day came before its month, for a table that does not settle it."""
     has_na_label: bool = False

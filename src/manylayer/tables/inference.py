@@ -16,7 +16,7 @@ from manylayer.tables.cells.codes import are_codes, may_be_codes, padding_slip
 from manylayer.tables.cells.dates import seem_dates, seem_day_counts, seem_versions
 from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.cells.labels import by_meaning
-from manylayer.tables.cells.notation import DAY_FIRST
+from manylayer.tables.cells.notation import DAY_FIRST, THOUSAND
 from manylayer.tables.cells.numbers import DIGITS, precision
 from manylayer.tables.cells.strays import fits, has_possible_strays
 from manylayer.tables.cells.texts import BLANK_WORDS, Cells
@@ -159,16 +159,21 @@ def _from_text(
         if unit and are_many:
             texts = split_units(cells.texts)[0]
             if fits(cells, origin.notation.numbers(name, texts).values):
-                return _MIXED_UNITS
+                labels = _category(name, cells, origin, keep)
+                return _MIXED_UNITS if isinstance(labels, Skipped) else labels
         return _dates_or_labels(name, cells, words, numbers, origin, keep)
     if are_codes(cells, numbers):
         return _category(name, cells, origin, keep)
     if slip := padding_slip(cells):
         cure = f"If these are codes, {_declare(Kind.CATEGORY)}."
         doubts.append(Doubt("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}"))
+    sized = cells.texts.filter(np.abs(numbers) > 0)
+    if is_assumed := any(one.is_grave for one in doubts) and origin.notation.suggests_commas(sized):
+        numbers, doubts = numbers / THOUSAND, [one for one in doubts if not one.is_grave]
     doubts += _day_count_doubts(name, numbers)
-    field = _numeric_field(name, numbers, digits)
-    field = replace(field, unit=unit) if field.kind is Kind.NUMBER else field
+    if (field := _numeric_field(name, numbers, digits)).kind is Kind.NUMBER:
+        comma = is_assumed or None
+        field = replace(field, unit=unit, decimal_comma=comma, is_mark_assumed=is_assumed)
     return reading_of(field, cells, numbers, origin, doubts)
 
 

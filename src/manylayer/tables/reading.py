@@ -19,7 +19,7 @@ from manylayer.tables.cells.dates import (
 from manylayer.tables.cells.flags import is_numeric, parse_flags
 from manylayer.tables.cells.labels import by_meaning, meaning, usual_spellings
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
-from manylayer.tables.cells.numbers import plain_numbers
+from manylayer.tables.cells.numbers import DIGITS, plain_numbers
 from manylayer.tables.cells.strays import RARITY
 from manylayer.tables.cells.texts import Cells
 from manylayer.tables.cells.units import PERCENT, in_other_units, split_units, usual_unit
@@ -115,6 +115,8 @@ def numbers_of(
     unit = field.unit or origin.notation.unit(
         name, usual_unit(units.filter(read), cells.counts[read])
     )
+    if unit == PERCENT and _were_whole(field):
+        unit = ""  # a rule that was learned from `19` would be given 0.19
     numbers = np.where(in_other_units(units, numbers, cells.counts, unit), np.nan, numbers)
     return numbers, unit, _mark_doubts(name, texts.filter(unsure), origin)
 
@@ -212,6 +214,11 @@ def _year_doubts(name: str, texts: pl.Series, days: Floats, origin: Origin) -> l
 
 def _day(days: float) -> np.datetime64:
     return np.datetime64(int(days // 1), "D")
+
+
+def _were_whole(field: Field) -> bool:
+    """Whether a field was measured on bare integers, rather than declared."""
+    return not (field.unit or field.decimals) and field.digits < DIGITS
 
 
 def _takes_numbers(field: Field) -> bool:

@@ -22,6 +22,9 @@ from manylayer.tables.table_file import TableFile, option
 
 Columns: TypeAlias = Mapping[str, pl.Series]
 
+THOUSAND = 1000
+"""The ratio between the two readings of a number whose mark is in doubt."""
+
 _GLANCED_CELLS, _GLANCED_COLUMNS = 50_000, 100
 _MOST_VOTERS = 2_000
 _GROUPED_MONEY = r"[.,]\d{3}\s?(?:€|EUR|kr)|(?:€|EUR|kr\.?|R\$)\s?-?\d+\.\d{3}$"
@@ -109,9 +112,9 @@ class Notation:
             day_first = _first(self._settled(read.name, DAY_FIRST), read.day_first)
             return replace(read, day_first=day_first)
         if read.kind is Kind.NUMBER:
-            here = self._settled(read.name, COMMA)
-            comma = _first(here, self._starts_with_commas, read.decimal_comma)
-            return replace(read, decimal_comma=comma)
+            comma = _first(self._settled(read.name, COMMA), self._starts_with_commas)
+            if comma is not None:
+                return replace(read, decimal_comma=comma, is_mark_assumed=False)
         return read
 
     def has_commas(self, name: str = "") -> bool:
@@ -135,6 +138,10 @@ class Notation:
         if commas.any() and (self.separator not in ("", ",") or not commas.all()):
             return True
         return not self._starts_plain or bool(unsure.str.contains(_GROUPED_MONEY).any())
+
+    def suggests_commas(self, texts: pl.Series) -> bool:
+        """Whether these numbers are what a file with semicolons would make of three decimals."""
+        return self.separator.startswith(";") and bool(texts.str.contains(r"\d,\d").all())
 
     def is_plain(self, name: str) -> bool:
         """Whether a column's `1.250` may be read as Python would, with no more ado."""
