@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from manylayer.errors import InputError, warn
+from manylayer.errors import InputError, check_fork, warn
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
 from manylayer.tables.cells.notation import UNSETTLED, Notation
@@ -204,6 +204,7 @@ class Table:
 
 def read_table(source: object) -> Table:
     """Open a file, dataframe, series, dict of columns, array, nested list or sparse matrix."""
+    check_fork()
     if isinstance(source, Table):
         return source
     if isinstance(source, str | os.PathLike):
@@ -222,6 +223,7 @@ def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
 
     A doubt about a column is warned of in the first part that raises it, and in no other.
     """
+    check_fork()
     if isinstance(source, str | os.PathLike):
         yield from _file_parts(source, cells, is_held=False)
     else:
