@@ -1,6 +1,8 @@
 """Columns that no rule reads come back from `predict` as they were, whatever their type."""
 
+import io
 import json
+from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -14,7 +16,9 @@ import pytest
 
 import manylayer
 from manylayer import InputError
+from manylayer.tables import limits
 from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.formats.parquet import read_parquet
 from manylayer.tables.table import Table, read_parts, read_table, write_parts
 
 DUCKDB = {
@@ -28,13 +32,14 @@ DUCKDB = {
     """'{"a":1}'::json""": '{"a":1}',
     "'00000000-0000-0000-0000-00000000002a'::uuid": "00000000-0000-0000-0000-00000000002a",
     "'10:00:00+00'::timetz": "10:00:00",
+    "'24:00:00'::time": "24:00:00",
     "map{'a': 1}": "[{'key': 'a', 'value': 1}]",
     "1.25::decimal(4, 2)": "1.25",
 }
 ARROW = [
     (pa.array([Decimal(10**50)], pa.decimal256(60, 0)), "1" + "0" * 50),
     (pa.array([Decimal("1.5")], pa.decimal32(5, 1)), "1.5"),
-    (pa.array([0], pa.timestamp("us", "+05:45")), "1970-01-01 00:00:00+00:00"),
+    (pa.array([0], pa.timestamp("us", "+05:45")), "1970-01-01 05:45:00+05:45"),
     (pa.array([1], pa.timestamp("ns")), "1970-01-01 00:00:00.000000001"),
     (pa.array(["[]"], pa.json_()), "[]"),
     (pa.array(["a"]).dictionary_encode(), "a"),
@@ -96,6 +101,25 @@ def test_the_types_of_polars(tmp_path, cells):
     pl.DataFrame({"c": cells}).write_parquet(source := tmp_path / "in.parquet")
     for frame in (pl.read_parquet(copied(source, "o.parquet", 1)), read_table(source).to_native()):
         assert (frame["c"].dtype, frame["c"].to_list()) == (cells.dtype, cells.to_list())
+
+
+def test_a_fixed_offset_is_read_as_its_instant():
+    table = read_table(pa.table({"c": pa.array([0, 43_200_000], pa.timestamp("ms", "-03:30"))}))
+    assert list(table.infer("c").values) == [0, 0.5]
+
+
+def test_the_widest_integers_of_polars_keep_their_digits(tmp_path):
+    numbers = [-(2**127), None, 5]
+    pl.DataFrame({"a": 1, "c": pl.Series(numbers, dtype=pl.Int128)}).write_parquet(tmp_path / "in")
+    assert texts(tmp_path / "in") == [number and str(number) for number in numbers]
+
+
+def test_any_damage_to_a_footer_is_survived(saved):
+    pq.write_table(pa.table({"a": ["x"], "b": [[1]]}), sink := io.BytesIO(), store_schema=False)
+    content = sink.getvalue()
+    for at in range(len(content) - int.from_bytes(content[-8:-4], "little") - 8, len(content)):
+        with suppress(InputError):
+            read_table(saved(content[:at] + bytes([content[at] ^ 2]) + content[at + 1 :]))
 
 
 def test_joined_and_picked_rows_keep_their_type(tmp_path):
@@ -188,3 +212,25 @@ def test_a_name_is_no_pattern(tmp_path, name, extension):
 def test_notes_that_pandas_did_not_write_are_passed_over(tmp_path, note):
     pq.write_table(pa.table({"c": [1]}, metadata={"pandas": note}), tmp_path / "in")
     assert read_table(copied(tmp_path / "in", "out.parquet")).names == ("c", "new")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"use_dictionary": False},
+        {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"},
+    ],
+)
+@pytest.mark.parametrize("cell", ["x" * 1000, ["x" * 500] * 2, {"k": "x" * 1000}, [0] * 125])
+def test_texts_and_lists_are_weighed_before_a_part_is_given(tmp_path, monkeypatch, cell, options):
+    options = {} if cell == [0] * 125 else options
+    table = pa.table({"c": [cell] * 100})
+    if "column_encoding" in options:
+        pq.write_table(table, tmp_path / "in")
+        leaf = pq.read_metadata(tmp_path / "in").schema.column(0).path
+        options = options | {"column_encoding": {leaf: options["column_encoding"]}}
+    pq.write_table(table, tmp_path / "in", **options)
+    monkeypatch.setattr(limits, "MOST_WHOLE_BYTES", 50_000)
+    with pytest.raises(InputError, match="unpacks to over"):
+        next(read_parquet(tmp_path / "in", "in", 10, is_held=True))

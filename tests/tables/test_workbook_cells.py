@@ -161,6 +161,11 @@ def test_a_span_is_measured_however_it_is_written(saved, monkeypatch, respell):
         read_table(file)
 
 
+def test_a_cell_past_the_last_column_is_refused(saved):
+    with pytest.raises(InputError, match="has over 50,000 columns"):
+        read_table(saved(with_formulas([2], '"B2"', '"CAAA2"')))
+
+
 def test_the_index_may_lie_at_the_root(saved):
     content = edited(
         with_formulas([2, "#REF!"]),

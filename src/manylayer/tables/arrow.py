@@ -4,6 +4,7 @@ PyArrow is slow to import, so this module is imported only when Arrow data is at
 """
 
 import json
+import re
 import struct
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from manylayer.tables.original import Original
 from manylayer.tables.stored import Stored, store
 
 _ZONES = available_timezones()
+_OFFSET = re.compile(r"[-+]\d\d:\d\d")
 _MOST_DECIMAL_DIGITS = 38
 _POLARS_DAYS, _PYTHON_DAYS = range(-95_000_000, 95_000_000), range(-719_161, 2_932_897)
 """The days from 1970 that each can print. The values within a list are printed by Python."""
@@ -109,6 +111,8 @@ def _readable(array: pa.Array, field: pa.Field | None, intervals: bool, days: ra
         return _nested(array, partial(_readable, intervals=intervals, days=_PYTHON_DAYS))
     if types.is_timestamp(kind) or types.is_date32(kind):
         return _moments(array, days)
+    if types.is_time(kind) or types.is_duration(kind):
+        return _lengths(array)
     if types.is_decimal(kind):
         if 0 <= kind.scale <= kind.precision <= _MOST_DECIMAL_DIGITS:
             return array.cast(pa.decimal128(kind.precision, kind.scale))
@@ -152,7 +156,7 @@ def _nested(array: pa.Array, readable: Callable[[pa.Array, pa.Field], pa.Array])
 
 
 def _moments(array: pa.Array, days: range) -> pa.Array:
-    """Dates or timestamps. A zone that has no name becomes UTC, at the same instants."""
+    """Dates or timestamps. Polars has no zone that is a bare offset, so those become text."""
     kind = array.type
     is_date = pa.types.is_date32(kind)
     unit, zone = ("D", None) if is_date else (kind.unit, kind.tz)
@@ -161,12 +165,32 @@ def _moments(array: pa.Array, days: range) -> pa.Array:
     a_day = 1 if is_date else 86_400 * _TICKS_A_SECOND[unit]
     ends = [end or 0 for end in pc.min_max(counts).as_py().values()]
     if all(abs(end) < infinite and end // a_day in days for end in ends):
-        return array if zone is None or zone in _ZONES else array.view(pa.timestamp(unit, "UTC"))
+        if zone is None or zone in _ZONES:
+            return array
+        if not _OFFSET.fullmatch(zone) or zone[1:] == "00:00":
+            return array.view(pa.timestamp(unit, "UTC"))
+        local = pc.local_timestamp(array).cast(pa.string())
+        return pc.replace_substring_regex(local, r"^(.*?)(?:\.0+)?$", rf"\1{zone}")
 
     def text(count: int) -> str:
         if abs(count) >= infinite:
             return "infinity" if count > 0 else "-infinity"
         return _moment(count, unit) + ("+00:00" if zone else "")
+
+    return _texts(counts, text)
+
+
+def _lengths(array: pa.Array) -> pa.Array:
+    """Times or durations. Polars has no time 24:00, and Python no duration of a million years."""
+    kind, ticks = array.type, _TICKS_A_SECOND[array.type.unit]
+    counts = array.view(pa.int32() if kind.bit_width == 32 else pa.int64())
+    most = 86_400 * ticks * (1 if pa.types.is_time(kind) else _POLARS_DAYS.stop)
+    if all(abs(end or 0) < most for end in pc.min_max(counts).as_py().values()):
+        return array
+
+    def text(count: int) -> str:
+        hours, rest = divmod(abs(count), 3600 * ticks)
+        return f"{'-' * (count < 0)}{hours:02}:{_moment(rest, kind.unit).partition(':')[2]}"
 
     return _texts(counts, text)
 

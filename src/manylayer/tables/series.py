@@ -107,10 +107,15 @@ def _from_objects(objects: Iterable[Any]) -> pl.Series:
         (d for held, d in _DTYPES.items() if all(issubclass(t, held) for t in types)), None
     )
     if dtype is not None:
-        with suppress(TypeError, OverflowError):  # such as an integer beyond 64 bits
+        with suppress(TypeError, OverflowError, UnicodeError):  # such as an integer beyond 64 bits
             return pl.Series(values, dtype=dtype)
-    texts = [None if value is None else str(value) for value in values]
+    texts = [None if value is None else _text(value) for value in values]
     return pl.Series(texts, dtype=pl.Date if types == {date} else pl.String)
+
+
+def _text(value: object) -> str:
+    """Half a surrogate pair, which Python's text may hold and UTF-8 may not, is escaped."""
+    return str(value).encode(errors="backslashreplace").decode()
 
 
 def _plain(value: Any) -> Any:
@@ -122,7 +127,8 @@ def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return None
     if isinstance(value, float | Decimal):
-        return None if np.isnan(float(value)) else float(value)
+        is_blank = value.is_nan() if isinstance(value, Decimal) else np.isnan(value)
+        return None if is_blank else float(value)
     if isinstance(value, datetime) and value.tzinfo:
         with suppress(OverflowError):  # in UTC, the year would be past 9999
             return value.astimezone(UTC).replace(tzinfo=None)

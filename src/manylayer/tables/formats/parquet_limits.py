@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
+from manylayer.tables.formats.parquet_footer import row_groups
 
 Opener = Callable[..., pq.ParquetFile]
 """Opens one file, with any of PyArrow's options."""
@@ -36,10 +37,12 @@ def check_size(size: int, *, packed: int, file: str, is_held: bool) -> None:
         raise limits.overpacked(file, "Drop or shorten its long texts and lists.")
 
 
-def check_sizes(opened: Opener, step: int, check: Callable[[int], None], *, is_held: bool) -> None:
+def check_sizes(
+    footer: bytes, opened: Opener, step: int, check: Callable[[int], None], *, is_held: bool
+) -> None:
     """Pass `check` the growing size of the whole file if it is held, else of each part."""
     sizes: Counter[int] = Counter()
-    for row, rows, size in _sizes(opened, step):
+    for row, rows, size in _sizes(footer, opened, step):
         part = 0 if is_held else row // step
         sizes[part] += size if is_held or rows <= step else size * step // rows
         check(sizes[part])
@@ -57,29 +60,20 @@ def leaf_batches(parquet: pq.ParquetFile, group: int, leaf: int, rows: int) -> I
         yield values
 
 
-def _sizes(opened: Opener, step: int) -> Iterator[tuple[int, int, int]]:
+def _sizes(footer: bytes, opened: Opener, step: int) -> Iterator[tuple[int, int, int]]:
     """A first row, a number of rows, and bytes that they need. What the footer tells is first."""
     plain, row, repeated = opened(), 0, []
-    for group in range(plain.num_row_groups):
-        chunks = plain.metadata.row_group(group)
-        for leaf in range(chunks.num_columns):
-            chunk = chunks.column(leaf)
-            size = max(_VALUE_BYTES * chunk.num_values, chunk.total_uncompressed_size)
-            yield row, chunks.num_rows, size
-            if chunk.physical_type == "FIXED_LEN_BYTE_ARRAY":
-                width = plain.schema.column(leaf).length
-                yield row, chunks.num_rows, max(0, width * chunk.num_values - size)
-            elif chunk.physical_type == "BYTE_ARRAY":
-                repeated.append((row, group, leaf, size, " ".join(chunk.encodings)))
-        row += chunks.num_rows
+    leaves = [(column.physical_type, column.length) for column in plain.schema]
+    for group, (rows, chunks) in enumerate(row_groups(footer)):
+        for leaf, (chunk, (kind, length)) in enumerate(zip(chunks, leaves, strict=True)):
+            size = max(max(_VALUE_BYTES, length) * chunk.values, chunk.unpacked_bytes)
+            yield row, rows, size
+            if kind == "BYTE_ARRAY" and (chunk.has_dictionary or chunk.has_deltas):
+                repeated.append((row, group, leaf, size, chunk.has_deltas))
+        row += rows
     coded = opened(read_dictionary=sorted({leaf for _, _, leaf, _, _ in repeated}))
-    for row, group, leaf, counted, encodings in repeated:
-        if "DELTA" in encodings:
-            parquet, rows = plain, min(step, _PREFIXED_ROWS)
-        elif "DICTIONARY" in encodings:
-            parquet, rows = coded, step
-        else:
-            continue
+    for row, group, leaf, counted, has_deltas in repeated:
+        parquet, rows = (plain, min(step, _PREFIXED_ROWS)) if has_deltas else (coded, step)
         for number, values in enumerate(leaf_batches(parquet, group, leaf, rows)):
             size = _text_bytes(values)
             yield row + number * rows, rows, max(0, size - counted)

@@ -1,10 +1,12 @@
 """Reading Parquet through PyArrow, which holds every type that a file can."""
 
+import io
 import json
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import polars as pl
@@ -15,50 +17,86 @@ import pyarrow.parquet as pq
 from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.arrow import from_arrow, pandas_metadata
+from manylayer.tables.formats.parquet_footer import (
+    column_count,
+    column_elements,
+    is_interval,
+    read_footer,
+    tail,
+)
 from manylayer.tables.formats.parquet_limits import Opener, check_size, check_sizes, leaf_batches
-from manylayer.tables.formats.parquet_schema import column_elements, is_interval
 from manylayer.tables.stored import Stored
 
 _BUFFER_BYTES = 1 << 16
 _MOST_MILLISECONDS = 2**63 // 10**6 - 1
 """From 1970, either way, that 64 bits of nanoseconds hold."""
-_DAMAGE = (pa.ArrowException, pl.exceptions.PolarsError, OSError, ValueError, LookupError)
+_DAMAGE = (
+    pa.ArrowException,
+    pl.exceptions.PolarsError,
+    pl.exceptions.PanicException,
+    OSError,
+    ValueError,
+    LookupError,
+    TypeError,
+    RecursionError,
+)
 
 
 def read_parts(
     source: Path | bytes, file: str, cells: int, *, is_held: bool
 ) -> Iterator[list[Stored]]:
-    """The file's parts. It is weighed before any is read, and again as they come."""
+    """The file's columns, about so many cells at a time."""
     try:
-        with pa.BufferReader(source) if isinstance(source, bytes) else source.open("rb") as stream:
-            packed = len(source) if isinstance(source, bytes) else source.stat().st_size
-            metadata = pq.read_metadata(stream)
-            elements = column_elements(metadata)
-            limits.check_columns(len(elements), file)
-            intervals = {i for i, own in enumerate(elements) if any(map(is_interval, own))}
-            opened = partial(
-                pq.ParquetFile,
-                stream,
-                metadata=metadata,
-                pre_buffer=False,
-                buffer_size=_BUFFER_BYTES,
-            )
-            step, rows, size = max(1, cells // max(1, len(elements))), 0, 0
-            check = partial(check_size, packed=packed, file=file, is_held=is_held)
-            check_sizes(opened, step, check, is_held=is_held)
-            for table in _tables(opened(coerce_int96_timestamp_unit=_int96_unit(opened)), step):
-                check(size := size * is_held + table.nbytes)
-                columns = from_arrow(_with_index(table, rows, metadata.num_rows), intervals)
-                rows += table.num_rows
-                yield [
-                    replace(column, original=replace(column.original, elements=own))
-                    for column, own in zip(columns, [*elements, ()], strict=False)
-                    if column.original
-                ]
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as stream:
+            yield from _parts(stream, file, cells, is_held=is_held)
     except (InputError, MemoryError):
         raise
     except _DAMAGE as error:
         raise InputError(f"{file} is a damaged Parquet file. Fetch or write it again.") from error
+
+
+def _parts(stream: BinaryIO, file: str, cells: int, *, is_held: bool) -> Iterator[list[Stored]]:
+    """The file is weighed before any part is read, and again as they come."""
+    footer, packed = read_footer(stream), stream.seek(0, io.SEEK_END)
+    limits.check_columns(column_count(footer), file)
+    elements, (metadata, wide) = column_elements(footer), _metadata(footer)
+    intervals = {place for place, own in enumerate(elements) if any(map(is_interval, own))}
+    options = {"metadata": metadata, "pre_buffer": False, "buffer_size": _BUFFER_BYTES}
+    opened = partial(pq.ParquetFile, stream, **options)
+    step, rows, size = max(1, cells // max(1, len(elements))), 0, 0
+    check = partial(check_size, packed=packed, file=file, is_held=is_held)
+    check_sizes(footer, opened, step, check, is_held=is_held)
+    for table in _tables(opened(coerce_int96_timestamp_unit=_int96_unit(opened)), step):
+        check(size := size * is_held + table.nbytes)
+        table = _with_index(_with_digits(table, wide), rows, metadata.num_rows)
+        rows += table.num_rows
+        yield [
+            replace(column, original=column.original and replace(column.original, elements=own))
+            for column, own in zip(from_arrow(table, intervals), [*elements, ()], strict=False)
+        ]
+
+
+def _metadata(footer: bytes) -> tuple[pq.FileMetaData, dict[int, bool]]:
+    """PyArrow's reading of the footer, and whether each column of 128-bit integers is signed.
+
+    Polars alone has those, and PyArrow opens its file only if their type is hidden.
+    """
+    ending = b"PAR1" + tail(footer)
+    try:
+        return pq.read_metadata(io.BytesIO(ending)), {}
+    except pa.ArrowNotImplementedError:
+        dtypes = enumerate(pl.read_parquet_schema(io.BytesIO(ending)).values())
+        wide = {i: dtype == pl.Int128 for i, dtype in dtypes if dtype in (pl.Int128, pl.UInt128)}
+        return pq.read_metadata(io.BytesIO(ending.replace(b"ARROW:schema", b"hidden:types"))), wide
+
+
+def _with_digits(table: pa.Table, wide: dict[int, bool]) -> pa.Table:
+    """The table with its 128-bit integers as text."""
+    for place, is_signed in wide.items():
+        cells = table.column(place).to_pylist()
+        texts = [cell and str(int.from_bytes(cell, "little", signed=is_signed)) for cell in cells]
+        table = table.set_column(place, table.field(place).name, pa.array(texts, pa.string()))
+    return table
 
 
 def _tables(parquet: pq.ParquetFile, step: int) -> Iterator[pa.Table]:

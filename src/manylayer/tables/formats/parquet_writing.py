@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from manylayer.tables.arrow import cells_from, table_metadata
-from manylayer.tables.formats.parquet_schema import is_interval, restore_annotations
+from manylayer.tables.formats.parquet_footer import is_interval, restore_annotations
 from manylayer.tables.inference import typed
 from manylayer.tables.spelling import as_text, common_type
 from manylayer.tables.stored import Stored

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError, warn
-from manylayer.tables import limits
 from manylayer.tables.cells.amounts import parse_numbers
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
@@ -24,7 +23,6 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     """The one part that a sheet is."""
     book = _opened(content, str(file))
     sheet = book.sheet(_chosen(book, file))
-    limits.check_columns(len(sheet.columns), str(file))
     frame = pl.DataFrame({str(place): cells for place, cells in enumerate(_texts(sheet, file))})
     margin = sheet.margin
     merges = [m._replace(left=m.left - margin, right=m.right - margin) for m in sheet.merges]
@@ -92,7 +90,8 @@ def _named(sheet: str | int, names: list[str]) -> str:
 
 def _texts(sheet: Sheet, file: TableFile) -> list[pl.Series]:
     """The columns, in which true numbers have the notation of those that were typed as text."""
-    if file.decimal == "." or not (file.decimal or any(map(_shows_commas, sheet.columns))):
+    used = (texts for texts in sheet.columns if texts.count())
+    if file.decimal == "." or not (file.decimal or any(map(_shows_commas, used))):
         return sheet.columns
     return [
         texts.zip_with(~are_numbers, texts.str.replace(".", ",", literal=True))

@@ -57,7 +57,7 @@ def inspect(content: bytes, file: str) -> Findings:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             index, sheets = _index(archive, len(content), file)
             for name, entry in sheets.items():
-                _check_span(archive, entry, f"Sheet {name!r} of {file}")
+                _check_span(archive, entry, name, file)
             for entry in set(archive.namelist()) - set(sheets.values()):
                 for _ in pieces(archive, entry):
                     pass  # an entry that understates its size fails its checksum
@@ -116,12 +116,14 @@ def _parsed(archive: zipfile.ZipFile, entry: str) -> ElementTree.Element:
         return ElementTree.fromstring(source.read(_MOST_INDEX_BYTES))
 
 
-def _check_span(archive: zipfile.ZipFile, entry: str, sheet: str) -> None:
-    if any(cells > limits.MOST_SHEET_CELLS for cells in spans(pieces(archive, entry))):
-        raise InputError(
-            f"{sheet} spans over {limits.MOST_SHEET_CELLS:,} cells, which is the limit. "
-            "Delete any cells far from the table, or save it as CSV."
-        )
+def _check_span(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> None:
+    for rows, columns in spans(pieces(archive, entry)):
+        limits.check_columns(columns, file)
+        if rows * columns > limits.MOST_SHEET_CELLS:
+            raise InputError(
+                f"Sheet {name!r} of {file} spans over {limits.MOST_SHEET_CELLS:,} cells, which is "
+                "the limit. Delete any cells far from the table, or save it as CSV."
+            )
 
 
 def _findings(

@@ -18,8 +18,8 @@ _ENDS = 2000
 """The characters at the end of a piece in which its last place is sought."""
 
 
-def spans(pieces: Iterable[str]) -> Iterator[int]:
-    """The cells from A1 to the farthest so far, after each piece of a sheet's XML.
+def spans(pieces: Iterable[str]) -> Iterator[tuple[int, int]]:
+    """The rows and columns from A1 to the farthest cell so far, after each piece of a sheet's XML.
 
     Only the places beyond the farthest that is known are picked out, and those are few.
     """
@@ -35,7 +35,7 @@ def spans(pieces: Iterable[str]) -> Iterator[int]:
             widths = lines.str.count_matches(rf"<{PREFIX}c[\s>/]").to_list()
             widths[0] += unplaced
             columns, unplaced = max(columns, *widths), widths[-1]
-        yield max(rows, counted, 1) * columns
+        yield max(rows, counted, 1), columns
 
 
 def _farthest(text: pl.Series, rows: int, columns: int) -> tuple[int, int]:

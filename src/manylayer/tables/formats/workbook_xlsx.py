@@ -63,6 +63,8 @@ class XlsxBook:
 
     def _has_durations(self, name: str, place: int, texts: pl.Series) -> bool:
         """Whether a column holds durations, whose texts are moments as the calendar begins."""
+        if not texts.count():
+            return False
         if (early := texts.str.contains(r"^(?:1899|190\d)-\d\d-\d\d \d\d:").arg_true()).is_empty():
             return False
         cell = self._book.load_sheet(name, header_row=None, skip_rows=early[0], n_rows=1)
@@ -78,6 +80,8 @@ class XlsxBook:
 
 def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     """The library's text stops at nine decimals, and has booleans in lower case."""
+    if not texts.count():
+        return texts
     is_cut = (numbers != texts.cast(pl.Float64, strict=False)).fill_null(False)
     if is_cut.any():
         texts = texts.zip_with(~is_cut, as_text(pl.Series(denoised(numbers.to_numpy()))))
