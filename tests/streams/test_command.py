@@ -215,8 +215,8 @@ def test_a_doubt_about_commas_names_the_option_and_its_value(run, learner):
 @pytest.mark.parametrize(
     ("content", "options", "words"),
     [
-        (b"a,y\n\xd6,1\n", "", "UTF-8 text. Name the file's encoding, as in --encoding cp1252"),
-        (b"a,y\n\xd6,1\n", "--skip-malformed", "It is skipped. Name the file's encoding"),
+        (b"a,y\n\x81,1\n", "", "UTF-8 text. Name the file's encoding, as in --encoding cp1252"),
+        (b"a,y\n\x81,1\n", "--skip-malformed", "It is skipped. Name the file's encoding"),
         (b"PK\x03\x04\x14\0\n", "", "a stream is CSV or JSON Lines. Use `manylayer learn`"),
         (b"\xd0\xcf\x11\xe0\n", "", "rows is a workbook, but"),
         (b"PAR1\x15\0\n", "", "rows is Parquet, but"),

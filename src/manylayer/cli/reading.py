@@ -13,7 +13,8 @@ READING_OPTIONS = {
         str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
     ],
     "header_row": Annotated[
-        int | None, typer.Option(metavar="N", help="The line that holds the column names.")
+        int | None,
+        typer.Option(metavar="N", help="The line that holds the column names, or 0 for none."),
     ],
     "separator": Annotated[
         str | None, typer.Option(metavar="CHAR", help="The character between fields, or tab.")

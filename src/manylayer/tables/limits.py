@@ -25,15 +25,23 @@ def is_overpacked(unpacked: int, packed: int) -> bool:
     return unpacked > FREE_GROWTH + MOST_PACKING * packed
 
 
-def is_too_sparse(cells: int, size: int) -> bool:
-    return cells > FREE_GROWTH + MOST_SPARSENESS * size
+def check_sparseness(cells: int, size: int, file: str) -> None:
+    if cells > FREE_GROWTH + MOST_SPARSENESS * size:
+        raise InputError(
+            f"{file} leaves out so many cells that it has over {MOST_SPARSENESS} for "
+            "each byte, which is the limit. Drop the columns that are hardly used."
+        )
 
 
 def check_columns(count: int, file: str) -> None:
     if count > MOST_COLUMNS:
-        raise InputError(
-            f"{file} has over {MOST_COLUMNS:,} columns, which is the limit. Leave some out."
-        )
+        raise many_columns(file)
+
+
+def many_columns(file: str) -> InputError:
+    return InputError(
+        f"{file} has over {MOST_COLUMNS:,} columns, which is the limit. Leave some out."
+    )
 
 
 def overpacked(file: str, cure: str) -> InputError:

@@ -18,14 +18,19 @@ def names_of(headers: Iterable[object]) -> list[str]:
     """
     names = [str(header).strip() for header in headers]
     uses = Counter(names)
-    for name, times in uses.items():
-        if name and times > 1:
-            raise InputError(
-                f"The table has {times} columns named {name!r}. Give each its own name."
-            )
+    if name := repeated(names):
+        raise InputError(
+            f"The table has {uses[name]} columns named {name!r}. Give each its own name."
+        )
     stand_ins = ("unnamed" if n == 1 else f"unnamed_{n}" for n in count(1))
     free = (name for name in stand_ins if name not in uses)
     return [name or next(free) for name in names]
+
+
+def repeated(headers: Iterable[str]) -> str | None:
+    """The first name that is given more than once, after trimming."""
+    uses = Counter(header.strip() for header in headers)
+    return next((name for name, times in uses.items() if name and times > 1), None)
 
 
 def find(name: object, names: Sequence[str], *, owner: str = "table", noun: str = "column") -> str:

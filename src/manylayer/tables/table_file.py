@@ -129,9 +129,9 @@ def remembered(file: TableFile) -> Layout:
     return file._remembered
 
 
-def option(file: TableFile, name: str, value: str | None = None) -> str:
+def option(file: TableFile, name: str, value: str | int | None = None) -> str:
     """An option as a message about this file should name it, with its value if that is known."""
-    written = value and f'"{value}"'
+    written = f'"{value}"' if isinstance(value, str) else "" if value is None else str(value)
     if not isinstance(file, TableArgument):
         return f"TableFile(path, {name}={written or '...'})"
     flag = "--day-first or --month-first" if name == "day_first" else f"--{name.replace('_', '-')}"

@@ -1,7 +1,7 @@
 """Weka's ARFF: declared attributes, then rows that are dense, or sparse as in `{3 yes, 7 1.5}`."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from manylayer.tables import limits
 from manylayer.tables.cells.flags import spelling_of
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
+from manylayer.tables.formats.meter import Meter
 from manylayer.tables.names import shown
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
@@ -19,9 +20,8 @@ from manylayer.tables.stored import Stored, store
 OPENING = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_VALUE = rf"""\s*+({_QUOTED}|[^,'"%{{}}][^,%{{}}]*+|)\s*+(,|$|(?=[%{{}}]))"""
-_DENSE, _SPARSE = re.compile(_VALUE), re.compile(rf"\s*+([0-9]{{1,9}})\s{_VALUE}")
-_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{]++)\s*+(.+)", re.IGNORECASE)
+_TOKEN = re.compile(rf"""\s*+({_QUOTED}|[^\s,'"%{{}}][^\s,%{{}}]*+|,)""")
+_ATTRIBUTE = re.compile(rf"@attribute\s++({_QUOTED}|[^\s{{%]++)\s*+([^%].*)", re.IGNORECASE)
 _SPECIAL = re.compile(r"""['"%{}?\s]""")
 _ROW_END = re.compile(r"\s*+(?:,?\s*+\{[\d.\s]++\})?\s*+(?:%.*)?")
 """A row's weight, which is ignored, and a comment."""
@@ -56,10 +56,12 @@ class _Attribute(NamedTuple):
     date_format: str = ""
 
 
-def read_arff(chunks: Iterable[bytes], file: str, cells: int) -> Iterator[list[Stored]]:
+def read_arff(text: Meter, cells: int) -> Iterator[list[Stored]]:
     """The rows in parts. A nominal attribute is a category even if its labels are numbers."""
-    lines = (pair for pair in numbered_lines(chunks, file) if not pair[1].startswith("%"))
+    file = text.file
+    lines = (pair for pair in numbered_lines(text) if not pair[1].startswith("%"))
     attributes = _attributes(lines, file)
+    text.expect(len(attributes), header_lines=len(attributes))
     zeros, names = [one.zero for one in attributes], [one.name for one in attributes]
     for columns in in_parts(_rows(lines, zeros, file), len(attributes), cells):
         yield list(map(_declared, store(names, columns, untyped=True), attributes))
@@ -84,12 +86,12 @@ def _attribute(line: str) -> _Attribute:
         raise Malformed("is no attribute. Write it as @attribute NAME TYPE")
     name, kind = _unquoted(match[1]), match[2]
     if kind.startswith("{"):
-        values, end = _values(_DENSE, kind, 1)
-        labels = [_unquoted(value[1]) for value in values]
+        groups, end = _values(kind, 1, limits.MOST_LABELS)
+        labels = list(map(_unquoted, map(" ".join, groups) if groups[1:] else groups[0] or [""]))
         if not kind.startswith("}", end):
             raise Malformed("does not end its labels. Close them with }")
         return _Attribute(name, labels[0], tuple(sorted({one.strip() for one in labels} - {""})))
-    word = kind.split()[0].lower()
+    word = re.split(r"[\s%]", kind, maxsplit=1)[0].lower()
     if word not in ("numeric", "real", "integer", "string", "date"):
         raise Malformed(f"has the type {shown(word)}. Use numeric, string, date or {{labels}}")
     if word == "date" and (declared := re.match(rf"\S+\s+({_QUOTED}|[^\s%]+)", kind)):
@@ -118,43 +120,61 @@ def _rows(
 
 
 def _dense(line: str, width: int) -> list[str | None]:
-    cells: list[str | None] = [*line.split(",")]
-    if _SPECIAL.search(line):
-        values, end = _values(_DENSE, line, 0)
-        _check_end(line, end)
-        cells = [_cell(value[1]) for value in values]
-        if line.startswith("{", end) and not values[-1][1]:
-            cells.pop()
-    if len(cells) != width:
-        raise Malformed(f"has {len(cells)} values for {width} attributes. Give one for each")
-    return cells
+    if not _SPECIAL.search(line) and line.count(",") == width - 1:
+        return [*line.split(",")]
+    groups, end = _values(line, 0, limits.MOST_COLUMNS)
+    _check_end(line, end)
+    if line.startswith("{", end) and not groups[-1]:
+        groups.pop()
+    # Where commas alone give a value for each attribute, a value may hold spaces without quotes.
+    values = list(map(" ".join, groups)) if len(groups) == width else _tokens(groups)
+    if len(values) != width:
+        raise Malformed(f"has {len(values)} values for {width} attributes. Give one for each")
+    return list(map(_cell, values))
 
 
 def _sparse(line: str, zeros: list[str | None]) -> list[str | None]:
-    is_empty = line[1:].lstrip().startswith("}")
-    values, end = ([], line.index("}")) if is_empty else _values(_SPARSE, line, 1)
+    groups, end = _values(line, 1, limits.MOST_COLUMNS)
     if not line.startswith("}", end):
         raise Malformed("does not end its values. Close them with }")
     _check_end(line, end + 1)
     cells = zeros.copy()
-    for value in values:
-        if (place := int(value[1])) >= len(cells):
-            raise Malformed(
-                f"has the index {place}. Number the attributes from 0 to {len(cells) - 1}"
-            )
-        cells[place] = _cell(value[2])
+    for group in filter(None, groups):
+        are_pairs = len(group) % 2 == 0 and all(map(str.isdecimal, group[::2]))
+        places = group[::2] if are_pairs else group[:1]
+        values = group[1::2] if are_pairs else [" ".join(group[1:])]
+        for place, value in zip(places, values, strict=True):
+            if not (value and place.isdecimal() and len(place) < 10):
+                raise Malformed(f"has {shown(place, 20)} in place of an index and its value")
+            if int(place) >= len(cells):
+                raise Malformed(
+                    f"has the index {place}. Number the attributes from 0 to {len(cells) - 1}"
+                )
+            cells[int(place)] = _cell(value)
     return cells
 
 
-def _values(pattern: re.Pattern[str], line: str, start: int) -> tuple[list[re.Match[str]], int]:
-    """The values that commas join from `start` on, and where they end."""
-    values = []
-    while match := pattern.match(line, start):
-        values.append(match)
-        start = match.end()
-        if not match[pattern.groups]:
-            return values, start
-    raise Malformed(f"cannot be read from {shown(line[start:], 20)}. Check its quotes and commas")
+def _values(line: str, start: int, most: int) -> tuple[list[list[str]], int]:
+    """The words between each two commas, up to a brace, a comment or the end, and where that is."""
+    groups: list[list[str]] = [[]]
+    for _ in range(3 * most):  # an index, a value and a comma
+        if not (token := _TOKEN.match(line, start)):
+            break
+        start = token.end()
+        if token[1] == ",":
+            groups.append([])
+        else:
+            groups[-1].append(token[1])
+    else:
+        raise Malformed(f"has over {most:,} values, which is the limit. Leave some out")
+    rest = line[start:].lstrip()
+    if rest.startswith(("'", '"')):
+        raise Malformed(f"cannot be read from {shown(rest, 20)}. Check its quotes and commas")
+    return groups, len(line) - len(rest)
+
+
+def _tokens(groups: list[list[str]]) -> list[str]:
+    return [token for group in groups for token in group]
 
 
 def _check_end(line: str, end: int) -> None:

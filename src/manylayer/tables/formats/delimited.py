@@ -1,9 +1,7 @@
 """Delimited text of any length, as a header and parts of untouched text."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -12,20 +10,15 @@ from manylayer.errors import InputError, warn
 from manylayer.tables import limits
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
-from manylayer.tables.formats.splitting import (
-    Record,
-    SplitError,
-    records,
-    split_quickly,
-    split_slowly,
-)
+from manylayer.tables.formats.meter import Meter
+from manylayer.tables.formats.quotes import joins_rows
+from manylayer.tables.formats.separators import SEPARATOR_LINE, find_separator
+from manylayer.tables.formats.splitting import Fault, Record, SplitError, records, split_records
 from manylayer.tables.stored import Stored, store
-from manylayer.tables.table_file import TableFile, option
+from manylayer.tables.table_file import TableFile, option, remembered
 
-SEPARATORS = ",;\t|"
 _HEAD_BYTES = 1 << 16
 _MOST_PART_BYTES = 4 * limits.MOST_ROW_BYTES
-_SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 
 
 class _Lines:
@@ -55,28 +48,30 @@ class _Lines:
 class Delimited:
     """A file whose header has been found, and whose rows are still to be read."""
 
-    def __init__(self, chunks: Iterable[bytes], file: TableFile) -> None:
-        self._lines, self._file = _Lines(chunks), file
+    def __init__(self, text: Meter, file: TableFile) -> None:
+        self._lines, self._file = _Lines(text), file
+        self._above = max(file.header_row or 0, remembered(file).header_row or 0)
         head = self._head()
-        if told := _SEPARATOR_LINE.match(head):
-            self._lines.use(told.end(), 1)
-            head = head[told.end() :]
-        self.separator = file.separator or (told[1].decode() if told else _separator(head))
+        self.separator = find_separator(head, file)
+        if declared := SEPARATOR_LINE.match(head):
+            self._lines.use(declared.end(), 1)
+            head = head[declared.end() :]
         sample = self._sample(head)
         rows = [Row(self._lines.line + record.line, record.fields) for record in sample]
         self._header, start = find_heading(rows, file)
-        limits.check_columns(len(self._header), str(file))
         if _all_end_in_separator(sample[start:], len(self._header)):
             self._header.append("")
-        self._lines.use(sample[start - 1].end, sample[start - 1].next_line)
-        self._row_bytes = max(
-            1, (sample[-1].end - sample[start - 1].end) / max(1, len(sample) - start)
-        )
+        self.width = len(self._header)
+        text.expect(self.width)
+        above = sample[start - 1] if start else Record(0, [], 0, 0)
+        self._lines.use(above.end, above.next_line)
+        self._row_bytes = max(1, (sample[-1].end - above.end) / max(1, len(sample) - start))
 
     def parts(self, cells: int) -> Iterator[list[Stored]]:
         """The rows, about so many cells at a time."""
-        width, first_short, short = len(self._header), "", 0
-        for rows in data_rows(self._splits(max(1, cells // width)), str(self._file)):
+        width, first_short, short = self.width, "", 0
+        splits = self._splits(max(1, cells // width))
+        for rows in data_rows(splits, str(self._file), self._header):
             if len(long := np.flatnonzero(rows.widths > width)):
                 raise InputError(
                     f"Line {rows.lines[long[0]]} of {self._file} has {rows.widths[long[0]]} fields "
@@ -93,7 +88,7 @@ class Delimited:
 
     def _head(self) -> bytes:
         """Enough lines to find the header among."""
-        size, wanted = _HEAD_BYTES, (self._file.header_row or 0) + 10
+        size, wanted = _HEAD_BYTES, self._above + 10
         while True:
             head = self._lines.peek(size)
             if self._lines.is_last or _count_lines(head.strip()) >= wanted:
@@ -105,24 +100,24 @@ class Delimited:
             size *= 4
 
     def _sample(self, head: bytes) -> list[Record]:
-        """The first records. Spaces that align columns or precede quotes join the separator."""
-        first = head[:_HEAD_BYTES]
-        is_spaced = f'{self.separator} "'.encode() in first
-        if self.separator == " " or (is_spaced and f'{self.separator}"'.encode() not in first):
-            self.separator += " "
+        """The first records."""
         sample: list[Record] = []
         try:
             filled = (record for record in records(head, self.separator) if record.fields)
-            sample.extend(islice(filled, SAMPLED_ROWS + (self._file.header_row or 0)))
+            sample.extend(islice(filled, SAMPLED_ROWS + self._above))
+            if not sample and head.strip():
+                raise SplitError(Fault.STRAY_QUOTE, 0)
+            for width, _ in Counter(len(record.fields) for record in sample).most_common(1):
+                for line, fields, _, next_line in sample:
+                    if next_line > line + 1 and joins_rows(fields, self.separator, width):
+                        raise SplitError(Fault.JOINED_ROWS, line, next_line - 1)
         except SplitError as error:
-            raise self._unsplit(error) from error
-        if not sample and head.strip():
-            raise self._unsplit(SplitError(0))
+            raise refusal(error, self._lines.line, str(self._file)) from error
         return sample
 
     def _splits(self, rows: int) -> Iterator[Rows]:
         """About so many records at a time, with their lines counted from the start."""
-        lines, width = self._lines, len(self._header)
+        lines = self._lines
         size = usual = min(int(rows * self._row_bytes) + 1, _MOST_PART_BYTES)
         while True:
             content = lines.peek(size)
@@ -130,15 +125,12 @@ class Delimited:
             if size == usual > 1 and _count_lines(content) > 2 * rows + SAMPLED_ROWS:
                 size = usual = usual // 2
                 continue
-            try:
-                split = split_quickly(content, self.separator, width)
-                split = split or split_slowly(content, self.separator, width)
-            except SplitError as error:
-                raise self._unsplit(error) from error
-            found = Rows(split.frame, split.lines + lines.line, split.widths)
+            split = split_records(content, self.separator, self.width, is_last=lines.is_last)
+            if split.error:
+                raise refusal(split.error, lines.line, str(self._file))
+            is_open = lines.is_last and not content.endswith((b"\n", b"\r"))
+            found = Rows(split.frame, split.lines + lines.line, split.widths, is_open)
             lines.use(split.size, split.next_line)
-            if lines.is_last and split.size < len(content):
-                raise self._unsplit(SplitError(0))
             if not (split.size or lines.is_last) and size > limits.MOST_ROW_BYTES:
                 raise limits.long_row(str(self._file))
             size, content = usual if split.size else 2 * size, b""
@@ -146,28 +138,28 @@ class Delimited:
             if lines.is_last:
                 return
 
-    def _unsplit(self, error: SplitError) -> InputError:
-        where = f"line {self._lines.line + error.line} of {self._file}"
-        if error.is_long:
+
+def refusal(error: SplitError, first_line: int, file: str) -> InputError:
+    """The message for a faulty record, in content that starts on this line."""
+    line = first_line + error.line
+    match error.fault:
+        case Fault.MANY_FIELDS:
+            return limits.many_columns(file)
+        case Fault.LONG_CELL:
             return InputError(
-                f"A cell on {where} is over {limits.MOST_CELL_BYTES:,} bytes long, which is the "
-                "limit. Shorten it, or close its quotes."
+                f"A cell on line {line} of {file} is over {limits.MOST_CELL_BYTES:,} bytes long, "
+                "which is the limit. Shorten it, or close its quotes."
             )
-        return InputError(f"Cannot read {where}: a quote is stray or left open. Check its quotes.")
-
-
-def _separator(head: bytes) -> str:
-    """The one that splits most of the first records alike, and then most finely."""
-
-    def fit(separator: str) -> tuple[int, int]:
-        widths = Counter[int]()
-        with suppress(SplitError):
-            spaced = records(head, separator + " ") if separator.encode() in head else ()
-            for record in islice((record for record in spaced if record.fields), SAMPLED_ROWS):
-                widths[len(record.fields)] += 1
-        return max(((uses, width) for width, uses in widths.items() if width > 1), default=(0, 0))
-
-    return max(SEPARATORS, key=fit)
+        case Fault.JOINED_ROWS:
+            return InputError(
+                f"Stray quotes join lines {line} to {first_line + error.last_line} of {file} into "
+                'one cell, though each is a row. Delete the quotes, or write 5" as "5""".'
+            )
+        case Fault.STRAY_QUOTE:
+            return InputError(
+                f"Cannot read line {line} of {file}: a quote is stray or left open. "
+                "Check its quotes."
+            )
 
 
 def _all_end_in_separator(sample: list[Record], width: int) -> bool:

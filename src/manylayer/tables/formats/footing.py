@@ -1,7 +1,7 @@
-"""Where a table ends: the totals and notes under it are no data, and nor are empty rows."""
+"""Which rows are data: not totals, repeated headers or empty rows, nor the notes at the foot."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,24 +9,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manylayer.errors import warn
-from manylayer.tables.cells.notation import UNSETTLED
 from manylayer.tables.cells.numbers import DIGITS, precision
 from manylayer.tables.column import Floats, Mask
+from manylayer.tables.formats.sections import refuse_second_table, repeated_headers
+from manylayer.tables.formats.subtotals import COLUMNS_ADDED, TOTAL_WORDS, Subtotals, numbers_in
 from manylayer.tables.names import shown
 
 _FOOT_ROWS = 20
 _ROWS_COMPARED = 10
-_COLUMNS_ADDED = 12
+_LEAST_NOTE_WORDS = 3
 _TOTAL = re.compile(
-    r"(?:grand |sub-?)?(?:totals?|sum|summe|gesamt(?:summe|ergebnis)?|totale|totaal|suma|razem"
-    r"|total général|итого|合計|合计|总计|average|mean)"
+    rf"(?:{TOTAL_WORDS}|total général|average|mean)"
     r"(?: (?:19|20)\d\d| ?\(.{1,20}\)| (?:ttc|ht|eur|usd|gbp|chf|netto?|brutto|gross))*\W*",
     re.IGNORECASE,
 )
 _ENDS_IN_TOTAL = re.compile(rf"\s{_TOTAL.pattern}$", re.IGNORECASE)
 _NOTE = re.compile(
     r"[*†©\x1a]|# |```|\(\d+ rows?\b|(?:sources?|notes?|quelle)\b ?:"
-    r"|(?:generated|exported|printed)\b.",
+    r"|(?:generated|exported|printed)(?::| (?:on|at|by|from|with|\d))",
     re.IGNORECASE,
 )
 
@@ -39,23 +39,44 @@ class Rows(NamedTuple):
     """Each one's line in the file or row in the sheet, from 1."""
     widths: NDArray[np.intp]
     """How many fields each came with."""
+    is_open: bool = False
+    """The file ends in the middle of the last one's line."""
 
     def where(self, keep: Mask) -> "Rows":
         if keep.all():
             return self
-        return Rows(self.frame.filter(keep), self.lines[keep], self.widths[keep])
+        return Rows(
+            self.frame.filter(keep),
+            self.lines[keep],
+            self.widths[keep],
+            self.is_open and bool(keep[-1]),
+        )
 
     def then(self, later: "Rows") -> "Rows":
         frame = pl.concat([self.frame, later.frame], rechunk=True)
-        return Rows(frame, np.append(self.lines, later.lines), np.append(self.widths, later.widths))
+        return Rows(
+            frame,
+            np.append(self.lines, later.lines),
+            np.append(self.widths, later.widths),
+            later.is_open,
+        )
 
 
-def data_rows(parts: Iterable[Rows], file: str) -> Iterator[Rows]:
-    """The parts without their empty rows, and the last without what stands under the table.
+def data_rows(parts: Iterable[Rows], file: str, header: Sequence[str] = ()) -> Iterator[Rows]:
+    """The parts with only their data. An empty part is given only if there is no other."""
+    subtotals, totals, headers = Subtotals(), list[int](), list[int]()
 
-    An empty part is given only if there is no other.
-    """
-    rest = map(_without_empty, parts)
+    def sifted(rows: Rows) -> Rows:
+        rows = _without_empty(rows)
+        is_header = repeated_headers(rows.frame, rows.lines, header, file)
+        headers.extend(rows.lines[is_header])
+        refuse_second_table(rows.frame, rows.lines, is_header, file)
+        rows = rows.where(~is_header)
+        is_total = subtotals.find(rows.frame)
+        totals.extend(rows.lines[is_total])
+        return rows.where(~is_total)
+
+    rest = map(sifted, parts)
     held, is_whole = next(rest), True
     for rows in rest:
         if not len(rows.lines):
@@ -67,7 +88,21 @@ def data_rows(parts: Iterable[Rows], file: str) -> Iterator[Rows]:
             is_whole = False
             yield held.where(is_done)
         held = rows if is_done.all() else held.where(~is_done).then(rows)
-    yield held.where(np.arange(len(held.lines)) < _data_end(held, file, is_whole))
+    closing = totals[-1] if totals and subtotals.is_closed else None
+    end, last_totals = _data_end(held, file, is_whole, closing)
+    _tell_skipped(sorted(totals + last_totals), "holds totals", file)
+    _tell_skipped(headers, "repeats the header", file)
+    yield held.where(np.arange(len(held.lines)) < end)
+
+
+def _tell_skipped(lines: Sequence[int], reason: str, file: str) -> None:
+    if lines:
+        others = f" Nor are {len(lines) - 1:,} more such lines." if len(lines) > 2 else ""
+        others = f" Nor is line {lines[1]}." if len(lines) == 2 else others
+        warn(
+            f"Line {lines[0]} of {file} {reason}, so it is no row: it is not checked, numbered or "
+            f"written out.{others}"
+        )
 
 
 def _without_empty(rows: Rows) -> Rows:
@@ -82,11 +117,14 @@ def _without_empty(rows: Rows) -> Rows:
     return rows.where(~np.isin(np.arange(len(rows.lines)), empty))
 
 
-def _data_end(rows: Rows, file: str, is_whole: bool) -> int:
-    """How many of the last part's rows are data."""
-    frame, height = rows.frame, len(rows.lines)
+def _data_end(rows: Rows, file: str, is_whole: bool, closing: int | None) -> tuple[int, list[int]]:
+    """How many of the last part's rows are data, and the lines of the totals under them.
+
+    `closing` is the line of a total of the whole table, which has been taken out already.
+    """
+    frame, lines, height = rows.frame, rows.lines, len(rows.lines)
     if frame.width == 1 or height < 2:
-        return height
+        return height, []
     lone = height  # from here on, each row has one cell
     while lone > max(1, height - _FOOT_ROWS) and len(_filled(frame, lone - 1)) == 1:
         lone -= 1
@@ -95,21 +133,22 @@ def _data_end(rows: Rows, file: str, is_whole: bool) -> int:
         totals -= 1
     for start in range(totals, lone) if totals < lone else [lone - 1]:
         if _is_totals(frame[: start + 1], is_whole):
-            warn(f"Line {rows.lines[start]} of {file} holds totals, so the table ends above it.")
-            return start
+            return start, lines[start:lone].tolist()
     if called := [row for row in range(totals, lone) if _label(frame, row)]:
         warn(
-            f"Line {rows.lines[called[0]]} of {file} is called {_label(frame, called[0])!r} but "
+            f"Line {lines[called[0]]} of {file} is called {_label(frame, called[0])!r} but "
             "is no sum of the rows above, so it is read as data. If it is none, delete it."
         )
     for start in range(lone, height):
-        if _is_note(frame, start):
+        if closing and lines[start - 1] < closing < lines[start]:
+            return start, []
+        # What is left of a row that was cut short may look like anything.
+        is_cut = rows.is_open and start == height - 1 and lines[start] == lines[start - 1] + 1
+        if _is_note(frame, start, is_cut):
             note = shown("".join(_filled(frame, start).values()))
-            warn(
-                f"Line {rows.lines[start]} of {file} is a note, {note}, so the table ends above it."
-            )
-            return start
-    return height
+            warn(f"Line {lines[start]} of {file} is a note, {note}, so the table ends above it.")
+            return start, []
+    return height, []
 
 
 def _filled(frame: pl.DataFrame, row: int) -> dict[int, str]:
@@ -133,14 +172,14 @@ def _ends_so(frame: pl.DataFrame, row: int) -> bool:
     return 2 * sum(bool(_ENDS_IN_TOTAL.search(cell)) for cell in above) <= len(above)
 
 
-def _is_note(frame: pl.DataFrame, row: int) -> bool:
+def _is_note(frame: pl.DataFrame, row: int, is_cut: bool) -> bool:
     """Whether a row's one cell is marked as a note, or is far wordier than those above it."""
     [(place, text)] = _filled(frame, row).items()
     above = frame[:row, place].drop_nulls().tail(1000).str.strip_chars()
     words = max((len(cell.split()) for cell in above), default=0)
     if _NOTE.match(text):
-        return not any(map(_NOTE.match, above))
-    return place == 0 and len(text.split()) > 2 * words
+        return not any(map(_NOTE.match, above)) and not (is_cut and text[0] in "*#")
+    return not is_cut and place == 0 and len(text.split()) > max(2 * words, _LEAST_NOTE_WORDS - 1)
 
 
 def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
@@ -152,14 +191,15 @@ def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
     is_hinted = frame.height >= 6 and (opens_so or ends_so or _stands_out(frame))
     if frame.height < 3 or not (label or is_hinted):
         return False
-    columns = [_numbers(frame[:, place]) for place in list(last)[:_COLUMNS_ADDED]]
+    columns = [numbers_in(frame[:, place]) for place in list(last)[:COLUMNS_ADDED]]
     figures = [values for values in columns if np.isfinite(values[-1])]
     sums = sum(_adds_up(values, is_whole) for values in figures)
+    if ends_so or label:
+        matches = (_adds_up(values, is_whole) or _averages(values, is_whole) for values in figures)
+        if figures and all(matches):
+            return True
     if not label:
         if opens_so and 0 < sums == len(figures):  # `Total for March`, unlike `Total Recall`
-            return True
-        matches = (_adds_up(values, is_whole) or _averages(values, is_whole) for values in figures)
-        if ends_so and figures and all(matches):
             return True
         return sums >= 2 and 2 * sums > len(figures) >= len(columns) - 1
     # Averages and weighted totals add up to nothing, but leave the other labels blank.
@@ -172,7 +212,7 @@ def _is_totals(frame: pl.DataFrame, is_whole: bool) -> bool:
 
 def _stands_out(frame: pl.DataFrame) -> bool:
     """A quick look at whether a good part of the last row outweighs the rows just above it."""
-    columns = frame[-_ROWS_COMPARED:, : 4 * _COLUMNS_ADDED].iter_columns()
+    columns = frame[-_ROWS_COMPARED:, : 4 * COLUMNS_ADDED].iter_columns()
     sizes = [[_whole_part(cell or "") for cell in cells.to_list()] for cells in columns]
     verdicts = [last >= sum(above) and last > max(above) for *above, last in sizes if last]
     return sum(verdicts) >= max(2, len(verdicts) / 3)
@@ -181,10 +221,6 @@ def _stands_out(frame: pl.DataFrame) -> bool:
 def _whole_part(text: str) -> int:
     """Near enough, in any notation. A text without digits has 0."""
     return int(re.sub(r"[.,](?:\d\d?|\d{4,})\D*$|\D", "", text[:40]) or 0)
-
-
-def _numbers(cells: pl.Series) -> Floats:
-    return UNSETTLED.numbers("", cells.fill_null("").str.strip_chars()).values
 
 
 def _adds_up(values: Floats, is_whole: bool) -> bool:

@@ -12,14 +12,14 @@ from statistics import median
 from typing import NamedTuple
 
 from manylayer.errors import InputError, warn
-from manylayer.tables.cells.texts import BLANK_WORDS
+from manylayer.tables.formats.likeness import is_data, is_figure, is_word
 from manylayer.tables.names import quoted
-from manylayer.tables.table_file import TableFile, option
+from manylayer.tables.table_file import TableFile, option, remembered
 
 SAMPLED_ROWS = 50
 
-_FIGURE = re.compile(r"[-+−(]?[$€£¥₹]? ?\.?\d[\d.,:/' -]*(?:[eE][-+]?\d+)?[%)]?")
-_WORD = re.compile(r"[^\W\d]|[$€£¥₹%°]")
+_RULER = re.compile(r":?[-=]{3,}:?")
+"""A cell of the line that a printed table has under its header."""
 
 
 class Row(NamedTuple):
@@ -41,29 +41,57 @@ def find_heading(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
     used = [row for row in rows if row.filled]
     if not used:
         raise InputError(f"{file} is empty. A table needs a header and at least one row.")
-    cure = f"If those are the columns' names, give {option(file, 'header_row')}."
-    if file.header_row:
-        last = next((i for i, row in enumerate(used) if row.line == file.header_row), -1)
+    line = file.header_row
+    if line is None:
+        line = _recalled(used, remembered(file).header_row)
+    if line == 0:
+        [(width, _)] = Counter(len(row.cells) for row in used).most_common(1)
+        return _stand_ins(width), 0
+    if line:
+        last = next((i for i, row in enumerate(used) if row.line == line), -1)
         if last < 0:
             raise InputError(
-                f"Line {file.header_row} of {file} holds no header. "
-                f"Give another {option(file, 'header_row')}."
+                f"Line {line} of {file} holds no header. Give another {option(file, 'header_row')}."
             )
         headers = list(used[last].cells)
     else:
         headers, last = _guess_header(used, file)
     below = used[last + 1 :]
-    if len(below) > 2 and _is_units(below):
+    cure = f"If those are the columns' names, give {option(file, 'header_row')}."
+    if below and all(map(_RULER.fullmatch, below[0].filled)):
+        last += 1
+    elif len(below) > 2 and _is_units(below):
         units, last = quoted(list(dict.fromkeys(below[0].filled))), last + 1
         warn(
             f"Line {below[0].line} of {file} is skipped, since it holds only units: {units}. {cure}"
         )
-    elif len(below) > 3 and len(_words_over_figures(below)) > 1 and not file.header_row:
+    elif len(below) > 3 and len(_words_over_figures(below)) > 1 and not line:
         warn(
             f"Line {below[0].line} of {file} is read as data, but has words over columns of "
             f"figures. {cure}"
         )
     return headers, rows.index(used[last]) + 1
+
+
+def _stand_ins(width: int) -> list[str]:
+    return [f"column_{number}" for number in range(1, width + 1)]
+
+
+def _recalled(rows: Sequence[Row], line: int | None) -> int | None:
+    """A remembered header row, unless these rows show that their header is elsewhere."""
+    if line is None:
+        return None
+    at = _titles(rows)
+    has_names = bool(_named_figures(rows[at:]))
+    if not line:
+        return None if has_names or rows[0].texts[:1] == _stand_ins(1) else 0
+    place = next((i for i, row in enumerate(rows) if row.line == line), None)
+    if place is None:
+        return None
+    if place == at or (_named_figures(rows[place:]) and not _is_units(rows[place:])):
+        return line
+    is_fullest = all(len(row.filled) < len(rows[place].filled) for row in rows[:place])
+    return line if is_fullest and place and not has_names else None
 
 
 def _guess_header(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]:
@@ -78,15 +106,17 @@ def _guess_header(rows: Sequence[Row], file: TableFile) -> tuple[list[str], int]
                 f"header: {quoted([text for text in headers if text])}.{skipped} {cure}"
             )
             return headers, top + 1
+    if not _named_figures(rows[at:]) and is_data([row.texts for row in rows[at:]]):
+        line = rows[at].line
+        raise InputError(
+            f"{file} seems to have no header: line {line} looks like the rows below it. Give "
+            f"{option(file, 'header_row', 0)} to read it as data, or "
+            f"{option(file, 'header_row', line)} if it holds the names."
+        )
     if at:
         warn(
             f"The header of {file} is taken from line {rows[at].line}, and what stands above it "
             f"is skipped. {cure}"
-        )
-    elif _is_data(rows[0]):
-        warn(
-            f"The first line of {file} is read as its header, but looks like data. "
-            f"Add a header, or if it is one, give {option(file, 'header_row')}."
         )
     return list(rows[at].cells), at
 
@@ -114,13 +144,17 @@ def _joined(rows: Sequence[Row]) -> list[str] | None:
 
 def _words_over_figures(rows: Sequence[Row]) -> set[int]:
     """The columns in which the first row, which has no figures, has a word and the rest figures."""
-    if len(rows) < 3 or _has_figures(rows[0]):
-        return set()
+    return set() if len(rows) < 3 or _has_figures(rows[0]) else _named_figures(rows, strays=0)
+
+
+def _named_figures(rows: Sequence[Row], strays: float = 0.2) -> set[int]:
+    """The columns with a word in the first row, and below it figures but for a share of strays."""
     places = set()
     for place, text in enumerate(rows[0].texts):
-        if _WORD.search(text) and text.lower() not in BLANK_WORDS:
-            under = [row.cells[place].strip() for row in rows[1:] if place < len(row.cells)]
-            if any(under) and all(map(_FIGURE.fullmatch, filter(None, under))):
+        if is_word(text):
+            cells = (row.cells[place].strip() for row in rows[1:] if place < len(row.cells))
+            under = list(filter(None, cells))
+            if under and sum(not is_figure(cell) for cell in under) <= strays * len(under):
                 places.add(place)
     return places
 
@@ -157,13 +191,7 @@ def _is_under_groups(rows: Sequence[Row]) -> bool:
 
 
 def _has_figures(row: Row) -> bool:
-    return any(map(_FIGURE.fullmatch, row.filled))
-
-
-def _is_data(row: Row) -> bool:
-    """Names may be figures, such as years or wavelengths, but those rise from left to right."""
-    figures = [float(text) for text in row.filled if re.fullmatch(r"-?\d+\.\d+", text)]
-    return len(figures) > 1 and figures not in (sorted(figures), sorted(figures, reverse=True))
+    return any(map(is_figure, row.filled))
 
 
 def _is_units(rows: Sequence[Row]) -> bool:
@@ -171,4 +199,5 @@ def _is_units(rows: Sequence[Row]) -> bool:
     first = rows[0]
     words = {place for place, text in enumerate(first.texts) if text not in ("", "-")}
     has_more = len(first.filled) > 1 or (first.filled != ["-"] and len(first.cells) > 1)
-    return has_more and words <= _words_over_figures(rows)
+    is_garbled = any(first.texts[place][0].isdigit() for place in words)
+    return has_more and not is_garbled and words <= _words_over_figures(rows)

@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import chain
+from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
+from manylayer.tables.formats.json_shapes import rows_of
 from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
+from manylayer.tables.formats.meter import Meter
 from manylayer.tables.inference import typed
-from manylayer.tables.names import names_of
+from manylayer.tables.names import names_of, repeated, shown
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
 
@@ -21,7 +23,6 @@ Record = dict[str, str | None]
 
 OPENING = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+(?:[\[{]|\]\s*+\Z))')
 
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 _TOO_DEEP = f"is nested over {limits.MOST_NESTING} deep"
 _HELD_CELLS = 500_000
 
@@ -40,20 +41,23 @@ def is_json_lines(start: bytes) -> bool:
 
 
 def read_json_lines(
-    chunks: Iterable[bytes], again: Callable[[], Iterable[bytes]] | None, file: str, cells: int
+    text: Meter, again: Callable[[], Iterable[bytes]] | None, cells: int
 ) -> Iterator[list[Stored]]:
     """Every part has every key, so a long file is first read for its keys, if it can be `again`."""
-    records = _records(numbered_lines(chunks, file), record_of, "Line", file)
-    first, held = [], 0
-    while (held < _HELD_CELLS or not again) and (record := next(records, None)) is not None:
-        first.append(record)
-        held += len(record) + 1
-    names = _keys(chain(first, records), file)
+    first: list[Record] = []
+    keys: Record = {}
+    held = 0
+    for record in _records(numbered_lines(text), record_of, "Line", text.file):
+        if not record.keys() <= keys.keys():
+            keys |= record
+            text.expect(len(keys))
+        if held < _HELD_CELLS or not again:
+            first.append(record)
+            held += len(record) + 1
     if again and held >= _HELD_CELLS:
-        return _parts(
-            _records(numbered_lines(again(), file), record_of, "Line", file), names, cells
-        )
-    return _parts(first, names, cells)
+        records = _records(numbered_lines(again()), record_of, "Line", text.file)
+        return _parts(records, list(keys), cells)
+    return _parts(first, list(keys), cells)
 
 
 def read_json(content: bytes, file: str, cells: int) -> Iterator[list[Stored]]:
@@ -67,8 +71,15 @@ def read_json(content: bytes, file: str, cells: int) -> Iterator[list[Stored]]:
             f"Line {error.lineno} of {file} is not valid JSON. "
             f"Correct it near character {error.colno}."
         ) from None
-    records = list(_records(enumerate(_rows(document, file), 1), _record, "Row", file))
-    return _parts(records, _keys(records, file), cells)
+    records: list[Record] = []
+    keys: Record = {}
+    rows = rows_of(document, file)
+    for record in _records(enumerate(rows, 1), _record, "Row", file):
+        records.append(record)
+        keys |= record
+        limits.check_columns(len(keys), file)
+        limits.check_sparseness(len(rows) * len(keys), len(content), file)
+    return _parts(records, list(keys), cells)
 
 
 def json_lines(part: Sequence[Stored]) -> str:
@@ -83,9 +94,24 @@ def _held(cells: pl.Series) -> pl.Series:
     return cells if is_finite or dtype.is_integer() or dtype == pl.Boolean else as_text(cells)
 
 
+@cache
+def _decoder() -> json.JSONDecoder:
+    """One that leaves numbers as they were written, and loses no value to a repeated key."""
+
+    def as_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            _check_keys(key for key, _ in pairs)
+            raise Malformed("has two keys without a name")
+        return found
+
+    return json.JSONDecoder(
+        object_pairs_hook=as_object, parse_float=str, parse_int=str, parse_constant=str
+    )
+
+
 def _decoded(text: str) -> Any:
     try:
-        value = _DECODER.decode(text)
+        value = _decoder().decode(text)
         if "\\ud" in text or "\\uD" in text:  # half a surrogate pair is valid JSON, but no text
             json.dumps(value, ensure_ascii=False).encode()
     except RecursionError:
@@ -93,31 +119,6 @@ def _decoded(text: str) -> Any:
     except UnicodeError:
         raise Malformed("is not UTF-8 text") from None
     return value
-
-
-def _rows(document: Any, file: str) -> list[Any]:
-    match document:
-        case {"columns": [*header], "data": [*rows]} | [[*header], *rows] if all(
-            isinstance(row, list) and len(row) == len(header) for row in rows
-        ):
-            names = names_of(header)
-            return [dict(zip(names, row, strict=True)) for row in rows]
-        case list():
-            return document
-    values = list(document.values())
-    tables = [one for one in values if isinstance(one, list) and one and isinstance(one[0], dict)]
-    if len(tables) == 1:
-        return tables[0]
-    if all(isinstance(value, list) for value in values) and not tables:
-        if len(set(map(len, values))) <= 1:
-            return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-    elif all(isinstance(one, dict) and one.keys() == values[0].keys() for one in values):
-        if all(map(str.isdigit, values[0])) and not all(map(str.isdigit, document)):
-            return [{name: one[row] for name, one in document.items()} for row in values[0]]
-        return values
-    elif not tables:
-        return [document]
-    raise InputError(f"{file} holds no one table. Give a list with an object for each row.")
 
 
 def _records(
@@ -135,11 +136,8 @@ def _records(
 def _record(row: Any) -> Record:
     if not isinstance(row, dict):
         raise Malformed("is not a JSON object")
-    pairs = list(_flattened(row, "", 1))
-    try:
-        names = _names(tuple(key for key, _ in pairs))
-    except InputError:
-        raise Malformed("has two keys of one name") from None
+    pairs = list(islice(_flattened(row, "", 1), limits.MOST_COLUMNS + 1))
+    names = _names(tuple(key for key, _ in pairs))
     return {name: cell for name, (_, cell) in zip(names, pairs, strict=True)}
 
 
@@ -164,15 +162,13 @@ def _check_depth(value: Any, depth: int) -> None:
 
 @lru_cache(maxsize=256)
 def _names(keys: tuple[str, ...]) -> list[str]:
+    _check_keys(keys)
     return names_of(keys)
 
 
-def _keys(records: Iterable[Record], file: str) -> list[str]:
-    keys: Record = {}
-    for record in records:
-        keys |= record
-        limits.check_columns(len(keys), file)
-    return list(keys)
+def _check_keys(keys: Iterable[str]) -> None:
+    if name := repeated(keys):
+        raise Malformed(f"has two keys named {shown(name)}")
 
 
 def _parts(records: Iterable[Record], names: list[str], cells: int) -> Iterator[list[Stored]]:

@@ -5,8 +5,6 @@ from itertools import islice
 
 import polars as pl
 
-from manylayer.tables import limits
-
 _BATCH_CELLS = 250_000
 
 
@@ -14,9 +12,9 @@ class Malformed(Exception):
     """What is wrong with a row, worded to follow "Line 7"."""
 
 
-def numbered_lines(chunks: Iterable[bytes], file: str) -> Iterator[tuple[int, str]]:
+def numbered_lines(chunks: Iterable[bytes]) -> Iterator[tuple[int, str]]:
     """Each line that is not blank, trimmed, with its number from 1."""
-    texts = (line.decode().strip() for line in _lines(chunks, file))
+    texts = (line.decode().strip() for line in _lines(chunks))
     return ((number, text) for number, text in enumerate(texts, 1) if text)
 
 
@@ -36,12 +34,10 @@ def in_parts(
         yield pl.concat(frames, rechunk=True).get_columns()
 
 
-def _lines(chunks: Iterable[bytes], file: str) -> Iterator[bytearray]:
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytearray]:
     held = bytearray()
     for chunk in chunks:
         held += chunk
-        if len(held) > limits.MOST_ROW_BYTES:
-            raise limits.long_row(file)
         if b"\n" in chunk or b"\r" in chunk:
             *lines, held = held.splitlines(keepends=True)
             yield from lines

@@ -1,5 +1,6 @@
 """A table file as successive parts. Its format is known by its content, whatever its name."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -15,14 +16,14 @@ from manylayer.tables.formats import arff, json_rows, workbook
 from manylayer.tables.formats.chunks import is_plain_file, is_replayable, read_chunks
 from manylayer.tables.formats.decoding import as_utf8
 from manylayer.tables.formats.delimited import Delimited
+from manylayer.tables.formats.markup import refuse_markup
+from manylayer.tables.formats.meter import Meter
 from manylayer.tables.formats.parquet import PARQUET_MARK, read_parquet
 from manylayer.tables.formats.workbook_checks import OLD_MARK, ZIP_MARK
 from manylayer.tables.stored import Stored, cells_of
 from manylayer.tables.table_file import TableFile, option
 
 _START_BYTES = 1 << 20
-_COUNTED_BYTES = 1 << 14
-"""So few at a time that what has been read is about what has been used."""
 _LAYOUT_OPTIONS = ("sheet", "header_row", "separator", "encoding")
 
 
@@ -91,34 +92,17 @@ def _parts(
 def _text_parts(
     text: Iterator[bytes], file: TableFile, cells: int, notation: Notation
 ) -> Iterator[list[Stored]]:
-    """A text format's parts, for as long as they are in proportion to the text."""
-    (start, chunks), read, given = _peek(text), 0, 0
-
-    def counted() -> Iterator[bytes]:
-        nonlocal read
-        for chunk in chunks:
-            for at in range(0, len(chunk), _COUNTED_BYTES):
-                read += len(piece := chunk[at : at + _COUNTED_BYTES])
-                yield piece
-
-    for part in _parsed(start, counted(), file, cells, notation) if start else ():
-        if limits.is_too_sparse(given := given + len(part) * len(part[0].cells), read):
-            raise InputError(
-                f"{file} leaves out so many cells that it has over {limits.MOST_SPARSENESS} for "
-                "each byte, which is the limit. Drop the columns that are hardly used."
-            )
-        yield part
-
-
-def _parsed(
-    start: bytes, chunks: Iterator[bytes], file: TableFile, cells: int, notation: Notation
-) -> Iterator[list[Stored]]:
+    start, chunks = _peek(text)
+    if not start:
+        return iter(())
+    refuse_markup(start, str(file))
+    lines = Meter(chunks, str(file))
     if arff.OPENING.match(start):
         _check_options(file, "ARFF", "encoding")
-        return arff.read_arff(chunks, str(file), cells)
+        return arff.read_arff(lines, cells)
     if not json_rows.OPENING.match(start):
         _check_options(file, "delimited text", "header_row", "separator", "encoding")
-        delimited = Delimited(chunks, file)
+        delimited = Delimited(lines, file)
         notation.separator = delimited.separator
         return delimited.parts(cells)
     _check_options(file, "JSON", "encoding")
@@ -126,7 +110,7 @@ def _parsed(
     if not json_rows.is_json_lines(start):
         return json_rows.read_json(_whole(chunks, file), str(file), cells)
     again = partial(_text, file) if is_replayable(Path(file)) else None
-    return json_rows.read_json_lines(chunks, again, str(file), cells)
+    return json_rows.read_json_lines(lines, again, cells)
 
 
 def _text(file: TableFile) -> Iterator[bytes]:
@@ -142,15 +126,21 @@ def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 
 
 def _whole(chunks: Iterable[bytes], file: TableFile) -> bytes:
-    content = bytearray()
+    """All the content. A file that can be read twice is measured before any of it is held."""
+    if is_replayable(Path(file)):
+        deque(_within_limit(read_chunks(Path(file)), file), maxlen=0)
+    return b"".join(_within_limit(chunks, file))
+
+
+def _within_limit(chunks: Iterable[bytes], file: TableFile) -> Iterator[bytes]:
+    size = 0
     for chunk in chunks:
-        content += chunk
-        if len(content) > limits.MOST_WHOLE_BYTES:
+        if (size := size + len(chunk)) > limits.MOST_WHOLE_BYTES:
             raise InputError(
                 f"{file} is over {limits.MOST_WHOLE_BYTES // 10**6} MB, the limit for what cannot "
                 "be read in parts. Save it as CSV, JSON Lines or a plain Parquet file."
             )
-    return bytes(content)
+        yield chunk
 
 
 def _check_options(file: TableFile, form: str, *fitting: str) -> None:

@@ -2,13 +2,15 @@
 
 Polars is fast, but pads short rows in silence and knows no line numbers, so the records are
 measured beside it. Text that it might misread, such as a bare inch mark, goes to the `csv` module
-instead. Either way, a last record whose quote is still open is left for the next call.
+instead. Either way, a last record whose quote is still open is left for the next call, so what a
+line comes to never depends on where the bytes were cut. Files and streams are both read here.
 """
 
 import csv
 import io
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import Enum
 from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -17,7 +19,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from manylayer.tables.limits import MOST_CELL_BYTES
+from manylayer.tables.formats.quotes import joins_rows, suspect_records
+from manylayer.tables.limits import MOST_CELL_BYTES, MOST_COLUMNS
 
 _BATCH_CELLS = 500_000
 
@@ -31,6 +34,22 @@ class Record(NamedTuple):
     next_line: int
 
 
+class Fault(Enum):
+    """Why a record cannot be split, worded to follow "Line 7"."""
+
+    STRAY_QUOTE = "has a stray quote"
+    JOINED_ROWS = "opens a quote that takes in the rows below it"
+    LONG_CELL = f"has a cell of over {MOST_CELL_BYTES:,} bytes"
+    MANY_FIELDS = f"has over {MOST_COLUMNS:,} fields"
+
+
+class SplitError(Exception):
+    """A faulty record, with its first and last line from 0, as far as they are known."""
+
+    def __init__(self, fault: Fault, line: int, last_line: int = 0) -> None:
+        self.fault, self.line, self.last_line = fault, line, max(line, last_line)
+
+
 class Split(NamedTuple):
     """Records, without the blank lines."""
 
@@ -42,13 +61,25 @@ class Split(NamedTuple):
     size: int
     """The bytes that they take."""
     next_line: int
+    error: SplitError | None = None
+    """What is wrong with the record that follows them."""
 
 
-class SplitError(Exception):
-    """The record on this line, from 0, has a stray quote or else too long a cell."""
-
-    def __init__(self, line: int, *, is_long: bool = False) -> None:
-        self.line, self.is_long = line, is_long
+def split_records(content: bytes, separator: str, width: int, *, is_last: bool) -> Split:
+    """The records before the first faulty one. `is_last` says that no more content will come."""
+    split = split_quickly(content, separator, width) or split_slowly(content, separator, width)
+    is_tall = np.diff(split.lines, append=split.next_line) > 1
+    for row in suspect_records(split.frame, is_tall, separator):
+        fields = [cell or "" for cell in split.frame.row(row)[: split.widths[row]]]
+        if lines := joins_rows(fields, separator, width):
+            line = int(split.lines[row])
+            size = sum(map(len, content.splitlines(keepends=True)[:line]))
+            error = SplitError(Fault.JOINED_ROWS, line, line + lines - 1)
+            before = split.frame[:row], split.lines[:row], split.widths[:row]
+            return Split(*before, size, line, error)
+    if is_last and split.size < len(content) and not split.error:
+        return split._replace(error=SplitError(Fault.STRAY_QUOTE, split.next_line))
+    return split
 
 
 def records(content: bytes, separator: str) -> Iterator[Record]:
@@ -57,30 +88,46 @@ def records(content: bytes, separator: str) -> Iterator[Record]:
     A separator that ends in a space, such as `", "`, takes in any spaces after it.
     """
     csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_BYTES))
-    end, latest = 0, b""
+    line, start, end, latest = 0, 0, 0, b""
 
     def lines() -> Iterator[str]:
         nonlocal end, latest
+        counted = 0
         for text in io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline=""):
             latest = text.encode()
             end += len(latest)
+            # A long record's fields are counted before any is made, whenever it has doubled.
+            if end - start > max(MOST_COLUMNS, 2 * (counted - start)):
+                counted = end
+                if _count_fields(content[start:end], separator[0]) > MOST_COLUMNS:
+                    raise SplitError(Fault.MANY_FIELDS, line)
             yield text
 
-    is_spaced, line = len(separator) > 1, 0
+    is_spaced = len(separator) > 1
     reader = csv.reader(lines(), delimiter=separator[0], skipinitialspace=is_spaced, strict=True)
     try:
         for fields in reader:
             # Only the raw line tells a line of spaces from a lone quoted cell of spaces.
             is_blank = len(fields) <= 1 and latest.isspace()
             yield Record(line, [] if is_blank else fields, end, reader.line_num)
-            line = reader.line_num
+            line, start = reader.line_num, end
     except csv.Error as error:
         if "end of data" not in str(error):
-            raise SplitError(line, is_long="field limit" in str(error)) from error
+            fault = Fault.LONG_CELL if "field limit" in str(error) else Fault.STRAY_QUOTE
+            raise SplitError(fault, line) from error
 
 
 def split_slowly(content: bytes, separator: str, width: int) -> Split:
-    rest, padding, last = records(content, separator), [""] * width, Record(0, [], 0, 0)
+    error = None
+
+    def sound() -> Iterator[Record]:
+        nonlocal error
+        try:
+            yield from records(content, separator)
+        except SplitError as found:
+            error = found
+
+    rest, padding, last = sound(), [""] * width, Record(0, [], 0, 0)
     frames, shapes = [pl.DataFrame(schema=_schema(width))], []
     while batch := list(islice(rest, _BATCH_CELLS // width + 1)):
         shapes += [(line, len(fields)) for line, fields, *_ in batch if fields]
@@ -88,7 +135,7 @@ def split_slowly(content: bytes, separator: str, width: int) -> Split:
         frames.append(pl.DataFrame(rows, schema=_schema(width), orient="row"))
         last = batch[-1]
     lines, widths = np.array(shapes, dtype=np.intp).reshape(-1, 2).T
-    return Split(pl.concat(frames), lines, widths, last.end, last.next_line)
+    return Split(pl.concat(frames), lines, widths, last.end, last.next_line, error)
 
 
 def split_quickly(content: bytes, separator: str, width: int) -> Split | None:
@@ -125,6 +172,14 @@ def split_quickly(content: bytes, separator: str, width: int) -> Split | None:
             frame = frame if filled.all() else frame.filter(filled)
             return Split(frame, lines[filled], widths[filled], len(whole), int(last_lines[-1]) + 1)
     return None
+
+
+def _count_fields(record: bytes, separator: str) -> int:
+    chars = np.frombuffer(record, np.uint8)
+    parts = (chars == ord(separator)) & ~np.logical_xor.accumulate(chars == ord('"'))
+    if separator == " ":
+        parts[1:] &= chars[:-1] != ord(" ")
+    return int(np.count_nonzero(parts)) + 1
 
 
 @lru_cache(maxsize=1)

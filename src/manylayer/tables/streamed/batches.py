@@ -4,7 +4,7 @@ import codecs
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -17,12 +17,22 @@ from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
 from manylayer.tables.cells.dates import YEAR_LAST, dates_of, parse_dates
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.chunks import name_of, read_chunks
+from manylayer.tables.formats.decoding import Recoder
+from manylayer.tables.formats.markup import refuse_markup
+from manylayer.tables.formats.parquet import PARQUET_MARK
+from manylayer.tables.formats.separators import SEPARATOR_LINE
+from manylayer.tables.formats.workbook_checks import OLD_MARK, ZIP_MARK
 from manylayer.tables.spelling import as_text
 from manylayer.tables.streamed.records import DelimitedLines, JsonLines
 from manylayer.tables.table_file import TableFile
 
-_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?(?:[ \t\r]*\n)*(?:\s*(\{)|((?:"[^"]*"|[^\n])*+\n?))')
+_OPENING = re.compile(rb'(?:[ \t]*+[\r\n])*+(?:\s*+(\{)|((?:"[^"]*"|[^\r\n])*+(?:\r\n?|\n)?))')
 """Empty lines, then the brace of a first object, or a header whose names may span lines."""
+_OTHER_FORMATS = {
+    ZIP_MARK: "a workbook or a zip archive",
+    OLD_MARK: "a workbook",
+    PARQUET_MARK: "Parquet",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +45,8 @@ class Position:
 
     def after(self, content: bytes) -> "Position":
         lines = self.lines + content.count(b"\n")
+        if b"\r" in content:
+            lines += content.count(b"\r") - content.count(b"\r\n")
         return Position(self.offset + len(content), lines, zlib.crc32(content, self.checksum))
 
 
@@ -56,22 +68,20 @@ def batches_of(
 
     `notation` is told what the format hints at.
     """
-    chunks = read_chunks(path)
-    if options.encoding:
-        chunks = _recoded(chunks, options)
+    file = replace(options, path=name_of(path))
+    chunks = Recoder(file).recoded(_only_text(read_chunks(path), file))
     # Rows are kept as they were read, so the options that change cells count as part of the file.
     said = [given for given in (options.decimal, options.day_first) if given is not None]
     origin = Position(checksum=zlib.crc32("".join(map(str, said)).encode()))
-    for batch in read_batches(chunks, name_of(path), start, options.separator, notation, origin):
+    for batch in read_batches(chunks, file, start, notation, origin):
         cells = {n: _in_plain_notation(one, options, notation) for n, one in batch.cells.items()}
         yield batch._replace(cells=cells)
 
 
 def read_batches(
     chunks: Iterable[bytes],
-    file: str,
+    file: TableFile,
     start: Position,
-    separator: str | None = None,
     notation: Notation | None = None,
     origin: Position | None = None,
 ) -> Iterator[Batch]:
@@ -81,10 +91,10 @@ def read_batches(
     for chunk in chain(chunks, [None]):
         is_last, used = chunk is None, 0
         held += chunk or b""
-        whole = held if is_last else held[: held.rfind(b"\n") + 1]
+        whole = held if is_last else held[: max(held.rfind(b"\n"), held.rfind(b"\r", 0, -1)) + 1]
         if len(held) > limits.MOST_ROW_BYTES:
-            raise limits.long_row(file)
-        if form is None and (opening := _opening(whole, file, separator, is_last=is_last)):
+            raise limits.long_row(str(file))
+        if form is None and (opening := _opening(whole, file, is_last=is_last)):
             form, used = opening
             position = position.after(whole[:used])
             if notation:
@@ -96,7 +106,8 @@ def read_batches(
         if form and is_behind:
             seen = held[used : used + max(start.offset - position.offset, 0)]
             position, used = position.after(seen), used + len(seen)
-            is_behind = position != start
+            if (position.offset, position.checksum) == (start.offset, start.checksum):
+                position, is_behind = start, False
         if is_behind and (is_last or position.offset >= start.offset):
             raise InputError(
                 f"{file} does not begin with the {start.lines:,} lines that the checkpoint has "
@@ -113,14 +124,16 @@ def read_batches(
         held = held[used:]
 
 
-def _recoded(chunks: Iterator[bytes], options: TableFile) -> Iterator[bytes]:
-    """As UTF-8. What cannot be decoded becomes a zero byte, which marks its line as no text."""
-    decoder = codecs.getincrementaldecoder(str(options.encoding))("replace")
-    try:
-        for chunk in chunks:
-            yield decoder.decode(chunk).replace("\ufffd", "\0").encode(errors="replace")
-    except UnicodeError as error:
-        raise InputError(f"Cannot read {options} as {options.encoding}. Name another.") from error
+def _only_text(chunks: Iterator[bytes], file: TableFile) -> Iterator[bytes]:
+    for chunk in chunks:
+        if (form := _OTHER_FORMATS.get(chunk[:4])) and (b"\0" in chunk or not chunk.isascii()):
+            raise InputError(
+                f"{file} is {form}, but a stream is CSV or JSON Lines. "
+                "Use `manylayer learn`, or save the table as CSV."
+            )
+        yield chunk
+        if chunk:
+            yield from chunks
 
 
 def _in_plain_notation(cells: pl.Series, options: TableFile, notation: Notation) -> pl.Series:
@@ -141,17 +154,17 @@ def _in_plain_notation(cells: pl.Series, options: TableFile, notation: Notation)
 
 
 def _opening(
-    content: bytes, file: str, separator: str | None, *, is_last: bool
+    content: bytes, file: TableFile, *, is_last: bool
 ) -> tuple[DelimitedLines | JsonLines, int] | None:
     """The format and where its records start, once there are bytes enough to tell."""
-    match = _OPENING.match(content)
+    start = len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8)
+    refuse_markup(content[start:], str(file))
+    declared = SEPARATOR_LINE.match(content, start)
+    match = _OPENING.match(content, declared.end() if declared else start)
     if match and match[1]:
-        return JsonLines(), len(codecs.BOM_UTF8) * content.startswith(codecs.BOM_UTF8)
+        return JsonLines(), start
     if not match or not match[2].strip():
         return None
-    is_open = match[2].count(b'"') % 2 and match.end() == len(content)
-    return (
-        None
-        if is_open and not is_last
-        else (DelimitedLines(match[2], file, separator), match.end())
-    )
+    if match[2].count(b'"') % 2 and match.end() == len(content) and not is_last:
+        return None
+    return DelimitedLines((declared[0] if declared else b"") + match[2], file), match.end()

@@ -4,29 +4,24 @@ Cells stay text, for the gate to type. What a line comes to never depends on whe
 cut, so a record that may still be incomplete is left for the next call.
 """
 
-import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from manylayer.errors import InputError, warn
+from manylayer.errors import InputError
 from manylayer.tables import limits
-from manylayer.tables.formats.delimited import SEPARATORS
+from manylayer.tables.formats.delimited import refusal
 from manylayer.tables.formats.json_rows import Record, record_of
 from manylayer.tables.formats.lines import Malformed
-from manylayer.tables.formats.parquet import PARQUET_MARK
-from manylayer.tables.formats.splitting import split_quickly
-from manylayer.tables.formats.workbook_checks import OLD_MARK, ZIP_MARK
+from manylayer.tables.formats.separators import SEPARATOR_LINE, find_separator
+from manylayer.tables.formats.splitting import Fault, Split, SplitError, records, split_records
 from manylayer.tables.names import names_of
+from manylayer.tables.table_file import TableFile, option
 
 NOT_TEXT = "is not UTF-8 text"
-_OTHER_FORMATS = {
-    ZIP_MARK: "a workbook or a zip archive",
-    OLD_MARK: "a workbook",
-    PARQUET_MARK: "Parquet",
-}
 
 
 class Piece(NamedTuple):
@@ -43,7 +38,7 @@ class JsonLines:
     """One object to a line. A key that a line lacks is a blank."""
 
     def pieces(self, content: bytes, *, is_last: bool) -> Iterator[Piece]:
-        return _runs((len(line), self._record(line)) for line in _lines(content))
+        return _runs((len(line), self._record(line)) for line in content.splitlines(keepends=True))
 
     def _record(self, line: bytes) -> Record | str | None:
         if line.isspace():
@@ -59,66 +54,64 @@ class JsonLines:
 class DelimitedLines:
     """The records under one header, each with as many fields as it has."""
 
-    def __init__(self, header: bytes, file: str, separator: str | None) -> None:
-        if not _is_text(header):
-            if form := _OTHER_FORMATS.get(header[:4]):
-                raise InputError(
-                    f"{file} is {form}, but a stream is CSV or JSON Lines. "
-                    "Use `manylayer learn`, or save the table as CSV."
-                )
+    def __init__(self, header: bytes, file: TableFile) -> None:
+        if _text_size(header) < len(header):
             raise InputError(
-                f"{file} is not UTF-8 text. A stream is CSV or JSON Lines; "
-                "for another encoding, give --encoding."
+                f"{file} is not text. A stream is CSV or JSON Lines; "
+                f"if it is one, give {option(file, 'encoding')}."
             )
-        lines = [line.decode() for line in _lines(header)]
+        self.separator = find_separator(header, file)
+        declared = SEPARATOR_LINE.match(header)
         try:
-            splits = {s: next(csv.reader(lines, delimiter=s)) for s in separator or SEPARATORS}
-        except csv.Error as error:
-            raise InputError(f"Cannot read the header of {file}. End it with a newline.") from error
-        self.separator = max(splits, key=lambda candidate: len(splits[candidate]))
-        self.names, self.file = names_of(splits[self.separator]), file
-        limits.check_columns(len(self.names), file)
+            record = next(
+                records(header[declared.end() if declared else 0 :], self.separator), None
+            )
+            if not record:
+                raise SplitError(Fault.STRAY_QUOTE, 0)
+        except SplitError as error:
+            raise refusal(error, 1 + bool(declared), str(file)) from error
+        limits.check_columns(len(record.fields), str(file))
+        self.names = names_of(record.fields)
 
     def pieces(self, content: bytes, *, is_last: bool) -> Iterator[Piece]:
-        width = len(self.names)
-        split = split_quickly(content, self.separator, width) if _is_text(content) else None
-        if split is None or split.size < len(content) or (split.widths != width).any():
-            return _runs(self._records(_lines(content), is_last))
-        cells = dict(zip(self.names, split.frame.get_columns(), strict=True))
-        return iter([Piece(len(content), split.frame.height, cells)])
+        while content:
+            text = content[: _text_size(content)]
+            is_all = len(text) == len(content)
+            split = split_records(
+                text, self.separator, len(self.names), is_last=is_last or not is_all
+            )
+            yield from self._by_width(split, text[: split.size])
+            if is_all and not split.error:
+                return
+            # Only the line that opened a stray quote is lost, not those that it swallowed.
+            size = len(content[split.size :].splitlines(keepends=True)[0])
+            yield Piece(size, 0, {}, split.error.fault.value if split.error else NOT_TEXT)
+            content = content[split.size + size :]
 
-    def _records(
-        self, lines: Sequence[bytes], is_last: bool
-    ) -> Iterator[tuple[int, Record | str | None]]:
-        start = 0
-        while start < len(lines):
-            texts = (lines[i].decode(errors="replace") for i in range(start, len(lines)))
-            reader = csv.reader(texts, delimiter=self.separator, strict=True)
-            try:
-                fields = next(reader)
-            except csv.Error as error:
-                if "end of data" in str(error) and not is_last:
+    def _by_width(self, split: Split, content: bytes) -> Iterator[Piece]:
+        """The runs of records that have the header's width, and the others one by one."""
+        width = len(self.names)
+        odd = np.flatnonzero(split.widths != width).tolist()
+        row = used = 0
+        if odd:
+            starts = [0, *accumulate(map(len, content.splitlines(keepends=True)))]
+            for at in odd:
+                start, fields = starts[split.lines[at]], split.widths[at]
+                end = start + next(records(content[start:], self.separator)).end
+                if start > used:
+                    yield self._piece(start - used, split.frame[row:at])
+                if fields < width and not content[:end].endswith((b"\n", b"\r")):
+                    # It takes no bytes, so a file that is still being written resumes before it.
+                    yield Piece(0, 0, {}, f"is cut short, at {fields} of {width} fields")
                     return
-                # Only the line that opened the quote is lost, not those that it swallowed.
-                yield len(lines[start]), "has a stray quote or carriage return"
-                start += 1
-            else:
-                raw = b"".join(lines[start : start + reader.line_num])
-                yield len(raw), self._record(raw, fields)
-                start += reader.line_num
+                problem = f"has {fields} field{'s' * bool(fields > 1)} but the header has {width}"
+                yield Piece(end - start, 0, {}, problem)
+                row, used = at + 1, end
+        if used < len(content):
+            yield self._piece(len(content) - used, split.frame[row:])
 
-    def _record(self, raw: bytes, fields: list[str]) -> Record | str | None:
-        width = len(self.names)
-        if raw.isspace() and len(fields) <= 1:
-            return None
-        if not _is_text(raw):
-            return NOT_TEXT
-        if len(fields) < width and not raw.endswith(b"\n"):
-            doubt = f"The last line of {self.file} has {len(fields)} of {width} fields"
-            warn(f"{doubt}; the rest are read as blank.")
-        elif len(fields) != width:
-            return f"has {len(fields)} field{'s' * (len(fields) > 1)} but the header has {width}"
-        return dict.fromkeys(self.names) | dict(zip(self.names, fields, strict=False))
+    def _piece(self, size: int, frame: pl.DataFrame) -> Piece:
+        return Piece(size, frame.height, dict(zip(self.names, frame.get_columns(), strict=True)))
 
 
 def _runs(records: Iterable[tuple[int, Record | str | None]]) -> Iterator[Piece]:
@@ -134,13 +127,13 @@ def _runs(records: Iterable[tuple[int, Record | str | None]]) -> Iterator[Piece]
         yield Piece(sum(size for size, _ in run), len(rows), cells)
 
 
-def _lines(content: bytes) -> list[bytes]:
-    *whole, last = content.split(b"\n")
-    return [line + b"\n" for line in whole] + [last] * bool(last)
-
-
-def _is_text(content: bytes) -> bool:
+def _text_size(content: bytes) -> int:
+    """The bytes that come before the first line that is no text."""
+    end = len(text := content.partition(b"\0")[0])
     try:
-        return "\0" not in content.decode()
-    except UnicodeDecodeError:
-        return False
+        text.decode()
+    except UnicodeDecodeError as error:
+        end = error.start
+    if end == len(content):
+        return end
+    return max(content.rfind(b"\n", 0, end), content.rfind(b"\r", 0, end)) + 1
