@@ -63,6 +63,8 @@ def quick_cases():
     yield names(b"c%d,", wide) + b"\n1\n", "has over 50,000 columns"
     yield names(b'{"c%d": 1}\n', wide), "has over 50,000 columns"
     yield b"@relation r\n" + names(b"@attribute c%d real\n", wide), "has over 50,000 columns"
+    yield b"1," * 7_000_000, "has over 50,000 columns"
+    yield b"1," * 10_000_000, "has a row of over 16 MB"
     yield b"a,b\n1," + b"x" * 1_000_001, "is over 1,000,000 bytes long"
     yield b"a,b\n" + b"1,2\n" * 99 + b"1," + b"x" * 1_000_001, "row 100 of"
     yield b'a,b\n1,"open\n' + b"2,3\n" * 300_000, "or close its quotes"

@@ -2,8 +2,9 @@
 
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -49,7 +50,11 @@ def read_chunks(path: Path | None) -> Iterator[bytes]:
                 break
             yield b""
         chunks = chain([start], chunks)
-        yield from _unpacked(chunks, name_of(path)) if start.startswith(_GZIP_MARK) else chunks
+        if start.startswith(_GZIP_MARK):
+            with suppress(EOFError):  # A trial meets the limit before anything is parsed.
+                deque(_unpacked(iter([start]), name_of(path)), maxlen=0)
+            chunks = _unpacked(chunks, name_of(path))
+        yield from chunks
 
 
 def _stored(path: Path) -> Iterator[bytes]:

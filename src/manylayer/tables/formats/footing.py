@@ -88,8 +88,13 @@ def data_rows(parts: Iterable[Rows], file: str, header: Sequence[str] = ()) -> I
             is_whole = False
             yield held.where(is_done)
         held = rows if is_done.all() else held.where(~is_done).then(rows)
-    closing = totals[-1] if totals and subtotals.is_closed else None
-    end, last_totals = _data_end(held, file, is_whole, closing)
+    latest = totals[-1] if totals else 0
+    closing = latest if subtotals.is_closed else None
+    # What is left of a row that was cut short may look like a note, but it follows no gap.
+    is_cut = held.is_open and any(
+        line - 1 in (latest, *headers[-1:], *held.lines[-2:]) for line in held.lines[-1:]
+    )
+    end, last_totals = _data_end(held._replace(is_open=is_cut), file, is_whole, closing)
     _tell_skipped(sorted(totals + last_totals), "holds totals", file)
     _tell_skipped(headers, "repeats the header", file)
     yield held.where(np.arange(len(held.lines)) < end)
@@ -142,9 +147,7 @@ def _data_end(rows: Rows, file: str, is_whole: bool, closing: int | None) -> tup
     for start in range(lone, height):
         if closing and lines[start - 1] < closing < lines[start]:
             return start, []
-        # What is left of a row that was cut short may look like anything.
-        is_cut = rows.is_open and start == height - 1 and lines[start] == lines[start - 1] + 1
-        if _is_note(frame, start, is_cut):
+        if _is_note(frame, start, is_cut=rows.is_open and start == height - 1):
             note = shown("".join(_filled(frame, start).values()))
             warn(f"Line {lines[start]} of {file} is a note, {note}, so the table ends above it.")
             return start, []

@@ -48,12 +48,14 @@ def read_json_lines(
     keys: Record = {}
     held = 0
     for record in _records(numbered_lines(text), record_of, "Line", text.file):
-        if not record.keys() <= keys.keys():
-            keys |= record
+        keys |= record
+        limits.check_columns(len(keys), text.file)
+        if held >= _HELD_CELLS:
             text.expect(len(keys))
         if held < _HELD_CELLS or not again:
             first.append(record)
             held += len(record) + 1
+    text.expect(len(keys))
     if again and held >= _HELD_CELLS:
         records = _records(numbered_lines(again()), record_of, "Line", text.file)
         return _parts(records, list(keys), cells)

@@ -84,16 +84,19 @@ class Subtotals:
                 return
             is_bare, here = bool(_BARE_LABEL.fullmatch(label)), self._sums + running[row]
             start = self._group_start(values[row], here, is_bare)
-            below = np.vstack([ends[number : number + _MOST_STARTS], ends[-1:]]) - running[row]
-            if start is None and not _fit(values[row], below, is_bare).any():
-                self._misses += 1
-                if not is_bare:  # such as `Total Recall`, which is a row of its group
-                    self._sums = self._sums + terms[row]
-                    continue
-            else:
-                found[row], self._misses = self._misses < _DOUBTED, self._misses - 1
+            # One figure easily adds up by chance, so it is given fewer chances.
+            has_several = np.count_nonzero(np.nan_to_num(values[row])) > 1
+            nearest = ends[number : number + (_MOST_STARTS if has_several else 1)]
+            below = np.vstack([nearest, ends[-1:]]) - running[row]
+            adds_up = start is not None or _fit(values[row], below, is_bare).any()
+            found[row] = adds_up and self._misses < (_DOUBTED if has_several else 1)
+            self._misses += -1 if found[row] else 1
+            if found[row]:
                 is_grand = len(self._starts) > 1 or bool(_GRAND_LABEL.match(label))
                 self.is_closed = start == 0 and is_grand
+            elif not is_bare:  # such as `Total Recall`, which is a row of its group
+                self._sums = self._sums + terms[row]
+                continue
             # The groups within this one are over, and the oldest others are given up.
             kept = self._starts if start is None else self._starts[: start + 1]
             self._starts = [kept[0], *kept[1:][-_MOST_STARTS:], here]
