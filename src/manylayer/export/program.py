@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from manylayer.errors import InputError
 from manylayer.graph.canonical import canonical
-from manylayer.graph.concept import FLOAT_NOISE, Concept
+from manylayer.graph.concept import Concept
 from manylayer.graph.expression import Expr, Op, Ref, op, rebound, weighted
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs
@@ -154,8 +154,8 @@ def _differs(concept: Concept, actual: Expr, expected: Expr, spread: list[Expr])
     """`concept.disagree`, except that it is blank where either side is."""
     if concept.field.kind in (Kind.CATEGORY, Kind.FLAG):
         return op("!=", actual, expected)
-    terms = [(FLOAT_NOISE, op("abs", actual)), *((1.0, part) for part in spread)]
-    allowed = weighted(terms, float(f"{concept.allowance * (1 + 1e-6):.15g}"))
+    terms = [(concept.allowance.relative, op("abs", actual)), *((1.0, part) for part in spread)]
+    allowed = weighted(terms, float(f"{concept.allowance.absolute * (1 + 1e-6):.15g}"))
     return op(">", _gap(actual, expected), allowed)
 
 

@@ -14,7 +14,7 @@ from manylayer.frontier.study import Study
 from manylayer.frontier.unit import Unit
 from manylayer.frontier.variable import Variable
 from manylayer.frontier.watch import Watch
-from manylayer.graph.concept import Closest, Concept, Evidence, Status, disagree
+from manylayer.graph.concept import Allowance, Closest, Concept, Evidence, Status, disagree
 from manylayer.graph.expression import Bands, Choice, Const, Expr, Lookup, Op, parents, walk
 from manylayer.graph.noise import float_noise
 from manylayer.graph.scoring import baseline, f1_score, score
@@ -68,7 +68,7 @@ def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
 
 def _errors(target: Variable, unit: Unit, study: Study) -> float:
     """The share of rows on which a rule errs, and no parent is suspected of it."""
-    allowance = unit.tolerance + float_noise(unit.rule, study.scope)
+    allowance = Allowance.of(target.field, unit.tolerance, float_noise(unit.rule, study.scope))
     wrong = disagree(target.values, study.scope.evaluate(unit.rule), allowance)
     return float((wrong & study.trusted(unit.parents)).sum() / max(len(target.order), 1))
 
@@ -81,7 +81,7 @@ def _from_rule(target: Variable, unit: Unit, from_inputs: Floats, study: Study) 
     classes = tuple(map(target.value, np.flatnonzero(given).tolist())) if classed else ()
     if target.is_flag and unit.parents:  # a shared rule may give what no row of this column holds
         classes = (False, True)
-    allowance = unit.tolerance + noise
+    allowance = Allowance.of(target.field, unit.tolerance, noise)
     evidence = _evidence(target.values, given_parents, from_inputs, allowance, classed=classed)
     status = Status.NEAR if evidence.exceptions else Status.EXACT
     if unit.is_approximate:  # a given rule that does not hold
@@ -109,7 +109,7 @@ def _from_estimate(target: Variable, estimate: Estimate, held_out: Floats, pool:
     rule, scored = fitted.whole, pool.folds.scored
     is_tested = (scored & target.known).any()
     actual = np.where(scored, target.values, np.nan) if is_tested else target.values
-    evidence = _evidence(actual, held_out, held_out, 0.0, classed=bool(classes))
+    evidence = _evidence(actual, held_out, held_out, Allowance(0.0), classed=bool(classes))
     if target.is_flag:
         labelled = ~np.isnan(actual)
         evidence = replace(evidence, f1=f1_score(actual[labelled], held_out[labelled]))
@@ -129,7 +129,7 @@ def _closest(target: Variable, unit: Unit, chosen: Expr, study: Study) -> Closes
 def _tally(target: Variable, unit: Unit, study: Study) -> Closest:
     """How often a unit holds on the whole table, suspect cells included."""
     expected = study.scope.evaluate(unit.rule)
-    allowance = unit.tolerance + float_noise(unit.rule, study.scope)
+    allowance = Allowance.of(target.field, unit.tolerance, float_noise(unit.rule, study.scope))
     rows = np.count_nonzero(target.known & ~np.isnan(expected))
     wrong = np.count_nonzero(disagree(target.values, expected, allowance))
     return Closest(rule_text(unit.rule), int(rows), int(wrong))
@@ -143,7 +143,12 @@ def _chooses(rule: Expr) -> bool:
 
 
 def _evidence(
-    actual: Floats, given_parents: Floats, from_inputs: Floats, allowance: float, *, classed: bool
+    actual: Floats,
+    given_parents: Floats,
+    from_inputs: Floats,
+    allowance: Allowance,
+    *,
+    classed: bool,
 ) -> Evidence:
     def scored(expected: Floats) -> float:
         rows = ~np.isnan(expected)

@@ -8,7 +8,7 @@ from manylayer.frontier.arrays import Floats
 from manylayer.frontier.numbers import significant
 from manylayer.frontier.study import Study
 from manylayer.frontier.variable import Variable
-from manylayer.graph.concept import disagree
+from manylayer.graph.concept import Allowance, disagree
 from manylayer.graph.expression import Expr, Op, Ref, Sum
 
 ROUNDED_SHARE = 0.004
@@ -55,7 +55,7 @@ def slack(rule: Expr, study: Study, target: Variable) -> Floats:
 
 def tolerance(rule: Expr, expected: Floats, study: Study, target: Variable, noise: float) -> float:
     """The rounding that the data shows, as far as the printed precision can account for it."""
-    off = disagree(target.values, expected, noise)
+    off = disagree(target.values, expected, Allowance.of(target.field, 0.0, noise))
     usable = np.count_nonzero(target.known & ~np.isnan(expected))
     least = usable * (ROUNDED_SHARE if target.field.decimals else WHOLE_ROUNDED_SHARE)
     if not target.is_number or np.count_nonzero(off) <= max(least, 2):

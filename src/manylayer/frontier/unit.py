@@ -10,7 +10,7 @@ from manylayer.frontier.cost import rule_bits
 from manylayer.frontier.rounding import tolerance
 from manylayer.frontier.study import Study
 from manylayer.frontier.variable import Variable, log2_factorial
-from manylayer.graph.concept import Status, disagree
+from manylayer.graph.concept import Allowance, Status, disagree
 from manylayer.graph.expression import Expr, Lookup, parents
 from manylayer.graph.noise import float_noise
 
@@ -93,13 +93,14 @@ def judge(rule: Expr, target: Variable, study: Study, price: float | None = None
     covered, uncovered = trusted & ~np.isnan(expected), trusted & np.isnan(expected)
     noise = float_noise(rule, study.scope) if target.is_number else 0.0
     allowed = tolerance(rule, expected, study, target, noise)
-    wrong = covered & disagree(target.values, expected, allowed + noise)
+    wrong = covered & disagree(target.values, expected, Allowance.of(target.field, allowed, noise))
     rows, exceptions = int(covered.sum()), int(wrong.sum())
 
     written = _written_bits(rule, reads, target, study) if price is None else price
     mistakes = _exception_bits(target, expected, covered, wrong)
     rounding = math.log2(1 + 2 * allowed / np.median(target.step[covered])) if allowed else 0.0
-    rounded = np.count_nonzero(disagree(target.values, expected, noise)) if allowed else 0
+    exactly = Allowance.of(target.field, 0.0, noise)
+    rounded = np.count_nonzero(disagree(target.values, expected, exactly)) if allowed else 0
     without, left = target.bits(covered), mistakes + rounding * min(rows, 2 * rounded)
 
     saves = bool(reads) and without - left - written >= margin_bits(study)

@@ -11,7 +11,32 @@ from manylayer.graph.expression import Const, Expr, Lookup, Op, Ref, Value, op, 
 from manylayer.tables.column import Field, Floats, Kind, Mask
 
 FLOAT_NOISE = 1e-12
-"""The relative error that float64 arithmetic may leave in a right answer."""
+"""The relative error that unknown arithmetic and printing may leave in a right float."""
+
+DECIMAL_NOISE = 2.5e-15
+"""The relative error of a few operations on decimals that were written in full."""
+
+FLOAT_DIGITS = 15
+"""A column that uses this many significant digits holds floats, and not exact decimals."""
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """How far a right cell may be from a rule's value: an amount, plus a share of its size."""
+
+    absolute: float = FLOAT_NOISE
+    relative: float = FLOAT_NOISE
+
+    @classmethod
+    def of(cls, field: Field, tolerance: float, noise: float) -> "Allowance":
+        """Noise never excuses a unit in the last place of exact decimals, however large."""
+        if field.digits >= FLOAT_DIGITS:
+            return cls(tolerance + noise)
+        quarter_unit = 10.0**-field.decimals / 4
+        return cls(tolerance + min(noise, max(quarter_unit, noise / 10)), DECIMAL_NOISE)
+
+    def __float__(self) -> float:
+        return float(self.absolute)
 
 
 class Status(StrEnum):
@@ -114,9 +139,8 @@ class Concept:
         return filled(self.rule, self.fills) if self.fills else self.rule
 
     @property
-    def allowance(self) -> float:
-        """How far a right cell may be from the formula's value."""
-        return self.tolerance + self.noise
+    def allowance(self) -> Allowance:
+        return Allowance.of(self.field, self.tolerance, self.noise)
 
 
 def filled(expr: Expr, fills: Mapping[str, Value]) -> Expr:
@@ -132,11 +156,13 @@ def filled(expr: Expr, fills: Mapping[str, Value]) -> Expr:
     return rebuilt(expr, lambda child: filled(child, fills))
 
 
-def disagree(actual: Floats, expected: Floats, allowance: float = FLOAT_NOISE) -> Mask:
+def disagree(actual: Floats, expected: Floats, allowance: Allowance | float = FLOAT_NOISE) -> Mask:
     """The rows whose cell is further from the rule's value than the allowance.
 
     A blank on either side is no disagreement.
     """
-    allowed = allowance * (1 + 1e-6) + FLOAT_NOISE * np.abs(actual)
+    if not isinstance(allowance, Allowance):
+        allowance = Allowance(allowance)
+    allowed = allowance.absolute * (1 + 1e-6) + allowance.relative * np.abs(actual)
     with np.errstate(over="ignore"):
         return np.abs(actual - expected) > allowed

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from manylayer.graph.concept import FLOAT_NOISE, Concept, disagree
+from manylayer.graph.concept import FLOAT_NOISE, Allowance, Concept, disagree
 from manylayer.tables.column import Floats
 
 Metric: TypeAlias = Literal["accuracy", "r2"]
@@ -39,7 +39,7 @@ def metric(concept: Concept) -> Metric:
 
 
 def score(
-    actual: Floats, expected: Floats, *, classed: bool, allowance: float = FLOAT_NOISE
+    actual: Floats, expected: Floats, *, classed: bool, allowance: Allowance | float = FLOAT_NOISE
 ) -> float:
     """Accuracy if `classed`, else R², over the rows where `actual` is known; 0 if there are none.
 

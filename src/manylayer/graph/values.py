@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from manylayer.graph.concept import Concept, disagree
+from manylayer.graph.concept import Allowance, Concept, disagree
 from manylayer.graph.evaluation import OPERATIONS, Scope
 from manylayer.graph.expression import Value
 from manylayer.tables.column import Field, Floats, Kind, Mask
@@ -51,6 +51,6 @@ def as_written(concept: Concept, numbers: Floats) -> Floats:
     return np.where(disagree(tidy, numbers, concept.allowance), numbers, tidy)
 
 
-def agree(actual: Floats, expected: Floats, allowance: float) -> Mask:
+def agree(actual: Floats, expected: Floats, allowance: Allowance | float) -> Mask:
     """The rows on which a rule holds. Unlike not disagreeing, this needs both sides."""
     return ~(disagree(actual, expected, allowance) | np.isnan(actual) | np.isnan(expected))

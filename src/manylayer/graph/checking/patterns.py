@@ -149,14 +149,14 @@ def _guesses(concept: Concept, actual: Floats, expected: Floats) -> list[Pattern
 @np.errstate(all="ignore")
 def _fits(concept: Concept, slip: Pattern, actual: Floats, expected: Floats) -> Mask:
     # Both the cell and what it should hold may have been rounded.
-    allowance = 2 * concept.allowance
+    allowance = 2 * concept.allowance.absolute
     match slip.kind, slip.value:
         case "sign", _:
             return agree(actual, -expected, allowance)
         case "amount", float(amount):
             return agree(actual, expected + amount, allowance)
         case "factor", float(factor):
-            scaled = concept.allowance * (1 + abs(factor))
+            scaled = concept.allowance.absolute * (1 + abs(factor))
             return agree(actual, factor * expected, scaled) & math.isfinite(factor)
     return np.asarray(actual == slip.value)
 
