@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from manylayer.graph.checking.inspection import Inspection
 from manylayer.graph.concept import Concept, Evidence, Status
 from manylayer.graph.graph import Graph
 from manylayer.graph.parser import parse_rule
@@ -43,3 +44,8 @@ def graph_over(table, *concepts):
     """A graph whose inputs are the table's other columns."""
     learned = {concept.name for concept in concepts}
     return Graph([one.field for name, one in table.items() if name not in learned], concepts)
+
+
+def faults_in(graph, rows, table, tolerance=0.0):
+    batches = Inspection(graph, rows, table, tolerance=tolerance).faults()
+    return [fault for batch in batches for fault in batch]

@@ -107,11 +107,13 @@ def test_a_blank_input_and_an_empty_one():
 def test_a_category_first_seen_when_predicting():
     zone = np.array(["north", "south", "east"])[X % 3]
     network = manylayer.learn({"zone": zone, "fee": np.array([5, 8, 13])[X % 3]}, "fee")
-    result = network.predict({"zone": ["north", "west", "east", "south"]})
+    with pytest.warns(InputWarning, match="Column 'zone' holds 'west', which the model has not"):
+        result = network.predict({"zone": ["north", "west", "east", "south"]})
     assert result["zone"][1] == "west"
     assert result["fee"].gather([0, 2, 3]).to_list() == [5, 13, 8]
     is_east = manylayer.learn({"zone": zone, "y": zone == "east"}, "y")
-    assert is_east.predict({"zone": ["west"]})["y"].to_list() == [False]
+    with pytest.warns(InputWarning, match="holds 'west'"):
+        assert is_east.predict({"zone": ["west"]})["y"].to_list() == [None]
 
 
 def test_columns_reordered_added_and_removed():

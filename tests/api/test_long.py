@@ -8,6 +8,7 @@ import pytest
 
 import manylayer
 from manylayer import FrontierLearner, InputError, InputWarning
+from manylayer.api.learning import teaching
 from manylayer.api.long import mending, sample, surveying
 from manylayer.api.parts import passes, spool
 from manylayer.cli import main
@@ -117,6 +118,7 @@ def test_fields_are_those_of_the_whole_table(monkeypatch):
             "b": B,
         }
     ).write_csv("data.csv")
+    monkeypatch.setattr(teaching, "without_hidden_labels", lambda graph: graph)
     long = manylayer.learn("data.csv", "y")
     monkeypatch.setattr(sample, "ROWS", ROWS)
     whole = manylayer.learn("data.csv", "y")

@@ -103,8 +103,8 @@ def test_naming_an_old_concept_as_a_target_does_not_change_it(old):
         assert_kept(old, old.update(orders(1, "a", "c", "net"), "net"))
 
 
-def test_revising_without_the_old_parents_is_doubted(old):
-    with pytest.warns(InputWarning, match="'total' is revised without 'net'"):
+def test_revising_without_the_old_parents_is_refused(old):
+    with pytest.raises(InputError, match="'total' cannot be revised without 'net'"):
         old.update(orders(1, "b", "total"), revise="total")
 
 

@@ -237,8 +237,8 @@ def test_bad_input(run, command, options, message):
 @pytest.mark.parametrize(
     ("header", "message"),
     [
-        (["price", "qty"], "No rule can be checked on this table. Add 'net', 'total'."),
-        (["price", "net"], "The table has no column 'qty'."),
+        (["price", "qty"], "The table has no columns 'net', 'total'. Add them, or pass over"),
+        (["price", "net"], "The table has no columns 'qty', 'total'."),
     ],
 )
 def test_a_table_that_cannot_be_checked_does_not_pass(run, header, message):
@@ -306,9 +306,10 @@ def test_a_garbled_cell_is_wrong_but_a_word_for_no_value_is_not(run):
     write([["a", 10, 2, *pair] for pair in cells])
     status, out, _ = run("check", "--tolerance 1 -o out.csv")
     assert status == 1
-    assert "net  2 wrong cells of 3\n  = price * qty\n  both cannot be read" in out
+    assert "net  2 wrong cells of 5\n  = price * qty\n  both cannot be read" in out
     assert [line[:4] for line in read("out.csv")[1:]] == [
         ["1", "net", "", "20"],
+        ["1", "total", "", ""],
         ["2", "net", "", "20"],
         ["5", "total", "30", "22"],
     ]

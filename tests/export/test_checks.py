@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from engines import module, rows_of
-from graphs import column, concept
+from graphs import column, concept, faults_in
 
 from manylayer.export.program import checking
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
 from manylayer.graph.checking.blame import blame
-from manylayer.graph.checking.inspection import check
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
 from manylayer.graph.model_file import load
@@ -64,7 +63,7 @@ def spoilt():
 def blamed(graph, columns):
     """What `check` finds: the row, the column, and both values as the column writes them."""
     faults, fields = (
-        check(graph, len(next(iter(columns.values())).values), columns).faults,
+        faults_in(graph, len(next(iter(columns.values())).values), columns),
         graph.fields,
     )
     return {
@@ -124,7 +123,7 @@ def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
     errors = rng.choice([0.01, 0.02, 40], rows)
     written = with_wrong_cells(graph, inputs, rng, errors)
     scope = Scope(rows, written.values())
-    mends = blame(graph.concepts.values(), scope, computed=(), garbled={})
+    mends = blame(graph.concepts.values(), scope, computed=(), lost={})
     wanted = {
         (row + 1, name, round(mend[row], 6))
         for name, mend in mends.items()

@@ -32,6 +32,9 @@ DIGESTS = {
     "format_1.stl.checkpoint": "1fd2bfb40f3416c3",
 }
 LATER = {
+    "other_labels",
+    "given",
+    "checksum",
     "unit",
     "decimal_comma",
     "is_mark_assumed",
@@ -107,7 +110,8 @@ def test_the_model_is_saved_again_with_nothing_lost():
         model_file.encoded(model_file.load(MODEL)),
         object_hook=lambda part: {k: v for k, v in part.items() if v or k not in LATER},
     )
-    assert written == json.loads(MODEL.read_bytes())
+    del written["profile"]
+    assert written == json.loads(MODEL.read_bytes()) | {"version": model_file.VERSION}
 
 
 def test_the_model_predicts_as_it_did():
@@ -127,7 +131,8 @@ def test_the_model_predicts_as_it_did():
 
 
 def test_the_model_checks_as_it_did():
-    faults = manylayer.load(MODEL).check(TABLE | {"total": [60.504, 3.51, 97]})
+    absent = [name for name in PREDICTED if name != "total"]
+    faults = manylayer.load(MODEL).check(TABLE | {"total": [60.504, 3.51, 97]}, ignore=absent)
     assert faults.select("row", "column").rows() == [(2, "total")]
 
 

@@ -1,11 +1,13 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from graphs import columns, concept, graph_over
+from graphs import columns, concept, faults_in, graph_over
 
-from manylayer.api.checking.clues import fault_patterns
-from manylayer.graph.checking.inspection import Fault, Inspection, Suspect, check
+from manylayer.api.checking.clues import Clues
+from manylayer.graph.checking.faults import Fault, Suspect
+from manylayer.graph.checking.inspection import Inspection
 from manylayer.graph.checking.patterns import Pattern
 from manylayer.graph.concept import Status
 from manylayer.tables.column import Column
@@ -23,9 +25,10 @@ def findings(concepts, tolerance=0.0, **cells):
     table = columns(**cells)
     rows = len(next(iter(cells.values())))
     graph = graph_over(table, *concepts)
-    found = check(graph, rows, table, tolerance)
-    assert tolerance or Inspection(graph, rows, table).count() == len(found.faults)
-    return found
+    found, inspection = faults_in(graph, rows, table, tolerance), Inspection(graph, rows, table)
+    assert tolerance or inspection.count() == len(found)
+    checked = {name: account.checked for name, account in inspection.accounts.items()}
+    return SimpleNamespace(faults=found, checked=checked, unchecked=inspection.skipped)
 
 
 def faults(concepts, **cells):
@@ -152,18 +155,20 @@ def test_planted_cells_are_found_whole_or_row_by_row():
         cells[name][row - 1] += rng.integers(1, 99)
     table = columns(**{name: values.tolist() for name, values in cells.items()})
     graph = graph_over(table, *ORDER)
-    whole = check(graph, 200, table).faults
+    whole = faults_in(graph, 200, table)
     assert {fault[:2] for fault in whole} == planted
     rows = ({n: Column(c.field, c.values[k : k + 1]) for n, c in table.items()} for k in range(200))
-    singly = [f._replace(row=k) for k, r in enumerate(rows, 1) for f in check(graph, 1, r).faults]
+    singly = [f._replace(row=k) for k, r in enumerate(rows, 1) for f in faults_in(graph, 1, r)]
     assert singly == whole
 
 
 def patterns_of(rule, classes=(), **cells):
     table = columns(**cells)
     graph = graph_over(table, concept("y", rule, classes))
-    faults = check(graph, len(cells["y"]), table).faults
-    return fault_patterns(graph, Table.of(table.values()), faults)["y"]
+    clues, part = Clues(graph), Table.of(table.values())
+    clues.see(part)
+    clues.add(part, faults_in(graph, part.rows, table))
+    return clues.patterns()["y"]
 
 
 @pytest.mark.parametrize(

@@ -95,10 +95,10 @@ def refusal(path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2, "more": 0', "format version 2, but this manylayer reads"),
-        ('"version": 1', '"version": 0', "Its format or version is unknown."),
-        ('"version": 1', '"version": 1, "a\\nb": 0', r"unknown field `a\nb`"),
-        ('"version": 1', '"version": 1, "x": ' + "[" * 100_000, "nests too deeply"),
+        ('"version": 2', '"version": 3, "more": 0', "format version 3, but this manylayer reads"),
+        ('"version": 2', '"version": 0', "Its format or version is unknown."),
+        ('"version": 2', '"version": 2, "a\\nb": 0', r"unknown field `a\nb`"),
+        ('"version": 2', '"version": 2, "x": ' + "[" * 100_000, "nests too deeply"),
         ("0.005", "NaN", "holds NaN for a number."),
         ("0.005", "-Infinity", "holds Infinity for a number."),
         ("0.005", "nan", "JSON is malformed"),
@@ -181,6 +181,7 @@ def test_the_summary_is_plain_data():
         "rule": "round(price * qty, 2) - 2*`member?` + 1", "status": "near", "size": 6, "rows": 98,
         "exceptions": 2, "metric": "r2", "score": 1 - 2 / 98, "from_inputs": 1.0, "baseline": 0.5,
         "f1": None, "tolerance": 0.005, "fills": {}, "closest": None,
+        "other_labels": {}, "given": False,
     }  # fmt: skip
 
 

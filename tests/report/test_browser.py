@@ -94,7 +94,7 @@ def test_every_link_leads_somewhere(visit, orders):
     ids = tab.locator("[id]").evaluate_all("all => all.map(one => '#' + one.id)")
     assert set(links) <= set(ids)
     assert len(ids) == len(set(ids))
-    tab.get_by_text("5 cells break a rule").click()
+    tab.get_by_text("5 cells are wrong").click()
     expect(tab.locator("#wrong h2")).to_be_in_viewport()
 
 
@@ -120,7 +120,7 @@ def test_a_notebook_can_show_the_report_and_the_drawing(visit, orders, orders_mo
     frame = tab.frame_locator("iframe")
     frame.locator("select").select_option(label="tax")
     assert lit(frame, ".follows") == {"total"}
-    frame.get_by_text("5 cells break a rule").click()
+    frame.get_by_text("5 cells are wrong").click()
     expect(frame.locator("#wrong h2")).to_be_in_viewport()
 
 

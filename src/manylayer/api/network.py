@@ -10,8 +10,9 @@ from manylayer.api.checking.audit import Audit
 from manylayer.api.learning.options import listed
 from manylayer.api.learning.settings import SettingsSource, read_settings
 from manylayer.api.listings.rules import headline, listing
+from manylayer.api.parts.passes import read_for
 from manylayer.errors import InputError
-from manylayer.files import StrPath
+from manylayer.files import Access, StrPath, locked
 from manylayer.graph import binding, model_file
 from manylayer.graph.graph import Graph
 from manylayer.graph.summary import summarise
@@ -39,8 +40,8 @@ class Network:
     [11, 22]
     """
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, access: Access | None = None) -> None:
+        self._graph, self._access = graph, access or Access()
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -90,23 +91,33 @@ class Network:
         keys: str | Iterable[str] = (),
         tolerance: float = 0.0,
         accept: object = None,
+        ignore: str | Iterable[str] = (),
     ) -> Any:
-        """Find the cells that break an exact or near rule, and not those downstream of them.
+        """Find the cells that break a rule, and not those downstream of them.
+
+        A cell that a rule needs is wrong too if it cannot be read, or is blank in a column that
+        had no blanks when learned.
 
         Args:
             table: The rows to check.
-            keys: The columns that identify a row.
+            keys: The columns that identify a row. If they did when learned, a repeat is wrong.
             tolerance: Also pass a number that is off by at most this much.
             accept: An earlier result, or the path of one. It adds a column `accepted`, which is
                 true for the cells that it lists with the same wrong value.
+            ignore: Columns to pass over, by name or glob: a rule's own, or an input and so the
+                rules that read it.
 
         Returns:
             A dataframe of the table's kind, else of Polars, with a row for each wrong cell: its
             `row` (from 1), keys and `column`; its `actual` and `expected` values, as text unless
             every concept is a number; the `rule`; and any `suspect`, an input whose new value
-            would mend several rules at once.
+            would mend several rules at once. `actual` is blank for a cell that has no value.
+
+        Raises:
+            InputError: If the table lacks a column that a rule needs, or nothing can be checked.
         """
-        lines = Audit(self._graph, listed(keys), tolerance, accept).lines(table)
+        audit = Audit(self._graph, listed(keys), tolerance, accept, listed(ignore))
+        lines = (batch.lines for batch in audit.batches(table))
         return like(table, Table.join(lines).to_native())
 
     def explain(
@@ -138,10 +149,11 @@ class Network:
 
     def update(
         self,
-        table: object,
+        table: object = None,
         targets: str | Iterable[str] | None = None,
         *,
         revise: str | Iterable[str] = (),
+        drop: str | Iterable[str] = (),
         ignore: str | Iterable[str] = (),
         settings: SettingsSource = None,
         share: bool = True,
@@ -154,10 +166,12 @@ class Network:
         contradict an old rule, there is a warning and the rule stays.
 
         Args:
-            table: The new rows.
-            targets: The columns to learn, by name or glob. With neither these nor `revise`, it
-                finds the new columns that follow a rule.
-            revise: Old concepts to learn again from this table.
+            table: The new rows. Only `drop` needs none.
+            targets: The columns to learn, by name or glob. With nothing named here, to revise or
+                to drop, it finds the new columns that follow a rule.
+            revise: Old concepts to learn again from this table. A rule that it does not contradict
+                stays, and so does a branch that none of its rows takes.
+            drop: Old concepts whose rules are taken out, so that they are inputs.
             ignore: Columns to leave out.
             settings: What is known already, as `learn` takes it.
             share: Let siblings share rules, and offer old concepts for new siblings of old inputs.
@@ -173,13 +187,14 @@ class Network:
                 table,
                 targets,
                 revise=revise,
+                drop=drop,
                 ignore=ignore,
                 settings=read_settings(settings),
                 share=share,
                 seed=seed,
                 workers=workers,
             )
-        return Network(result.graph)
+        return Network(result.graph, Access.of(self._access, table, settings))
 
     def bind(self, concept: str, name: str, columns: Mapping[str, str]) -> "Network":
         """Give a new network in which a concept is also applied to other columns, untrained.
@@ -198,7 +213,7 @@ class Network:
         """
         if not isinstance(columns, Mapping):
             raise InputError("The columns must be a dict from old to new, such as {'c1': 'c3'}.")
-        return Network(binding.bind(self._graph, concept, name, columns))
+        return Network(binding.bind(self._graph, concept, name, columns), self._access)
 
     def report(self, table: object = None, *, title: str = "Learned rules") -> "Report":
         """Describe the network on one HTML page that works offline.
@@ -212,7 +227,8 @@ class Network:
         """
         from manylayer.api.applying.reporting import Report, compose
 
-        return Report(compose(self._graph, None if table is None else read_table(table), title))
+        rows = None if table is None else read_table(read_for(self._graph, table))
+        return Report(compose(self._graph, rows, title), Access.of(self._access, table))
 
     def to_sql(
         self,
@@ -244,7 +260,8 @@ class Network:
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as readable JSON, whole or not at all."""
-        model_file.save(self._graph, path)
+        with self._access.enforced(), locked(path):
+            model_file.save(self._graph, path)
 
     def __str__(self) -> str:
         return "\n".join("".join(span.text for span in line) for line in listing(self._graph))
@@ -265,4 +282,4 @@ def load(path: StrPath) -> Network:
     Raises:
         InputError: If the file is missing or damaged, or comes from a newer version.
     """
-    return Network(model_file.load(path))
+    return Network(model_file.load(path), Access.of(path))

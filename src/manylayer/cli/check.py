@@ -1,5 +1,6 @@
 """`manylayer check`: the cells of a table that break a rule."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -37,14 +38,20 @@ def check(
         Path | None,
         typer.Option(metavar="FILE", help="An earlier output, whose cells no longer fail the run."),
     ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="Pass over a column: a name or glob. Repeatable."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
-    """Find the cells that break an exact or near rule.
+    """Find the cells that break a rule, or that keep one from being checked.
 
     Each fault is reported once, on the cell that is wrong and not on those computed from it. The
     exit status is 1 if there is a wrong cell that was not accepted.
     """
-    from manylayer.api.checking.audit import Audit, write_lines
-    from manylayer.api.listings.faults import CellLines, summary_lines, verdict_lines
+    from manylayer.api.checking.audit import Audit
+    from manylayer.api.checking.lines import write_lines
+    from manylayer.api.listings.faults import CellLines, summary_data, summary_lines, verdict_lines
     from manylayer.api.listings.wording import counted
     from manylayer.api.parts.spool import spooling
     from manylayer.graph.model_file import load
@@ -52,18 +59,25 @@ def check(
 
     check_writable(output)
     protect(model, data, accept, output=output)
-    audit, out = Audit(load(model), keys or (), tolerance, accept), console()
+    audit, out = Audit(load(model), keys or (), tolerance, accept, ignore or ()), console()
     with spooling() as spool:
-        cells = CellLines(spool)
+        cells = CellLines(audit, spool)
         if output:
-            write_lines(audit.lines(data), output)
+            write_lines((batch.lines for batch in audit.batches(data)), output)
         else:
-            for lines in audit.lines(data):
-                cells.add(lines, audit.keys)
+            for batch in audit.batches(data):
+                if not as_json:
+                    cells.add(batch)
+        if as_json:
+            typer.echo(json.dumps(summary_data(audit), indent=2))
+            raise typer.Exit(FOUND if audit.new else 0)
         if summary := summary_lines(audit, out.width):
             say_lines(summary)
             out.line()
         _print_cells(out, iter(cells))
+    if cells.hidden:
+        say(f"{cells.hidden:,} more cells repeat these faults. Give -o FILE to list them all.")
+        out.line()
     for line in verdict_lines(audit, out.width):
         out.print(line, soft_wrap=True)
     if output:

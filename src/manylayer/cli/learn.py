@@ -3,7 +3,7 @@
 import shlex
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -22,8 +22,12 @@ from manylayer.cli.arguments import (
     stem_of,
 )
 from manylayer.cli.reading import reading_options
-from manylayer.cli.terminal import print_rules, say
+from manylayer.cli.terminal import print_rules, say, tell
 from manylayer.errors import InputError, quietly
+from manylayer.files import locked
+
+if TYPE_CHECKING:
+    from manylayer.tables.table import Table
 
 
 @reading_options()
@@ -81,7 +85,8 @@ def learn(
     from manylayer.api.learning.layers_file import read_layers
     from manylayer.api.learning.lesson import Request, prepare, read_lesson
     from manylayer.api.learning.options import listed
-    from manylayer.api.learning.settings import read_settings, told_fields
+    from manylayer.api.learning.replacing import check_replaceable
+    from manylayer.api.learning.settings import check_targets, read_settings, told_fields
     from manylayer.api.learning.teaching import teach
     from manylayer.api.listings.wording import counted
     from manylayer.api.parts.passes import Parts
@@ -89,7 +94,7 @@ def learn(
     from manylayer.graph.model_file import save
     from manylayer.workers import Workers
 
-    output = output or Path(f"{stem_of(data)}.model.json")
+    is_named, output = output is not None, output or Path(f"{stem_of(data)}.model.json")
     check_model_path(output, data, layers, settings)
     if page:
         check_report_path(page, output, data, layers, settings)
@@ -105,14 +110,25 @@ def learn(
     plan = read_layers(layers) if layers else []
     targets = targets or [name for layer in plan for name in layer]
     request, told = Request(listed(targets), listed(ignore), group, time), told_fields(known)
-    with Workers(jobs, scheduler) as workers, ExitStack() as reading, progress("Reading") as report:
+    check_targets(request.targets, known)
+
+    def asked(table: "Table") -> Request:
+        if not is_named:
+            check_replaceable(output, table.names, [n for n, one in known.items() if one.rule])
+        return request
+
+    with (
+        locked(output, tell),
+        Workers(jobs, scheduler) as workers,
+        ExitStack() as reading,
+        progress("Reading") as report,
+    ):
         parts = Parts(data)
         if learner == "frontier":
-            lesson = reading.enter_context(
-                read_lesson(parts, lambda _: request, told, seed, report)
-            )
+            lesson = reading.enter_context(read_lesson(parts, asked, told, seed, report))
         else:
-            lesson = prepare(parts.whole().expecting(told), *request)
+            table = parts.whole().expecting(told)
+            lesson = prepare(table, *asked(table))._replace(layout=parts.layout)
         lesson = lesson.told(known, share=share)
         if learner == "curriculum":
             from manylayer.api.learning.curriculum import teach_curriculum
@@ -121,9 +137,10 @@ def learn(
         else:
             graph = teach(lesson, seed, report, time_limit, learner, workers=workers)
         save(graph, output)
-        faults = count_faults(graph, lesson.parts())
+        has_faults = any(c.is_rule and c.evidence.exceptions for c in graph.concepts.values())
+        faults = count_faults(graph, lesson.parts()) if has_faults or lesson.garbled else 0
     print_rules(graph, brief=True)
-    if not graph.concepts:
+    if not (graph.concepts or graph.profile.dependencies):
         say("No rule was found. Name a column with -t to have it predicted all the same.")
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")

@@ -26,10 +26,12 @@ def report(
     wrong cells and plots the statistical concepts.
     """
     from manylayer.api.applying.reporting import Report, compose
+    from manylayer.api.parts.passes import read_for
     from manylayer.graph.model_file import load
     from manylayer.tables.table import read_table
 
     check_report_path(output, model, data)
     graph = load(model)
-    Report(compose(graph, read_table(data) if data else None, (data or model).name)).save(output)
+    table = read_table(read_for(graph, data)) if data else None
+    Report(compose(graph, table, (data or model).name)).save(output)
     say(f"Saved the report to {output}")

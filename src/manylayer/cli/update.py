@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from manylayer.cli.arguments import (
-    Data,
     Ignore,
     Jobs,
     Model,
@@ -20,21 +19,32 @@ from manylayer.cli.arguments import (
     output_option,
 )
 from manylayer.cli.reading import reading_options
-from manylayer.cli.terminal import print_rules, say
+from manylayer.cli.terminal import print_rules, say, tell
+from manylayer.files import locked
+from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
     from manylayer.api.learning.updating import Update
     from manylayer.graph.graph import Graph
 
+OptionalData = Annotated[
+    TableArgument | None,
+    typer.Argument(metavar="DATA", parser=TableArgument, help="A table. Only --drop needs none."),
+]
+
 
 @reading_options()
 def update(
     model: Model,
-    data: Data,
+    data: OptionalData = None,
     targets: OptionalTargets = None,
     revise: Annotated[
         list[str] | None,
         typer.Option(metavar="COL", help="An old concept to learn again. Repeatable."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL", help="A concept whose rule to take out. Repeatable."),
     ] = None,
     ignore: Ignore = None,
     output: Annotated[
@@ -50,7 +60,8 @@ def update(
     """Teach a model new concepts from a new table.
 
     Old concepts are building blocks, even where the table lacks their columns. Their rules change
-    only when named with --revise. With nothing named, it finds the new columns that follow a rule.
+    only when named with --revise or --drop. With nothing named, it finds the new columns that
+    follow a rule.
     """
     from manylayer.api.learning import updating
     from manylayer.api.learning.settings import read_settings
@@ -58,22 +69,25 @@ def update(
     from manylayer.graph.model_file import load, save
     from manylayer.workers import Workers
 
-    old, known, output = load(model), read_settings(settings), output or model
+    known, output = read_settings(settings), output or model
     check_model_path(output, data, settings)
-    with Workers(jobs, scheduler) as workers, progress("Reading") as report:
-        result = updating.update(
-            old,
-            data,
-            targets,
-            revise=revise,
-            ignore=ignore,
-            settings=known,
-            share=share,
-            seed=seed,
-            progress=report,
-            workers=workers,
-        )
-    save(result.graph, output)
+    with locked(output, tell):
+        old = load(model)
+        with Workers(jobs, scheduler) as workers, progress("Reading") as report:
+            result = updating.update(
+                old,
+                data,
+                targets,
+                revise=revise,
+                drop=drop,
+                ignore=ignore,
+                settings=known,
+                share=share,
+                seed=seed,
+                progress=report,
+                workers=workers,
+            )
+        save(result.graph, output)
     print_rules(result.graph, brief=True, only={*result.learned, *result.copies})
     for line in _changes(old, result):
         say(line)
@@ -88,9 +102,13 @@ def _changes(old: "Graph", result: "Update") -> Iterator[str]:
         return [f"{lead}: {text}."] if (text := ", ".join(map(name_text, names))) else []
 
     new, learned, copies = result
-    if not learned:
+    dropped = [name for name in old.concepts if name not in new.concepts]
+    for name in dropped:
+        rule = rule_text(old.concepts[name].rule)
+        yield f"Dropped {name_text(name)}, which is now an input: it was {rule}"
+    if not (learned or dropped):
         yield "Nothing new was learned. Name a column with -t, or an old concept with --revise."
-    yield from naming("New inputs", (name for name in new.inputs if name not in old.inputs))
+    yield from naming("New inputs", (name for name in new.inputs if name not in old.fields))
     yield from naming("New concepts", (name for name in learned if name not in old.fields))
     yield from naming("Carried over from siblings", copies)
     for name in filter(old.fields.__contains__, learned):
@@ -101,4 +119,4 @@ def _changes(old: "Graph", result: "Update") -> Iterator[str]:
         else:
             yield f"{name_text(name)} was an input, and is now computed."
         yield from naming("  Downstream", (n for n in new.downstream([name]) if n in old.concepts))
-    yield f"Kept {counted(len(old.concepts.keys() - set(learned)), 'old rule')} unchanged."
+    yield f"Kept {counted(len(old.concepts.keys() - {*learned, *dropped}), 'old rule')} unchanged."

@@ -58,7 +58,7 @@ def predicting(graph: Graph) -> Program:
 
 def checking(graph: Graph) -> Program:
     """A verdict on every cell that has an exact or near rule."""
-    rules = [concept for concept in graph.concepts.values() if concept.status.is_rule]
+    rules = [concept for concept in graph.concepts.values() if concept.is_rule]
     if not rules:
         raise InputError("The model has no exact or near rule to check. Export it without checks.")
     audit = _Audit(graph)
@@ -70,7 +70,7 @@ def checking(graph: Graph) -> Program:
 
 def _note(concept: Concept) -> str:
     evidence = concept.evidence
-    if not concept.status.is_rule:
+    if not concept.is_rule:
         detail = f"{metric(concept).replace('r2', 'R2')} {evidence.score:.3f}"
     elif evidence.exceptions:
         detail = f"held on {evidence.rows - evidence.exceptions:,} of {evidence.rows:,} rows"
@@ -121,7 +121,7 @@ class _Audit:
 
     def _spread(self, concept: Concept, expected: Ref, nudged: list[list[Ref]]) -> list[Expr]:
         """How far each parent's slack can move a quantity. Nothing lies between two classes."""
-        if concept.classes or concept.field.kind is Kind.CATEGORY:
+        if concept.is_classed:
             return []
         moves = ([op("fill", _gap(end, expected), 0.0) for end in ends] for ends in nudged)
         return [self._define(concept, "spread", op("max", *both)) for both in moves]
@@ -131,7 +131,7 @@ class _Audit:
         scale = 10.0 ** min(concept.field.decimals, sys.float_info.max_10_exp)
         if concept.tolerance:
             tidy = op("round", value, float(concept.field.decimals))
-        elif concept.classes or concept.field.kind is Kind.CATEGORY:
+        elif concept.is_classed:
             return value
         else:
             # Only float noise is to go, so there are no halves to round with care.

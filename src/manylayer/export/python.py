@@ -8,6 +8,7 @@ from manylayer.errors import InputError
 from manylayer.export.program import Program, checking, predicting
 from manylayer.graph.expression import Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
 from manylayer.graph.graph import Graph
+from manylayer.graph.privacy import without_hidden_labels
 from manylayer.graph.tokens import Level, printable
 from manylayer.tables.column import Field
 
@@ -34,6 +35,7 @@ _FUNCTIONS = {"log": "math.log", "round": "rounded", "abs": "abs", "floor": "flo
 
 def to_python(graph: Graph, *, checks: bool = False) -> str:
     """The source of a module with a function `predict(row)`, or with `checks`, `check(row)`."""
+    graph = without_hidden_labels(graph)
     program = checking(graph) if checks else predicting(graph)
     runtime = files("manylayer.export").joinpath("runtime.py").read_text("utf-8")
     imports, helpers = runtime.split('"""\n\n', 1)[1].split("\n\n", 1)

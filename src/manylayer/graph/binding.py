@@ -49,7 +49,8 @@ def bind(graph: Graph, concept: str, name: str, columns: Mapping[str, str]) -> G
     names = copier.copy(below, moves, changed_words([(concept, name), *moves.items()]))
     copy = _moved(graph.concepts[concept], name, names)
     skipped = {n: why for n, why in graph.skipped.items() if n != name and n not in inputs}
-    return Graph(inputs.values(), [*(graph.concepts | copier.copies).values(), copy], skipped)
+    concepts = [*(graph.concepts | copier.copies).values(), copy]
+    return Graph(inputs.values(), concepts, skipped, graph.profile, is_edited=True)
 
 
 def carried(
@@ -128,5 +129,6 @@ def _moved(concept: Concept, name: str, columns: Mapping[str, str]) -> Concept:
         field=replace(concept.field, name=name),
         rule=rebound(concept.rule, columns),
         fills={columns.get(parent, parent): fill for parent, fill in concept.fills.items()},
+        other_labels={columns.get(n, n): labels for n, labels in concept.other_labels.items()},
         closest=None,
     )

@@ -8,6 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from manylayer.graph.expression import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt
+from manylayer.graph.labels import restricted
 from manylayer.tables.column import Field, Floats, Kind, Mask
 
 FLOAT_NOISE = 1e-12
@@ -119,6 +120,12 @@ class Concept:
     closest: Closest | None = None
     noise: float = FLOAT_NOISE
     """The absolute error that float64 arithmetic may leave in the rule's value."""
+    other_labels: Mapping[str, tuple[str, ...]] = dataclasses.field(
+        default_factory=dict, hash=False
+    )
+    """For some parents, the only labels that the rule has a value for beside those it names."""
+    given: bool = False
+    """The user wrote the rule."""
 
     @classmethod
     def unstated(cls, name: str) -> "Concept":
@@ -135,8 +142,19 @@ class Concept:
 
     @property
     def formula(self) -> Expr:
-        """What is evaluated: the rule, with the fills put in."""
-        return filled(self.rule, self.fills) if self.fills else self.rule
+        """What is evaluated: the rule with the fills put in, and blank for a new label."""
+        rule = filled(self.rule, self.fills) if self.fills else self.rule
+        return restricted(rule, self.other_labels)
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether cells are held to it. What the user wrote is a rule however often it breaks."""
+        return self.status.is_rule or self.given
+
+    @property
+    def is_classed(self) -> bool:
+        """Whether it chooses among values, rather than computing a quantity."""
+        return bool(self.classes) or self.field.kind is Kind.CATEGORY
 
     @property
     def allowance(self) -> Allowance:

@@ -194,6 +194,13 @@ def _round(values: Floats, decimals: Floats) -> Floats:
     return rounded
 
 
+def _is_among(value: Floats, *among: Floats) -> Floats:
+    if len(among) > FEW and not any(one.ndim or np.isnan(one) for one in among):
+        return _blank_with(np.isin(value, among).astype(np.float64), value)
+    found = reduce(or_, [value == one for one in among])
+    return _blank_with(found.astype(np.float64), value, *among)
+
+
 def _fill(values: Floats, filler: Floats) -> Floats:
     return np.where(np.isnan(values), filler, values)
 
@@ -227,7 +234,7 @@ OPERATIONS: dict[Operator, Callable[..., Floats]] = {
     "or": _logic(lambda *args: reduce(or_, [arg != 0 for arg in args])),
     "not": _logic(lambda value: value == 0),
     "count": _logic(lambda *args: sum([arg != 0 for arg in args], np.array(0))),
-    "in": _logic(lambda value, *among: reduce(or_, [value == one for one in among])),
+    "in": _is_among,
     # These three alone can give a value although an argument is blank.
     "if": _first_that_holds,
     "is blank": lambda value: np.isnan(value).astype(np.float64),

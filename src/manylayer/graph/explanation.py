@@ -25,7 +25,7 @@ from manylayer.graph.expression import (
     Value,
 )
 from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import cells, predict
+from manylayer.graph.prediction import cells, new_labels, predict
 from manylayer.graph.text import name_text, rule_text, value_text
 from manylayer.graph.values import agree, cell_text, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind
@@ -119,11 +119,16 @@ class _Tree:
             self._unfolded.add(name)
             recorded, remark = self._difference(concept)
             applied, parts = self._unfold(concept, concept.rule, depth + 1)
+            if new := self._new_labels(concept):
+                applied = f"no value for the new label of {', '.join(map(name_text, new))}"
             note = "; ".join(filter(None, [applied, remark])) or None
             step = step._replace(recorded=recorded, rule=rule_text(concept.rule), note=note)
         if not step.value and fill is not None:
             step = step._replace(note=f"read as {cell_text(self._fields[name], fill)}")
         return step, parts
+
+    def _new_labels(self, concept: Concept) -> list[str]:
+        return [name for name, rows in new_labels(concept, self._now).items() if rows.any()]
 
     def _difference(self, concept: Concept) -> tuple[str | None, str | None]:
         """The recorded cell if it differs, and a remark if that is not its own rule's doing."""
@@ -131,7 +136,7 @@ class _Tree:
         if np.isnan(cell).all() or agree(cell, computed, concept.allowance).all():
             return None, None
         by_rule = self._recorded.evaluate(concept.formula)
-        follows = concept.status.is_rule and agree(cell, by_rule, concept.allowance).all()
+        follows = concept.is_rule and agree(cell, by_rule, concept.allowance).all()
         remark = "the recorded cell follows from its recorded parents" if follows else None
         return _text(self._recorded, concept.field, cell), remark
 
@@ -169,7 +174,7 @@ class _Tree:
 
     def _terms(self, concept: Concept, expr: Sum, depth: int) -> Iterator[_Part]:
         """A rule's sum reads its parts. A statistical unit's has terms, the largest first."""
-        if concept.status.is_rule:
+        if concept.is_rule:
             yield from (step for _, of in expr.terms for step in self._part(concept, of, depth))
             return
         terms: list[Expr] = [Sum((term,)) for term in expr.terms]

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from manylayer.errors import InputError
 from manylayer.graph.concept import Concept
+from manylayer.graph.profile import Profile
 from manylayer.tables.column import Field
 from manylayer.tables.names import respelled
 
@@ -17,8 +19,15 @@ class Graph:
         inputs: Iterable[Field],
         concepts: Iterable[Concept],
         skipped: Mapping[str, str] | None = None,
+        profile: Profile | None = None,
+        *,
+        is_edited: bool = False,
     ) -> None:
-        """`skipped` gives the reason for each column that the learner could not use."""
+        """`skipped` gives the reason for each column that the learner could not use.
+
+        A graph `is_edited` if it holds work that learning its table again would not give back.
+        """
+        self.profile, self.is_edited = profile or Profile(), is_edited
         self.inputs = {field.name: field for field in inputs}
         self.skipped = dict(skipped or {})
         unsorted = {concept.name: concept for concept in concepts}
@@ -31,6 +40,12 @@ class Graph:
     def fields(self) -> dict[str, Field]:
         """Every input and concept."""
         return self.inputs | {name: concept.field for name, concept in self.concepts.items()}
+
+    def changed(self, **parts: Any) -> "Graph":
+        """A copy that is made with some other arguments."""
+        own: dict[str, Any] = {"inputs": self.inputs.values(), "concepts": self.concepts.values()}
+        own |= {"skipped": self.skipped, "profile": self.profile, "is_edited": self.is_edited}
+        return Graph(**(own | parts))
 
     def own_name(self, typed: object) -> str:
         """A name as the model spells it, as `unit_price` for `Unit Price`; any other, as it is."""

@@ -6,10 +6,10 @@ the rest of the package can trust a graph.
 
 import codecs
 import re
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -19,15 +19,17 @@ from manylayer.files import MB, StrPath, check_version, read_at_most, replacing
 from manylayer.graph.concept import FLOAT_NOISE, Closest, Concept, Evidence, Odds, Status
 from manylayer.graph.expression import Value
 from manylayer.graph.graph import Graph
+from manylayer.graph.labels import tested
 from manylayer.graph.parser import parse_rule
-from manylayer.graph.prediction import needed_inputs
+from manylayer.graph.privacy import without_hidden_labels
+from manylayer.graph.profile import Profile
 from manylayer.graph.text import rule_text
 from manylayer.graph.tokens import clipped, printable
 from manylayer.graph.validation import check_concept, check_field
 from manylayer.tables.column import Field
 
 FORMAT = "manylayer-model"
-VERSION = 1
+VERSION = 2
 LARGEST = 128 * MB
 """A concept takes about 700 bytes."""
 
@@ -52,12 +54,19 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     fills: dict[str, Value] = {}
     closest: Closest | None = None
     noise: float = FLOAT_NOISE
+    other_labels: dict[str, tuple[str, ...]] = {}
+    given: bool = False
 
 
 class _Document(_Header, forbid_unknown_fields=True):
+    """Each version has only added keys, so their defaults are all that an older file needs."""
+
     inputs: list[Field]
     concepts: list[_Entry]
     skipped: dict[str, str]
+    profile: Profile = Profile()
+    checksum: int | None = None
+    """Of all the rest as it was learned. An edited model has none, or another."""
 
 
 def save(graph: Graph, path: StrPath) -> None:
@@ -73,6 +82,7 @@ def encoded(graph: Graph) -> bytes:
     # Reading the draft back refuses what could not be loaded, and spells each number one way.
     with _blaming("The model cannot be saved."):
         document = msgspec.json.decode(draft, type=_Document)
+        document.checksum = None if graph.is_edited else _checksum(document)
         content = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
         if len(content) > LARGEST:
             raise InputError(f"It is over {LARGEST // MB} MB; learn fewer targets at a time.")
@@ -97,7 +107,7 @@ def load(path: StrPath) -> Graph:
     if header.format == FORMAT:
         check_version(f"The model file {shown}", header.version, VERSION)
     with _blaming(damaged):
-        if header != _Header(FORMAT, VERSION):
+        if header.format != FORMAT or header.version < 1:
             raise InputError("Its format or version is unknown.")
         return _graph(msgspec.json.decode(data, type=_Document))
 
@@ -115,11 +125,21 @@ def _header(data: bytes) -> _Header:
 
 
 def _document(graph: Graph) -> _Document:
-    # The labels of a column that no rule reads would only give away what the table held.
-    needed = needed_inputs(graph)
-    inputs = [needed.get(name, replace(field, labels=())) for name, field in graph.inputs.items()]
-    entries = list(map(_entry, graph.concepts.values()))
-    return _Document(FORMAT, VERSION, inputs, entries, graph.skipped)
+    graph = without_hidden_labels(graph)
+    inputs, entries = list(graph.inputs.values()), list(map(_entry, graph.concepts.values()))
+    return _Document(FORMAT, VERSION, inputs, entries, graph.skipped, graph.profile)
+
+
+def _checksum(document: _Document) -> int:
+    """Keys that hold nothing do not count, so that a later version may add more."""
+
+    def stated(part: object) -> object:
+        if isinstance(part, dict):
+            return {key: kept for key, value in part.items() if (kept := stated(value))}
+        return [*map(stated, part)] if isinstance(part, list | tuple) else part
+
+    content = msgspec.to_builtins(msgspec.structs.replace(document, version=0, checksum=None))
+    return zlib.crc32(msgspec.json.encode(stated(content)))
 
 
 def _graph(document: _Document) -> Graph:
@@ -128,7 +148,10 @@ def _graph(document: _Document) -> Graph:
     if len(fields) < len(listed):
         name, _ = Counter(field.name for field in listed).most_common(1)[0]
         raise InputError(f"It has two columns named {name!r}.")
-    graph = Graph(document.inputs, map(_concept, document.concepts), document.skipped)
+    concepts, is_edited = map(_concept, document.concepts), document.checksum != _checksum(document)
+    graph = Graph(
+        document.inputs, concepts, document.skipped, document.profile, is_edited=is_edited
+    )
     for name, field in fields.items():
         with _blaming(f"Column {name!r}:"):
             check_field(field)
@@ -147,6 +170,9 @@ def _concept(entry: _Entry) -> Concept:
     parts = msgspec.structs.asdict(entry)
     with _blaming(f"Column {entry.field.name!r}:"):
         parts["rule"] = parse_rule(entry.rule)
+    # A rule that was edited by hand may no longer test a column.
+    named = tested(parts["rule"]) if entry.other_labels else {}
+    parts["other_labels"] = {n: labels for n, labels in entry.other_labels.items() if n in named}
     return Concept(**parts)
 
 

@@ -11,6 +11,7 @@ from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.expression import Expr, Lookup, Op, Ref, children, parents
 from manylayer.graph.graph import Graph
+from manylayer.graph.labels import tested
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 
 
@@ -21,7 +22,7 @@ class Blanks:
     parents: dict[str, int]
     """How many rows each parent left blank by being blank itself."""
     no_value: int
-    """Rows on which the rule has no value, such as a division by zero or an unseen key."""
+    """Rows on which the rule has no value, such as a division by zero or a new label."""
 
     @property
     def rows(self) -> int:
@@ -85,6 +86,16 @@ def as_cells(concept: Concept, computed: Floats) -> Floats:
     if concept.field.kind is Kind.FLAG and (odd := (computed != 0) & (computed != 1)).any():
         return np.where(odd, np.nan, computed)
     return computed
+
+
+def new_labels(concept: Concept, scope: Scope) -> dict[str, Mask]:
+    """For some parents, the rows that hold a label which the rule has no value for."""
+    named = tested(concept.rule) if concept.other_labels else {}
+    return {
+        name: ~np.isin(scope.values[name], scope.codes([*named[name], *others]))
+        & ~np.isnan(scope.values[name])
+        for name, others in concept.other_labels.items()
+    }
 
 
 def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:

@@ -35,7 +35,7 @@ class Evaluation:
 
 
 def metric(concept: Concept) -> Metric:
-    return "accuracy" if concept.classes else "r2"
+    return "accuracy" if concept.is_classed else "r2"
 
 
 def score(

@@ -29,8 +29,15 @@ def summarise(graph: Graph) -> dict[str, Any]:
             "f1": concept.evidence.f1,
             "tolerance": float(concept.tolerance),
             "fills": dict(concept.fills),
+            "other_labels": {name: list(texts) for name, texts in concept.other_labels.items()},
+            "given": concept.given,
             "closest": concept.closest and asdict(concept.closest),
         }
         for name, concept in graph.concepts.items()
     ]
-    return {"inputs": list(graph.inputs), "concepts": concepts, "skipped": dict(graph.skipped)}
+    return {
+        "inputs": list(graph.inputs),
+        "concepts": concepts,
+        "skipped": dict(graph.skipped),
+        "dependencies": {name: asdict(one) for name, one in graph.profile.dependencies.items()},
+    }

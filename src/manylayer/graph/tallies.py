@@ -33,7 +33,7 @@ class Tally:
     """How some predictions of a concept fare, on the rows where its true value is known."""
 
     def __init__(self, concept: Concept) -> None:
-        self._is_classed, self._allowance = bool(concept.classes), concept.allowance
+        self._is_classed, self._allowance = concept.is_classed, concept.allowance
         self.rows = self.blanks = self.wrong = 0
         self._first = math.nan
         self._varies = False
@@ -106,7 +106,7 @@ class Scorecard:
     def evaluation(self, stated: Container[str]) -> Evaluation:
         """A cell breaks its rule only if the parents are `stated`, since a guess convicts none."""
         concept, rows = self.concept, self.from_inputs.rows
-        is_checked = concept.status.is_rule and all(name in stated for name in concept.parents)
+        is_checked = concept.is_rule and all(name in stated for name in concept.parents)
         commonest = max(self._counts.values(), default=0) / rows
         return Evaluation(
             name=concept.name,

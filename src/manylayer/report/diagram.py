@@ -5,6 +5,7 @@ Names are set in a monospaced font, so that a box can be sized without measuring
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from operator import add
 from typing import NamedTuple
@@ -61,8 +62,8 @@ class Diagram(NamedTuple):
         return max(self.width, self.height) > LARGE
 
 
-def draw(graph: Graph) -> Diagram:
-    """Place every concept, and the inputs that some rule reads."""
+def draw(graph: Graph, badges: Mapping[str, str] | None = None) -> Diagram:
+    """Place every concept, and the inputs that some rule reads. A badge stands for a status."""
     graph = Graph(needed_inputs(graph).values(), graph.concepts.values())
     heights, steps = layout = lay_out(graph)
     labels = {name: label(name) for name in graph.layers}
@@ -87,6 +88,7 @@ def draw(graph: Graph) -> Diagram:
 
     def box(name: str, layer: int) -> Box:
         status = graph.concepts[name].status.value if layer else "input"
+        status = (badges or {}).get(name, status)
         return Box(
             name, status, labels[name], lefts[layer], tops[Place(name, layer)], widths[layer]
         )

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from manylayer.graph.checking.faults import Account
 from manylayer.graph.tokens import printable
 from manylayer.report.diagram import Diagram
 from manylayer.report.plots import Fit
@@ -24,6 +25,9 @@ class Entry(NamedTuple):
     name: str
     layer: int
     status: str
+    """When it was learned."""
+    badge: str
+    """The same, or for a rule that met a table, `holds`, `broken` or `unchecked`."""
     rule: Rule
     evidence: list[str]
     remarks: list[str]
@@ -48,11 +52,14 @@ class Verdict(NamedTuple):
     """What checking a table found."""
 
     rows: int
-    checked: int
-    """How many rules were."""
+    accounts: dict[str, Account]
     wrong: dict[str, WrongColumn]
     unchecked: dict[str, list[str]]
-    """The rules that were not, by reason."""
+    """The rules that could not be run, by reason."""
+
+    @property
+    def checked(self) -> bool:
+        return bool(self.wrong) or any(account.checked for account in self.accounts.values())
 
 
 class Page(NamedTuple):
@@ -66,6 +73,7 @@ class Page(NamedTuple):
     """The kind of each input that is read."""
     unused: dict[str, list[str]]
     """The other columns, by reason."""
+    dependencies: list[str]
     verdict: Verdict | None
     """Absent without a table."""
 

@@ -75,7 +75,7 @@ def fit(concept: Concept, actual: Column, known: Mapping[str, Column]) -> Fit | 
     if not usable.any():
         return None
     truth, answers = truth[usable], answers[usable]
-    result = score(truth, answers, classed=bool(concept.classes), allowance=concept.allowance)
+    result = score(truth, answers, classed=concept.is_classed, allowance=concept.allowance)
     if not concept.classes:
         return Fit(len(truth), result, scatter(truth, answers))
     codes = scope.codes(concept.classes)

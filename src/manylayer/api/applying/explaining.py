@@ -8,7 +8,7 @@ from numbers import Integral
 import polars as pl
 
 from manylayer.api.listings.wording import counted
-from manylayer.api.parts.passes import named_for, parts_of
+from manylayer.api.parts.passes import parts_of
 from manylayer.errors import InputError, InputWarning, warn
 from manylayer.graph.explanation import Step, explain, final_concepts
 from manylayer.graph.graph import Graph
@@ -27,8 +27,7 @@ def explain_row(
     graph: Graph, source: object, row: int, targets: Iterable[str], changes: Mapping[str, object]
 ) -> list[Step]:
     """The steps behind the targets, or behind every concept if none is named."""
-    table, at = _part_with(source, row)
-    table = named_for(graph, table)
+    table, at = _part_with(graph, source, row)
     wanted = names.match(
         map(graph.own_name, targets), list(graph.concepts), owner="model", noun="concept"
     )
@@ -52,10 +51,10 @@ def steps_frame(steps: list[Step]) -> pl.DataFrame:
     return pl.DataFrame(steps, schema=_SCHEMA, orient="row")
 
 
-def _part_with(source: object, row: int) -> tuple[Table, int]:
+def _part_with(graph: Graph, source: object, row: int) -> tuple[Table, int]:
     """The part that holds a row, and the row's position in it. Later parts are not read."""
     rows = 0
-    for part in parts_of(source):
+    for part in parts_of(source, graph=graph):
         if isinstance(row, Integral) and rows < row <= rows + part.rows:
             return part, row - rows - 1
         rows += part.rows

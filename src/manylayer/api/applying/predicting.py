@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from manylayer.api.parts.passes import Parts, parts_of
-from manylayer.errors import InputError
+from manylayer.errors import InputError, warn
 from manylayer.graph.concept import Concept
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import Blanks, needed_inputs, predict
+from manylayer.graph.prediction import Blanks, needed_inputs, new_labels, predict
 from manylayer.graph.probability import probabilities
 from manylayer.graph.scoring import Evaluation
 from manylayer.graph.tallies import Part, evaluate
@@ -31,6 +31,7 @@ class Predictions:
         self.rows = 0
         self.blanks = dict.fromkeys(graph.concepts, Blanks({}, 0))
         """Why each concept came out blank where it did."""
+        self._has_new_labels: set[str] = set()
 
     def __iter__(self) -> Iterator[Table]:
         concepts, read = self._graph.concepts.values(), max(len(needed_inputs(self._graph)), 1)
@@ -59,7 +60,16 @@ class Predictions:
                 known = np.where(garbled[name], np.nan, chances.T)
                 answers += map(Column, _chance_fields(graph.concepts[name]), known)
         self.rows += part.rows
+        self._warn_of_new_labels(prediction.scope)
         return part.with_columns(answers, keep=kept)
+
+    def _warn_of_new_labels(self, scope: Scope) -> None:
+        for concept in self._graph.concepts.values():
+            for name, rows in new_labels(concept, scope).items():
+                if name not in self._has_new_labels and rows.any():
+                    self._has_new_labels.add(name)
+                    labels = quoted(scope.labels(scope.values[name][rows]))
+                    warn(f"Column {name!r} holds {labels}, which the model has not seen.")
 
 
 def predict_table(graph: Graph, source: object, *, given: bool, proba: bool) -> Table:

@@ -4,21 +4,24 @@ import html
 from collections import defaultdict
 from collections.abc import Mapping
 
-from manylayer.api.checking.clues import fault_patterns
-from manylayer.api.listings.faults import pattern_text
+from manylayer.api.checking.audit import Audit
+from manylayer.api.checking.lines import as_found
+from manylayer.api.listings.faults import pattern_texts
 from manylayer.api.listings.rules import headline
 from manylayer.api.listings.wording import (
     by_reason,
     closest_text,
     counted,
+    dependency_text,
     evidence_phrases,
-    fills_text,
+    fine_print,
     score_text,
+    status_text,
 )
 from manylayer.api.parts.passes import named_for
-from manylayer.errors import InputError
-from manylayer.files import StrPath, replacing
-from manylayer.graph.checking.inspection import Fault, check
+from manylayer.errors import InputError, quietly
+from manylayer.files import Access, StrPath, replacing
+from manylayer.graph.checking.faults import Account, Fault
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import needed_inputs, predict
@@ -39,12 +42,12 @@ LONGEST_TEXT = 400
 class Report:
     """One HTML page that needs no other file and no network. A notebook shows it in place."""
 
-    def __init__(self, page: Page) -> None:
-        self.html = render(page)
+    def __init__(self, page: Page, access: Access | None = None) -> None:
+        self.html, self._access = render(page), access or Access()
 
     def save(self, path: StrPath) -> None:
         """Write the page to `path`, whole or not at all."""
-        with replacing(path) as draft:
+        with self._access.enforced(), replacing(path) as draft:
             # Bytes, since a changed line ending would not match the hashes in the page's policy.
             draft.write_bytes(self.html.encode())
 
@@ -65,18 +68,21 @@ def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = Fa
         for parent in concept.parents:
             readers[parent].append(name)
     unread = {name: "read by no rule" for name in graph.inputs if name not in inputs}
+    verdict = None if table is None else _verdict(graph, table)
+    badges = {name: _badge(concept, verdict) for name, concept in graph.concepts.items()}
     return Page(
         title=title,
         headline=headline(graph) if graph.concepts else "The model has no concepts",
-        diagram=draw(graph),
+        diagram=draw(graph, badges),
         entries=[
-            _entry(concept, graph.layers[name], fits.get(name), learned=learned)
+            _entry(concept, graph.layers[name], badges[name], fits.get(name), learned=learned)
             for name, concept in graph.concepts.items()
         ],
         readers=readers,
         inputs={name: field.kind.value for name, field in inputs.items()},
         unused=by_reason({name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread),
-        verdict=None if table is None else _verdict(graph, table, columns),
+        dependencies=[dependency_text(*pair) for pair in graph.profile.dependencies.items()],
+        verdict=verdict,
     )
 
 
@@ -101,21 +107,35 @@ def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plot
         name: plots.fit(concept, columns[name], known)
         for name, concept in graph.concepts.items()
         if concept.status is Status.STATISTICAL
+        and not concept.is_rule
         and name in columns
         and known.keys() >= set(concept.parents)
     }
 
 
-def _entry(concept: Concept, layer: int, fit: plots.Fit | None, *, learned: bool) -> Entry:
+def _badge(concept: Concept, verdict: Verdict | None) -> str:
+    """What the table in hand says of a rule. Without one, it is the status when learned."""
+    if not verdict or not concept.is_rule:
+        return status_text(concept)
+    account = verdict.accounts.get(concept.name, Account())
+    if concept.name in verdict.wrong:
+        return "broken"
+    return "unchecked" if account.unchecked or not account.checked else "holds"
+
+
+def _entry(
+    concept: Concept, layer: int, badge: str, fit: plots.Fit | None, *, learned: bool
+) -> Entry:
     remarks = [closest_text(concept.closest)] if concept.closest else []
-    remarks += [fills_text(concept)] if concept.fills else []
+    remarks += fine_print(concept)
     evidence = evidence_phrases(concept)
-    if concept.status is Status.STATISTICAL and concept.classes:
+    if not concept.is_rule and concept.status is Status.STATISTICAL and concept.classes:
         evidence[0] = f"accuracy {evidence[0]}"
     return Entry(
         name=concept.name,
         layer=layer,
-        status=concept.status.value,
+        status=status_text(concept),
+        badge=badge,
         rule=marked_up(concept.rule),
         evidence=[phrase.replace("R2 ", "R² ") for phrase in evidence],
         remarks=list(map(_brief, remarks)),
@@ -142,31 +162,27 @@ def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
     )
 
 
-def _verdict(graph: Graph, table: Table, columns: dict[str, Column]) -> Verdict:
-    findings = check(graph, table.rows, columns, garbled=table.garbled(columns.values()))
-    fields = graph.fields
-    patterns = fault_patterns(graph, table, findings.faults)
-    faults = defaultdict(list)
-    for fault in findings.faults:
-        faults[fault.column].append(fault)
-    wrong = {
-        name: WrongColumn(
-            len(own),
-            [_brief(pattern_text(one, fields[name], len(own))) for one in patterns[name]],
-            [_cell(fault, fields) for fault in own[:MOST_CELLS]],
-        )
-        for name in graph.concepts
-        if (own := faults[name])
-    }
-    rules = {n: why for n, why in findings.unchecked.items() if graph.concepts[n].status.is_rule}
-    return Verdict(table.rows, sum(map(bool, findings.checked.values())), wrong, by_reason(rules))
+def _verdict(graph: Graph, table: Table) -> Verdict:
+    audit, fields, first = Audit(graph), graph.fields, defaultdict[str, list[WrongCell]](list)
+    with quietly():  # The columns have been read once already.
+        for batch in audit.attempt([table]):
+            for fault, found in zip(batch.faults, as_found(table, batch.faults), strict=True):
+                if len(first[fault.column]) < MOST_CELLS:
+                    first[fault.column].append(_cell(fault, found, fields))
+    patterns, wrong = audit.clues.patterns(), {}
+    for name in audit.wrong_columns:
+        texts = pattern_texts(patterns[name], fields[name], audit.wrong[name])
+        wrong[name] = WrongColumn(audit.wrong[name], list(map(_brief, texts)), first[name])
+    skipped = {name: why for name, why in audit.skipped.items() if graph.concepts[name].is_rule}
+    return Verdict(table.rows, dict(audit.accounts), wrong, by_reason(skipped))
 
 
-def _cell(fault: Fault, fields: Mapping[str, Field]) -> WrongCell:
-    notes = [f"shown by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
+def _cell(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> WrongCell:
+    verb = "needed" if found else "shown"
+    notes = [f"{verb} by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
     notes += (f"or {n} should be {cell_text(fields[n], value)}" for n, value in fault.suspects)
     actual, expected = (cell_text(fields[fault.column], v) for v in (fault.actual, fault.expected))
-    return WrongCell(fault.row, *map(_brief, (actual, expected, "; ".join(notes))))
+    return WrongCell(fault.row, *map(_brief, (found or actual, expected, "; ".join(notes))))
 
 
 def _brief(text: str) -> str:

@@ -1,116 +1,154 @@
-"""A table checked against a graph: the faults, as lines that a file or a dataframe can hold.
-
-The table comes a part at a time and the lines go a batch at a time. Only counts stay behind.
-"""
+"""A table checked against a graph, a part at a time. Only counts stay behind."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import cache, partial
-from typing import SupportsFloat
-
-import polars as pl
+from typing import NamedTuple, SupportsFloat
 
 from manylayer.api.checking.accepting import Accepted
 from manylayer.api.checking.clues import Clues
+from manylayer.api.checking.keys import Repeats
+from manylayer.api.checking.lines import Lines
 from manylayer.api.parts.passes import parts_of
 from manylayer.errors import InputError
-from manylayer.files import StrPath
-from manylayer.graph.checking.inspection import Fault, Inspection
-from manylayer.graph.concept import Status
+from manylayer.graph.checking.faults import Account, Cause, Fault
+from manylayer.graph.checking.inspection import Inspection
 from manylayer.graph.graph import Graph
 from manylayer.graph.tallies import Part
-from manylayer.graph.text import name_text, rule_text
-from manylayer.graph.values import cell_text
-from manylayer.tables import names
-from manylayer.tables.column import Kind
-from manylayer.tables.formats.formulas import inert
-from manylayer.tables.stored import Stored, store
-from manylayer.tables.table import Table, write_parts
+from manylayer.tables.column import Column
+from manylayer.tables.names import match, quoted, suggestion
+from manylayer.tables.table import Table
 
-_OWN_COLUMNS = ("row", "column", "actual", "expected", "rule", "suspect", "accepted")
+
+class Batch(NamedTuple):
+    """Some faults, whose rows count from the first of their part, and a line for each."""
+
+    part: Table
+    faults: list[Fault]
+    lines: Table
+    accepted: list[bool]
 
 
 class Audit:
-    """One check of one table. Its counts are of the lines that have been given so far.
+    """One check of one table. Its counts are of the batches that have been given so far.
 
     Attributes:
         keys: Which of the lines' columns are keys.
-        checked: For each rule that was checked, the rows on which it and its cell have a value.
-        unchecked: Why each other concept was not.
+        accounts: For each rule that was run, what became of it.
+        skipped: Why each other concept was not.
         wrong, accepted: How many cells of each column are wrong, and of those, accepted.
         suspected: How many wrong cells of a column may be the fault of another.
         doubted_cells, doubted_rows: How many new faults have a suspect, and on how many rows.
     """
 
     def __init__(
-        self, graph: Graph, keys: Iterable[str] = (), tolerance: float = 0.0, accept: object = None
+        self,
+        graph: Graph,
+        keys: Iterable[str] = (),
+        tolerance: float = 0.0,
+        accept: object = None,
+        ignore: Iterable[str] = (),
     ) -> None:
         """`accept` holds the lines of an earlier check."""
         if not (isinstance(tolerance, SupportsFloat) and 0 <= tolerance < math.inf):
             raise InputError(f"The tolerance is {tolerance!r}. Give a finite number, 0 or more.")
         self.graph, self._patterns, self._tolerance, self._accept = graph, keys, tolerance, accept
+        known = [*graph.fields, *graph.skipped]
+        self._ignored = set(match(map(graph.own_name, ignore), known, owner="model"))
         self.keys: list[str] = []
         self.rows = self.doubted_cells = self.doubted_rows = 0
-        self.checked, self.wrong, self.accepted = Counter[str](), Counter[str](), Counter[str]()
-        self.unchecked: dict[str, str] = {}
+        self.accounts = defaultdict[str, Account](Account)
+        self.skipped: dict[str, str] = {}
+        self.wrong, self.accepted = Counter[str](), Counter[str]()
         self.suspected = Counter[tuple[str, str]]()
         self.clues = Clues(graph)
-        self._rule = cache(partial(_rule_text, graph))
 
     @property
     def new(self) -> int:
         """How many wrong cells are not accepted."""
         return self.wrong.total() - self.accepted.total()
 
-    def lines(self, source: object) -> Iterator[Table]:
-        """A line for each fault of a file or dataframe. The first batch comes even if empty."""
-        keys, earlier = [], None
-        for number, part in enumerate(parts_of(source, graph=self.graph)):
+    @property
+    def wrong_columns(self) -> list[str]:
+        """The columns that have wrong cells, lowest layer first."""
+        return sorted(self.wrong, key=lambda name: self.graph.layers.get(name, 0))
+
+    def batches(self, source: object) -> Iterator[Batch]:
+        """The faults of a file or dataframe. The first batch comes even if it is empty.
+
+        A check that could not be made is refused, lest it seem to pass.
+        """
+        if not any(concept.is_rule for concept in self.graph.concepts.values()):
+            raise InputError(
+                "The model has no rule to check. Learn it from a table that has a computed "
+                "column, or write a rule in the settings."
+            )
+        yield from self.attempt(map(self._with_every_column, parts_of(source, graph=self.graph)))
+        if not self.accounts:
+            raise InputError("Every rule is ignored, so there is nothing to check. Ignore fewer.")
+        if not self.wrong and not any(account.checked for account in self.accounts.values()):
+            raise InputError(
+                "No rule has a value on any row, so nothing was checked: the cells that they need "
+                "are blank, or hold labels that they never saw. Check that it is the right table."
+            )
+
+    def attempt(self, parts: Iterable[Table]) -> Iterator[Batch]:
+        """The faults that are shown by whichever rules can be run."""
+        for number, part in enumerate(parts):
             if not number:
                 keys = part.match(self._patterns)
-                self.keys = [f"key_{key}" if key in _OWN_COLUMNS else key for key in keys]
+                lines, repeats = Lines(self.graph, keys), self._repeats(keys)
+                self.keys = lines.headers
                 earlier = None if self._accept is None else Accepted(self._accept, self.keys)
-            for faults in self._inspect(part).faults(self._tolerance):
+            for faults in self._inspect(part).faults(_repeated(repeats, part)):
                 if faults or not number:
                     self.clues.add(part, faults)
-                    yield self._batch(part, faults, keys, earlier)
+                    table, accepted = lines.of(part, faults, self.rows, earlier)
+                    self._count(faults, accepted)
+                    yield Batch(part, faults, table, accepted)
             self.rows += part.rows
 
+    def _with_every_column(self, part: Table) -> Table:
+        graph, ignored = self.graph, self._ignored
+        rules = {name: c for name, c in graph.concepts.items() if c.is_rule}
+        unread = ignored - rules.keys()
+        kept = (c for n, c in rules.items() if n not in ignored and unread.isdisjoint(c.parents))
+        needed = dict.fromkeys(name for rule in kept for name in (*rule.parents, rule.name))
+        if lost := [name for name in needed if name not in {*part.names, *ignored}]:
+            noun, pronoun = ("columns", "them") if lost[1:] else ("column", "it")
+            hint = suggestion(lost[0], {*part.names} - graph.fields.keys())
+            raise InputError(
+                f"The table has no {noun} {quoted(lost)}. {f'{hint} ' if hint else ''}"
+                f"Add {pronoun}, or pass over {pronoun} on purpose with --ignore."
+            )
+        return part
+
+    def _repeats(self, keys: list[str]) -> Repeats | None:
+        """Keys are watched if they told the rows apart when the graph was learned."""
+        is_unique = any(map(set(keys).issuperset, self.graph.profile.keys))
+        return Repeats(keys) if is_unique and self._ignored.isdisjoint(keys) else None
+
     def _inspect(self, part: Table) -> Inspection:
-        """A table on which the rules cannot run is refused, lest it seem to pass."""
-        graph = self.graph
-        rules = [concept for concept in graph.concepts.values() if concept.status.is_rule]
-        needed = {parent for rule in rules for parent in rule.parents if parent in graph.inputs}
-        useful = {name for one in graph.concepts.values() for name in (one.name, *one.parents)}
-        wanted = needed | useful.intersection(part.names)
-        columns = {n: part.read_as(field) for n, field in graph.fields.items() if n in wanted}
-        inspection = Inspection(graph, part.rows, columns, part.garbled(columns.values()))
-        if rules and not inspection.checked:
-            lacking = [name for name in graph.concepts if name not in columns]
-            raise InputError(f"No rule can be checked on this table. Add {names.quoted(lacking)}.")
-        self.checked.update(inspection.checked)
-        self.unchecked = inspection.unchecked
+        columns = self._columns(part)
+        garbled, ignored = part.garbled(columns.values()), self._ignored
+        inspection = Inspection(
+            self.graph, part.rows, columns, garbled, tolerance=self._tolerance, ignored=ignored
+        )
+        for name, account in inspection.accounts.items():
+            self.accounts[name] += account
+        self.skipped = inspection.skipped
         self.clues.see(part)
         return inspection
 
-    def _batch(
-        self, part: Table, faults: list[Fault], keys: list[str], earlier: Accepted | None
-    ) -> Table:
-        rows = pl.Series([fault.row for fault in faults], dtype=pl.Int64)
-        lines = {"row": Stored("row", "row", rows + self.rows)}
-        for name, key in zip(self.keys, map(part.stored, keys), strict=True):
-            # The cells are as they came, since a key must not be tidied.
-            lines[name] = replace(key, name=name, header=name, cells=key.cells.gather(rows - 1))
-        lines |= {column.name: column for column in self._described(faults)}
-        accepted = earlier.among(lines) if earlier else [False] * len(faults)
-        if earlier:
-            lines["accepted"] = Stored(
-                "accepted", "accepted", pl.Series(accepted, dtype=pl.Boolean)
-            )
-        self._count(faults, accepted)
-        return Table(lines.values())
+    def _columns(self, part: Table) -> dict[str, Column]:
+        """The columns that the concepts read or give. An ignored rule's may still be read."""
+        graph, ignored = self.graph, self._ignored
+        concepts = [one for name, one in graph.concepts.items() if name not in ignored]
+        used = {name for one in concepts for name in (one.name, *one.parents)}
+        used |= {n for n in graph.upstream(used & ignored - {*part.names}) if n not in ignored}
+        used -= {n for n in ignored if not (n in graph.concepts and graph.concepts[n].is_rule)}
+        used.intersection_update(part.names)
+        return {name: part.read_as(field) for name, field in graph.fields.items() if name in used}
 
     def _count(self, faults: list[Fault], accepted: list[bool]) -> None:
         pairs = list(zip(faults, accepted, strict=True))
@@ -121,42 +159,15 @@ class Audit:
         self.doubted_cells += len(doubted)
         self.doubted_rows += len(set(doubted))
 
-    def _described(self, faults: list[Fault]) -> list[Stored]:
-        """The values are numbers if every concept's are, so no fault changes a column's type."""
-        fields = self.graph.fields
-        text = cache(lambda name, value: cell_text(fields[name], value))
-        mend = cache(lambda suspect: f"{name_text(suspect.column)} = {text(*suspect)}")
-        cells = (
-            [fault.column for fault in faults],
-            [text(fault.column, fault.actual) or None for fault in faults],
-            [text(fault.column, fault.expected) for fault in faults],
-            [self._rule(fault.column, fault.rule_of) for fault in faults],
-            [" or ".join(map(mend, f.suspects)) if f.suspects else None for f in faults],
-        )
-        frame = pl.DataFrame(cells, dict.fromkeys(_OWN_COLUMNS[1:-1], pl.String), orient="col")
-        if all(concept.field.kind is Kind.NUMBER for concept in self.graph.concepts.values()):
-            frame = frame.cast({"actual": pl.Float64, "expected": pl.Float64})
-        return store(frame.columns, frame.get_columns())
 
-
-def write_lines(batches: Iterable[Table], path: StrPath) -> None:
-    """Text files get opened in spreadsheets, so their lines can run nothing."""
-
-    def fit(batch: Table) -> Table:
-        columns = [replace(batch.stored(name), untyped=False) for name in batch.names]
-        is_delimited = str(path).lower().removesuffix(".gz").endswith((".csv", ".tsv"))
-        return Table(map(inert, columns) if is_delimited else columns)
-
-    write_parts(map(fit, batches), path)
+def _repeated(repeats: Repeats | None, part: Table) -> list[Fault]:
+    if not repeats:
+        return []
+    name, (rows, firsts) = repeats.names[0], repeats.among(part)
+    pairs = zip((rows + 1).tolist(), (firsts + 1).tolist(), strict=True)
+    return [Fault(row, name, None, first, name, cause=Cause.REPEATED) for row, first in pairs]
 
 
 def count_faults(graph: Graph, parts: Iterable[Part]) -> int:
     """The wrong cells of the table that the graph was learned from."""
-    if all(concept.status is not Status.NEAR for concept in graph.concepts.values()):
-        return 0
     return sum(Inspection(graph, *part).count() for part in parts)
-
-
-def _rule_text(graph: Graph, column: str, rule_of: str) -> str:
-    text = rule_text(graph.concepts[rule_of].rule)
-    return text if rule_of == column else f"{name_text(rule_of)} = {text}"

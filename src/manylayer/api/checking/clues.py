@@ -1,16 +1,15 @@
 """What the faults of a table have in common, gathered as its parts go by."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from functools import cache
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
+from manylayer.api.checking.keys import Hashes, hashes
 from manylayer.api.parts.reservoir import Reservoir
 from manylayer.errors import InputError, quietly
-from manylayer.graph.checking.inspection import Fault
+from manylayer.graph.checking.faults import Cause, Fault
 from manylayer.graph.checking.patterns import Pattern, Slips, shared
 from manylayer.graph.graph import Graph
 from manylayer.tables.column import Column, Mask, Places
@@ -22,15 +21,19 @@ SAMPLED_CELLS, LEAST_ROWS = 500_000, 1000
 
 
 class Clues:
-    """Any column of the table may hold the clue, so each is kept until a wrong row rules it out."""
+    """Any column of the table may hold the clue, so each is kept until a wrong row rules it out.
+
+    Attributes:
+        causes: For each column that has wrong cells, how many have each cause.
+    """
 
     def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        self._slips: dict[str, Slips] = {}
+        self.causes: dict[str, Counter[Cause]] = {}
+        self._slips = {name: Slips(concept) for name, concept in graph.concepts.items()}
         self._firsts: list[Table] = []
-        """Joined, they hold each concept's first wrong row, in the order of `_slips`."""
-        self._marks: dict[str, NDArray[np.uint64]] = {}
-        """For each column, the mark that all of a concept's wrong rows hold there, else 0."""
+        """Joined, they hold each column's first wrong row, in the order of `causes`."""
+        self._marks: dict[str, Hashes] = {}
+        """For each column, the hash that all of another's wrong rows hold there, else 0."""
         self._draw: Draw | None = None
         self._sample = Reservoir(self._is_drawn)
 
@@ -46,54 +49,45 @@ class Clues:
             by_column[fault.column].append(fault)
         if not by_column:
             return
-        if new := [own[0].row - 1 for name, own in by_column.items() if name not in self._slips]:
+        if new := [own[0].row - 1 for name, own in by_column.items() if name not in self.causes]:
             self._firsts.append(part.take(new))
         rows = np.unique([fault.row - 1 for fault in faults])
         names = self._firsts[0].names
-        marks = np.column_stack([_marks(part.stored(name).cells.gather(rows)) for name in names])
+        marks = np.column_stack([hashes(part.stored(name).cells.gather(rows)) for name in names])
         for name, own in by_column.items():
             held = marks[np.searchsorted(rows, [fault.row - 1 for fault in own])]
-            if name not in self._slips:
-                self._slips[name], self._marks[name] = Slips(self._graph.concepts[name]), held[0]
-            self._slips[name].add(own)
-            self._marks[name] = self._marks[name] * (held == self._marks[name]).all(axis=0)
+            self.causes.setdefault(name, Counter()).update(fault.cause for fault in own)
+            if broken := [fault for fault in own if fault.cause is Cause.BROKEN]:
+                self._slips[name].add(broken)
+            alike = self._marks.get(name, held[0])
+            self._marks[name] = alike * (held == alike).all(axis=0)
 
     def patterns(self) -> dict[str, list[Pattern]]:
-        """The patterns of each concept that has faults."""
-        found = {name: slips.common() for name, slips in self._slips.items()}
-        if not any(slips.cells > 1 for slips in self._slips.values()):
+        """For each column that has wrong cells, their causes, slips and shared values."""
+        found = {
+            name: [
+                *(Pattern(cause, n) for cause, n in causes.items() if cause is not Cause.BROKEN),
+                *(self._slips[name].common() if causes[Cause.BROKEN] else ()),
+            ]
+            for name, causes in self.causes.items()
+        }
+        if not found:
             return found
         sample = self._sample.table()
         table, names = Table.join([sample, *self._firsts]), self._firsts[0].names
         read = cache(lambda other: _inferred(table, other))
-        for row, (name, slips) in enumerate(self._slips.items(), start=sample.rows):
-            if slips.cells > 1:
+        for row, (name, causes) in enumerate(self.causes.items(), start=sample.rows):
+            if causes.total() > 1:
                 alike = (names[at] for at in np.flatnonzero(self._marks[name]) if names[at] != name)
                 held = (
                     (column.take(slice(sample.rows)), float(column.values[row]))
                     for column in filter(None, map(read, alike))
                 )
-                found[name] += shared(slips.cells, held, len(names) - 1)
+                found[name] += shared(causes.total(), held, len(names) - 1)
         return found
 
     def _is_drawn(self, places: Places) -> Mask:
         return np.isin(lots_of(places, 0), self._draw.lots if self._draw else ())
-
-
-def fault_patterns(graph: Graph, table: Table, faults: list[Fault]) -> dict[str, list[Pattern]]:
-    """The patterns in a table that is held whole."""
-    clues = Clues(graph)
-    clues.see(table)
-    clues.add(table, faults)
-    return clues.patterns()
-
-
-def _marks(cells: pl.Series) -> NDArray[np.uint64]:
-    """Numbers that are equal where the cells are. A blank, which is like no other, is 0."""
-    if cells.dtype.is_nested() or cells.dtype == pl.Object:
-        return np.zeros(len(cells), np.uint64)
-    hashes = (cells.cast(pl.String) if cells.dtype in (pl.Categorical, pl.Enum) else cells).hash()
-    return np.where(cells.is_null().to_numpy(), np.uint64(0), hashes.to_numpy() | np.uint64(1))
 
 
 def _inferred(table: Table, name: str) -> Column | None:

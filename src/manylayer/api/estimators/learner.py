@@ -15,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from manylayer.api.applying.predicting import classes_of
+from manylayer.api.checking.keys import find_keys
 from manylayer.api.estimators.targets import read_y, split
 from manylayer.api.learning.held_out import read_split
 from manylayer.api.learning.lesson import Lesson
@@ -26,6 +27,7 @@ from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import Prediction, needed_inputs, predict
 from manylayer.graph.probability import probabilities
 from manylayer.tables.column import Column, Field, Skipped
+from manylayer.tables.frames import without_index
 from manylayer.tables.series import is_pandas
 from manylayer.tables.table import Table, read_table
 
@@ -63,7 +65,9 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         inferred = {name: table.infer(name) for name in table.names}
         inputs = [column for column in inferred.values() if isinstance(column, Column)]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
-        self._graph = self._learn(Lesson(inputs + targets, list(form.targets), skipped, by_group))
+        lesson = Lesson(inputs + targets, list(form.targets), skipped, by_group)
+        keys = find_keys(table.updated(Table.of(targets)), lesson.columns)
+        self._graph = self._learn(lesson._replace(keys=keys))
         self._form, self._inputs = form, table.names
         self.network_ = Network(self._graph)
         self.classes_ = self._per_target([self._classes(name)[0] for name in form.targets])
@@ -133,7 +137,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             # Only for its refusals: the conversion would lose the columns' types.
             check_array(X, dtype=None, accept_sparse=True, ensure_all_finite=False, estimator=self)
         validate_data(self, X, y, reset=reset, skip_check_array=True)
-        return read_table(X)
+        return read_table(without_index(X))
 
     def _predict(self, X: Any) -> Prediction:
         check_is_fitted(self, "network_")

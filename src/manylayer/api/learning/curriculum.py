@@ -9,6 +9,7 @@ import numpy as np
 
 from manylayer.api.learning.lesson import Lesson
 from manylayer.api.learning.options import check_time_limit
+from manylayer.api.learning.profiling import profiled
 from manylayer.api.learning.stl import why_unfit
 from manylayer.api.listings.wording import counted
 from manylayer.errors import InputError, warn
@@ -54,7 +55,7 @@ def teach_curriculum(
     if course.unlearned:
         spent = "the time limit" if limits.is_late else counted(limits.epochs, "epoch")
         warn(f"Within {spent}, the curriculum did not learn {quoted(course.unlearned)}.")
-    return to_graph(course.units, columns, skipped), course
+    return profiled(to_graph(course.units, columns, skipped), lesson), course
 
 
 def _limits(rows: int, max_epochs: int | None, time_limit: float | None) -> Limits:

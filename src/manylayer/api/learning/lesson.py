@@ -1,10 +1,11 @@
 """What every learner is given: typed columns, each a target or an input, and what is known."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
+from manylayer.api.checking.keys import Key, find_keys
 from manylayer.api.learning.held_out import read_split
 from manylayer.api.learning.options import Patterns, listed
 from manylayer.api.learning.settings import Settings, knowledge_of
@@ -30,6 +31,7 @@ from manylayer.tables.column import (
 )
 from manylayer.tables.names import respelled
 from manylayer.tables.table import Table
+from manylayer.tables.table_file import Layout
 
 GROUP = "the group column"
 
@@ -56,6 +58,10 @@ class Lesson(NamedTuple):
     knowledge: Knowledge = Knowledge()
     long: sample.LongTable | None = None
     """All the rows, if the columns hold only a sample."""
+    garbled: Mapping[str, int] = {}
+    """How many of a column's blanks are cells that could not be read."""
+    keys: tuple[Key, ...] = ()
+    layout: Layout = Layout()
 
     def parts(self) -> Iterable[Part]:
         """One pass over all the rows."""
@@ -72,7 +78,10 @@ class Lesson(NamedTuple):
         """The lesson with what the user knows. A column that is given a rule becomes a target."""
         fields = {column.name: column.field for column in self.columns}
         knowledge = replace(knowledge_of(settings, fields, self.skipped), share=share)
-        targets = [name for name in fields if name in self.targets or name in knowledge.rules]
+        wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
+        if self.targets and not wanted:
+            raise cannot_learn(self.targets[0], "the settings make it an input")
+        targets = [name for name in fields if name in wanted]
         return self._replace(targets=targets if self.targets else [], knowledge=knowledge)
 
 
@@ -89,7 +98,7 @@ def read_lesson(
     asked = request(head)
     if head.rows <= sample.ROWS:
         parts.hold(head)
-        yield prepare(head.expecting(told), *asked)
+        yield prepare(head.expecting(told), *asked)._replace(layout=parts.layout)
         return
     # A misspelt name is refused before the long wait.
     head.match(asked.targets)
@@ -100,7 +109,7 @@ def read_lesson(
         found = survey(
             parts, head, names, told, seed=seed, spool=spool, progress=progress or no_progress
         )
-        yield _surveyed(found, asked)
+        yield _surveyed(found, asked)._replace(keys=found.keys, layout=parts.layout)
 
 
 def _surveyed(found: Survey, asked: Request) -> Lesson:
@@ -115,7 +124,9 @@ def _surveyed(found: Survey, asked: Request) -> Lesson:
         for column in lesson.columns
         if column.name in found.fields
     ]
-    lesson = lesson._replace(columns=columns, skipped=lesson.skipped | skipped)
+    lesson = lesson._replace(
+        columns=columns, skipped=lesson.skipped | skipped, garbled=+found.garbled
+    )
     return lesson.sampled(found.is_fair, found.long)
 
 
@@ -156,7 +167,8 @@ def prepare(
         raise InputError(
             "Every column is ignored, empty or free text, so there is nothing to learn."
         )
-    return Lesson(columns, usable, skipped, split)
+    garbled = {name: int(mask.sum()) for name, mask in table.garbled(columns).items()}
+    return Lesson(columns, usable, skipped, split, garbled=garbled, keys=find_keys(table, columns))
 
 
 def _in_its_spelling(table: Table, patterns: list[str]) -> list[str]:

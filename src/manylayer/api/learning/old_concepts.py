@@ -77,7 +77,7 @@ class OldConcepts:
                 )
 
     def _is_sure(self, concept: Concept) -> bool:
-        return concept.status.is_rule and self._guessed.isdisjoint(concept.parents)
+        return concept.is_rule and self._guessed.isdisjoint(concept.parents)
 
     def _add(self, concept: Concept) -> None:
         values = as_cells(concept, self._scope.evaluate(concept.formula))

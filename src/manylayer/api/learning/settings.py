@@ -40,6 +40,7 @@ class Setting(NamedTuple):
     required: tuple[str, ...] = ()
     forbidden: tuple[str, ...] = ()
     rule: Expr | None = None
+    input: bool = False
 
 
 Settings: TypeAlias = Mapping[str, Setting]
@@ -57,6 +58,13 @@ def read_settings(source: SettingsSource) -> dict[str, Setting]:
         with _about(name := str(column).strip()):
             settings[name] = _setting(entry)
     return settings
+
+
+def check_targets(named: Collection[str], settings: Settings) -> None:
+    """Refuse a target that is named in full and is said to be an input. A glob passes over it."""
+    for name, setting in settings.items():
+        if setting.input and name in named:
+            raise InputError(f"Column {name!r} is both a target and an input. Choose one.")
 
 
 def told_fields(settings: Settings) -> list[Field]:
@@ -87,7 +95,8 @@ def knowledge_of(
             if setting.order:
                 _check_order(setting.order, fields[name])
                 orders[name] = setting.order
-    knowledge = Knowledge(rules, required=required, forbidden=forbidden, orders=orders)
+    inputs = {name for name, setting in settings.items() if setting.input}
+    knowledge = Knowledge(rules, inputs, required, forbidden, orders)
     check_acyclic(knowledge)
     return knowledge
 
@@ -118,7 +127,11 @@ def _setting(entry: object) -> Setting:
     if not isinstance(text := entry.get("rule"), str | None):
         raise InputError("Its rule must be text. Put it in quotes.")
     rule = None if text is None else parse_rule(text)
-    return Setting(Kind.CATEGORY if order else kind, order, required, forbidden, rule)
+    if not isinstance(is_input := entry.get("input", False), bool):
+        raise InputError("Its input must be true or false.")
+    if is_input and (rule or required):
+        raise InputError("An input has no rule and no parents. Drop one of them.")
+    return Setting(Kind.CATEGORY if order else kind, order, required, forbidden, rule, is_input)
 
 
 def _one_of(word: object, choices: Collection[str], noun: str) -> str:
@@ -175,7 +188,7 @@ def _unmet(graph: Graph, knowledge: Knowledge) -> Iterator[str]:
         if evidence.exceptions or not evidence.rows:
             yield (
                 f"The rule given for {name!r} holds on {evidence.rows - evidence.exceptions:,} of "
-                f"{counted(evidence.rows, 'row')}. It is kept as written."
+                f"{counted(evidence.rows, 'row')}. It is kept as written, and checked."
             )
     for name, required in knowledge.required.items():
         concept = graph.concepts.get(name)

@@ -4,15 +4,25 @@ import time as clock
 from functools import partial
 
 from manylayer.api.learning.lesson import Lesson, Request, read_lesson
+from manylayer.api.learning.marks import check_marks
 from manylayer.api.learning.options import Patterns, check_seed, check_time_limit, listed
-from manylayer.api.learning.settings import SettingsSource, read_settings, told_fields, warn_unmet
+from manylayer.api.learning.profiling import profiled
+from manylayer.api.learning.settings import (
+    SettingsSource,
+    check_targets,
+    read_settings,
+    told_fields,
+    warn_unmet,
+)
 from manylayer.api.long import sample
 from manylayer.api.long.mending import mended
 from manylayer.api.long.trial import Trial
 from manylayer.api.network import Network
 from manylayer.api.parts.passes import Parts
 from manylayer.errors import InputError
+from manylayer.files import Access
 from manylayer.graph.graph import Graph
+from manylayer.graph.privacy import without_hidden_labels
 from manylayer.progress import Progress, no_progress
 from manylayer.streams.stream import LearnerName
 from manylayer.workers import Workers
@@ -48,8 +58,8 @@ def learn(
             as a patient's. It is not an input.
         time: Or a column by which they are scored only on rows later than those they learn from.
         settings: What is known already, as a dict or the path of a TOML file. Under a column's
-            name it gives a `kind`, an `order` of labels, `required` or `forbidden` parents, or a
-            `rule`.
+            name it gives a `kind`, an `order` of labels, `required` or `forbidden` parents, a
+            `rule`, or that it is an `input`.
         share: Let sibling columns, such as `edge_3` and `edge_4`, pool their rows for one rule.
         seed: The same table and seed give the same network.
         time_limit: After about so many seconds, warn and return the best network so far.
@@ -66,14 +76,15 @@ def learn(
     'bit_0 and not bit_1'
     """
     known, request = read_settings(settings), Request(listed(targets), listed(ignore), group, time)
+    check_targets(request.targets, known)
     check_seed(seed)
     check_time_limit(time_limit)
     with (
         Workers(n_jobs) as workers,
         read_lesson(Parts(table), lambda _: request, told_fields(known), seed) as lesson,
     ):
-        told = lesson.told(known, share=share)
-        return Network(teach(told, seed, time_limit=time_limit, workers=workers))
+        graph = teach(lesson.told(known, share=share), seed, time_limit=time_limit, workers=workers)
+    return Network(without_hidden_labels(graph), Access.of(table, settings))
 
 
 def teach(
@@ -94,8 +105,10 @@ def teach(
         from manylayer.api.learning.stl import cycle
         from manylayer.online.stl import Stl
 
-        return cycle(Stl.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
-    graph = solve(lesson, seed, progress, time_limit, workers)
+        graph = cycle(Stl.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
+    else:
+        graph = solve(lesson, seed, progress, time_limit, workers)
+    graph = profiled(graph, lesson)
     warn_unmet(graph, lesson.knowledge)
     return graph
 
@@ -114,9 +127,10 @@ def solve(
     if not lesson.long and len(lesson.columns[0].values) > sample.ROWS:
         drawn = sample.drawn_from(lesson.columns, seed)
         lesson = lesson.sampled(drawn.sampled, drawn)
-    columns, targets, skipped, split, knowledge, long = lesson
+    columns, targets, skipped, split, knowledge, long, *_ = lesson
     run = partial(learn_graph, seed=seed, skipped=skipped, progress=progress, workers=workers)
     graph = run(columns, targets, time_limit=time_limit, split=split, knowledge=knowledge)
+    check_marks(graph, columns)
     if not long:
         return graph
     trial = Trial(columns, long, seed, progress or no_progress)

@@ -5,18 +5,21 @@ inputs that are new siblings of old ones. It is given all their rules, so it bui
 forms no cycle with them. Of what it gives back, only what was asked for is taken.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Container, Mapping
+from dataclasses import asdict, replace
 from functools import partial
 from typing import NamedTuple
 
 from manylayer.api.learning.lesson import GROUP, Lesson, Request, read_lesson
 from manylayer.api.learning.old_concepts import OldConcepts
 from manylayer.api.learning.options import Patterns, check_seed, listed
+from manylayer.api.learning.profiling import profiled
+from manylayer.api.learning.revising import still_allowed, to_revise, with_old_branches, without
 from manylayer.api.learning.settings import (
     Setting,
     Settings,
     check_acyclic,
+    check_targets,
     knowledge_of,
     told_fields,
     warn_unmet,
@@ -28,9 +31,10 @@ from manylayer.graph.binding import carried
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.expression import Ref
 from manylayer.graph.graph import Graph
+from manylayer.graph.profile import Profile
 from manylayer.progress import Progress
 from manylayer.tables.column import IGNORED
-from manylayer.tables.names import match, quoted
+from manylayer.tables.names import quoted
 from manylayer.tables.table import Table
 from manylayer.workers import Workers
 
@@ -51,6 +55,7 @@ def update(
     targets: Patterns = None,
     *,
     revise: Patterns = (),
+    drop: Patterns = (),
     ignore: Patterns = (),
     settings: Settings,
     share: bool = True,
@@ -58,10 +63,17 @@ def update(
     progress: Progress | None = None,
     workers: Workers | None = None,
 ) -> Update:
-    """With nothing to learn or revise named, it looks for rules among the new columns."""
+    """With nothing to learn, revise or drop named, it looks for rules among the new columns."""
     check_seed(seed)
-    asked, again = ([*map(old.own_name, listed(names))] for names in (targets, revise))
-    revised = match(again, list(old.concepts), owner="model", noun="concept")
+    asked, again, gone = ([*map(old.own_name, listed(n))] for n in (targets, revise, drop))
+    check_targets([*asked, *again], settings)
+    old = without(old, gone)
+    if source is None:
+        if asked or again or settings or not gone:
+            raise InputError("Give a table to learn from. Only dropping a rule needs none.")
+        return Update(old, [], [])
+    revised = to_revise(old, again, settings)
+    inputs = {name for name, setting in settings.items() if setting.input}
     kept = {name: concept for name, concept in old.concepts.items() if name not in revised}
     settings = _still_open(settings, old, kept)
     ruled = [name for name, setting in settings.items() if setting.rule]
@@ -71,23 +83,26 @@ def update(
     with read_lesson(Parts(source, old), request, told, seed, progress) as lesson:
         # A glob picks only new columns, since to learn an old input changes old answers.
         wanted = [
-            n for n in lesson.targets if n not in kept and (n in named or n not in old.inputs)
+            name
+            for name in lesson.targets
+            if name not in {*kept, *inputs} and (name in named or name not in old.inputs)
         ]
         recalled = _recalled(old, kept, lesson, wanted, share=share)
         fields = {name: column.field for name, column in recalled.columns.items()}
         known = knowledge_of(settings, fields, {*lesson.skipped, *old.fields} - fields.keys())
         check_acyclic(known, {name: concept.parents for name, concept in recalled.rules.items()})
-        doubts = _doubts(old, revised, asked, fields)
-        for doubt in (*recalled.contradictions(lesson.parts()), *doubts):
+        earlier = still_allowed(map(old.concepts.__getitem__, revised), known, fields)
+        for doubt in recalled.contradictions(lesson.parts()):
             warn(doubt)
-        is_open = not (asked or revised)
+        if repeated := [name for name in asked if name in kept]:
+            warn(f"The model knows {quoted(repeated)} already. Revise a concept to learn it again.")
+        is_open = not (asked or again or gone)
         if not (wanted or is_open):
             return Update(old, [], [])
-        knowledge = replace(known, inputs=old.fields, share=share)
-        lesson = _built_on(
-            recalled, lesson._replace(knowledge=knowledge), [] if is_open else wanted
-        )
-        result = _merged(old, solve(lesson, seed, progress, None, workers), recalled.rules)
+        knowledge = replace(known, inputs={*old.fields, *inputs}, share=share)
+        built = _built_on(recalled, lesson._replace(knowledge=knowledge), [] if is_open else wanted)
+        fresh = profiled(solve(built, seed, progress, None, workers), built)
+        result = _merged(old, with_old_branches(fresh, earlier, built.parts()), recalled.rules)
     warn_unmet(result.graph, known)
     return result
 
@@ -99,6 +114,10 @@ def _still_open(settings: Settings, old: Graph, kept: Mapping[str, Concept]) -> 
             raise InputError(
                 f"Settings for {name!r}: the model knows it as a {field.kind} column. "
                 "To change its kind, learn the model again."
+            )
+        if name in kept and setting.input:
+            raise InputError(
+                f"Settings for {name!r}: the model has a rule for it. Drop that first."
             )
         if name in kept and setting.rule not in (None, kept[name].rule):
             raise InputError(
@@ -139,22 +158,12 @@ def _recalled(
     recalled, unsettled = OldConcepts(lesson.columns), old.downstream(wanted)
     recalled.compute(kept, unsettled)
     if share:
-        estimates = [name for name, concept in kept.items() if not concept.status.is_rule]
+        estimates = [name for name, concept in kept.items() if not concept.is_rule]
         unfit = {*estimates, *old.downstream(estimates), *unsettled}
         inputs = {c.name: c.field for c in lesson.columns if c.name not in {*kept, *wanted}}
         taken = {*recalled.columns, *lesson.skipped}
         recalled.compute(carried(old, [name for name in kept if name not in unfit], inputs, taken))
     return recalled
-
-
-def _doubts(
-    old: Graph, revised: list[str], targets: list[str], present: Collection[str]
-) -> Iterator[str]:
-    if known := [name for name in targets if name in old.concepts and name not in revised]:
-        yield f"The model knows {quoted(known)} already. Revise a concept to learn it again."
-    for name in revised:
-        if lacking := [parent for parent in old.concepts[name].parents if parent not in present]:
-            yield f"{name!r} is revised without {quoted(lacking)}, which its old rule read."
 
 
 def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
@@ -172,14 +181,30 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
         for name, reason in (fresh.skipped | old.skipped).items()
         if name not in {*concepts, *old.inputs, *fresh.inputs}
     }
-    graph = Graph(inputs, (c for name, c in concepts.items() if name not in unused), skipped)
+    used = {name: concept for name, concept in concepts.items() if name not in unused}
+    graph = Graph(inputs, used.values(), skipped, _profile(old, fresh, given, used), is_edited=True)
     return Update(graph, list(learned), [name for name in copies if name not in unused])
+
+
+def _profile(old: Graph, fresh: Graph, given: Container[str], concepts: Container[str]) -> Profile:
+    """What the old table showed of its columns stands. The new one speaks for the new columns."""
+    before, now, known = old.profile, fresh.profile, {*old.fields, *old.skipped}
+    new = (name for name in now.complete if name not in old.fields and name not in given)
+    dependencies = now.dependencies | before.dependencies
+    options = {key: value for key, value in asdict(now.layout).items() if value is not None}
+    return Profile(
+        complete=(*before.complete, *new),
+        keys=(*before.keys, *(key for key in now.keys if known.isdisjoint(key))),
+        dependencies={name: one for name, one in dependencies.items() if name not in concepts},
+        layout=replace(before.layout, **options),
+    )
 
 
 def _unaliased(concept: Concept, copies: Mapping[str, Concept]) -> Concept:
     """A concept that only repeats a copy takes its rule instead."""
     match concept.rule:
-        case Ref(name) if name in copies and concept.status.is_rule:
+        case Ref(name) if name in copies and concept.is_rule:
             copy = copies[name]
-            return replace(concept, rule=copy.rule, noise=max(concept.noise, copy.noise))
+            noise = max(concept.noise, copy.noise)
+            return replace(concept, rule=copy.rule, noise=noise, other_labels=copy.other_labels)
     return concept

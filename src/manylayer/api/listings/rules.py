@@ -19,9 +19,11 @@ from manylayer.api.listings.layout import GAP, NARROWEST, Line, Span, cut_short,
 from manylayer.api.listings.wording import (
     closest_text,
     counted,
+    dependency_text,
     evidence_phrases,
-    fills_text,
+    fine_print,
     reasons_text,
+    status_text,
 )
 from manylayer.graph.concept import Concept, Status
 from manylayer.graph.expression import Expr, Lookup, Ref, rebound
@@ -161,7 +163,7 @@ def _below(rule: Expr, width: int, most: int | None) -> Iterator[Line]:
 
 def _evidence(concept: Concept, width: int) -> list[Line]:
     """The status, and beside it as many phrases to a line as fit."""
-    status = concept.status.ljust(len(Status.EXACT)) + GAP
+    status = status_text(concept).ljust(len(Status.EXACT)) + GAP
     first, *others = evidence_phrases(concept)
     texts = [first]
     for phrase in others:
@@ -175,18 +177,23 @@ def _evidence(concept: Concept, width: int) -> list[Line]:
 
 
 def _remarks(concept: Concept, *, brief: bool) -> Iterator[str]:
-    if concept.fills and not brief:
-        yield fills_text(concept)
+    if not brief:
+        yield from fine_print(concept)
     if concept.closest:
         yield closest_text(concept.closest)
 
 
 def _notes(graph: Graph) -> Iterator[str]:
-    statuses = Counter(concept.status for concept in graph.concepts.values())
-    tally = ", ".join(f"{statuses[status]:,} {status}" for status in Status if statuses[status])
+    statuses = Counter(map(status_text, graph.concepts.values()))
+    tally = ", ".join(
+        f"{statuses[status]:,} {status}" for status in (*Status, "given") if statuses[status]
+    )
     yield f"{headline(graph)}: {tally}." if tally else "The model has no concepts."
     if statuses[Status.STATISTICAL]:
         yield "Statistical scores come from held-out rows; a baseline is the best constant's."
+    if dependencies := graph.profile.dependencies:
+        yield from (f"{dependency_text(name, one)}." for name, one in dependencies.items())
+        yield "So many texts are stored only for a column that is named as a target."
     yield from reasons_text("Skipped", graph.skipped)
 
 

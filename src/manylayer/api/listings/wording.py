@@ -1,10 +1,12 @@
 """Counts, scores and evidence in words. All of it is ASCII, which any terminal can show."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from manylayer.graph.concept import Closest, Concept, Status
+from manylayer.graph.labels import texts
 from manylayer.graph.prediction import Blanks
+from manylayer.graph.profile import Dependency
 from manylayer.graph.scoring import Metric, metric
 from manylayer.graph.text import name_text, value_text
 from manylayer.graph.tokens import printable
@@ -30,15 +32,22 @@ def score_text(score: float | None, kind: Metric) -> str:
     return f"{shown:z.3f}" if shown > -10 else f"{shown:.2g}"
 
 
+def status_text(concept: Concept) -> str:
+    """A rule that the user wrote is called `given` where it breaks too often to be near."""
+    return "given" if concept.given and not concept.status.is_rule else concept.status.value
+
+
 def evidence_phrases(concept: Concept) -> list[str]:
     """How well a concept's rule did, the main fact first."""
     evidence, kind = concept.evidence, metric(concept)
     unit = "R2 " if kind == "r2" else ""
-    if concept.status.is_rule:
+    if concept.is_rule:
         held = f"{evidence.rows - evidence.exceptions:,} of " if evidence.exceptions else ""
         phrases = [held + counted(evidence.rows, "row")]
         if concept.tolerance:
             phrases.append(f"within {concept.tolerance:.3g}")
+        if concept.given and concept.status.is_rule:
+            phrases.append("given")
     elif concept.status is Status.STATISTICAL:
         phrases = [
             unit + score_text(evidence.score, kind),
@@ -59,9 +68,22 @@ def closest_text(closest: Closest) -> str:
     return f"closest rule ({held}): {printable(closest.rule)}"
 
 
-def fills_text(concept: Concept) -> str:
-    pairs = (f"{name_text(name)} = {value_text(value)}" for name, value in concept.fills.items())
-    return f"if blank: {', '.join(pairs)}"
+def fine_print(concept: Concept) -> Iterator[str]:
+    """All that a concept holds beside its rule: its fills, and the labels that it does not name."""
+    if fills := [f"{name_text(name)} = {value_text(v)}" for name, v in concept.fills.items()]:
+        yield f"if blank: {', '.join(fills)}"
+    for name, labels in concept.other_labels.items():
+        if labels:
+            yield f"other {name_text(name)} seen: {', '.join(map(value_text, labels))}"
+    shown = texts(concept.rule)
+    if classes := [one for one in concept.classes if isinstance(one, str) and one not in shown]:
+        yield f"other classes: {', '.join(map(value_text, classes))}"
+
+
+def dependency_text(name: str, dependency: Dependency) -> str:
+    verb = "determine" if dependency.parents[1:] else "determines"
+    parents = ", ".join(map(name_text, dependency.parents))
+    return f"{parents} {verb} {name_text(name)} ({counted(dependency.values, 'value')})"
 
 
 def blanks_text(name: str, blanks: Blanks, rows: int) -> str:
@@ -69,7 +91,7 @@ def blanks_text(name: str, blanks: Blanks, rows: int) -> str:
     commonest_first = sorted(blanks.parents.items(), key=lambda cause: (-cause[1], cause[0]))
     causes = [f"{count:,} where {parent!r} is blank" for parent, count in commonest_first]
     if blanks.no_value:
-        such = "such as a division by zero or a case that a lookup lacks"
+        such = "such as a division by zero or a label that it never saw"
         causes.append(f"{blanks.no_value:,} where its rule has no value, {such}")
     return f"{name!r} is blank in {blanks.rows:,} of {counted(rows, 'row')}: {'; '.join(causes)}."
 

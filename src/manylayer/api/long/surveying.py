@@ -17,6 +17,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from manylayer.api.checking.keys import Key, KeyWatch, find_keys
 from manylayer.api.long import sample
 from manylayer.api.long.sample import FairDraw, LongTable
 from manylayer.api.parts.passes import Parts
@@ -49,6 +50,7 @@ class Survey(NamedTuple):
     fields: dict[str, Field]
     """For all the rows. A column that has none cannot be learned from."""
     long: LongTable
+    keys: tuple[Key, ...]
     garbled: Counter[str]
     """How many cells of all the rows are garbled in each column."""
 
@@ -77,12 +79,16 @@ def survey(
     progress: Progress,
 ) -> Survey:
     """Go through the columns with these names. `head` is the first rows."""
-    guesses = {column.name: column.field for column in _inferred(head.expecting(told), names)}
+    columns = _inferred(head.expecting(told), names)
+    guesses = {column.name: column.field for column in columns}
+    watch = KeyWatch(find_keys(head, columns))
     for number in range(MOST_PASSES):
         walk = _Pass(names, guesses, seed, spool)
         with quietly() if number else nullcontext():  # what is odd about the file is said once
             for part in parts:
                 walk.take(part)
+                if not number:
+                    watch.see(part)
                 progress("Reading", walk.rows, 0)
         table = walk.kept.table().expecting(told)
         found = _inferred(table, names)
@@ -96,7 +102,7 @@ def survey(
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
     is_fair = walk.fair.holds(table.places)
     long = LongTable(partial(_unpacked, spool), walk.rows, table.places[is_fair])
-    return Survey(table.expecting(fields.values()), is_fair, fields, long, walk.garbled)
+    return Survey(table.expecting(fields.values()), is_fair, fields, long, watch.keys, walk.garbled)
 
 
 class _Pass:

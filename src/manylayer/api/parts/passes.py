@@ -6,6 +6,7 @@ from pathlib import Path
 
 from manylayer.graph.graph import Graph
 from manylayer.tables.table import Table, read_parts, read_table
+from manylayer.tables.table_file import layout_of, remembering
 
 CELLS = 2_000_000
 """In a part. Working on them takes a few hundred megabytes."""
@@ -13,8 +14,13 @@ CELLS = 2_000_000
 
 def parts_of(source: object, share: float = 1.0, graph: Graph | None = None) -> Iterator[Table]:
     """One pass. Work that adds many columns asks for a `share` of the usual rows."""
-    parts = read_parts(source, max(1, int(share * CELLS)))
+    parts = read_parts(read_for(graph, source), max(1, int(share * CELLS)))
     return (named_for(graph, part) for part in parts)
+
+
+def read_for(graph: Graph | None, source: object) -> object:
+    """The source, to be read as a model's table was wherever its own content leaves a choice."""
+    return remembering(source, graph.profile.layout) if graph else source
 
 
 def named_for(graph: Graph | None, table: Table) -> Table:
@@ -26,7 +32,7 @@ class Parts:
     """Any number of passes. A pipe can be read only once, so its rows are kept in memory."""
 
     def __init__(self, source: object, graph: Graph | None = None) -> None:
-        self._graph = graph
+        self._graph, self.layout, source = graph, layout_of(source), read_for(graph, source)
         is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
         self._source = source if is_file else read_table(source)
 

@@ -7,33 +7,36 @@ neither is blamed.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import reduce
 from itertools import chain
+from operator import or_
 
 import numpy as np
 
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
 from manylayer.graph.values import agree, as_written
-from manylayer.tables.column import Floats, Kind, Mask
+from manylayer.tables.column import Floats, Mask
 
 
 def blame(
     rules: Iterable[Concept],
     recorded: Scope,
     computed: Collection[str],
-    garbled: Mapping[str, Mask],
+    lost: Mapping[str, Mask],
 ) -> dict[str, Floats]:
     """For each rule's column, what its wrong cells should hold. Every other cell is NaN.
 
     The columns in `computed` were not in the table, so they carry values on but are never wrong.
-    A `garbled` cell is wrong, and stays blank so that the cells which it garbles in turn are not.
+    A `lost` cell is wrong, and the rules that read it have no value there.
     """
     mended = recorded.holding(recorded.rows, dict(recorded.values))
     slack: dict[str, Floats] = {}  # how far rounding may put a mended cell from the true one
     mends = {}
     for concept in rules:
         name, actual = concept.name, recorded.values[concept.name]
-        expected = mended.evaluate(concept.formula)
+        unchecked = reads_lost(concept, lost)
+        expected = np.where(unchecked, np.nan, mended.evaluate(concept.formula))
         nudged = list(_nudged(concept, mended, slack))
         spread = _spread(concept, expected, nudged)
         written = as_written(concept, expected)
@@ -45,10 +48,15 @@ def blame(
             mixed = (_nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
             for other in chain(mixed, *nudged):
                 wrong &= ~agree(actual, other, concept.allowance)
-            mends[name] = np.where(wrong | garbled.get(name, False), written, np.nan)
+            mends[name] = np.where(wrong | lost.get(name, False), written, np.nan)
         mended.values[name] = np.where(replaced, written, actual)
         slack[name] = np.where(replaced, concept.tolerance + spread, 0.0)
     return mends
+
+
+def reads_lost(concept: Concept, lost: Mapping[str, Mask]) -> Mask | bool:
+    """The rows on which a rule cannot be checked, for want of a cell that it reads."""
+    return reduce(or_, (lost[name] for name in concept.parents if name in lost), False)
 
 
 def supposing(concept: Concept, scope: Scope, name: str, values: Floats) -> Floats:
@@ -67,7 +75,7 @@ def _nudged(concept: Concept, mended: Scope, slack: dict[str, Floats]) -> Iterat
 def _spread(concept: Concept, expected: Floats, nudged: list[list[Floats]]) -> Floats:
     """How far the parents' slack can move a quantity. Nothing lies between two classes."""
     spread = np.zeros(len(expected))
-    if not concept.classes and concept.field.kind is not Kind.CATEGORY:
+    if not concept.is_classed:
         for low, high in nudged:
             spread += np.nan_to_num(np.fmax(np.abs(low - expected), np.abs(high - expected)))
     return spread

@@ -4,13 +4,12 @@ What is found on a row depends on that row alone, so a table may be checked in p
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from manylayer.graph.checking.blame import blame
+from manylayer.graph.checking.blame import blame, reads_lost
+from manylayer.graph.checking.faults import Account, Cause, Fault, Suspect
 from manylayer.graph.checking.suspects import mending_values
 from manylayer.graph.concept import Concept, disagree
 from manylayer.graph.evaluation import Scope
@@ -18,51 +17,22 @@ from manylayer.graph.expression import Value
 from manylayer.graph.graph import Graph
 from manylayer.graph.prediction import cells
 from manylayer.graph.values import as_written, values_of
-from manylayer.tables.column import Column, Field, Floats, Kind, Mask
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 
 BATCH = 50_000
 """About how many faults are held at once."""
 
 
-class Suspect(NamedTuple):
-    """Another cell of the row, and a value for it that would mend several rules at once."""
-
-    column: str
-    value: Value
-
-
-class Fault(NamedTuple):
-    """A wrong cell. `values.cell_text` writes its values as their column does."""
-
-    row: int
-    """Counted from 1."""
-    column: str
-    actual: Value
-    """`None` if the cell is garbled."""
-    expected: Value
-    rule_of: str
-    """The concept whose rule shows it: its own, or for a cell without one, a rule that reads it."""
-    suspects: tuple[Suspect, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Findings:
-    """What a check found."""
-
-    faults: list[Fault]
-    """By row, and within a row by layer."""
-    checked: dict[str, int]
-    """For each rule that was checked, the rows on which both it and its cell have a value."""
-    unchecked: dict[str, str]
-    """Why each other concept was not."""
-
-
 class Inspection:
-    """Every exact or near rule compared with its cells. A blank on either side is no fault.
+    """Every rule compared with its cells.
 
-    But a cell that is blank because it is `garbled` is one, wherever its rule has a value. A rule's
-    column that the table lacks is computed, for the rules that read it. `checked` and `unchecked`
-    are those of `Findings`.
+    A cell is *lost* if it is `garbled`, or blank in a column that had no blanks when learned. It is
+    a fault, and no rule that needs it can be checked on its row. A rule's column that the table
+    lacks is computed, for the rules that read it.
+
+    Attributes:
+        accounts: For each rule that was run, what became of it.
+        skipped: Why each other concept was not.
     """
 
     def __init__(
@@ -71,83 +41,128 @@ class Inspection:
         rows: int,
         columns: Mapping[str, Column],
         garbled: Mapping[str, Mask] | None = None,
+        *,
+        tolerance: float = 0.0,
+        ignored: Collection[str] = (),
     ) -> None:
+        """A number within `tolerance` of what it should be passes."""
         self._graph, self._scope = graph, (scope := Scope(rows))
-        self._garbled = garbled or {}
+        self._garbled, self._tolerance = garbled or {}, tolerance
+        self._lost: dict[str, Mask] = dict(self._garbled)
+        complete = set(graph.profile.complete)
         for name, field in graph.fields.items():
             if name in columns:
                 scope.values[name] = cells(scope, field, columns)
-        self.checked: dict[str, int] = {}
-        self.unchecked: dict[str, str] = {}
+                if name in complete and (blank := np.isnan(scope.values[name])).any():
+                    self._lost[name] = blank
+        self.accounts: dict[str, Account] = {}
+        self.skipped: dict[str, str] = {}
         self._rules: list[Concept] = []
-        self._breaks = np.zeros(rows, np.int32)
+        self._counts = np.zeros(rows, np.int32)
+        """At most how many faults each row has."""
+        self._needed_by: dict[str, str] = {}
         for name, concept in graph.concepts.items():
             if obstacle := _obstacle(concept, scope):
-                self.unchecked[name] = obstacle
-                continue
-            self._rules.append(concept)
-            expected = scope.evaluate(concept.formula)
-            if name in columns:
-                actual = scope.values[name]
-                unread = self._garbled.get(name, False) & ~np.isnan(expected)
-                blank = (np.isnan(actual) | np.isnan(expected)) & ~unread
-                self.checked[name] = rows - int(np.count_nonzero(blank))
-                self._breaks += disagree(actual, expected, concept.allowance) | unread
+                self.skipped[name] = obstacle
+            elif name not in columns:
+                self._compute(concept)
+            elif name in ignored:
+                self.skipped[name] = "ignored"
             else:
-                scope.values[name] = as_written(concept, expected)
-                self.unchecked[name] = "not in the table"
+                self._compare(concept)
+        self.skipped |= {name: "ignored" for name in self.skipped if name in ignored}
         self._computed = scope.values.keys() - columns.keys()
+        self._listed = [n for n in self._lost if n in self._needed_by and n in columns]
+        for name in self._listed:
+            self._counts += self._lost[name]
 
-    def faults(self, tolerance: float = 0.0) -> Iterator[list[Fault]]:
-        """The faults of a few whole rows at a time, in order. There is at least one batch.
+    def faults(self, others: Sequence[Fault] = ()) -> Iterator[list[Fault]]:
+        """The faults of a few whole rows at a time, with some `others` among them.
 
-        A number within `tolerance` of what it should be is not reported.
+        They come by row, and within a row by layer. There is at least one batch.
         """
-        graph, fields = self._graph, self._graph.fields
-        for rows, few, mends in self._blamed():
-            found = _faults(graph, mends, few, self._computed, rows)
-            if tolerance:
-                found = [one for one in found if not _is_within(tolerance, fields[one.column], one)]
-            yield sorted(found, key=lambda fault: (fault.row, graph.layers[fault.column]))
+        graph, fields, by_row = self._graph, self._graph.fields, {f.row: f for f in others}
+        for at, few, mends in self._blamed([row - 1 for row in by_row]):
+            rows = (at + 1).tolist()
+            found = {
+                (fault.row, fault.column): fault
+                for fault in _faults(graph, mends, few, self._computed, rows)
+                if not _is_within(self._tolerance, fields[fault.column], fault)
+            }
+            for lost in self._lost_cells(at):
+                known = found.get(place := (lost.row, lost.column), lost)
+                found[place] = known._replace(cause=lost.cause)
+            faults = [*(by_row[row] for row in rows if row in by_row), *found.values()]
+            yield sorted(faults, key=lambda fault: (fault.row, graph.layers.get(fault.column, 0)))
 
     def count(self) -> int:
         """How many faults there are. Only a suspect that is a concept makes one of several."""
         graph, total = self._graph, 0
-        for rows, few, mends in self._blamed():
+        if self._listed or self._tolerance:
+            return sum(map(len, self.faults()))
+        for at, few, mends in self._blamed():
             if _suspects(graph, mends, few, self._computed | graph.inputs.keys()):
-                total += len(_faults(graph, mends, few, self._computed, rows))
+                total += len(_faults(graph, mends, few, self._computed, at.tolist()))
             else:
                 total += sum(int(np.count_nonzero(~np.isnan(mend))) for mend in mends.values())
         return total
 
-    def _blamed(self) -> Iterator[tuple[list[int], Scope, dict[str, Floats]]]:
-        """Batches of the rows that break some rule, with their numbers and their mends."""
-        broken = np.flatnonzero(self._breaks)
-        batches = self._breaks[broken].cumsum() // BATCH
-        for at in np.split(broken, np.flatnonzero(np.diff(batches)) + 1):
+    def _compute(self, concept: Concept) -> None:
+        name, scope = concept.name, self._scope
+        self._use(concept)
+        scope.values[name] = as_written(concept, scope.evaluate(concept.formula))
+        if np.any(lost := reads_lost(concept, self._lost)):
+            self._lost[name] = np.asarray(lost)
+        self.skipped[name] = "not in the table"
+
+    def _compare(self, concept: Concept) -> None:
+        name, scope = concept.name, self._scope
+        self._use(concept)
+        self._needed_by[name] = name
+        actual, expected = scope.values[name], scope.evaluate(concept.formula)
+        unchecked = np.zeros(scope.rows, np.bool_) | reads_lost(concept, self._lost)
+        if name in self._lost:
+            # A blank is right where the rule gives one.
+            is_right = np.isnan(expected) & ~unchecked & np.logical_not(self._garbled.get(name, 0))
+            self._lost[name] = self._lost[name] & ~is_right
+            unchecked |= self._lost[name]
+        no_value = (np.isnan(actual) | np.isnan(expected)) & ~unchecked
+        broke = disagree(actual, expected, concept.allowance) & ~unchecked
+        self._counts += broke
+        if self._tolerance and concept.field.kind is Kind.NUMBER:
+            broke &= disagree(actual, expected, self._tolerance)
+        counts = [int(np.count_nonzero(rows)) for rows in (broke, no_value, unchecked)]
+        self.accounts[name] = Account(scope.rows - sum(counts), *counts)
+
+    def _use(self, concept: Concept) -> None:
+        self._rules.append(concept)
+        for parent in concept.parents:
+            self._needed_by.setdefault(parent, concept.name)
+
+    def _blamed(
+        self, also: Sequence[int] = ()
+    ) -> Iterator[tuple[Places, Scope, dict[str, Floats]]]:
+        """Batches of the rows that have some fault, with their values and their mends."""
+        counts = self._counts + np.bincount(np.array(also, np.intp), minlength=self._scope.rows)
+        faulty = np.flatnonzero(counts)
+        batches = counts[faulty].cumsum() // BATCH
+        for at in np.split(faulty, np.flatnonzero(np.diff(batches)) + 1):
             values = {name: column[at] for name, column in self._scope.values.items()}
             few = self._scope.holding(len(at), values)
-            garbled = {name: mask[at] for name, mask in self._garbled.items()}
-            mends = blame(self._rules, few, self._computed, garbled) if len(at) else {}
-            yield (at + 1).tolist(), few, mends
+            lost = {name: mask[at] for name, mask in self._lost.items()}
+            yield at, few, blame(self._rules, few, self._computed, lost) if len(at) else {}
 
-
-def check(
-    graph: Graph,
-    rows: int,
-    columns: Mapping[str, Column],
-    tolerance: float = 0.0,
-    garbled: Mapping[str, Mask] | None = None,
-) -> Findings:
-    """All that an inspection finds, at once."""
-    inspection = Inspection(graph, rows, columns, garbled)
-    faults = [fault for batch in inspection.faults(tolerance) for fault in batch]
-    return Findings(faults, inspection.checked, inspection.unchecked)
+    def _lost_cells(self, at: Places) -> Iterator[Fault]:
+        for name in self._listed:
+            garbled = self._garbled.get(name)
+            for row in at[self._lost[name][at]].tolist():
+                cause = Cause.GARBLED if garbled is not None and garbled[row] else Cause.MISSING
+                yield Fault(row + 1, name, None, None, self._needed_by[name], cause=cause)
 
 
 def _obstacle(concept: Concept, scope: Scope) -> str | None:
-    """A parent that could only be guessed is one, since a guess convicts no cell."""
-    if not concept.status.is_rule:
+    """Why a concept cannot be run. A parent that could only be guessed convicts no cell."""
+    if not concept.is_rule:
         return "no rule"
     missing = [parent for parent in concept.parents if parent not in scope.values]
     return f"needs {missing[0]!r}" if missing else None
@@ -203,6 +218,6 @@ def _known(scope: Scope, field: Field, numbers: Floats) -> list[tuple[int, Value
 
 
 def _is_within(tolerance: float, field: Field, fault: Fault) -> bool:
-    if field.kind is not Kind.NUMBER or fault.actual is None:
+    if not tolerance or field.kind is not Kind.NUMBER or fault.actual is None:
         return False
     return not disagree(np.array(fault.actual), np.array(fault.expected), tolerance)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from manylayer.graph.checking.inspection import Fault
+from manylayer.graph.checking.faults import Cause, Fault
 from manylayer.graph.concept import Concept
 from manylayer.graph.expression import Value
 from manylayer.graph.values import agree, as_written, cell_text
@@ -27,7 +27,7 @@ GUESSED_FROM = 2000
 class Pattern(NamedTuple):
     """Something that holds for `cells` of a column's wrong cells.
 
-    - `garbled`: each holds text that cannot be read.
+    - `garbled`, `missing`, `repeated`: each has that `Cause`.
     - `sign`: each is the negative of what it should be.
     - `amount`: each is too high by `value`.
     - `factor`: each is `value` times what it should be.
@@ -36,14 +36,14 @@ class Pattern(NamedTuple):
     - `shared`: on each one's row, the column named `other` holds the text `value`.
     """
 
-    kind: Literal["garbled", "sign", "amount", "factor", "constant", "swap", "shared"]
+    kind: Cause | Literal["sign", "amount", "factor", "constant", "swap", "shared"]
     cells: int
     value: Value = None
     other: Value = None
 
 
 class Slips:
-    """The slips among one column's wrong cells, which come a batch at a time.
+    """The slips among one concept's broken cells, which come a batch at a time.
 
     They are guessed from the first cells, and then counted among all of them.
     """
@@ -53,22 +53,18 @@ class Slips:
         self._is_label = concept.field.kind in (Kind.CATEGORY, Kind.FLAG)
         self._first: list[Fault] = []
         self._counted: list[Pattern] | None = None
-        self.cells = self._readable = 0
+        self._cells = 0
 
     def add(self, faults: list[Fault]) -> None:
-        room = max(GUESSED_FROM - self._readable, 0)
-        readable = [fault for fault in faults if fault.actual is not None]
-        self._first += readable[:room]
-        self.cells += len(faults)
-        self._readable += len(readable)
-        if later := readable[room:]:
+        room = max(GUESSED_FROM - self._cells, 0)
+        self._first += faults[:room]
+        self._cells += len(faults)
+        if later := faults[room:]:
             slips = self._slips()
             self._counted, self._first = list(self._recounted(slips, later)), []
 
     def common(self) -> list[Pattern]:
-        slips = [slip for slip in self._slips() if _is_common(slip.cells, self.cells)]
-        garbled = self.cells - self._readable
-        return [Pattern("garbled", garbled), *slips] if garbled else slips
+        return [slip for slip in self._slips() if _is_common(slip.cells, self._cells)]
 
     def _slips(self) -> list[Pattern]:
         if self._counted is not None:
@@ -85,6 +81,15 @@ class Slips:
             fits = _fits(self._concept, slip, actual, expected)
             yield slip._replace(cells=slip.cells + int(fits.sum()))
             actual, expected = actual[~fits], expected[~fits]
+
+
+def showing(pattern: Pattern, concept: Concept | None, faults: Sequence[Fault]) -> Mask:
+    """Which of a column's faults have a pattern's cause, or made its slip."""
+    if isinstance(pattern.kind, Cause) or concept is None:
+        return np.array([fault.cause is pattern.kind for fault in faults], np.bool_)
+    if pattern.kind == "swap":
+        return np.array([(f.actual, f.expected) == pattern[2:] for f in faults], np.bool_)
+    return _fits(concept, pattern, *_numbers(faults))
 
 
 def shared(cells: int, held: Iterable[tuple[Column, float]], tried: int) -> list[Pattern]:

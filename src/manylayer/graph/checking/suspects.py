@@ -45,9 +45,10 @@ def mending_values(
     found = np.full(scope.rows, np.nan)
     against = np.sum([broken[reader.name] for reader in readers], axis=0)
     unvouched, guess = ~np.isnan(cells), found.copy()
-    if own and own.status.is_rule:
+    own = own if own and scope.values.keys() >= set(own.parents) else None
+    if own and own.is_rule:
         unvouched &= np.isnan(scope.evaluate(own.formula))
-    elif own and _is_trusted(own, scope):
+    elif own and own.status is Status.STATISTICAL and own.evidence.score >= TRUSTED_SCORE:
         guess = scope.evaluate(own.formula)
     if not (unvouched & (against > 0) & (against + ~np.isnan(guess) >= WITNESSES)).any():
         return found
@@ -62,14 +63,6 @@ def mending_values(
             mends &= holds | ~(broken[reader.name] | disagree(actual, expected, reader.allowance))
         found[mends] = value[mends]
     return found
-
-
-def _is_trusted(concept: Concept, scope: Scope) -> bool:
-    return (
-        concept.status is Status.STATISTICAL
-        and concept.evidence.score >= TRUSTED_SCORE
-        and all(parent in scope.values for parent in concept.parents)
-    )
 
 
 def _favours(field: Field, guess: Floats, value: Floats, cells: Floats) -> Mask:
