@@ -177,6 +177,7 @@ def refusal_of(path):
     ("method", "declared", "message"),
     [
         (zipfile.ZIP_DEFLATED, archive.LARGEST + 1, "it would unpack to over 1,000 MB"),
+        (zipfile.ZIP_DEFLATED, archive.LARGEST, "it is packed more tightly than a checkpoint"),
         (zipfile.ZIP_DEFLATED, 100, "Bad CRC-32"),
         (zipfile.ZIP_BZIP2, 100, "it is compressed in an unknown way"),
     ],

@@ -103,7 +103,7 @@ def test_slow_input_is_checkpointed_and_ctrl_c_saves(run, monkeypatch):
     with Path("rest.csv").open() as rest:
         monkeypatch.setattr(sys, "stdin", rest)
         _, out, err = run("-t y --checkpoint c")
-    assert err.startswith("Resuming after row 60. Every row that arrives now is taken as new.")
+    assert err.startswith("Resuming after row 60. This input is new.")
     assert "Read 100 rows." in out
 
 
@@ -124,8 +124,8 @@ def rewrite(old, new):
         ("rows.csv -t y", lambda: write("rows.csv", lines(9)), "does not begin with the 301 lines"),
         ("rows.csv -t y", lambda: write("c", "text"), "c is not a checkpoint, or is damaged"),
         ("rows.csv -t y", lambda: rewrite(b"a + b", b"a + q"), "names an unknown column"),
-        ("rows.csv -t y", lambda: rewrite(b'"version":1', b'"version":2'), "Upgrade manylayer."),
-        ("rows.csv -t y", lambda: rewrite(b'"version":1', b'"version":0'), "version is unknown"),
+        ("rows.csv -t y", lambda: rewrite(b'"version":2', b'"version":3'), "Upgrade manylayer."),
+        ("rows.csv -t y", lambda: rewrite(b'"version":2', b'"version":0'), "version is unknown"),
         ("rows.csv -t y", lambda: rewrite(b"a + b", b"a + y"), "The rules form a cycle"),
         ("rows.csv -t y", lambda: rewrite(b'"rows":300', b'"rows":200'), "rows are out of order"),
         ("rows.csv -t y -o c", None, "The checkpoint needs a file of its own"),
@@ -167,16 +167,18 @@ def grouped(separator):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_dots_that_may_mark_thousands_are_doubted_even_after_resuming(run, learner):
-    command, doubt = f"rows.csv -t y --learner {learner}", "Column 'y': '1.036' is read as 1.036."
+def test_dots_that_may_mark_thousands_are_refused_even_after_resuming(run, learner):
+    command = f"rows.csv -t y --learner {learner}"
     write("rows.csv", grouped(";")[:20])
-    assert "is read as" not in run(f"{command} --checkpoint c")[2]
+    assert run(f"{command} --checkpoint c")[0] == 0
     write("rows.csv", grouped(";"))
-    assert run(f"{command} --checkpoint c")[2].count(doubt) == 1
-    assert run(f"{command} -o whole.json")[2].count(doubt) == 1
-    assert Path("rows.model.json").read_bytes() == Path("whole.json").read_bytes()
+    for options in ("--checkpoint c", "-o whole.json"):
+        status, _, err = run(f"{command} {options}")
+        assert status == 2
+        assert "Column 'y': no cell settles whether its marks, as in '1.036', group" in err
+    assert not Path("whole.json").exists()
     for mark in ".,":
-        assert "is read as" not in run(f"{command} --decimal {mark}")[2]
+        assert run(f"{command} --decimal {mark}")[0] == 0
 
 
 def test_a_file_is_resumed_only_with_its_first_decimal_mark(run):
@@ -196,20 +198,21 @@ def test_true_numbers_in_json_keep_their_point_beside_decimal_commas(run):
 
 def test_a_dot_is_doubted_only_where_the_file_gives_cause(run):
     write("semicolons.csv", ["a;y\n", "1;1.019\n", "2;2.038\n"])
-    assert "'1.019' is read as 1.019" in run("semicolons.csv -t y")[2]
+    assert "as in '1.019', group thousands" in run("semicolons.csv -t y")[2]
     write("commas.csv", ["a,y\n", "1,1.019\n", "2,2.038\n"])
     write("settled.csv", ["a;y\n", "0.5;1.019\n", "1;2.038\n"])
     write("true.jsonl", ['{"a": "0,5", "y": 1.019}\n', '{"a": "1", "y": 2.038}\n'])
     for name in ("commas.csv", "settled.csv", "true.jsonl"):
-        assert "is read as" not in run(f"{name} -t y")[2]
+        status, _, err = run(f"{name} -t y")
+        assert (status, "is read as" in err) == (0, False)
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_doubt_about_commas_names_the_option_and_its_value(run, learner):
     write("rows.csv", ["a;y\n", "1;1,630\n", "2;3,260\n"])
-    err = run(f"rows.csv -t y --learner {learner}")[2]
-    assert err.count("is read as") == 1
-    assert 'is read as 1630. If commas mark its decimals, give --decimal ",".' in err
+    status, _, err = run(f"rows.csv -t y --learner {learner}")
+    assert status == 2
+    assert 'If commas mark its decimals, give --decimal ","; if points do, give' in err
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,6 @@ from manylayer.tables.table_file import TableArgument
 if TYPE_CHECKING:
     from manylayer.streams.learner import News
     from manylayer.streams.running import Run
-    from manylayer.streams.stream import Brief, Stream
 
 MOST_RULE_LETTERS = 100
 STANDARD_INPUT = TableArgument("-")
@@ -80,11 +79,12 @@ def stream(
 
     Rows may state only some columns, and columns and classes may appear late. Ctrl-C saves.
 
-    With a checkpoint, a file is continued from where it stopped. Standard input cannot be read
-    again, so whatever it brings is taken as new rows. Unlike a model, a checkpoint holds rows.
+    With a checkpoint, a file or pipe that was read before is continued from where it stopped,
+    and any other pipe adds its rows. Unlike a model, a checkpoint holds rows.
     """
+    from manylayer.streams.checkpoint import load
     from manylayer.streams.running import Run
-    from manylayer.streams.stream import Brief
+    from manylayer.streams.stream import Brief, Stream
 
     source = None if str(data) == "-" else Path(data)
     stem = stem_of(source) if source else "stream"
@@ -96,7 +96,9 @@ def stream(
     signals: list[int] = []
     # A stream may never end, so a second one is refused and does not wait.
     with locked(checkpoint) if checkpoint else nullcontext(), locked(output):
-        state = _opened(checkpoint, brief, source)
+        state = (
+            load(checkpoint, brief) if checkpoint and checkpoint.exists() else Stream.start(brief)
+        )
         saved = "saved the checkpoint" if checkpoint else "read so far"
         run = Run(
             state,
@@ -107,6 +109,9 @@ def stream(
             every,
             skip_malformed,
             tell=_tell,
+            tell_resumed=lambda is_new: tell(
+                f"Resuming after row {state.rows:,}." + " This input is new." * is_new
+            ),
             tell_saved=lambda: tell(f"row {state.rows:,}: {saved}"),
             is_stopping=lambda: bool(signals),
         )
@@ -115,18 +120,6 @@ def stream(
             _finish(run)
     if signals:
         raise typer.Exit(128 + signals[0])
-
-
-def _opened(checkpoint: Path | None, brief: "Brief", source: Path | None) -> "Stream":
-    from manylayer.streams.checkpoint import load
-    from manylayer.streams.stream import Stream
-    from manylayer.tables.formats.chunks import is_replayable
-
-    state = load(checkpoint, brief) if checkpoint and checkpoint.exists() else Stream.start(brief)
-    if state.rows:
-        new = "" if is_replayable(source) else " Every row that arrives now is taken as new."
-        tell(f"Resuming after row {state.rows:,}.{new}")
-    return state
 
 
 def _follow(run: "Run", note: Callable[[int], None]) -> None:

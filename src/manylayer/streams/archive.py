@@ -7,6 +7,7 @@ from pathlib import Path
 
 from manylayer.errors import InputError
 from manylayer.files import MB, replacing
+from manylayer.tables.limits import is_overpacked
 
 LARGEST = 1000 * MB
 """Unpacked. A column takes some tens of kilobytes."""
@@ -33,8 +34,10 @@ def read_archive(path: Path) -> dict[str, bytes]:
     """Every member. Whatever is wrong is a `ValueError`."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > LARGEST:
+            if (size := sum(member.file_size for member in archive.infolist())) > LARGEST:
                 raise ValueError(f"it would unpack to over {LARGEST // MB:,} MB")
+            if is_overpacked(size, path.stat().st_size):
+                raise ValueError("it is packed more tightly than a checkpoint ever is")
             return {member.filename: _content(archive, member) for member in archive.infolist()}
     except _DAMAGE as error:
         raise ValueError(str(error) or "it is cut short") from None

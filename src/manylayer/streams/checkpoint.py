@@ -1,6 +1,7 @@
 """The checkpoint: a zip archive of one JSON document, and for STL its arrays in NumPy's format.
 
-It is written atomically, and reading it runs no code. Unlike a model, it holds rows.
+It is written atomically, and reading it runs no code. Unlike a model, it holds rows,
+though not the free text and identifiers that no rule reads.
 """
 
 from collections.abc import Iterator, Mapping
@@ -22,13 +23,14 @@ from manylayer.graph.tokens import clipped, printable
 from manylayer.graph.validation import MOST_ROWS, check_field, check_rule
 from manylayer.streams.archive import read_archive, write_archive
 from manylayer.streams.frontier import Beliefs, FrontierBlocks
+from manylayer.streams.inputs import Input
 from manylayer.streams.learner import BlockLearner
 from manylayer.streams.rows import Count, Rows
 from manylayer.streams.stream import MOST_COLUMNS, Brief, Stream
 from manylayer.tables.streamed.batches import Position
 
 FORMAT = "manylayer-checkpoint"
-VERSION = 1
+VERSION = 2
 _DOCUMENT = "checkpoint.json"
 
 
@@ -50,20 +52,24 @@ class _Frontier(Struct, forbid_unknown_fields=True):
     kept: _Rows
 
 
-class _Document(Struct, forbid_unknown_fields=True):
+class _Document(Struct, forbid_unknown_fields=True, omit_defaults=True):
     format: str
     version: int
     brief: Brief
     rows: Count
     malformed: Count
-    position: Position
     ignored: list[str]
     waiting: _Rows
     learner: msgspec.Raw
+    inputs: list[Input] = []
+    modelled: list[str] = []
+    position: Position | None = None
+    """Version 1 has this in place of the inputs."""
 
 
 def save(stream: Stream, path: Path) -> None:
     """Write a checkpoint, whole or not at all."""
+    stream = stream.for_saving()
     arrays: dict[str, bytes] = {}
     if isinstance(learner := stream.learner, FrontierBlocks):
         record: Struct = _Frontier(learner.beliefs, _packed(learner.kept))
@@ -77,10 +83,11 @@ def save(stream: Stream, path: Path) -> None:
         stream.brief,
         stream.rows,
         stream.malformed,
-        stream.position,
         stream.ignored,
         _packed(stream.waiting),
         msgspec.Raw(msgspec.json.encode(record, enc_hook=np.generic.item)),
+        stream.inputs,
+        stream.modelled,
     )
     write_archive(path, {_DOCUMENT: msgspec.json.encode(document)} | arrays)
 
@@ -93,7 +100,7 @@ def load(path: Path, brief: Brief) -> Stream:
     if header.format == FORMAT:
         check_version(f"The checkpoint {path}", header.version, VERSION)
     with _blaming(path):
-        if header != _Header(FORMAT, VERSION):
+        if header.format != FORMAT or header.version < 1:
             raise ValueError("its format or version is unknown")
         saved = msgspec.json.decode(members[_DOCUMENT], type=_Document)
     for option in ("learner", "targets", "ignore", "seed", "share"):
@@ -122,7 +129,9 @@ def _blaming(path: Path) -> Iterator[None]:
 def _stream(saved: _Document, members: Mapping[str, bytes]) -> Stream:
     taken = saved.rows - len(saved.waiting.numbers)
     waiting = _unpacked(saved.waiting, range(taken + 1, saved.rows + 1))
-    if taken < 0 or not all(0 <= count <= MOST_ROWS for count in astuple(saved.position)):
+    inputs = [Input(saved.position)] if saved.position else saved.inputs
+    counts = (count for one in inputs for count in astuple(one.position))
+    if taken < 0 or not all(0 <= count <= MOST_ROWS for count in counts):
         raise ValueError("its place in the stream is impossible")
     learner: BlockLearner
     if saved.brief.learner == "frontier":
@@ -135,7 +144,14 @@ def _stream(saved: _Document, members: Mapping[str, bytes]) -> Stream:
 
         learner = stl_record.unpacked(saved.learner, members)
     return Stream(
-        saved.brief, learner, waiting, saved.rows, saved.ignored, saved.position, saved.malformed
+        saved.brief,
+        learner,
+        waiting,
+        saved.rows,
+        saved.ignored,
+        inputs,
+        saved.malformed,
+        saved.modelled,
     )
 
 

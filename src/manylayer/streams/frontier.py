@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from manylayer.errors import warn
 from manylayer.frontier.knowledge import Knowledge
+from manylayer.graph.expression import parents
 from manylayer.graph.graph import Graph
 from manylayer.graph.text import rule_text
 from manylayer.streams import sample
@@ -47,6 +48,11 @@ class Beliefs(Struct, frozen=True, forbid_unknown_fields=True):
     retries: dict[str, Retry] = {}
     witnesses: list[Count] = []
     rewired_at: Count = 0
+
+    def without_unread_fields(self) -> "Beliefs":
+        """Only the rules need fields, and the others' labels may be private."""
+        used = {*self.rules, *(p for rule in self.rules.values() for p in parents(rule.expr))}
+        return replace(self, fields={n: f for n, f in self.fields.items() if n in used})
 
 
 @dataclass(slots=True, eq=False)
@@ -96,6 +102,9 @@ class FrontierBlocks:
         given = Knowledge({name: rule.expr for name, rule in rules.items()}, share=self.share)
         measured = material.where(fair).learn(given, self.seed, listener.progress)
         return weighed(found, measured, rules)
+
+    def reads(self) -> set[str]:
+        return {name for rule in self.beliefs.rules.values() for name in parents(rule.expr)}
 
     def tried(self, rows: Rows) -> Trial:
         return Trial(self.beliefs.rules, self.beliefs.fields, rows)

@@ -24,10 +24,16 @@ class Listener(NamedTuple):
     progress: Progress | None = None
     """Is called during long work. If it raises, the learner stays as it was."""
     notation: Notation | None = None
-    """That of the file which the rows came from. It bears on warnings, and never on the model."""
+    """That of the file which the rows came from. It shows numbers that may be misread."""
 
 
 class BlockLearner(Protocol):
+    kept: Rows
+    """The rows that it holds on to."""
+
+    def reads(self) -> set[str]:
+        """The columns that its rules read so far."""
+
     def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
         """Learn from the block's first rows, at least one, and say how many they were."""
 

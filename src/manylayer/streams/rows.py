@@ -14,13 +14,13 @@ import polars as pl
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from manylayer.errors import warn
+from manylayer.errors import InputError
 from manylayer.graph.validation import MOST_ROWS
 from manylayer.tables import inference
 from manylayer.tables.cells.amounts import HAS_MARK
 from manylayer.tables.cells.dates import days_of
-from manylayer.tables.cells.notation import Notation
-from manylayer.tables.column import A_DATE, Kind, Mask, Skipped
+from manylayer.tables.cells.notation import COMMA, Notation
+from manylayer.tables.column import A_DATE, EMPTY, IDENTIFIER, Kind, Mask, Skipped
 from manylayer.tables.origin import Origin
 from manylayer.tables.reading import Reading, read_as
 from manylayer.tables.spelling import as_text
@@ -29,6 +29,9 @@ Ints = NDArray[np.int64]
 
 Count = Annotated[int, Meta(ge=0, le=MOST_ROWS)]
 """A number of rows, checked when it comes from a checkpoint."""
+
+STAND_IN = "\0withheld "
+"""Followed by a number, it takes the place of a cell that was left out of a checkpoint."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,7 +45,7 @@ class Rows:
     @classmethod
     def arriving(cls, first: int, count: int, cells: Mapping[str, pl.Series]) -> Self:
         """Rows of any type, numbered from `first`."""
-        return cls(np.arange(first, first + count), {n: _text(n, c) for n, c in cells.items()})
+        return cls(np.arange(first, first + count), {n: _text(c) for n, c in cells.items()})
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -60,6 +63,22 @@ class Rows:
         if name in self.cells:
             return self.cells[name]
         return pl.Series(dtype=pl.String).clear(len(self))
+
+    def readable(self, name: str) -> pl.Series:
+        """A column's cells, with blanks for its stand-ins."""
+        cells = self.column(name)
+        return cells.set(_is_stand_in(cells), None) if self.has_stand_ins(name) else cells
+
+    def has_stand_ins(self, name: str) -> bool:
+        return bool(_is_stand_in(self.column(name)).any())
+
+    def restored(self, found: "Rows") -> "Rows":
+        """With the cells of `found`, which are some of these rows, in place of stand-ins."""
+        places, cells = np.searchsorted(self.numbers, found.numbers), dict(self.cells)
+        for name, own in found.cells.items():
+            if len(own):
+                cells[name] = cells[name].clone().scatter(places, own)
+        return Rows(self.numbers, cells)
 
     def where(self, mask: Mask) -> "Rows":
         """A copy of some rows. A mere filter would keep alive the buffers that they came in."""
@@ -81,7 +100,13 @@ class Rows:
 
     def infer(self, name: str, *, is_target: bool) -> Reading | Skipped:
         """Type a column by these rows."""
-        reading = inference.infer(name, self.cells[name], keep=is_target)
+        keep, cells = is_target, self.readable(name)
+        if is_withheld := self.has_stand_ins(name):
+            # Whether it is an identifier shows in all its cells, and not in those that are left.
+            keep |= inference.infer(name, self.cells[name]) != IDENTIFIER
+        reading = inference.infer(name, cells, keep=keep)
+        if is_withheld and (reading == EMPTY or (not keep and _has_labels(reading))):
+            return IDENTIFIER
         if is_target and isinstance(reading, Reading) and reading.column.field.kind is Kind.DATE:
             return A_DATE
         return reading
@@ -89,10 +114,11 @@ class Rows:
     def doubts(self, reading: Reading, notation: Notation | None) -> list[str]:
         """What to say of a column. Only the file's notation can tell that `1.019` is in doubt."""
         column, doubts = reading
-        cells = self.cells[column.name]
+        cells = self.readable(column.name)
         if notation and column.field.kind is Kind.NUMBER and cells.str.contains(HAS_MARK).any():
             again = read_as(column.field, cells, Origin(notation=notation))
             if marks := [doubt for doubt in again.doubts if doubt.topic == "mark"]:
+                _check_mark(column.name, cells, notation)
                 doubts = (*marks, *(doubt for doubt in doubts if doubt.topic != "mark"))
         return [self._renumbered(doubt.text) for doubt in doubts]
 
@@ -104,13 +130,28 @@ class Rows:
         )
 
 
-def _text(name: str, cells: pl.Series) -> pl.Series:
-    """Trimmed text. A table is refused for an infinite cell, but a stream cannot go back."""
+def _text(cells: pl.Series) -> pl.Series:
+    """Trimmed text."""
     if cells.dtype == pl.Duration:
         cells = pl.Series(days_of(cells))
     texts = as_text(cells).str.strip_chars()
-    infinite = texts.cast(pl.Float64, strict=False).is_infinite().fill_null(False)
-    if infinite.any():
-        warn(f"Column {name!r} holds infinite numbers, which are read as blank.")
-    blank = infinite | (texts.str.len_bytes() == 0).fill_null(False)
+    blank = (texts.str.len_bytes() == 0).fill_null(False)
     return texts.set(blank, None) if blank.any() else texts
+
+
+def _is_stand_in(cells: pl.Series) -> pl.Series:
+    return cells.str.starts_with(STAND_IN).fill_null(False)
+
+
+def _has_labels(reading: Reading | Skipped) -> bool:
+    return isinstance(reading, Reading) and reading.column.field.kind is Kind.CATEGORY
+
+
+def _check_mark(name: str, cells: pl.Series, notation: Notation) -> None:
+    """Refuse numbers that may be a thousand times what they are read as."""
+    if notation.is_contested(marked := cells.filter(cells.str.contains(HAS_MARK))):
+        comma, point = (notation.cure(COMMA._replace(value=mark)) for mark in ",.")
+        raise InputError(
+            f"Column {name!r}: no cell settles whether its marks, as in {marked[0]!r}, group "
+            f"thousands. If commas mark its decimals, {comma}; if points do, {point}."
+        )

@@ -10,11 +10,12 @@ from manylayer.graph import model_file
 from manylayer.graph.graph import Graph
 from manylayer.streams import checkpoint
 from manylayer.streams.learner import Listener, News
-from manylayer.streams.stream import Stream, picked
+from manylayer.streams.resuming import Resumption
+from manylayer.streams.stream import Stream, picked, reads_of
 from manylayer.tables import names
 from manylayer.tables.cells.notation import Notation
-from manylayer.tables.formats.chunks import is_replayable, name_of
-from manylayer.tables.streamed.batches import Batch, Position, batches_of
+from manylayer.tables.formats.chunks import name_of
+from manylayer.tables.streamed.batches import Batch
 from manylayer.tables.streamed.records import NOT_TEXT
 from manylayer.tables.table_file import TableFile
 
@@ -41,6 +42,8 @@ class Run:
     """The seconds between checkpoints."""
     skip_malformed: bool
     tell: Callable[[News], None]
+    tell_resumed: Callable[[bool], None]
+    """Is told whether the input is a new one."""
     tell_saved: Callable[[], None]
     is_stopping: Callable[[], bool]
     saved_rows: int = 0
@@ -58,10 +61,13 @@ class Run:
         """Learn until the rows end. However that turns out, the checkpoint is up to date."""
         stream, listener = self.stream, Listener(self._tell, self._pause, self._notation)
         self._saved_at, self.saved_rows = time.monotonic(), stream.rows
-        start = stream.position if is_replayable(self.source) else Position()
         try:
-            for batch in batches_of(self.source, self.options, start, self._notation):
+            resumption = Resumption(stream, self.source, self._pause)
+            if stream.rows:
+                self.tell_resumed(resumption.known is None)
+            for batch in resumption.batches(self.options, self._notation):
                 self._add(batch)
+                resumption.advance(batch)
                 self._pause()
                 while stream.step(listener):
                     self._told.clear()
@@ -91,7 +97,7 @@ class Run:
             if not graph.concepts:
                 raise InputError(f"{doubt} {hint or 'Name another target.'}")
             warn(f"{doubt} {hint}" if hint else doubt)
-        model_file.save(graph, self.output)
+        self._save_model(graph)
         return graph
 
     def _add(self, batch: Batch) -> None:
@@ -102,7 +108,6 @@ class Run:
             self._skip(batch.problem)
         if batch.cells or batch.rows:
             stream.add(batch.rows, batch.cells)
-        stream.position = batch.end
 
     def _check_header(self, header: list[str]) -> None:
         try:
@@ -143,14 +148,21 @@ class Run:
             checkpoint.save(self.stream, self.checkpoint)
         self._saved_at, self.saved_rows = time.monotonic(), self.stream.rows
 
+    def _save_model(self, graph: Graph) -> None:
+        """The checkpoint must hold whatever the model reads, which may be more than it does."""
+        model_file.save(graph, self.output)
+        if (reads := reads_of(graph)) != self.stream.modelled:
+            self.stream.modelled = reads
+            self._save()
+
     def _refresh_model(self) -> None:
         """After a checkpoint, write the model so far: an endless stream has no last one."""
         began = time.monotonic()
         if self.saved_rows <= self._modelled_rows or began < self._next_model:
             return
         with quietly():
-            graph = self.stream.graph(Listener(self._tell, self._pause))
+            graph = self.stream.graph(Listener(self._tell, self._pause, self._notation))
         if graph.concepts:
-            model_file.save(graph, self.output)
+            self._save_model(graph)
         self._modelled_rows = self.stream.rows
         self._next_model = began + (time.monotonic() - began) / MODEL_SHARE

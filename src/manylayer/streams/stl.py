@@ -1,7 +1,9 @@
 """STL on a stream of text. It is online already, and needs only to be given typed columns."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from manylayer.errors import warn
 from manylayer.graph.graph import Graph
@@ -21,6 +23,8 @@ class StlBlocks:
     skipped: dict[str, str] = field(default_factory=dict)
     doubted: list[str] = field(default_factory=list)
     """The columns that have been warned about, since once is enough."""
+    kept: Rows = field(default_factory=Rows)
+    """None: STL takes each row once."""
 
     def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
         names = (name for name in block.stated().cells if name not in self.skipped)
@@ -44,12 +48,15 @@ class StlBlocks:
             warn(f"STL has not learned {quoted(unlearned)} yet. It needs many more rows.")
         return draft.stl.graph(skipped=draft.skipped)
 
+    def reads(self) -> set[str]:
+        return set(self.stl.vocabulary.fields)
+
     def _read(
         self, block: Rows, name: str, is_target: bool, notation: Notation | None
     ) -> Column | None:
         """A column as STL has had it so far, or as what it seems if it is new."""
         known = self.stl.vocabulary.fields.get(name)
-        cells = block.cells[name]
+        cells = block.readable(name)
         reading = read_as(known, cells) if known else block.infer(name, is_target=is_target)
         if isinstance(reading, Skipped) or reading.column.field.kind is Kind.DATE:
             if reading != EMPTY:
@@ -58,8 +65,9 @@ class StlBlocks:
                 )
             return None
         if len(reading.column.field.labels) > MOST_LABELS and not is_target:
+            if known:
+                return self._within_limit(reading.column)
             self.skipped[name] = TOO_MANY_LABELS
-            warn(f"Column {name!r} has over {MOST_LABELS} labels, so STL reads it no further.")
             return None
         # A new label is no surprise to a learner.
         is_quiet = reading.column.field.labels or name in self.doubted
@@ -67,3 +75,14 @@ class StlBlocks:
             self.doubted.append(name)
             warn(doubts[0])
         return reading.column
+
+    def _within_limit(self, column: Column) -> Column:
+        """The labels for which there is room. What has been learned of them stays in use."""
+        if column.name not in self.doubted:
+            self.doubted.append(column.name)
+            warn(
+                f"Column {column.name!r} has over {MOST_LABELS} labels, the most for STL, so the "
+                "model has no value for later ones. The frontier learner takes more."
+            )
+        fewer = replace(column.field, labels=column.field.labels[:MOST_LABELS])
+        return Column(fewer, np.where(column.values < MOST_LABELS, column.values, np.nan))

@@ -5,19 +5,21 @@ batches in which rows arrive nor a stop and a resumption can change the model.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from copy import copy, deepcopy
+from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
 from typing import Literal, TypeAlias
 
 import polars as pl
 
-from manylayer.errors import InputError
+from manylayer.errors import InputError, quietly
 from manylayer.graph.graph import Graph
 from manylayer.streams.frontier import FrontierBlocks
+from manylayer.streams.inputs import Input
 from manylayer.streams.learner import BlockLearner, Listener
 from manylayer.streams.rows import Rows
+from manylayer.streams.withholding import withheld
 from manylayer.tables.column import EMPTY, IGNORED
-from manylayer.tables.streamed.batches import Position
 
 FIRST_BLOCK, BLOCK = 256, 4096
 """Blocks double from one length to the other, so that the first rules come soon."""
@@ -48,9 +50,24 @@ class Stream:
     rows: int = 0
     """How many have arrived, those included."""
     ignored: list[str] = field(default_factory=list)
-    position: Position = field(default_factory=Position)
+    inputs: list[Input] = field(default_factory=list)
+    """The files and pipes that the rows came from, the latest last."""
     malformed: int = 0
     """How many lines were skipped."""
+    modelled: list[str] = field(default_factory=list)
+    """The columns that its latest model reads."""
+
+    def __getstate__(self) -> tuple[None, dict[str, object]]:
+        """A pickle holds no more than a checkpoint does."""
+        saved = self.for_saving()
+        if any(map(saved.held.has_stand_ins, saved.held.cells)):
+            with quietly():
+                saved = replace(self, modelled=reads_of(self.graph(Listener()))).for_saving()
+        return None, {part.name: getattr(saved, part.name) for part in fields(saved)}
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Stream":
+        """A copy stays in this process, so it is whole."""
+        return Stream(*(deepcopy(getattr(self, part.name), memo) for part in fields(self)))
 
     @classmethod
     def start(cls, brief: Brief) -> "Stream":
@@ -64,6 +81,26 @@ class Stream:
     @property
     def targets(self) -> list[str]:
         return picked(self.brief.targets, self.waiting.cells)
+
+    @property
+    def held(self) -> Rows:
+        """The rows that the learner keeps, and then those that wait."""
+        return self.learner.kept + self.waiting
+
+    def hold(self, rows: Rows) -> None:
+        """Take other cells for the rows that are held."""
+        kept, learner = self.learner.kept, copy(self.learner)
+        learner.kept = Rows(kept.numbers, {n: rows.cells[n][: len(kept)] for n in kept.cells})
+        waiting = {name: rows.cells[name][len(kept) :] for name in self.waiting.cells}
+        self.learner, self.waiting = learner, Rows(self.waiting.numbers, waiting)
+
+    def for_saving(self) -> "Stream":
+        """A copy without the free text and identifiers that no rule reads."""
+        saved = replace(self)
+        saved.hold(withheld(self.held, {*self.targets, *self.modelled, *self.learner.reads()}))
+        if isinstance(saved.learner, FrontierBlocks):
+            saved.learner.beliefs = saved.learner.beliefs.without_unread_fields()
+        return saved
 
     def add(self, rows: int, cells: Mapping[str, pl.Series]) -> None:
         """Let rows wait. They may state any columns, old or new."""
@@ -97,6 +134,10 @@ class Stream:
     @property
     def _block(self) -> int:
         return min(max(self.rows - len(self.waiting), FIRST_BLOCK), BLOCK)
+
+
+def reads_of(graph: Graph) -> list[str]:
+    return sorted({name for concept in graph.concepts.values() for name in concept.parents})
 
 
 def picked(patterns: Iterable[str], names: Iterable[str]) -> list[str]:

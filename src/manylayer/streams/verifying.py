@@ -66,11 +66,11 @@ class Trial:
     def __init__(self, rules: Mapping[str, Rule], fields: Mapping[str, Field], rows: Rows) -> None:
         self.rules = rules
         names = dict.fromkeys([*rules, *(p for r in rules.values() for p in parents(r.expr))])
-        columns = [read_as(fields[name], rows.column(name)).column for name in names]
+        columns = [read_as(fields[name], rows.readable(name)).column for name in names]
         self.scope = Scope(len(rows), columns)
         self._stated = {column.name: column.known for column in columns}
         for name, known in self._stated.items():
-            if known.sum() < (cells := rows.column(name)).count():
+            if known.sum() < (cells := rows.readable(name)).count():
                 known |= is_stated(cells)
         self.verdicts = {name: self._verdict(name, rule) for name, rule in rules.items()}
 

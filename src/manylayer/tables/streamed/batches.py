@@ -59,21 +59,30 @@ class Batch(NamedTuple):
     problem: str | None = None
     is_header: bool = False
     """These are all the columns that there will be."""
+    is_old: bool = False
+    """The reading has not yet come to its start."""
 
 
 def batches_of(
-    path: Path | None, options: TableFile, start: Position, notation: Notation
+    path: Path | None,
+    options: TableFile,
+    start: Position,
+    notation: Notation,
+    chunks: Iterable[bytes] | None = None,
+    *,
+    replay: bool = False,
 ) -> Iterator[Batch]:
     """A file's batches, or standard input's, as they would be if it needed none of its options.
 
-    `notation` is told what the format hints at.
+    `notation` is told what the format hints at. `chunks` are the bytes, if they are open already.
+    With `replay`, the rows before `start` are given too, as old ones.
     """
     file = replace(options, path=name_of(path))
-    chunks = Recoder(file).recoded(_only_text(read_chunks(path), file))
+    chunks = Recoder(file).recoded(_only_text(iter(chunks or read_chunks(path)), file))
     # Rows are kept as they were read, so the options that change cells count as part of the file.
     said = [given for given in (options.decimal, options.day_first) if given is not None]
     origin = Position(checksum=zlib.crc32("".join(map(str, said)).encode()))
-    for batch in read_batches(chunks, file, start, notation, origin):
+    for batch in read_batches(chunks, file, start, notation, origin, replay=replay):
         cells = {n: _in_plain_notation(one, options, notation) for n, one in batch.cells.items()}
         yield batch._replace(cells=cells)
 
@@ -84,6 +93,8 @@ def read_batches(
     start: Position,
     notation: Notation | None = None,
     origin: Position | None = None,
+    *,
+    replay: bool = False,
 ) -> Iterator[Batch]:
     """The batches after `start`, which must be a place in these very bytes."""
     form: DelimitedLines | JsonLines | None = None
@@ -105,6 +116,13 @@ def read_batches(
                 yield Batch(0, empty, position, is_header=True)
         if form and is_behind:
             seen = held[used : used + max(start.offset - position.offset, 0)]
+            if replay:
+                is_all = is_last or position.offset + len(seen) >= start.offset
+                old, size = seen if is_all else whole[used:], 0
+                for piece in form.pieces(old, is_last=is_all) if old else ():
+                    size += piece.size
+                    yield Batch(piece.rows, piece.cells, start, is_old=True)
+                seen = seen if is_all else seen[:size]
             position, used = position.after(seen), used + len(seen)
             if (position.offset, position.checksum) == (start.offset, start.checksum):
                 position, is_behind = start, False
@@ -112,15 +130,17 @@ def read_batches(
             raise InputError(
                 f"{file} does not begin with the {start.lines:,} lines that the checkpoint has "
                 "read, or is read with another decimal mark or order of dates. Start a new "
-                "checkpoint, or to add other rows to this one, give them on standard input."
+                "checkpoint, or to add other rows to this one, give only those on standard input."
             )
-        if form and chunk != b"" and used < len(whole):
+        if is_behind:
+            yield Batch(0, {}, start, is_old=True)
+        elif form and chunk != b"" and used < len(whole):
             for piece in form.pieces(whole[used:], is_last=is_last):
                 problem = piece.problem and f"Line {position.lines + 1} of {file} {piece.problem}."
                 position, used = position.after(whole[used : used + piece.size]), used + piece.size
                 yield Batch(piece.rows, piece.cells, position, problem)
         else:
-            yield Batch(0, {}, start if is_behind else position)
+            yield Batch(0, {}, position)
         held = held[used:]
 
 
