@@ -39,7 +39,8 @@ def check(data: bytes, folder: Path) -> None:
     for use in (
         lambda: (str(network), network.concepts, to_dot(graph), to_mermaid(graph)),
         lambda: network.predict(table, proba=True),
-        lambda: (network.evaluate(table), network.check(table), network.explain(table, 1)),
+        lambda: (network.evaluate(table), network.explain(table, 1)),
+        lambda: network.check(table),
         lambda: network.report().html,
         lambda: _export(graph, checks=False),
         lambda: _export(graph, checks=True),

@@ -48,7 +48,7 @@ def test_the_saved_model_breaks_its_rules_only_where_it_said(seed, tmp_path):
     loaded = manylayer.load(tmp_path / "model.json")
     assert loaded.concepts == network.concepts
     assert len(loaded.predict(table)) == rows
-    if all(concept["status"] == "exact" for concept in network.concepts.values()):
+    if {concept["status"] for concept in network.concepts.values()} == {"exact"}:
         assert len(loaded.check(table)) == 0
 
 

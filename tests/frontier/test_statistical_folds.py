@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import manylayer
-from manylayer.errors import InputError, InputWarning
+from manylayer.errors import InputError
 from manylayer.frontier.statistical.folds import Split, deal
 
 SHUFFLED = np.random.default_rng(0).permutation(120)
@@ -76,6 +76,12 @@ def test_a_split_that_cannot_be_made_is_refused(options, message):
         manylayer.learn({"x": [1, 2, 3], "same": [5, 5, 5], "y": [2, 4, 7]}, "y", **options)
 
 
-def test_times_that_are_words_are_warned_about():
-    with pytest.warns(InputWarning, match="alphabetical order"):
-        manylayer.learn({"month": ["Jan", "Feb", "Mar"], "y": [2, 4, 7]}, "y", time="month")
+@pytest.mark.parametrize("times", [["Jan", "Feb", "Mar"], ["Q4 2023", "Q1 2024", "Q2 2024"]])
+def test_times_that_do_not_sort_are_refused(times):
+    with pytest.raises(InputError, match="order in time is not known"):
+        manylayer.learn({"when": times, "y": [2, 4, 7]}, "y", time="when")
+
+
+def test_periods_that_sort_are_times():
+    table = {"when": ["2023-Q4", "2024-Q1", "2024-Q2"], "y": [2, 4, 7]}
+    assert list(manylayer.learn(table, "y", time="when").concepts) == ["y"]

@@ -124,3 +124,20 @@ def test_stl_keeps_what_it_has_learned_of_a_column_that_outgrows_it(stream):
     stream("".join(["item,y\n", *rows]), "-t y --learner stl")
     assert "Column 'item' has over 200 labels, the most for STL" in stream.err
     assert "item" in manylayer.load("model.json").concepts["y"]["parents"]
+
+
+def test_a_streams_model_knows_its_blanks_and_labels_across_a_resumption(stream):
+    rows = [f"{'NS'[n % 2]},{n % 7},{n % 5},{n % 2 * 4},{n % 7 + n % 5}\n" for n in range(600)]
+    rows[5] = "S,5,,4,5\n"
+    for count in (100, 600):
+        stream("".join(["zone,a,b,fee,sum\n", *rows[:count]]), "-t fee -t sum --checkpoint c")
+    table = {"zone": ["W", "N"], "a": [None, 1], "b": [1, None], "fee": [9, 0], "sum": [3, 3]}
+    faults = manylayer.load("model.json").check(table)
+    assert faults.select("row", "column").rows() == [(1, "a")]
+
+
+def test_a_stream_keeps_an_edited_model_that_has_its_default_name(stream, capsys):
+    stream("a,b\n" + "".join(f"{n},{2 * n}\n" for n in range(50)), "-t b")
+    manylayer.load("model.json").update(None, drop="b").save("rows.model.json")
+    assert main(["stream", "rows.csv", "-t", "b"]) == 2
+    assert "Name another file with -o" in capsys.readouterr().err

@@ -183,6 +183,8 @@ def test_a_file_gives_a_typed_frame_and_loses_nothing(read):
 def test_public_tables_read_as_published(shared_data):
     for case in sorted(shared_data.glob("*/*/case.json")):
         spec = json.loads(case.read_text("utf-8"))
+        if "targets" not in spec:
+            continue
         path = case.with_name(spec["file"])
         with (gzip.open if path.suffix == ".gz" else open)(
             path, "rt", encoding="utf-8-sig"

@@ -82,13 +82,14 @@ def stream(
     With a checkpoint, a file or pipe that was read before is continued from where it stopped,
     and any other pipe adds its rows. Unlike a model, a checkpoint holds rows.
     """
+    from manylayer.api.learning.replacing import check_replaceable
     from manylayer.streams.checkpoint import load
     from manylayer.streams.running import Run
     from manylayer.streams.stream import Brief, Stream
 
     source = None if str(data) == "-" else Path(data)
     stem = stem_of(source) if source else "stream"
-    output = output or Path(f"{stem}.model.json")
+    is_named, output = output is not None, output or Path(f"{stem}.model.json")
     _check_paths(source, checkpoint, output)
     brief = Brief(_patterns(targets), _patterns(ignore or []), learner, seed, share)
     if both := set(brief.targets) & set(brief.ignore):
@@ -96,6 +97,8 @@ def stream(
     signals: list[int] = []
     # A stream may never end, so a second one is refused and does not wait.
     with locked(checkpoint) if checkpoint else nullcontext(), locked(output):
+        if not is_named:
+            check_replaceable(output, None, ())
         state = (
             load(checkpoint, brief) if checkpoint and checkpoint.exists() else Stream.start(brief)
         )

@@ -63,6 +63,7 @@ class _Document(Struct, forbid_unknown_fields=True, omit_defaults=True):
     learner: msgspec.Raw
     inputs: list[Input] = []
     modelled: list[str] = []
+    complete: list[str] = []
     position: Position | None = None
     """Version 1 has this in place of the inputs."""
 
@@ -88,6 +89,7 @@ def save(stream: Stream, path: Path) -> None:
         msgspec.Raw(msgspec.json.encode(record, enc_hook=np.generic.item)),
         stream.inputs,
         stream.modelled,
+        stream.complete,
     )
     write_archive(path, {_DOCUMENT: msgspec.json.encode(document)} | arrays)
 
@@ -152,6 +154,7 @@ def _stream(saved: _Document, members: Mapping[str, bytes]) -> Stream:
         inputs,
         saved.malformed,
         saved.modelled,
+        saved.complete,
     )
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from manylayer.errors import InputError, quietly, warn
@@ -17,7 +17,7 @@ from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.chunks import name_of
 from manylayer.tables.streamed.batches import Batch
 from manylayer.tables.streamed.records import NOT_TEXT
-from manylayer.tables.table_file import TableFile
+from manylayer.tables.table_file import TableFile, layout_of
 
 MOST_WARNINGS = 10
 """Malformed lines beyond so many are only counted."""
@@ -150,7 +150,8 @@ class Run:
 
     def _save_model(self, graph: Graph) -> None:
         """The checkpoint must hold whatever the model reads, which may be more than it does."""
-        model_file.save(graph, self.output)
+        profile = replace(graph.profile, layout=layout_of(self.options))
+        model_file.save(graph.changed(profile=profile), self.output)
         if (reads := reads_of(graph)) != self.stream.modelled:
             self.stream.modelled = reads
             self._save()

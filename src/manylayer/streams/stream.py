@@ -14,11 +14,14 @@ import polars as pl
 
 from manylayer.errors import InputError, quietly
 from manylayer.graph.graph import Graph
+from manylayer.graph.labels import unnamed
+from manylayer.graph.profile import Profile
 from manylayer.streams.frontier import FrontierBlocks
 from manylayer.streams.inputs import Input
 from manylayer.streams.learner import BlockLearner, Listener
 from manylayer.streams.rows import Rows
 from manylayer.streams.withholding import withheld
+from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import EMPTY, IGNORED
 
 FIRST_BLOCK, BLOCK = 256, 4096
@@ -56,6 +59,8 @@ class Stream:
     """How many lines were skipped."""
     modelled: list[str] = field(default_factory=list)
     """The columns that its latest model reads."""
+    complete: list[str] = field(default_factory=list)
+    """The columns that have had no blank."""
 
     def __getstate__(self) -> tuple[None, dict[str, object]]:
         """A pickle holds no more than a checkpoint does."""
@@ -111,7 +116,11 @@ class Stream:
             raise InputError(
                 f"The stream has over {MOST_COLUMNS:,} columns. Leave some out with --ignore."
             )
-        joined = self.waiting + Rows.arriving(self.rows + 1, rows, used)
+        new = Rows.arriving(self.rows + 1, rows, used)
+        if rows:
+            earlier = self.complete if self.rows else names
+            self.complete = [name for name in earlier if is_stated(new.column(name)).all()]
+        joined = self.waiting + new
         self.waiting = Rows(joined.numbers, {name: joined.cells[name] for name in names})
         self.rows, self.ignored = self.rows + rows, ignored[:MOST_COLUMNS]
 
@@ -129,7 +138,13 @@ class Stream:
         unused = (name for name in self.waiting.cells if name not in graph.layers)
         skipped = {name: graph.skipped.get(name, EMPTY.reason) for name in unused}
         skipped |= dict.fromkeys(self.ignored, IGNORED.reason)
-        return Graph(graph.inputs.values(), graph.concepts.values(), skipped)
+        seen = {name: one.labels for name, one in graph.fields.items()}
+        concepts = (
+            replace(one, other_labels=unnamed(one.rule, seen)) if one.is_rule else one
+            for one in graph.concepts.values()
+        )
+        complete = tuple(name for name in self.complete if name in seen)
+        return Graph(graph.inputs.values(), concepts, skipped, Profile(complete))
 
     @property
     def _block(self) -> int:

@@ -103,6 +103,10 @@ class TableArgument(TableFile):
         return words
 
 
+class PlainFile(TableFile):
+    """A file that manylayer wrote, in which no row is a total or a note, however it looks."""
+
+
 def layout_of(source: object) -> Layout:
     """The layout options that the user gave with a table. A plain path or a frame has none."""
     if not isinstance(source, TableFile):

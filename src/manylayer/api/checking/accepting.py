@@ -24,6 +24,7 @@ from manylayer.tables.formats.reading import NoRows
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
 from manylayer.tables.table import Table, read_table
+from manylayer.tables.table_file import PlainFile, TableFile
 
 _LONGEST_HEADER = 1 << 20
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
@@ -53,6 +54,8 @@ class Accepted:
     def __init__(self, source: object, keys: Sequence[str]) -> None:
         self._names = (*(keys or ["row"]), "column", "actual")
         digests, before = [np.empty(0, np.uint64)], tuple[str, ...]()
+        if isinstance(source, str | os.PathLike) and not isinstance(source, TableFile):
+            source = PlainFile(source)
         for part in () if _is_clean_output(source) else parts_of(source):
             digests.append(_digests([_same(name, part) for name in self._names]))
             before = part.names[1 : part.names.index("column")]

@@ -58,4 +58,4 @@ def with_unstated(graph: Graph, targets: Iterable[str]) -> Graph:
     absent = [name for name in targets if name not in graph.concepts]
     concepts = [*graph.concepts.values(), *map(Concept.unstated, absent)]
     skipped = {name: why for name, why in graph.skipped.items() if name not in absent}
-    return Graph(graph.inputs.values(), concepts, skipped)
+    return graph.changed(concepts=concepts, skipped=skipped)

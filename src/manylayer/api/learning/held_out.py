@@ -1,8 +1,10 @@
 """The column by which held-out rows are split off: a group, or a time."""
 
+import re
+
 import numpy as np
 
-from manylayer.errors import InputError, warn
+from manylayer.errors import InputError
 from manylayer.frontier.statistical.folds import Split
 from manylayer.tables.column import Kind, Skipped
 from manylayer.tables.table import Table
@@ -20,9 +22,16 @@ def read_split(table: Table, group: str | None = None, time: str | None = None) 
         raise InputError(
             f"Column {name!r} cannot split the rows, as it has fewer than two values. Name another."
         )
-    if is_time and column.field.kind is Kind.CATEGORY:
-        warn(
-            f"Column {name!r} holds neither dates nor numbers, so its times are taken in "
-            "alphabetical order."
+    if is_time and column.field.kind is Kind.CATEGORY and not _sort_by_time(column.field.labels):
+        raise InputError(
+            f"Column {name!r} holds labels such as {column.field.labels[0]!r}, whose order in time "
+            "is not known. Name a column of dates or numbers, or of periods such as 2024-Q1."
         )
     return Split(column.values, is_time)
+
+
+def _sort_by_time(labels: tuple[str, ...]) -> bool:
+    """Whether labels differ only in digits of fixed width, with the largest unit first."""
+    shapes = {re.sub(r"\d", "0", label) for label in labels}
+    widths = [len(digits) for digits in re.findall("0+", min(shapes))]
+    return len(shapes) == 1 and widths[0] == max(widths)

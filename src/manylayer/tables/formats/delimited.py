@@ -71,7 +71,7 @@ class Delimited:
         """The rows, about so many cells at a time."""
         width, first_short, short = self.width, "", 0
         splits = self._splits(max(1, cells // width))
-        for rows in data_rows(splits, str(self._file), self._header):
+        for rows in data_rows(splits, self._file, self._header):
             if len(long := np.flatnonzero(rows.widths > width)):
                 raise InputError(
                     f"Line {rows.lines[long[0]]} of {self._file} has {rows.widths[long[0]]} fields "

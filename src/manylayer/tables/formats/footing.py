@@ -14,6 +14,7 @@ from manylayer.tables.column import Floats, Mask
 from manylayer.tables.formats.sections import refuse_second_table, repeated_headers
 from manylayer.tables.formats.subtotals import COLUMNS_ADDED, TOTAL_WORDS, Subtotals, numbers_in
 from manylayer.tables.names import shown
+from manylayer.tables.table_file import PlainFile, TableFile
 
 _FOOT_ROWS = 20
 _ROWS_COMPARED = 10
@@ -62,8 +63,14 @@ class Rows(NamedTuple):
         )
 
 
-def data_rows(parts: Iterable[Rows], file: str, header: Sequence[str] = ()) -> Iterator[Rows]:
+def data_rows(
+    parts: Iterable[Rows], source: TableFile, header: Sequence[str] = ()
+) -> Iterator[Rows]:
     """The parts with only their data. An empty part is given only if there is no other."""
+    if isinstance(source, PlainFile):
+        yield from map(_without_empty, parts)
+        return
+    file = str(source)
     subtotals, totals, headers = Subtotals(), list[int](), list[int]()
 
     def sifted(rows: Rows) -> Rows:

@@ -36,7 +36,7 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
         timed = quoted([header[place] for place in sheet.durations])
         warn(f"The durations under {timed} in {file} are read as days, so 36:00 is 1.5.")
     body = Rows(_as_figures(frame[start:]), lines, np.full(len(lines), frame.width))
-    for rows in data_rows([body], str(file)):
+    for rows in data_rows([body], file):
         data = frame[rows.lines - 1].get_columns()
         used = [place for place, cells in enumerate(data) if header[place].strip() or cells.count()]
         shown = (_without_idle_halves(data[place], sheet.no_day) for place in used)
