@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.options import Options, Table
 from manylayer import datasets
-from manylayer.experiments.baselines import Backprop, Wiring
+from manylayer.papers.baselines import Backprop, Wiring
 
 Train = Callable[[np.ndarray, np.ndarray, int], int]
 """From patterns, targets and the number of hidden units to the number of patterns trained."""

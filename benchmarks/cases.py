@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from manylayer import InputWarning
-from manylayer.graph.scoring import f1_score, score
+from manylayer.model.scoring import f1_score, score
 from manylayer.tables.column import Column, Field, Kind
 from manylayer.tables.table import Table, read_table
 

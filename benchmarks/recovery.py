@@ -9,10 +9,10 @@ from typing import NamedTuple
 import manylayer
 from benchmarks.measuring import timed
 from manylayer.datasets.planting import Source
-from manylayer.graph import model_file
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.prediction import predict
-from manylayer.graph.values import agree
+from manylayer.language.evaluation import Scope
+from manylayer.model import model_file
+from manylayer.model.prediction import predict
+from manylayer.model.values import agree
 from manylayer.tables.table import write_parts
 
 UNSEEN_ROWS = 5000

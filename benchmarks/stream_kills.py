@@ -15,8 +15,8 @@ import polars as pl
 
 from benchmarks.measuring import MANYLAYER
 from benchmarks.options import Options, Table, chosen
-from manylayer.streams.checkpoint import load
-from manylayer.streams.stream import Brief
+from manylayer.training.streams.checkpoint import load
+from manylayer.training.streams.stream import Brief
 
 ROWS = 600_000
 TARGETS = ("fee", "large", "total")

@@ -15,10 +15,10 @@ from pathlib import Path
 import polars as pl
 from mutation import JSON
 
-from manylayer.streams import checkpoint
-from manylayer.streams.archive import read_archive
-from manylayer.streams.learner import Listener
-from manylayer.streams.stream import Brief
+from manylayer.training.streams import checkpoint
+from manylayer.training.streams.archive import read_archive
+from manylayer.training.streams.learner import Listener
+from manylayer.training.streams.stream import Brief
 
 SAVED = Path(__file__).parents[1] / "tests" / "formats"
 FRONTIER, STL = (SAVED / f"format_1.{learner}.checkpoint" for learner in ("frontier", "stl"))

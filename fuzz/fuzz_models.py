@@ -13,10 +13,10 @@ from manylayer.errors import InputError
 from manylayer.export.diagrams import to_dot, to_mermaid
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
-from manylayer.graph.expression import parents
-from manylayer.graph.graph import Graph
-from manylayer.graph.model_file import load, save
-from manylayer.graph.parser import parse_rule
+from manylayer.language.nodes import parents
+from manylayer.language.parser import parse_rule
+from manylayer.model.graph import Graph
+from manylayer.model.model_file import load, save
 from manylayer.tables.column import Field, Kind
 
 

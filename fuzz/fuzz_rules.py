@@ -5,10 +5,10 @@ from pathlib import Path
 
 from mutation import NUMBERS
 
-from manylayer.graph.parser import parse_rule
-from manylayer.graph.size import size
-from manylayer.graph.text import rule_lines, rule_text
-from manylayer.graph.tokens import RESERVED
+from manylayer.language.parser import parse_rule
+from manylayer.language.printing import rule_lines, rule_text
+from manylayer.language.size import size
+from manylayer.language.tokens import RESERVED
 
 MODEL = Path(__file__).parents[1] / "tests" / "formats" / "format_1.model.json"
 SEEDS = [concept["rule"].encode() for concept in json.loads(MODEL.read_bytes())["concepts"]]

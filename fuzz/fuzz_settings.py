@@ -5,10 +5,10 @@ from pathlib import Path
 import fuzz_rules
 from mutation import JSON
 
-from manylayer.api.learning.layers_file import read_layers
-from manylayer.api.learning.settings import knowledge_of, read_settings, told_fields
 from manylayer.online.layers import resolve
 from manylayer.tables.column import Field, Kind
+from manylayer.training.layers_file import read_layers
+from manylayer.training.settings import knowledge_of, read_settings, told_fields
 
 FIELDS = [
     *(Field(name, Kind.NUMBER) for name in ("net", "tax", "total")),

@@ -8,7 +8,7 @@ import numpy as np
 import psycopg
 import pyarrow as pa
 
-from manylayer.graph.prediction import predict
+from manylayer.model.prediction import predict
 from manylayer.tables.column import Kind
 
 EPOCH = datetime(1970, 1, 1)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from manylayer.graph.checking.inspection import Inspection
-from manylayer.graph.concept import Concept, Evidence, Status
-from manylayer.graph.graph import Graph
-from manylayer.graph.parser import parse_rule
+from manylayer.language.parser import parse_rule
+from manylayer.model.checking.inspection import Inspection
+from manylayer.model.concept import Concept, Evidence, Status
+from manylayer.model.graph import Graph
 from manylayer.tables.column import Column, Field, Kind
 
 

@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 from hypothesis import strategies as st
 
-from manylayer.graph.expression import (
+from manylayer.language.nodes import (
     Band,
     Bands,
     Case,

@@ -15,9 +15,9 @@ from benchmarks.measuring import watched
 from benchmarks.options import Bar, Table
 from benchmarks.recovery import Problem, Shape
 from manylayer import datasets
-from manylayer.graph import model_file
-from manylayer.graph.expression import op
-from manylayer.graph.graph import Graph
+from manylayer.language.nodes import op
+from manylayer.model import model_file
+from manylayer.model.graph import Graph
 
 
 @pytest.fixture

@@ -10,17 +10,18 @@ from engines import Engine, module
 from graphs import columns, concept, graph_over
 
 import manylayer
-from manylayer.api.learning import toml_file
-from manylayer.api.learning.settings import read_settings
 from manylayer.api.network import Network
 from manylayer.cli import main
 from manylayer.errors import InputError
 from manylayer.export.python import to_python
-from manylayer.graph import model_file, parser, tokens
-from manylayer.graph.parser import parse_rule
+from manylayer.language import parser, tokens
+from manylayer.language.parser import parse_rule
+from manylayer.model import model_file
 from manylayer.report.diagram import draw
-from manylayer.streams import archive, checkpoint
-from manylayer.streams.stream import Brief
+from manylayer.training import toml_file
+from manylayer.training.settings import read_settings
+from manylayer.training.streams import archive, checkpoint
+from manylayer.training.streams.stream import Brief
 
 STL = Path(__file__).parent / "formats" / "format_1.stl.checkpoint"
 

@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from manylayer.api.estimators.curriculum import Curriculum
     from manylayer.api.estimators.frontier import FrontierLearner
     from manylayer.api.estimators.stream_to_layers import StreamToLayers
-    from manylayer.api.learning.teaching import learn
+    from manylayer.api.learn import learn
     from manylayer.api.network import Network, load
-    from manylayer.api.sample_size.measuring import samples_needed
+    from manylayer.api.samples_needed import samples_needed
     from manylayer.tables.table_file import TableFile
 else:
     _HOMES = {
@@ -41,9 +41,9 @@ else:
         "Network": "api.network",
         "StreamToLayers": "api.estimators.stream_to_layers",
         "TableFile": "tables.table_file",
-        "learn": "api.learning.teaching",
+        "learn": "api.learn",
         "load": "api.network",
-        "samples_needed": "api.sample_size.measuring",
+        "samples_needed": "api.samples_needed",
     }
 
     def __getattr__(name):

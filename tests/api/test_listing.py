@@ -2,12 +2,12 @@ import pytest
 from rich.cells import cell_len
 
 from manylayer import Network
-from manylayer.api.listings.rules import listing
-from manylayer.api.listings.wording import evidence_phrases, score_text
-from manylayer.graph.concept import Closest, Concept, Evidence, Status
-from manylayer.graph.expression import Const, Ref, parents, weighted
-from manylayer.graph.graph import Graph
-from manylayer.graph.parser import parse_rule
+from manylayer.language.nodes import Const, Ref, parents, weighted
+from manylayer.language.parser import parse_rule
+from manylayer.listings.rules import listing
+from manylayer.listings.wording import evidence_phrases, score_text
+from manylayer.model.concept import Closest, Concept, Evidence, Status
+from manylayer.model.graph import Graph
 from manylayer.tables.column import Field, Kind
 
 PERFECT = Evidence(1000, 0, 1.0, 1.0, 0.0)

@@ -7,10 +7,11 @@ from graphs import columns, concept, graph_over
 from sklearn.metrics import r2_score
 
 import manylayer
-from manylayer.api.parts import passes, spool
 from manylayer.cli import main
-from manylayer.graph.checking import inspection, patterns
-from manylayer.graph.model_file import save
+from manylayer.model import passes
+from manylayer.model.checking import inspection, patterns
+from manylayer.model.model_file import save
+from manylayer.tables import spool
 
 ROWS = 600
 

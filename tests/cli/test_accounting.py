@@ -9,9 +9,9 @@ import pytest
 
 import manylayer
 from manylayer import InputError
-from manylayer.api.long import sample
-from manylayer.api.parts import passes
 from manylayer.cli import main
+from manylayer.model import passes
+from manylayer.training.long import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::manylayer.InputWarning")
 

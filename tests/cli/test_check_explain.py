@@ -10,8 +10,8 @@ from graphs import columns, concept, graph_over
 
 import manylayer
 from manylayer.cli import main
-from manylayer.graph.expression import Ref
-from manylayer.graph.model_file import save
+from manylayer.language.nodes import Ref
+from manylayer.model.model_file import save
 
 HEADER = ["id", "price", "qty", "net", "total"]
 ROWS = [["007", 10, 2, 20, 22], ["a", 5, 3, -15, 18], ["b", 4, 4, 16, 20], ["c", 7, 1, 7, 9.5]]

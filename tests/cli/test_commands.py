@@ -9,9 +9,9 @@ import pytest
 from typer.main import get_command
 
 import manylayer
-from manylayer.api.learning import teaching
 from manylayer.cli import app, main
 from manylayer.cli.progress import lines
+from manylayer.training import train as teaching
 
 
 class Result(NamedTuple):

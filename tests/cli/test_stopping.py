@@ -152,7 +152,7 @@ def test_running_out_of_memory_is_one_line(error, message, monkeypatch, capsys):
     def fail(_):
         raise error
 
-    monkeypatch.setattr("manylayer.graph.model_file.load", fail)
+    monkeypatch.setattr("manylayer.model.model_file.load", fail)
     assert main(["show", "model.json"]) == 2
     assert capsys.readouterr().err == f"error: {message}\n"
 

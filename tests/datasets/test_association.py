@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from manylayer import datasets
-from manylayer.api.learning.layers_file import read_layers
 from manylayer.cli import main
 from manylayer.errors import InputError
 from manylayer.online.layers import plan_of
+from manylayer.training.layers_file import read_layers
 
 
 @pytest.mark.parametrize(

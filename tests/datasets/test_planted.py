@@ -10,7 +10,7 @@ import manylayer
 from manylayer import InputError
 from manylayer.cli import main
 from manylayer.datasets import planted, planting
-from manylayer.graph.siblings import Siblings
+from manylayer.model.siblings import Siblings
 
 SHAPE = {"inputs": 20, "concepts": 100, "depth": 20}
 

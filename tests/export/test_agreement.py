@@ -16,11 +16,11 @@ from strategies import FIELDS, LABELS, NUMBERS, VALUES, table, yielding
 
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
-from manylayer.graph.evaluation import OPERATIONS
-from manylayer.graph.expression import Op, Ref, rebuilt, walk
-from manylayer.graph.graph import Graph
-from manylayer.graph.parser import parse_rule
-from manylayer.graph.text import rule_text
+from manylayer.language.evaluation import OPERATIONS
+from manylayer.language.nodes import Op, Ref, rebuilt, walk
+from manylayer.language.parser import parse_rule
+from manylayer.language.printing import rule_text
+from manylayer.model.graph import Graph
 from manylayer.tables.column import Column, Field, Kind
 
 NETWORKS = int(os.environ.get("MANYLAYER_NETWORKS", "40"))

@@ -11,12 +11,12 @@ from graphs import column, concept, faults_in
 from manylayer.export.program import checking
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
-from manylayer.graph.checking.blame import blame
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.graph import Graph
-from manylayer.graph.model_file import load
-from manylayer.graph.prediction import predict
-from manylayer.graph.values import cell_text, rounded
+from manylayer.language.evaluation import Scope
+from manylayer.model.checking.blame import blame
+from manylayer.model.graph import Graph
+from manylayer.model.model_file import load
+from manylayer.model.prediction import predict
+from manylayer.model.values import cell_text, rounded
 from manylayer.tables.column import Column, Kind
 from manylayer.tables.table import read_table
 

@@ -11,8 +11,8 @@ from graphs import column, concept
 import manylayer
 from manylayer.cli import main
 from manylayer.export.diagrams import to_dot, to_mermaid
-from manylayer.graph.expression import Ref, op
-from manylayer.graph.graph import Graph
+from manylayer.language.nodes import Ref, op
+from manylayer.model.graph import Graph
 
 
 @pytest.fixture

@@ -15,8 +15,8 @@ from manylayer.errors import InputError
 from manylayer.export.python import to_python
 from manylayer.export.sql.dialects import DIALECTS
 from manylayer.export.sql.query import to_sql
-from manylayer.graph.expression import Ref, op
-from manylayer.graph.graph import Graph
+from manylayer.language.nodes import Ref, op
+from manylayer.model.graph import Graph
 from manylayer.tables.column import Field, Kind
 
 TEXTS = [

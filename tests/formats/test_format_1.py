@@ -16,13 +16,13 @@ import pytest
 
 import manylayer
 from manylayer.cli import main
-from manylayer.graph import model_file
-from manylayer.graph.concept import Status
-from manylayer.graph.expression import Expr, Op, Operator, walk
-from manylayer.graph.tokens import RESERVED, tokens
-from manylayer.streams import checkpoint
-from manylayer.streams.stream import Brief
+from manylayer.language.nodes import Expr, Op, Operator, walk
+from manylayer.language.tokens import RESERVED, tokens
+from manylayer.model import model_file
+from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
+from manylayer.training.streams import checkpoint
+from manylayer.training.streams.stream import Brief
 
 HERE = Path(__file__).parent
 MODEL = HERE / "format_1.model.json"

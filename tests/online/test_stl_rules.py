@@ -5,9 +5,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from manylayer.graph.expression import Ref
-from manylayer.graph.tallies import Part, evaluate
-from manylayer.graph.text import rule_text
+from manylayer.language.nodes import Ref
+from manylayer.language.printing import rule_text
+from manylayer.model.tallies import Part, evaluate
 from manylayer.online.conversion import to_graph
 from manylayer.online.estimate import _ridge
 from manylayer.online.features import Feature, LinearUnit

@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 
 import manylayer
 from manylayer.api.network import Network
-from manylayer.graph.concept import Closest, Odds
-from manylayer.graph.graph import Graph
-from manylayer.graph.text import name_text, value_text
-from manylayer.graph.tokens import printable
+from manylayer.language.printing import name_text, value_text
+from manylayer.model.concept import Closest, Odds
+from manylayer.model.graph import Graph
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.table import read_table
+from manylayer.words import printable
 
 PHONE = {"width": 360, "height": 740}
 ODD = [

@@ -9,13 +9,13 @@ import pytest
 from graphs import columns, concept, graph_over
 
 import manylayer
-from manylayer.api.applying.reporting import MOST_CELLS, Report, compose
 from manylayer.api.network import Network
 from manylayer.cli import main
-from manylayer.graph.concept import Closest, Odds
-from manylayer.graph.graph import Graph
-from manylayer.graph.parser import parse_rule
+from manylayer.language.parser import parse_rule
+from manylayer.model.concept import Closest, Odds
+from manylayer.model.graph import Graph
 from manylayer.report import plots
+from manylayer.report.composing import MOST_CELLS, Report, compose
 from manylayer.report.diagram import label
 from manylayer.report.rules import MOST_LINES, marked_up
 from manylayer.tables.table import read_table

@@ -4,7 +4,7 @@ import pytest
 from graphs import columns, concept, graph_over
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from manylayer.graph.graph import Graph
+from manylayer.model.graph import Graph
 from manylayer.report.layout import Place, crossings, lay_out
 from manylayer.report.wiring import draw_wiring
 

@@ -8,13 +8,13 @@ import xlsxwriter
 
 import manylayer
 from manylayer import InputError, TableFile
-from manylayer.api.learning.lesson import prepare
-from manylayer.api.learning.marks import check_marks
-from manylayer.api.learning.teaching import solve
-from manylayer.api.long import sample
 from manylayer.cli import main
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.table import read_table
+from manylayer.training.long import sample
+from manylayer.training.marks import check_marks
+from manylayer.training.train import solve
+from manylayer.training.training_set import prepare
 
 STAYS = "came,left,nights\n" + "".join(
     f"{i % 20 + 1:02}/{i % 12 + 1:02}/2024,{i % 20 + 1 + i % 7:02}/{i % 12 + 1:02}/2024,{i % 7}\n"

@@ -3,23 +3,23 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from manylayer.api.applying.dataframes import like
-from manylayer.api.applying.explaining import explain_row, steps_frame
-from manylayer.api.applying.predicting import evaluate_table, predict_table, scores_frame
-from manylayer.api.checking.audit import Audit
-from manylayer.api.learning.options import listed
-from manylayer.api.learning.settings import SettingsSource, read_settings
-from manylayer.api.listings.rules import headline, listing
-from manylayer.api.parts.passes import read_for
 from manylayer.errors import InputError
 from manylayer.files import Access, StrPath, locked
-from manylayer.graph import binding, model_file
-from manylayer.graph.graph import Graph
-from manylayer.graph.summary import summarise
+from manylayer.listings.rules import headline, listing
+from manylayer.model import binding, model_file
+from manylayer.model.checking.audit import Audit
+from manylayer.model.explaining import explain_row, steps_frame
+from manylayer.model.graph import Graph
+from manylayer.model.passes import read_for
+from manylayer.model.predicting import evaluate_table, predict_table, scores_frame
+from manylayer.model.summary import summarise
+from manylayer.tables.dataframes import like
 from manylayer.tables.table import Table, read_table
+from manylayer.training.options import listed
+from manylayer.training.settings import SettingsSource, read_settings
 
 if TYPE_CHECKING:
-    from manylayer.api.applying.reporting import Report
+    from manylayer.report.composing import Report
 
 
 class Network:
@@ -178,7 +178,7 @@ class Network:
             seed: The same network, table and seed give the same result.
             n_jobs: How many processes search for rules, as `learn` takes it.
         """
-        from manylayer.api.learning.updating import update
+        from manylayer.training.updating import update
         from manylayer.workers import Workers
 
         with Workers(n_jobs) as workers:
@@ -225,7 +225,7 @@ class Network:
         Returns:
             The page, which a notebook shows in place. It has `save(path)`, and its text as `html`.
         """
-        from manylayer.api.applying.reporting import Report, compose
+        from manylayer.report.composing import Report, compose
 
         rows = None if table is None else read_table(read_for(self._graph, table))
         return Report(compose(self._graph, rows, title), Access.of(self._access, table))

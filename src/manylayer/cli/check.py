@@ -49,13 +49,13 @@ def check(
     Each fault is reported once, on the cell that is wrong and not on those computed from it. The
     exit status is 1 if there is a wrong cell that was not accepted.
     """
-    from manylayer.api.checking.audit import Audit
-    from manylayer.api.checking.lines import write_lines
-    from manylayer.api.listings.faults import CellLines, summary_data, summary_lines, verdict_lines
-    from manylayer.api.listings.wording import counted
-    from manylayer.api.parts.spool import spooling
-    from manylayer.graph.model_file import load
+    from manylayer.listings.faults import CellLines, summary_data, summary_lines, verdict_lines
+    from manylayer.model.checking.audit import Audit
+    from manylayer.model.checking.lines import write_lines
+    from manylayer.model.model_file import load
+    from manylayer.tables.spool import spooling
     from manylayer.tables.table import check_writable
+    from manylayer.words import counted
 
     check_writable(output)
     protect(model, data, accept, output=output)

@@ -56,12 +56,12 @@ def curve(
     small it extrapolates, or says that the curve levels off below the goal.
     """
     from manylayer.api.estimators.frontier import FrontierLearner
-    from manylayer.api.learning.lesson import prepare
-    from manylayer.api.sample_size.measuring import examples_of, measure
-    from manylayer.api.sample_size.result import check_picture
+    from manylayer.api.samples_needed import examples_of, measure
     from manylayer.cli.progress import progress
     from manylayer.samples.goal import Goal
+    from manylayer.samples.result import check_picture
     from manylayer.tables.table import read_table
+    from manylayer.training.training_set import prepare
     from manylayer.workers import Workers
 
     goal = Goal(accuracy, confidence, criterion, whole_row, tolerance, r2)

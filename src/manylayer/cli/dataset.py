@@ -54,9 +54,9 @@ def dataset(
     planted is a random layered network (5,000 rows), whose true rules are saved beside the table:
     for net.csv, in the model file net.truth.json. More rows extend the same table.
     """
-    from manylayer.api.learning.layers_file import write_layers
-    from manylayer.api.listings.wording import counted
     from manylayer.tables.table import check_writable
+    from manylayer.training.layers_file import write_layers
+    from manylayer.words import counted
 
     check_writable(output)
     if layers:
@@ -87,9 +87,9 @@ def dataset(
 
 def _write_domain(name: str, output: Path, rows: int | None, seed: int) -> "tuple[Layer, ...]":
     from manylayer import datasets
-    from manylayer.api.listings.layout import NARROWEST, paragraph
-    from manylayer.api.listings.wording import counted
+    from manylayer.listings.layout import NARROWEST, paragraph
     from manylayer.tables.table import read_table
+    from manylayer.words import counted
 
     make = getattr(datasets, name)
     made: datasets.Dataset = make(seed=seed) if rows is None else make(rows, seed=seed)
@@ -103,11 +103,11 @@ def _write_domain(name: str, output: Path, rows: int | None, seed: int) -> "tupl
 
 
 def _write_planted(output: Path, rows: int | None, **shape: Any) -> "tuple[Layer, ...]":
-    from manylayer.api.listings.wording import counted
     from manylayer.cli.progress import progress
     from manylayer.datasets.planting import ROWS, Source
-    from manylayer.graph.model_file import save
+    from manylayer.model.model_file import save
     from manylayer.tables.table import write_parts
+    from manylayer.words import counted
 
     truth = output.with_name(f"{stem_of(output)}.truth.json")
     check_destination(truth)

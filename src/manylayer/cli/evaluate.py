@@ -13,7 +13,7 @@ from manylayer.cli.terminal import console, say, tell
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from manylayer.graph.scoring import Evaluation
+    from manylayer.model.scoring import Evaluation
 
 
 @reading_options()
@@ -27,8 +27,8 @@ def evaluate(
     Each is scored from the inputs alone, and given its parents' true values, beside the best
     constant. The score is accuracy, or R2 for a quantity. A rule also has its exceptions counted.
     """
-    from manylayer.api.applying.predicting import evaluate_table
-    from manylayer.graph.model_file import load
+    from manylayer.model.model_file import load
+    from manylayer.model.predicting import evaluate_table
     from manylayer.tables.names import quoted
 
     graph = load(model)
@@ -47,8 +47,8 @@ def evaluate(
 def _table(evaluations: "list[Evaluation]") -> "Table":
     from rich.table import Table
 
-    from manylayer.api.listings.wording import score_text
-    from manylayer.graph.tokens import printable
+    from manylayer.listings.wording import score_text
+    from manylayer.words import printable
 
     rows = [
         {

@@ -34,9 +34,9 @@ def explain(
     Values are computed from the inputs. Where the table's own cell differs, it is shown as
     recorded. A statistical unit's terms come with their shares, the largest first.
     """
-    from manylayer.api.applying.explaining import explain_row
-    from manylayer.api.listings.steps import step_listing
-    from manylayer.graph.model_file import load
+    from manylayer.listings.steps import step_listing
+    from manylayer.model.explaining import explain_row
+    from manylayer.model.model_file import load
 
     graph = load(model)
     changes = dict(_split(assignment, graph.layers) for assignment in assignments or ())

@@ -10,7 +10,7 @@ from manylayer.cli.arguments import Model, check_code_path, output_option
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
 from manylayer.files import replacing
-from manylayer.graph.tokens import printable
+from manylayer.words import printable
 
 _DIALECTS = "duckdb (the default), postgres or sqlite; or, untested, spark, bigquery or snowflake."
 _TABLE = "The table to read, such as shop.orders or {{ ref('orders') }}. By default, MODEL's name."
@@ -36,7 +36,7 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as one SQL query, or as standalone Python."""
-    from manylayer.graph.model_file import load
+    from manylayer.model.model_file import load
 
     if output:
         check_code_path(output, ".sql" if to == "sql" else ".py", model)

@@ -81,17 +81,17 @@ def learn(
     A rule is exact if it holds on every row, and near if it holds but for isolated exceptions. A
     statistical unit predicts but is no rule, and an unlearned one is no better than a constant.
     """
-    from manylayer.api.checking.audit import count_faults
-    from manylayer.api.learning.layers_file import read_layers
-    from manylayer.api.learning.lesson import Request, prepare, read_lesson
-    from manylayer.api.learning.options import listed
-    from manylayer.api.learning.replacing import check_replaceable
-    from manylayer.api.learning.settings import check_targets, read_settings, told_fields
-    from manylayer.api.learning.teaching import teach
-    from manylayer.api.listings.wording import counted
-    from manylayer.api.parts.passes import Parts
     from manylayer.cli.progress import progress
-    from manylayer.graph.model_file import save
+    from manylayer.model.checking.audit import count_faults
+    from manylayer.model.model_file import save
+    from manylayer.model.passes import Parts
+    from manylayer.training.layers_file import read_layers
+    from manylayer.training.options import listed
+    from manylayer.training.replacing import check_replaceable
+    from manylayer.training.settings import check_targets, read_settings, told_fields
+    from manylayer.training.train import teach
+    from manylayer.training.training_set import Request, prepare, read_training_set
+    from manylayer.words import counted
     from manylayer.workers import Workers
 
     is_named, output = output is not None, output or Path(f"{stem_of(data)}.model.json")
@@ -125,13 +125,13 @@ def learn(
     ):
         parts = Parts(data)
         if learner == "frontier":
-            lesson = reading.enter_context(read_lesson(parts, asked, told, seed, report))
+            lesson = reading.enter_context(read_training_set(parts, asked, told, seed, report))
         else:
             table = parts.whole().expecting(told)
             lesson = prepare(table, *asked(table))._replace(layout=parts.layout)
         lesson = lesson.told(known, share=share)
         if learner == "curriculum":
-            from manylayer.api.learning.curriculum import teach_curriculum
+            from manylayer.training.curriculum import teach_curriculum
 
             graph, course = teach_curriculum(plan, lesson, seed, report, time_limit)
         else:
@@ -149,7 +149,7 @@ def learn(
         command = shlex.join(["manylayer", "check", str(output), *data.words()])
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
     if page:
-        from manylayer.api.applying.reporting import Report, compose
+        from manylayer.report.composing import Report, compose
 
         with quietly():
             Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)

@@ -34,10 +34,11 @@ def predict(
 
     The result has the same rows and columns, with absent concepts appended.
     """
-    from manylayer.api.applying.predicting import Predictions
-    from manylayer.api.listings.wording import blanks_text, counted
-    from manylayer.graph.model_file import load
+    from manylayer.listings.wording import blanks_text
+    from manylayer.model.model_file import load
+    from manylayer.model.predicting import Predictions
     from manylayer.tables.table import check_writable, write_parts
+    from manylayer.words import counted
 
     check_writable(output)
     protect(model, data, output=output)

@@ -13,8 +13,8 @@ from rich.progress import BarColumn, TaskProgressColumn, TextColumn, TimeElapsed
 from rich.progress import Progress as Bar
 
 from manylayer.cli.terminal import console, tell
-from manylayer.graph.tokens import printable
 from manylayer.progress import Progress
+from manylayer.words import printable
 
 SECONDS_BEFORE_BAR = 1.0
 SECONDS_BETWEEN_LINES = 10.0

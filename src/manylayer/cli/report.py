@@ -25,9 +25,9 @@ def report(
     It draws the network and gives each rule with its evidence. With a table, it also lists the
     wrong cells and plots the statistical concepts.
     """
-    from manylayer.api.applying.reporting import Report, compose
-    from manylayer.api.parts.passes import read_for
-    from manylayer.graph.model_file import load
+    from manylayer.model.model_file import load
+    from manylayer.model.passes import read_for
+    from manylayer.report.composing import Report, compose
     from manylayer.tables.table import read_table
 
     check_report_path(output, model, data)

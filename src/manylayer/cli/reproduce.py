@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from rich.table import Table
 
-    from manylayer.experiments.experiment import Experiment, Results
+    from manylayer.papers.experiment import Experiment, Results
 
 QUICK = "A quick run shrinks the problems, so its figures do not compare with the paper's."
 
@@ -38,9 +38,9 @@ def reproduce(
     and writes them with its plots.
     """
     from manylayer.cli.progress import progress
-    from manylayer.experiments.catalogue import EXPERIMENTS, select
-    from manylayer.experiments.experiment import Bench
-    from manylayer.experiments.saving import prepare_folder, save
+    from manylayer.papers.catalogue import EXPERIMENTS, select
+    from manylayer.papers.experiment import Bench
+    from manylayer.papers.saving import prepare_folder, save
     from manylayer.workers import Workers
 
     if name is None:

@@ -17,13 +17,13 @@ def show(
     ] = "text",
 ) -> None:
     """Print a model's rules in full."""
-    from manylayer.graph.model_file import load
+    from manylayer.model.model_file import load
 
     graph = load(model)
     if form == "text":
         print_rules(graph)
     elif form == "json":
-        from manylayer.graph.summary import summarise
+        from manylayer.model.summary import summarise
 
         typer.echo(json.dumps(summarise(graph), indent=2))
     else:

@@ -24,8 +24,8 @@ from manylayer.files import check_destination, locked
 from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
-    from manylayer.streams.learner import News
-    from manylayer.streams.running import Run
+    from manylayer.training.streams.learner import News
+    from manylayer.training.streams.running import Run
 
 MOST_RULE_LETTERS = 100
 STANDARD_INPUT = TableArgument("-")
@@ -82,10 +82,10 @@ def stream(
     With a checkpoint, a file or pipe that was read before is continued from where it stopped,
     and any other pipe adds its rows. Unlike a model, a checkpoint holds rows.
     """
-    from manylayer.api.learning.replacing import check_replaceable
-    from manylayer.streams.checkpoint import load
-    from manylayer.streams.running import Run
-    from manylayer.streams.stream import Brief, Stream
+    from manylayer.training.replacing import check_replaceable
+    from manylayer.training.streams.checkpoint import load
+    from manylayer.training.streams.running import Run
+    from manylayer.training.streams.stream import Brief, Stream
 
     source = None if str(data) == "-" else Path(data)
     stem = stem_of(source) if source else "stream"
@@ -126,7 +126,7 @@ def stream(
 
 
 def _follow(run: "Run", note: Callable[[int], None]) -> None:
-    from manylayer.streams.running import Stopped
+    from manylayer.training.streams.running import Stopped
 
     before = run.stream.rows
     try:
@@ -142,7 +142,7 @@ def _follow(run: "Run", note: Callable[[int], None]) -> None:
 
 
 def _finish(run: "Run") -> None:
-    from manylayer.api.listings.wording import counted
+    from manylayer.words import counted
 
     print_rules(run.finish(), brief=True)
     malformed = run.stream.malformed
@@ -164,7 +164,7 @@ def _patterns(given: list[str]) -> tuple[str, ...]:
 
 
 def _tell(news: "News") -> None:
-    from manylayer.graph.text import name_text
+    from manylayer.language.printing import name_text
 
     rule = (
         news.rule if len(news.rule) <= MOST_RULE_LETTERS else f"{news.rule[:MOST_RULE_LETTERS]}..."

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.text import Text
 from rich.theme import Theme
 
-from manylayer.graph.tokens import printable
+from manylayer.words import printable
 
 if TYPE_CHECKING:
-    from manylayer.graph.graph import Graph
+    from manylayer.model.graph import Graph
 
 _ROLES = {
     "layer": "blue",
@@ -46,7 +46,7 @@ def say_lines(lines: Iterable[Iterable[tuple[str, str]]]) -> None:
 
 def print_rules(graph: "Graph", *, brief: bool = False, only: Container[str] | None = None) -> None:
     """Print the listing in colour, at the terminal's width."""
-    from manylayer.api.listings.rules import listing
+    from manylayer.listings.rules import listing
 
     say_lines(listing(graph, console().width, brief=brief, only=only))
 

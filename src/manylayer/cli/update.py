@@ -24,8 +24,8 @@ from manylayer.files import locked
 from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
-    from manylayer.api.learning.updating import Update
-    from manylayer.graph.graph import Graph
+    from manylayer.model.graph import Graph
+    from manylayer.training.updating import Update
 
 OptionalData = Annotated[
     TableArgument | None,
@@ -63,10 +63,10 @@ def update(
     only when named with --revise or --drop. With nothing named, it finds the new columns that
     follow a rule.
     """
-    from manylayer.api.learning import updating
-    from manylayer.api.learning.settings import read_settings
     from manylayer.cli.progress import progress
-    from manylayer.graph.model_file import load, save
+    from manylayer.model.model_file import load, save
+    from manylayer.training import updating
+    from manylayer.training.settings import read_settings
     from manylayer.workers import Workers
 
     known, output = read_settings(settings), output or model
@@ -95,8 +95,8 @@ def update(
 
 
 def _changes(old: "Graph", result: "Update") -> Iterator[str]:
-    from manylayer.api.listings.wording import counted
-    from manylayer.graph.text import name_text, rule_text
+    from manylayer.language.printing import name_text, rule_text
+    from manylayer.words import counted
 
     def naming(lead: str, names: Iterable[str]) -> list[str]:
         return [f"{lead}: {text}."] if (text := ", ".join(map(name_text, names))) else []

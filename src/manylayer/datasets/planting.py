@@ -13,8 +13,8 @@ from manylayer.datasets.dataset import Dataset, Layer, require_at_least
 from manylayer.datasets.random_network import random_network
 from manylayer.errors import InputError
 from manylayer.files import StrPath
-from manylayer.graph import model_file
-from manylayer.graph.graph import Graph
+from manylayer.model import model_file
+from manylayer.model.graph import Graph
 from manylayer.tables.column import Floats
 from manylayer.tables.table import PART_CELLS, Table
 

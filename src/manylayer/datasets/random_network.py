@@ -14,11 +14,11 @@ from numpy.random import Generator
 
 from manylayer.datasets.random_units import LABELS, RECIPES, Recipe, Unit, pick
 from manylayer.errors import InputError
-from manylayer.graph.concept import Concept, Evidence, Status
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.expression import Expr, Value
-from manylayer.graph.graph import Graph
-from manylayer.graph.scoring import baseline
+from manylayer.language.evaluation import Scope
+from manylayer.language.nodes import Expr, Value
+from manylayer.model.concept import Concept, Evidence, Status
+from manylayer.model.graph import Graph
+from manylayer.model.scoring import baseline
 from manylayer.tables.column import Field, Floats, Kind
 
 SAMPLE_ROWS = 2000

@@ -10,8 +10,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.random import Generator
 
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.expression import (
+from manylayer.language.evaluation import Scope
+from manylayer.language.nodes import (
     Band,
     Bands,
     Case,

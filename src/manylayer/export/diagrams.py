@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import needed_inputs
-from manylayer.graph.text import rule_lines
-from manylayer.graph.tokens import printable
+from manylayer.language.printing import rule_lines
+from manylayer.model.graph import Graph
+from manylayer.model.prediction import needed_inputs
+from manylayer.words import printable
 
 RULE_WIDTH, RULE_LINES = 40, 4
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from manylayer.errors import InputError
-from manylayer.graph.canonical import canonical
-from manylayer.graph.concept import Concept
-from manylayer.graph.expression import Expr, Op, Ref, op, rebound, weighted
-from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import needed_inputs
-from manylayer.graph.scoring import metric
-from manylayer.graph.text import name_text, rule_text
+from manylayer.language.canonical import canonical
+from manylayer.language.nodes import Expr, Op, Ref, op, rebound, weighted
+from manylayer.language.printing import name_text, rule_text
+from manylayer.model.concept import Concept
+from manylayer.model.graph import Graph
+from manylayer.model.prediction import needed_inputs
+from manylayer.model.scoring import metric
 from manylayer.tables.column import Field, Kind
 
 

@@ -6,11 +6,12 @@ from importlib.resources import files
 
 from manylayer.errors import InputError
 from manylayer.export.program import Program, checking, predicting
-from manylayer.graph.expression import Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
-from manylayer.graph.graph import Graph
-from manylayer.graph.privacy import without_hidden_labels
-from manylayer.graph.tokens import Level, printable
+from manylayer.language.nodes import Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
+from manylayer.language.tokens import Level
+from manylayer.model.graph import Graph
+from manylayer.model.privacy import without_hidden_labels
 from manylayer.tables.column import Field
+from manylayer.words import printable
 
 WIDTH = 80
 

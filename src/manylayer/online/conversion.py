@@ -10,12 +10,12 @@ from graphlib import TopologicalSorter
 
 import numpy as np
 
-from manylayer.graph.concept import FLOAT_NOISE, Concept, Evidence, Status, disagree
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.expression import Const, Expr, Value, op
-from manylayer.graph.graph import Graph
-from manylayer.graph.noise import float_noise
-from manylayer.graph.scoring import baseline, score
+from manylayer.language.evaluation import Scope
+from manylayer.language.nodes import Const, Expr, Value, op
+from manylayer.language.noise import float_noise
+from manylayer.model.concept import FLOAT_NOISE, Concept, Evidence, Status, disagree
+from manylayer.model.graph import Graph
+from manylayer.model.scoring import baseline, score
 from manylayer.online.estimate import estimate
 from manylayer.online.features import Feature, LinearUnit, features_of
 from manylayer.online.rules import condition, quantity, reading

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.expression import Choice, Const, Expr, Option, Value, op, weighted
+from manylayer.language.evaluation import Scope
+from manylayer.language.nodes import Choice, Const, Expr, Option, Value, op, weighted
 from manylayer.online.rules import matrix, significant
 from manylayer.tables.column import Floats
 

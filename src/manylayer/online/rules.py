@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manylayer.graph.concept import disagree
-from manylayer.graph.evaluation import Scope
-from manylayer.graph.expression import Const, Expr, Ref, op, weighted
-from manylayer.graph.noise import float_noise
+from manylayer.language.evaluation import Scope
+from manylayer.language.nodes import Const, Expr, Ref, op, weighted
+from manylayer.language.noise import float_noise
+from manylayer.model.concept import disagree
 from manylayer.online.features import Feature, LinearUnit
 from manylayer.tables.column import Field, Floats
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from manylayer.graph.graph import Graph
+from manylayer.model.graph import Graph
 from manylayer.online import decisions
 from manylayer.online.constants import Constants
 from manylayer.online.conversion import to_graph

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
-from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import needed_inputs
-from manylayer.graph.tokens import printable
+from manylayer.model.graph import Graph
+from manylayer.model.prediction import needed_inputs
 from manylayer.report.layout import Place, lay_out
+from manylayer.words import printable
 
 LETTER = 7.3
 LINE = 14

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.graph.graph import Graph
+from manylayer.model.graph import Graph
 
 SWEEPS = 12
 MOST_STEPS = 20_000

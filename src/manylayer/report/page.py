@@ -12,11 +12,11 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from manylayer.graph.checking.faults import Account
-from manylayer.graph.tokens import printable
+from manylayer.model.checking.faults import Account
 from manylayer.report.diagram import Diagram
 from manylayer.report.plots import Fit
 from manylayer.report.rules import Rule
+from manylayer.words import printable
 
 
 class Entry(NamedTuple):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.graph.concept import Concept
-from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import cells, predict
-from manylayer.graph.probability import probabilities
-from manylayer.graph.scoring import score
+from manylayer.model.concept import Concept
+from manylayer.model.graph import Graph
+from manylayer.model.prediction import cells, predict
+from manylayer.model.probability import probabilities
+from manylayer.model.scoring import score
 from manylayer.tables.column import Column, Floats, Mask
 from manylayer.tables.spelling import as_text, spell
 

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from manylayer.graph.expression import Expr
-from manylayer.graph.text import rule_lines
-from manylayer.graph.tokens import Sort, tokens, unquoted
+from manylayer.language.nodes import Expr
+from manylayer.language.printing import rule_lines
+from manylayer.language.tokens import Sort, tokens, unquoted
 
 WIDTH = 90
 MOST_LINES = 40

@@ -13,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch, PathPatch
 from matplotlib.path import Path
 
-from manylayer.graph.graph import Graph
-from manylayer.graph.tokens import printable
+from manylayer.model.graph import Graph
 from manylayer.report.layout import Place, lay_out
+from manylayer.words import printable
 
 # Lengths are in inches.
 ROW = 0.24

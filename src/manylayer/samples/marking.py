@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manylayer.errors import InputError
-from manylayer.graph.concept import disagree
-from manylayer.graph.scoring import Metric
+from manylayer.model.concept import disagree
+from manylayer.model.scoring import Metric
 from manylayer.samples.examples import Cells, is_known
 from manylayer.samples.goal import Goal
 from manylayer.tables.column import Floats

@@ -3,12 +3,12 @@
 import numpy as np
 
 from manylayer.api.estimators.learner import Learner, seed_of
-from manylayer.api.learning.curriculum import teach_curriculum
-from manylayer.api.learning.lesson import Lesson
-from manylayer.graph.graph import Graph
+from manylayer.model.graph import Graph
 from manylayer.online.constants import Constants
 from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Layers, plan_of
+from manylayer.training.curriculum import teach_curriculum
+from manylayer.training.training_set import TrainingSet
 
 
 class Curriculum(Learner):
@@ -72,7 +72,7 @@ class Curriculum(Learner):
         self.warm_start = warm_start
         self.random_state = random_state
 
-    def _learn(self, lesson: Lesson) -> Graph:
+    def _learn(self, lesson: TrainingSet) -> Graph:
         graph, course = teach_curriculum(
             plan_of(lesson.targets if self.layers is None else self.layers),
             lesson,

@@ -11,18 +11,18 @@ import polars as pl
 from manylayer.api.estimators.incremental import IncrementalLearner, with_unstated
 from manylayer.api.estimators.learner import seed_of
 from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target
-from manylayer.api.learning.lesson import Lesson
-from manylayer.api.learning.settings import SettingsSource, read_settings, told_fields
-from manylayer.api.learning.teaching import teach
 from manylayer.errors import InputError, warn
-from manylayer.graph.graph import Graph
-from manylayer.streams.frontier import FrontierBlocks
-from manylayer.streams.learner import Listener, News
-from manylayer.streams.stream import Brief, Stream
+from manylayer.model.graph import Graph
 from manylayer.tables.column import A_DATE
 from manylayer.tables.reading import read_as
 from manylayer.tables.spelling import as_text
 from manylayer.tables.table import Table, read_table
+from manylayer.training.settings import SettingsSource, read_settings, told_fields
+from manylayer.training.streams.frontier import FrontierBlocks
+from manylayer.training.streams.learner import Listener, News
+from manylayer.training.streams.stream import Brief, Stream
+from manylayer.training.train import teach
+from manylayer.training.training_set import TrainingSet
 from manylayer.workers import Workers
 
 
@@ -101,7 +101,7 @@ class FrontierLearner(IncrementalLearner):
             pass
         return self
 
-    def _learn(self, lesson: Lesson) -> Graph:
+    def _learn(self, lesson: TrainingSet) -> Graph:
         told = lesson.told(read_settings(self.settings), share=self.share)
         if ruled := [name for name in told.targets if name not in lesson.targets]:
             raise InputError(f"Column {ruled[0]!r} has a rule but is in X. Move it to y.")

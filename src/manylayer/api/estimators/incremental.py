@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_consistent_length
 from manylayer.api.estimators.learner import Learner
 from manylayer.api.estimators.targets import name_y
 from manylayer.api.network import Network
-from manylayer.graph.concept import Concept
-from manylayer.graph.graph import Graph
+from manylayer.model.concept import Concept
+from manylayer.model.graph import Graph
 from manylayer.tables.table import Table
 
 

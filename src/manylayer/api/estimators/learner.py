@@ -14,22 +14,22 @@ from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from manylayer.api.applying.predicting import classes_of
-from manylayer.api.checking.keys import find_keys
 from manylayer.api.estimators.targets import read_y, split
-from manylayer.api.learning.held_out import read_split
-from manylayer.api.learning.lesson import Lesson
-from manylayer.api.learning.options import check_seed
 from manylayer.api.network import Network
 from manylayer.errors import InputError
-from manylayer.graph import scoring
-from manylayer.graph.graph import Graph
-from manylayer.graph.prediction import Prediction, needed_inputs, predict
-from manylayer.graph.probability import probabilities
+from manylayer.model import scoring
+from manylayer.model.graph import Graph
+from manylayer.model.predicting import classes_of
+from manylayer.model.prediction import Prediction, needed_inputs, predict
+from manylayer.model.probability import probabilities
 from manylayer.tables.column import Column, Field, Skipped
 from manylayer.tables.frames import without_index
+from manylayer.tables.keys import find_keys
 from manylayer.tables.series import is_pandas
 from manylayer.tables.table import Table, read_table
+from manylayer.training.held_out import read_split
+from manylayer.training.options import check_seed
+from manylayer.training.training_set import TrainingSet
 
 
 class Learner(BaseEstimator, ABC):  # type: ignore[misc]
@@ -45,7 +45,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     """
 
     @abstractmethod
-    def _learn(self, lesson: Lesson) -> Graph: ...
+    def _learn(self, lesson: TrainingSet) -> Graph: ...
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn each column of `y` from the columns of `X` and the other columns of `y`.
@@ -65,7 +65,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         inferred = {name: table.infer(name) for name in table.names}
         inputs = [column for column in inferred.values() if isinstance(column, Column)]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
-        lesson = Lesson(inputs + targets, list(form.targets), skipped, by_group)
+        lesson = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)
         keys = find_keys(table.updated(Table.of(targets)), lesson.columns)
         self._graph = self._learn(lesson._replace(keys=keys))
         self._form, self._inputs = form, table.names

@@ -10,14 +10,14 @@ import numpy as np
 from manylayer.api.estimators.incremental import IncrementalLearner, with_unstated
 from manylayer.api.estimators.learner import seed_of
 from manylayer.api.estimators.targets import Form, Target
-from manylayer.api.learning.lesson import Lesson
-from manylayer.api.learning.stl import cycle, observe
 from manylayer.errors import InputError
-from manylayer.graph.graph import Graph
+from manylayer.model.graph import Graph
 from manylayer.online.constants import Constants, Pruning
 from manylayer.online.stl import Event, Stl
 from manylayer.tables.column import Column, Kind
 from manylayer.tables.table import Table, read_table
+from manylayer.training.stl import cycle, observe
+from manylayer.training.training_set import TrainingSet
 
 
 class StreamToLayers(IncrementalLearner):
@@ -181,7 +181,7 @@ class StreamToLayers(IncrementalLearner):
         self._stl = Stl.start(constants, seed_of(self.random_state))
         self._skipped: dict[str, str] = {}
 
-    def _learn(self, lesson: Lesson) -> Graph:
+    def _learn(self, lesson: TrainingSet) -> Graph:
         self._start()
         graph = cycle(self._stl, lesson, shuffle=self.shuffle, limit=self.max_observations)
         self._skipped = graph.skipped

@@ -15,7 +15,6 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from manylayer.api.learning.lesson import read_target
 from manylayer.errors import InputError
 from manylayer.samples.examples import as_array, columns_of
 from manylayer.tables.column import Column, Field, Kind
@@ -23,6 +22,7 @@ from manylayer.tables.names import names_of
 from manylayer.tables.series import is_pandas, to_series
 from manylayer.tables.spelling import spell
 from manylayer.tables.table import read_table
+from manylayer.training.training_set import read_target
 
 MOST_NUMERIC_LABELS = 256
 """A column with more distinct numbers than this is a quantity, whose values are not kept."""

@@ -17,9 +17,9 @@ from manylayer.export.sql.pieces import (
     lined,
     when,
 )
-from manylayer.graph.evaluation import HALF
-from manylayer.graph.expression import Value
-from manylayer.graph.tokens import Level
+from manylayer.language.evaluation import HALF
+from manylayer.language.nodes import Value
+from manylayer.language.tokens import Level
 
 
 class Arithmetic:

@@ -13,7 +13,7 @@ from functools import cache
 from sqlglot import Dialect as Grammar
 
 from manylayer.errors import InputError
-from manylayer.graph.tokens import printable
+from manylayer.words import printable
 
 
 @dataclass(frozen=True, slots=True)

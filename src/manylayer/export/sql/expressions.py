@@ -18,7 +18,7 @@ from manylayer.export.sql.pieces import (
     settled,
     when,
 )
-from manylayer.graph.expression import (
+from manylayer.language.nodes import (
     Bands,
     Choice,
     Const,
@@ -31,7 +31,7 @@ from manylayer.graph.expression import (
     Value,
     children,
 )
-from manylayer.graph.tokens import Level
+from manylayer.language.tokens import Level
 
 SHORT = 24
 """A piece of more characters than this is not repeated, but given a column of its own."""

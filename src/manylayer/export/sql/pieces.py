@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from manylayer.graph.tokens import Level
+from manylayer.language.tokens import Level
 
 BREAK = "\0"
 """A line break of the layout. A quoted name may hold a newline, which must not be indented."""

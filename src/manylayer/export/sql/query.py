@@ -14,7 +14,7 @@ from manylayer.export.sql.dialects import Dialect, dialect_named
 from manylayer.export.sql.expressions import Writer
 from manylayer.export.sql.pieces import BREAK, NULL, Piece, Type, indented, settled
 from manylayer.export.sql.steps import Item, Names, Steps, comment, select, worth_keeping
-from manylayer.graph.graph import Graph
+from manylayer.model.graph import Graph
 from manylayer.tables import names
 from manylayer.tables.column import Kind
 

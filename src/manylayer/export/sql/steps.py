@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from manylayer.export.sql.dialects import Dialect
 from manylayer.export.sql.pieces import BREAK, indented
-from manylayer.graph.tokens import printable
+from manylayer.words import printable
 
 MOST_PASTED = 500
 """Engines paste a column's text wherever it is read, which can multiply the work at every step.

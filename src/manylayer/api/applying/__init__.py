@@ -1,1 +1,0 @@
-"""A graph applied to a table: predicted, scored, explained or reported."""

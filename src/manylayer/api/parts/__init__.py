@@ -1,1 +1,0 @@
-"""Going through a table a part at a time, in bounded memory."""

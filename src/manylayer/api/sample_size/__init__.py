@@ -1,1 +1,0 @@
-"""`samples_needed`, and its answer as numbers, words and a picture."""

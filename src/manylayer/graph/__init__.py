@@ -1,1 +1,0 @@
-"""The learned network: its grammar, evaluation, rule text and model file."""

@@ -1,0 +1,90 @@
+"""The labels that a rule names, and those that it has a value for."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import lru_cache
+
+from manylayer.language.nodes import (
+    Bands,
+    Choice,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Value,
+    children,
+    op,
+    walk,
+)
+
+DEFAULT_CHANCE = 0.8
+"""A rule's default serves a new label if it is this likely to, by Laplace's rule of succession."""
+
+
+def texts(rule: Expr) -> set[str]:
+    """Every label that is written in a rule."""
+    return {value for node in walk(rule) for value in _values(node) if isinstance(value, str)}
+
+
+@lru_cache(maxsize=1024)
+def tested(rule: Expr) -> dict[str, frozenset[str]]:
+    """For each column that a rule compares with labels, those labels."""
+    named = defaultdict[str, set[Value]](set)
+    for node in walk(rule):
+        match node:
+            case Op("==" | "!=" | "in", (Ref(name), *others)):
+                named[name].update(one.value for one in others if isinstance(one, Const))
+            case Lookup(keys, cases):
+                for k, key in enumerate(keys):
+                    if isinstance(key, Ref):
+                        named[key.name].update(v for case in cases for v in case.patterns[k])
+    labels = {n: frozenset(v for v in values if isinstance(v, str)) for n, values in named.items()}
+    return {name: found for name, found in labels.items() if found}
+
+
+def unnamed(rule: Expr, seen: Mapping[str, Collection[str]]) -> dict[str, tuple[str, ...]]:
+    """For each column that a rule tests, the labels that were seen and left to its default.
+
+    A column is left out if so many labels share the default that a new one will too.
+    """
+    found = {}
+    for name, named in tested(rule).items():
+        rest = sorted(set(seen[name]) - named)
+        if len(rest) + 1 < DEFAULT_CHANCE * (len(rest) + len(named) + 2):
+            found[name] = tuple(rest)
+    return found
+
+
+def restricted(rule: Expr, others: Mapping[str, Collection[str]]) -> Expr:
+    """The rule, blank where a column holds a label that is neither named nor among its others."""
+    tests = [
+        op("fill", op("in", Ref(name), *sorted({*tested(rule).get(name, ()), *labels})), True)
+        for name, labels in others.items()
+        if labels or not _needs_a_case(rule, name)
+    ]
+    return op("if", op("and", *tests) if tests[1:] else tests[0], rule, None) if tests else rule
+
+
+def _needs_a_case(rule: Expr, name: str) -> bool:
+    """Whether a rule is blank by itself where the column holds a label that it does not name."""
+    match rule:
+        case Lookup(keys, cases, None) if Ref(name) in keys:
+            return all(case.patterns[keys.index(Ref(name))] for case in cases)
+        case Lookup() | Op("if" | "fill" | "is blank"):
+            return False
+    return any(_needs_a_case(child, name) for child in children(rule))
+
+
+def _values(node: Expr) -> Iterator[Value]:
+    match node:
+        case Const(value):
+            yield value
+        case Bands(_, bands, top):
+            yield from (top, *(band.value for band in bands))
+        case Choice(options):
+            yield from (option.value for option in options)
+        case Lookup(_, cases, default):
+            yield default
+            for patterns, value in cases:
+                yield from (value, *(one for pattern in patterns for one in pattern))

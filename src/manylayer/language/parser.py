@@ -1,0 +1,306 @@
+"""Reads rule text back into an expression, by precedence climbing."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from itertools import pairwise
+from typing import TypeVar, cast, get_args
+
+from manylayer.errors import InputError
+from manylayer.language.canonical import canonical
+from manylayer.language.nodes import (
+    Band,
+    Bands,
+    Case,
+    Choice,
+    Comparison,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Operator,
+    Option,
+    Ref,
+    Sum,
+    Term,
+    Value,
+    children,
+    op,
+)
+from manylayer.language.printing import rule_text
+from manylayer.language.tokens import (
+    FUNCTIONS,
+    MOST_TOKENS,
+    QUANTIFIERS,
+    Level,
+    Sort,
+    Token,
+    misread,
+    tokens,
+    unquoted,
+)
+
+MOST_LEVELS = 80
+"""Keeps every recursive walk over a rule well inside Python's stack."""
+
+MOST_KEYS = 32
+"""Of one lookup."""
+
+NODES_PER_TOKEN = 8
+"""A range holds its middle twice, so a short text of nested ranges could stand for a vast tree."""
+
+_SHALLOW = 6
+"""However a rule this deep is printed, it is within both of those limits."""
+
+_TOO_DEEP = f"it nests more than {MOST_LEVELS} levels deep; split it into several rules"
+_WORDS: dict[str, Value] = {"true": True, "false": False, "blank": None}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_LEVELS = {
+    "or": Level.OR,
+    "and": Level.AND,
+    **dict.fromkeys([*get_args(Comparison), "is", "in", "not"], Level.COMPARISON),
+    **dict.fromkeys(["+", "-"], Level.SUM),
+    **dict.fromkeys(["*", "/", "mod"], Level.PRODUCT),
+}
+
+T = TypeVar("T")
+
+
+def parse_rule(text: str) -> Expr:
+    """The expression that a rule's text stands for: the inverse of `rule_text`."""
+    expr, is_near_a_limit = _parsed(text)
+    if is_near_a_limit:
+        _parsed(rule_text(expr))  # A model holds the rule as printed, which may have more brackets.
+    return expr
+
+
+def _parsed(text: str) -> tuple[Expr, bool]:
+    parser = _Parser(text)
+    expr = parser.expression()
+    if parser.token.sort is not Sort.END:
+        raise parser.error("expected an operator or the end of the rule")
+    depth = _depth(expr, NODES_PER_TOKEN * parser.at)
+    return canonical(expr), depth > _SHALLOW or parser.at > MOST_TOKENS // 10
+
+
+def _depth(expr: Expr, most_nodes: int) -> int:
+    """A chain such as `a * b * c` deepens the tree without nesting the text."""
+    level, nodes = [expr], 0
+    for depth in range(MOST_LEVELS):
+        level = [child for node in level for child in children(node)]
+        nodes += len(level)
+        if not level:
+            return depth
+        if nodes > most_nodes:
+            raise InputError("The rule nests too many ranges; split it into several rules.")
+    raise InputError(f"The rule cannot be read: {_TOO_DEEP}.")
+
+
+def _op(word: str, *args: Expr) -> Op:
+    return Op(cast(Operator, word), args)
+
+
+class _Cursor:
+    """A place in a rule's text, and how to read the small things there."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self._tokens = tokens(source)
+        self.at = 0
+
+    @property
+    def token(self) -> Token:
+        return self._tokens[self.at]
+
+    def error(self, problem: str, at: int | None = None) -> InputError:
+        """An error at the current token, or at an earlier one."""
+        return misread(self._source, self._tokens[self.at if at is None else at].start, problem)
+
+    def take(self, *phrases: str) -> str:
+        """Move past the first of the phrases that comes next, and return it; else nothing."""
+        for phrase in phrases:
+            words = phrase.split()
+            if [token.text for token in self._tokens[self.at : self.at + len(words)]] == words:
+                self.at += len(words)
+                return phrase
+        return ""
+
+    def expect(self, *phrases: str) -> str:
+        if phrase := self.take(*phrases):
+            return phrase
+        raise self.error(f"expected {' or '.join(map(repr, phrases))}")
+
+    def several(self, read: Callable[[], T], between: str = ",") -> tuple[T, ...]:
+        items = [read()]
+        while self.take(between):
+            items.append(read())
+        return tuple(items)
+
+    def bracketed(self, read: Callable[[], T]) -> tuple[T, ...]:
+        self.expect("(")
+        items = self.several(read)
+        self.expect(",", ")")
+        return items
+
+    def text(self) -> str:
+        """The current name or label."""
+        self.at += 1
+        return unquoted(self._tokens[self.at - 1], self._source)
+
+    def number(self, expected: str = "a number") -> float:
+        sign = self.take("-")
+        if self.token.sort is not Sort.NUMBER:
+            raise self.error(f"expected {expected}")
+        if math.isinf(number := float(sign + self.token.text)):
+            raise self.error("this number is too large")
+        self.at += 1
+        return number
+
+    def value(self, expected: str = 'a number, a "label", true, false or blank') -> Value:
+        if self.token.sort is Sort.LABEL:
+            return self.text()
+        word = self.take(*_WORDS)
+        return _WORDS[word] if word else self.number(expected)
+
+
+class _Parser(_Cursor):
+    """One method for each construct, which starts after the word that announces it."""
+
+    _depth = 0
+
+    def expression(self, loosest: Level = Level.IF) -> Expr:
+        """An expression whose operators all bind at least as tightly as `loosest`."""
+        self._depth += 1
+        if self._depth > MOST_LEVELS:
+            raise self.error(_TOO_DEEP)
+        expr, tightest = self._opening(loosest)
+        while (level := _LEVELS.get(self.token.text)) and level >= loosest:
+            if level >= tightest:
+                raise self.error("put brackets round the condition before this")
+            expr, tightest = self._joined(expr, level), level
+        self._depth -= 1
+        return expr
+
+    def _opening(self, loosest: Level) -> tuple[Expr, Level]:
+        if loosest <= Level.IF and self.take("if"):
+            return self._if(), Level.IF
+        if loosest <= Level.NOT and self.take("not"):
+            return op("not", self.expression(Level.NOT)), Level.NOT
+        for test, phrase in QUANTIFIERS.items():
+            if loosest <= Level.COMPARISON and self.take(phrase):
+                number = Const(self.number())
+                self.expect("of")
+                count = Op("count", self.bracketed(self.expression))
+                return _op(test, count, number), Level.COMPARISON
+        if self.take("-"):
+            return Sum((Term(-1.0, self.expression(Level.SIGN)),)), Level.SIGN
+        return self._atom(), Level.ATOM
+
+    def _joined(self, first: Expr, level: Level) -> Expr:
+        """`first` and all that the operators of one level join to it."""
+        if level is Level.COMPARISON:
+            return self._comparison(first)
+        rest = []
+        while _LEVELS.get(self.token.text) is level:
+            rest.append((self.take(self.token.text), self.expression(Level(level + 1))))
+        if level is Level.SUM:
+            terms = (Term(-1.0 if sign == "-" else 1.0, of) for sign, of in rest)
+            return Sum((Term(1.0, first), *terms))
+        if level is Level.PRODUCT:
+            return reduce(lambda left, step: _op(step[0], left, step[1]), rest, first)
+        return _op(rest[0][0], first, *(arg for _, arg in rest))
+
+    def _comparison(self, left: Expr) -> Expr:
+        if self.take("is"):
+            phrase, test = self.expect("blank", "not blank"), op("is blank", left)
+            return test if phrase == "blank" else op("not", test)
+        if self.token.text in ("in", "not"):
+            phrase = self.expect("in", "not in")
+            test = op("in", left, *self.bracketed(self.expression))
+            return test if phrase == "in" else op("not", test)
+        first, middle = self.take(self.token.text), self.expression(Level.SUM)
+        if first in _MIRRORED and (second := self.take(first[0], first[0] + "=")):
+            right = self.expression(Level.SUM)
+            return op("and", _op(_MIRRORED[first], middle, left), _op(second, middle, right))
+        return _op(first, left, middle)
+
+    def _if(self) -> Expr:
+        arms: list[Expr] = []
+        while not arms or self.take("if"):
+            for ending in ("then", "else"):
+                arms.append(self.expression())
+                self.expect(ending)
+        return op("if", *arms, self.expression())
+
+    def _atom(self) -> Expr:
+        start, word = self.at, self.token.text
+        if self.token.sort is Sort.NAME:
+            name = self.text()
+            if self.token.text == "(":
+                raise self.error(f"the functions are {', '.join(FUNCTIONS)}", start)
+            return Ref(name)
+        if self.take("("):
+            inside = self.expression()
+            self.expect(")")
+            return inside
+        if word in FUNCTIONS and self.take(f"{word} ("):
+            args = self.several(self.expression)
+            self.expect(",", ")")
+            if (wanted := FUNCTIONS[word]) and wanted != len(args):
+                raise self.error(f"{word} takes {wanted} argument{'s' * (wanted > 1)}", start)
+            return _op(word, *args)
+        if self.take("highest"):
+            return Choice(self.bracketed(self._option))
+        if self.take("bands ("):
+            return self._bands()
+        if self.take("lookup ("):
+            return self._lookup()
+        if word in ("if", "not"):
+            raise self.error("put brackets round what starts here")
+        hint = f"; a column of this name is written `{word}`" * word.isidentifier()
+        return Const(self.value(f"a column or a value{hint}"))
+
+    def _option(self) -> Option:
+        value = self.value()
+        self.expect(":")
+        return Option(value, self.expression())
+
+    def _rows(self, read: Callable[[], T]) -> tuple[tuple[T, ...], Value]:
+        """The body of `bands` or `lookup`: its rows, and the value after `else`."""
+        self.expect(":")
+        rows = []
+        while not self.take("else"):
+            rows.append(read())
+            if not self.take(","):
+                raise self.error("expected ',' and then more, ending in 'else' and a value")
+        otherwise = self.value()
+        self.expect(")")
+        return tuple(rows), otherwise
+
+    def _bands(self) -> Bands:
+        start, of = self.at, self.expression()
+        bands, top = self._rows(self._band)
+        if any((a.cut, a.inclusive) > (b.cut, b.inclusive) for a, b in pairwise(bands)):
+            raise self.error("list these bands from the lowest cut to the highest", start)
+        return Bands(of, bands, top)
+
+    def _band(self) -> Band:
+        value, inclusive = self.value(), self.expect("below", "up to") == "up to"
+        return Band(value, self.number(), inclusive)
+
+    def _lookup(self) -> Lookup:
+        start, keys = self.at, self.several(self.expression)
+        if len(keys) > MOST_KEYS:
+            raise self.error(f"a lookup takes at most {MOST_KEYS} keys", start)
+        return Lookup(keys, *self._rows(lambda: self._case(len(keys))))
+
+    def _case(self, keys: int) -> Case:
+        start = self.at
+        patterns = self.bracketed(self._pattern) if keys > 1 else (self._pattern(),)
+        if len(patterns) != keys:
+            raise self.error(f"this case needs a pattern for each of the {keys} keys", start)
+        self.expect("->")
+        return Case(patterns, self.value())
+
+    def _pattern(self) -> tuple[Value, ...]:
+        return () if self.take("any") else self.several(self.value, between="|")

@@ -1,0 +1,180 @@
+"""A rule as a person would write it.
+
+The text is the model: read with the usual precedence, from left to right, it gives the tree's
+values bit for bit. Brackets appear where the tree needs them, and round an `and` inside an `or`.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from manylayer.language.canonical import canonical, is_number
+from manylayer.language.nodes import (
+    Bands,
+    Case,
+    Choice,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Sum,
+    Term,
+    Value,
+)
+from manylayer.language.tokens import FUNCTIONS, QUANTIFIERS, RESERVED, Level, quoted
+from manylayer.language.wrapping import wrapped
+
+
+class _Phrase(NamedTuple):
+    text: str
+    level: Level = Level.ATOM
+
+
+def rule_text(expr: Expr) -> str:
+    """The rule on one line."""
+    return _text(canonical(expr))
+
+
+def rule_lines(expr: Expr, width: int) -> list[str]:
+    """The rule in lines of at most `width` terminal cells. Joined by newlines, they parse."""
+    return wrapped(rule_text(expr), width)
+
+
+def name_text(name: str) -> str:
+    """A column's name: bare if it can be, else in backticks."""
+    bare = name.isidentifier() and name.isprintable() and name not in RESERVED
+    return name if bare else quoted(name, "`")
+
+
+def value_text(value: Value) -> str:
+    """A constant. A number gets the fewest digits that read back as the same float."""
+    match value:
+        case None:
+            return "blank"
+        case bool():
+            return "true" if value else "false"
+        case str():
+            return quoted(value, '"')
+    return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def _text(expr: Expr, level: Level = Level.IF) -> str:
+    """An expression's text, in brackets unless it holds together at least as tightly as `level`."""
+    phrase = _phrase(expr)
+    return phrase.text if phrase.level >= level else f"({phrase.text})"
+
+
+def _list(exprs: Iterable[Expr]) -> str:
+    return ", ".join(map(_text, exprs))
+
+
+def _phrase(expr: Expr) -> _Phrase:
+    match expr:
+        case Ref(name):
+            return _Phrase(name_text(name))
+        case Const(value):
+            return _Phrase(value_text(value))
+        case Sum():
+            return _sum(expr)
+        case Op():
+            return _idiom(expr) or _operation(expr)
+        case Bands(of, bands, top):
+            steps = [
+                f"{value_text(value)} {'up to' if inclusive else 'below'} {value_text(cut)}"
+                for value, cut, inclusive in bands
+            ]
+            return _table("bands", [of], steps, top)
+        case Lookup(keys, cases, default):
+            return _table("lookup", keys, map(_case, cases), default)
+        case Choice(options):
+            scores = (f"{value_text(value)}: {_text(score)}" for value, score in options)
+            return _Phrase(f"highest({', '.join(scores)})")
+
+
+def _sum(expr: Sum) -> _Phrase:
+    terms = list(expr.terms)
+    if expr.bias:
+        # Two numbers add up alike in either order, so `1 - d` is as exact as `-d + 1`.
+        leads = len(terms) == 1 and terms[0].weight < 0 < expr.bias
+        terms.insert(0 if leads else len(terms), Term(1.0, Const(expr.bias)))
+    (sign, first), *rest = (_term(term, leading=not i) for i, term in enumerate(terms))
+    text = sign.strip("+") + first + "".join(f" {sign} {term}" for sign, term in rest)
+    if rest:
+        return _Phrase(text, Level.SUM)
+    return _Phrase(text, Level.SIGN if terms[0].weight == -1 else Level.PRODUCT)
+
+
+def _term(term: Term, *, leading: bool) -> tuple[str, str]:
+    """A term's sign, and the rest of it."""
+    weight, of = term
+    if weight == 1 and isinstance(of, Const) and is_number(of.value):
+        return "-" if of.value < 0 else "+", value_text(abs(of.value))
+    sign = "-" if weight < 0 else "+"
+    if abs(weight) != 1:
+        return sign, f"{value_text(abs(weight))}*{_text(of, Level.SIGN)}"
+    # A leading minus binds more tightly than a product; a subtraction does not.
+    return sign, _text(of, Level.SIGN if leading and weight < 0 else Level.PRODUCT)
+
+
+def _idiom(expr: Op) -> _Phrase | None:
+    """The conditions that have a wording of their own."""
+    match expr:
+        case Op("is blank", (of,)):
+            text = f"{_side(of)} is blank"
+        case Op("not", (Op("is blank", (of,)),)):
+            text = f"{_side(of)} is not blank"
+        case Op("in", (of, *among)):
+            text = f"{_side(of)} in ({_list(among)})"
+        case Op("not", (Op("in", (of, *among)),)):
+            text = f"{_side(of)} not in ({_list(among)})"
+        case Op(">=" | "<=" | "==" as test, (Op("count", args), Const(n))) if _is_whole(n):
+            text = f"{QUANTIFIERS[test]} {value_text(n)} of ({_list(args)})"
+        case Op(
+            "and", (Op(">" | ">=" as above, (of, low)), Op("<" | "<=" as below, (same, high)))
+        ) if of == same:
+            text = f"{_side(low)} {above.replace('>', '<')} {_side(of)} {below} {_side(high)}"
+        case _:
+            return None
+    return _Phrase(text, Level.COMPARISON)
+
+
+def _operation(expr: Op) -> _Phrase:
+    operator, args = expr.operator, expr.args
+    if operator in FUNCTIONS:
+        return _Phrase(f"{operator}({_list(args)})")
+    match operator:
+        case "if":
+            arms = (
+                f"if {_text(test, Level.OR)} then {_text(value, Level.OR)} else "
+                for test, value in zip(args[:-1:2], args[1::2], strict=True)
+            )
+            return _Phrase("".join(arms) + _text(args[-1]), Level.IF)
+        case "and" | "or":
+            text = f" {operator} ".join(_text(arg, Level.NOT) for arg in args)
+            return _Phrase(text, Level.AND if operator == "and" else Level.OR)
+        case "not":
+            return _Phrase(f"not {_text(args[0], Level.NOT)}", Level.NOT)
+        case "*" | "/" | "mod":
+            left, right = _text(args[0], Level.PRODUCT), _text(args[1], Level.SIGN)
+            return _Phrase(f"{left} {operator} {right}", Level.PRODUCT)
+    return _Phrase(f" {operator} ".join(map(_side, args)), Level.COMPARISON)
+
+
+def _side(expr: Expr) -> str:
+    """One side of a comparison."""
+    return _text(expr, Level.SUM)
+
+
+def _is_whole(value: Value) -> bool:
+    return is_number(value) and value >= 0 and float(value).is_integer()
+
+
+def _table(name: str, keys: Iterable[Expr], rows: Iterable[str], otherwise: Value) -> _Phrase:
+    body = ", ".join([*rows, f"else {value_text(otherwise)}"])
+    return _Phrase(f"{name}({_list(keys)}: {body})")
+
+
+def _case(case: Case) -> str:
+    patterns = [" | ".join(map(value_text, pattern)) or "any" for pattern in case.patterns]
+    matches = patterns[0] if len(patterns) == 1 else f"({', '.join(patterns)})"
+    return f"{matches} -> {value_text(case.value)}"

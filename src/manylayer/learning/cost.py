@@ -1,0 +1,126 @@
+"""The bits that it takes to write a rule down.
+
+Prices follow how rules are written in practice, so that of two rules that say the same, the
+cheaper is the one a person would have chosen: a sum before a difference, no constant, few digits.
+"""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from manylayer.language.nodes import (
+    Bands,
+    Choice,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Sum,
+    Value,
+    children,
+    parents,
+    walk,
+)
+from manylayer.learning.arrays import distinct
+from manylayer.learning.blocks import is_negation, is_test
+from manylayer.learning.numbers import number_bits, weight_bits
+from manylayer.learning.study import Study
+
+OPERATOR_BITS = {"not": 0.5, "and": 1, "or": 1, "*": 2, "/": 3, "count": 2, "in": 2}
+COMPARISON_BITS = 1.0
+OTHER_OPERATOR_BITS = 4.0
+LOOKUP_BITS = 5.0
+AMOUNT_BITS = 6.0
+
+
+def rule_bits(rule: Expr, study: Study) -> float:
+    """Naming the parents, giving each mention its place, and every operator and number."""
+    names = parents(rule)
+    mentions = sum(isinstance(node, Ref) for node in walk(rule))
+    nested = any(len(parents(child)) > 1 for child in children(rule)[1:])
+    placing = (mentions - (0 if nested else len(names))) * math.log2(max(len(names), 1))
+    naming = _naming_bits(sorted(study.positions[name] for name in names), len(study.positions))
+    return naming + placing + sum(_node_bits(node, study) for node in walk(rule))
+
+
+def _naming_bits(positions: list[int], columns: int) -> float:
+    """Any set of columns, or more cheaply a few runs of neighbours."""
+    if not positions:
+        return 0.0
+    breaks = [i + 1 for i, (left, right) in enumerate(pairwise(positions)) if right > left + 1]
+    lengths = np.diff([0, *breaks, len(positions)])
+    as_runs = sum(math.log2(columns) + 2 * math.log2(length) + 1 for length in lengths)
+    as_set = math.log2(math.comb(columns, len(positions))) + len(positions)
+    return min(as_runs, as_set)
+
+
+def _node_bits(node: Expr, study: Study) -> float:
+    """One node's own price, without its children's."""
+    match node:
+        case Const(value):
+            return _values_bits([value])
+        case Sum(terms, bias):
+            constant = 1 + number_bits(bias) if bias else 0
+            return constant + sum(weight_bits(weight) + _test_as_number(of) for weight, of in terms)
+        case Op("==" | "!=" | "in", (Ref(name), *labels)) if study.variables[
+            name
+        ].field.labels and isinstance(labels[0], Const):
+            return COMPARISON_BITS + len(labels) * math.log2(len(study.variables[name].levels))
+        case Op("==" | "!=" | "<" | "<=" | ">" | ">="):
+            return COMPARISON_BITS
+        case Op("round", (_, places)):  # which are the column's own, so nothing to pay for
+            return OTHER_OPERATOR_BITS - _node_bits(places, study)
+        case Op("count", args):
+            return OPERATOR_BITS["count"] + sum(map(_test_as_number, args))
+        case Op(operator):
+            return OPERATOR_BITS.get(operator, OTHER_OPERATOR_BITS)
+        case Bands(_, bands, top):
+            values = [*(band.value for band in bands), top]
+            return 1 + sum(number_bits(band.cut) for band in bands) + _values_bits(values)
+        case Lookup(keys):
+            amounts = sum(_amounts_bits(key, study) for key in keys)
+            return LOOKUP_BITS + len(keys) + amounts + _cells_bits(node, study)
+        case Choice(options):
+            return OTHER_OPERATOR_BITS + _values_bits([option.value for option in options])
+    return 0.0
+
+
+def _test_as_number(term: Expr) -> float:
+    """Adding up comparisons is an unusual way to say what a lookup says."""
+    return (
+        5.0
+        if is_test(term) and not (is_negation(term) and isinstance(children(term)[0], Ref))
+        else 0.0
+    )
+
+
+def _values_bits(values: list[Value]) -> float:
+    """A list of outputs. Numbers at even steps are a start and a step."""
+    numbers = [value for value in values if isinstance(value, float)]
+    if len(numbers) == len(values) > 2 and len(set(np.diff(numbers))) == 1:
+        return number_bits(numbers[0]) + number_bits(numbers[1] - numbers[0])
+    return sum(map(number_bits, set(numbers))) + len(values) * math.log2(len(set(values)))
+
+
+def _amounts_bits(key: Expr, study: Study) -> float:
+    """People look amounts up by labels, and seldom anything by an amount. Those must be listed."""
+    if isinstance(key, Ref) and study.variables[key.name].field.decimals:
+        return AMOUNT_BITS * len(study.variables[key.name].levels)
+    return 0.0
+
+
+def _cells_bits(lookup: Lookup, study: Study) -> float:
+    """One output for every combination of keys that the table shows; the rest are guesses."""
+    cells = np.zeros(study.scope.rows, dtype=np.intp)
+    for key in lookup.keys:
+        variable = study.variables[key.name] if isinstance(key, Ref) else study.helper(key)
+        cells = cells * (len(variable.levels) + 1) + variable.codes
+    shown, places = distinct(cells)
+    seen = np.zeros(len(shown))
+    seen[places] = study.scope.evaluate(lookup)
+    counts = np.unique(seen[~np.isnan(seen)], return_counts=True)[1]
+    values = {lookup.default, *(case.value for case in lookup.cases)}
+    spelled = sum(number_bits(value) for value in values if isinstance(value, float))
+    return spelled + float(counts @ np.log2(counts.sum() / counts)) + math.log2(1 + counts.sum())

@@ -1,0 +1,95 @@
+"""Tell wrong cells from a wrong rule.
+
+A wrong cell can lie anywhere, and the rows most like it obey the rule. Where a rule only
+approximates the truth, its exceptions gather along a boundary or in a cell, among rows that
+side with them.
+"""
+
+import numpy as np
+
+from manylayer.compiling import kernel
+from manylayer.learning.arrays import Floats, Ints, Mask
+from manylayer.learning.fitters.pursuit import standardised
+from manylayer.learning.task import Task
+from manylayer.learning.unit import Unit
+
+PROBES = 100
+NEIGHBOURS = 8
+MOST_ROWS = 8000
+
+CROWDED = 0.12
+"""Exceptions are gathered when this share of their neighbours, beyond the usual, side with them;"""
+
+SIGNIFICANT = 3.5
+"""and when that is so many standard errors from chance."""
+
+
+def are_isolated(unit: Unit, task: Task) -> bool:
+    """Whether a unit's exceptions lie among dissenting rows no more than other rows do."""
+    expected = task.scope.evaluate(unit.rule)
+    usable = task.target.known & ~np.isnan(expected) & ~_on_the_cut(unit, task)
+    usable &= task.study.trusted([task.target.name, *unit.parents])
+    rows = task.study.shuffled[usable[task.study.shuffled]][:MOST_ROWS]
+    if np.count_nonzero(unit.wrong[rows]) < 2:
+        return True
+    keys = [task.study.variables[name] for name in unit.parents]
+    places = np.array([key.values[rows] for key in keys])
+    measured = np.array([key.is_number for key in keys])
+    places[measured] = standardised(places[measured])[0]
+    places, actual, expected = (
+        np.nan_to_num(places, nan=-9),
+        task.target.values[rows],
+        expected[rows],
+    )
+
+    wrong, usual = (
+        _dissent(probes[:PROBES], places, measured, actual, expected)
+        for probes in (np.flatnonzero(unit.wrong[rows]), np.arange(len(rows)))
+    )
+    excess, error = wrong.mean() - usual.mean(), max(usual.std(), 0.05) / np.sqrt(len(wrong))
+    return bool(excess < CROWDED or excess < SIGNIFICANT * error)
+
+
+@kernel
+def _dissent(
+    probes: Ints, places: Floats, measured: Mask, actual: Floats, expected: Floats
+) -> Floats:
+    """For each probe, the share of its neighbours that do not hold what is expected of it.
+
+    They are the other rows that equal it in every parent, or failing that the nearest.
+    """
+    rows = len(actual)
+    shares, nearest = np.zeros(len(probes)), np.zeros(min(NEIGHBOURS, rows - 1))
+    for at in range(len(probes)):
+        probe, distances = probes[at], np.zeros(rows)
+        for k in range(len(places)):
+            for row in range(rows):
+                apart = abs(places[k, row] - places[k, probe])
+                distances[row] += apart if measured[k] else apart > 0
+        distances[probe] = np.inf
+        nearest.fill(np.inf)
+        for distance in distances:
+            slot = len(nearest) - 1
+            if distance < nearest[slot]:
+                while slot and nearest[slot - 1] > distance:
+                    nearest[slot] = nearest[slot - 1]
+                    slot -= 1
+                nearest[slot] = distance
+        reach, near, against = nearest[-1] if nearest[0] else 0.0, 0, 0
+        for row in range(rows):
+            near += distances[row] <= reach
+            against += (distances[row] <= reach) & (actual[row] != expected[probe])
+        shares[at] = against / near
+    return shares
+
+
+def _on_the_cut(unit: Unit, task: Task) -> Mask:
+    """The exceptions that the rounding of one measured parent would explain."""
+    explained = np.zeros(task.scope.rows, dtype=bool)
+    for name in unit.parents:
+        parent = task.study.variables[name]
+        for sign in () if parent.has_classes else (-0.5, 0.5):
+            nudged = task.scope.values | {name: parent.values + sign * parent.step}
+            values = task.scope.holding(task.scope.rows, nudged).evaluate(unit.rule)
+            explained |= values == task.target.values
+    return explained & unit.wrong

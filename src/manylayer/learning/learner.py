@@ -1,0 +1,72 @@
+"""Learn a graph from typed columns: find the rules, then give every other concept an estimate."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from manylayer.errors import warn
+from manylayer.learning.conclusion import conclude
+from manylayer.learning.knowledge import Knowledge
+from manylayer.learning.layers.discovery import discover
+from manylayer.learning.layers.fits import Fits
+from manylayer.learning.layers.ordering import arrange
+from manylayer.learning.statistical.folds import Split
+from manylayer.learning.study import Study
+from manylayer.learning.watch import Watch
+from manylayer.model.graph import Graph
+from manylayer.progress import Progress
+from manylayer.tables.column import Column
+from manylayer.workers import Workers, one_thread
+
+IDENTIFIER = "identifier or free text"
+
+
+def learn_graph(
+    columns: Sequence[Column],
+    targets: Collection[str],
+    *,
+    seed: int = 0,
+    skipped: Mapping[str, str] | None = None,
+    progress: Progress | None = None,
+    time_limit: float | None = None,
+    split: Split | None = None,
+    knowledge: Knowledge | None = None,
+    workers: Workers | None = None,
+) -> Graph:
+    """Learn each target from the other columns, which come in table order.
+
+    With no targets, the concepts are whichever columns turn out to follow a rule. The graph is the
+    same whoever the workers are.
+    """
+    watch, workers = Watch(progress, time_limit), workers or Workers()
+    knowledge = knowledge or Knowledge()
+    # The matrices are small, and one thread keeps sums in one order whatever the machine.
+    with one_thread(), np.errstate(all="ignore"):
+        searched = _searched(columns, targets, knowledge)
+        told = knowledge.for_searching({column.name for column in searched})
+        shared = workers.share(Study.of, searched, seed, told, not targets)
+        is_same = len(searched) == len(columns)
+        study = shared.value if is_same else Study.of(columns, seed, knowledge, not targets)
+        study.watch, study.knowledge = watch, knowledge
+        fits = Fits(shared, workers, study)
+        units = arrange(fits, targets) if targets else discover(fits)
+        concepts = conclude(study, units, watch, split)
+    if watch.cut_short:
+        warn(
+            f"Learning was cut short at the time limit of {time_limit:g} s, so this is the best "
+            "network so far. Allow more time to find more."
+        )
+    read = {parent for concept in concepts.values() for parent in concept.parents}
+    unused = {name: IDENTIFIER for name in study.variables if name in study.identifiers - read}
+    inputs = (c.field for c in columns if c.name not in concepts and c.name not in unused)
+    in_table_order = (concepts[name] for name in study.variables if name in concepts)
+    return Graph(inputs, in_table_order, {**(skipped or {}), **unused})
+
+
+def _searched(
+    columns: Sequence[Column], targets: Collection[str], knowledge: Knowledge
+) -> list[Column]:
+    """The columns that some search may read, which are all that workers are sent."""
+    unread = [knowledge.barred(name) - {name} for name in targets if name not in knowledge.rules]
+    withheld = set.intersection(*unread) if unread else set()
+    return [column for column in columns if column.name not in withheld]

@@ -1,0 +1,60 @@
+"""From held-out scores to probabilities, and from probabilities to a cut-off."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import minimize
+
+from manylayer.learning.arrays import Floats, Mask
+from manylayer.learning.numbers import significant
+from manylayer.model.concept import Odds
+
+PRIOR = 1.0
+"""How firmly, in rows' worth, scores are taken at face value."""
+
+LOWEST_CUT = 0.15
+"""No yes is said with less than this chance of being right."""
+
+BALANCED = 1 / 3
+"""A lone label that is yes on this share of the rows is as well served by accuracy as by F1."""
+
+
+def calibrate(scores: Floats, members: Mask) -> tuple[Odds, float]:
+    """The odds that suit scores best, and the rows' bits under them. Both are `(classes, rows)`."""
+    face_value = np.eye(1, 1 + len(scores))[0]
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        logits = parameters[0] * scores + parameters[1:, None]
+        logits -= logits.max(axis=0)
+        logits -= np.log(np.exp(logits).sum(axis=0))
+        excess, moved = np.exp(logits) - members, parameters - face_value
+        slopes = np.append(np.vdot(excess, scores), excess.sum(axis=1)) + PRIOR * moved
+        return float(PRIOR * moved @ moved / 2 - logits[members].sum()), slopes
+
+    bounds = [(0.1, 10.0)] + [(None, None)] * len(scores)
+    fit = minimize(loss, face_value, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6)
+    offsets = np.round(fit.x[1:] - fit.x[1], 3) + 0.0
+    return Odds(significant(fit.x[0], 3), tuple(offsets.tolist())), float(fit.fun) / math.log(2)
+
+
+def calibrate_answers(answers: Mask, members: Mask) -> tuple[Odds, float]:
+    """The same for a rule that gives a class and no score."""
+    right, count = np.count_nonzero(answers & members), members.shape[1]
+    scale = max(math.log((right + 1) / (count - right + 1) * (len(members) - 1)), 1.0)
+    odds, bits = calibrate(np.where(answers, scale, 0.0), members)
+    return Odds(significant(odds.slope * scale, 3), odds.offsets, by_answer=True), bits
+
+
+def best_cut(chances: Sequence[Floats], truths: Sequence[Mask], *, is_lone: bool) -> float:
+    """The chance from which on to say yes, for the best F1 over all these labels together.
+
+    On calibrated chances that is half of the best F1 itself (Lipton, Elkan and Naryanaswamy,
+    "Optimal Thresholding of Classifiers to Maximize F1 Measure", 2014). The first label is the
+    lone one, if only one needs a cut-off.
+    """
+    chance, truth = np.concatenate(chances), np.concatenate(truths)
+    hits = np.cumsum(truth[np.argsort(-chance, kind="stable")])
+    half_f1 = (hits / (truth.sum() + np.arange(1, len(hits) + 1))).max(initial=0)
+    floor = min(0.5, truths[0].mean() / BALANCED / 2) if is_lone else 0.0
+    return float(max(half_f1, floor, LOWEST_CUT))

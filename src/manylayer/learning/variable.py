@@ -1,0 +1,170 @@
+"""A column as the learner sees it: its levels, its precision and the bits that it holds."""
+
+import math
+import re
+from functools import cached_property
+
+import numpy as np
+from scipy.special import gammaln
+
+from manylayer.language.nodes import Expr, Ref, Value
+from manylayer.learning.arrays import Floats, Ints, Mask, distinct
+from manylayer.tables.column import Field, Kind
+
+MOST_CLASSES = 32
+"""A number with more distinct values than this is a quantity, never a set of classes."""
+
+LEAST_IDENTIFIED = 20
+"""Fewer whole numbers than this may well differ, and lie close together, by chance."""
+
+LEAST_SAMPLED = 10_000
+
+IDENTIFYING = re.compile(r"(?i:^unnamed|(^|[^a-z])(id|key|no|nr|index|row)\W*$)|[a-z](Id|ID)$")
+
+
+def log2_factorial(counts: Floats | Ints | float) -> Floats:
+    bits: Floats = gammaln(np.asarray(counts) + 1.0) / math.log(2)
+    return bits
+
+
+def arrangement_bits(counts: Ints) -> float:
+    """The bits that single out one arrangement of rows, given how many hold each value."""
+    return float(log2_factorial(counts.sum()) - log2_factorial(counts).sum())
+
+
+class Variable:
+    """One column or helper. `values` are as a `Scope` holds them; `labels` names its codes."""
+
+    def __init__(
+        self, field: Field, values: Floats, labels: dict[float, str], ref: Expr | None = None
+    ) -> None:
+        self.field, self.values, self._labels = field, values, labels
+        self.name = field.name
+        self.ref = ref or Ref(field.name)
+        """How a rule reads it."""
+        self.known: Mask = ~np.isnan(values)
+
+    @cached_property
+    def _distinct(self) -> tuple[Floats, Ints, Ints]:
+        values = self.values[self.known] if self.has_blanks else self.values
+        low = values.min(initial=np.inf)
+        if values.max(initial=-np.inf) - low < len(values) and (np.rint(values) == values).all():
+            steps, at = distinct((values - low).astype(np.intp))
+            levels = low + steps
+        else:
+            levels, at = np.unique(values, return_inverse=True)
+        codes = np.full(len(self.values), len(levels))
+        codes[self.known] = at
+        return levels, codes, np.bincount(at, minlength=len(levels))
+
+    @property
+    def levels(self) -> Floats:
+        """The distinct values, rising."""
+        return self._distinct[0]
+
+    @property
+    def codes(self) -> Ints:
+        """Each row's level; a blank comes after the last one."""
+        return self._distinct[1]
+
+    @property
+    def counts(self) -> Ints:
+        """How many rows hold each level."""
+        return self._distinct[2]
+
+    @cached_property
+    def varies(self) -> bool:
+        values = self.values[self.known]
+        return bool((values != values[:1]).any())
+
+    @property
+    def is_number(self) -> bool:
+        return self.field.kind is Kind.NUMBER
+
+    @property
+    def is_flag(self) -> bool:
+        return self.field.kind is Kind.FLAG
+
+    @cached_property
+    def has_blanks(self) -> bool:
+        return not self.known.all()
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether values recur enough for a lookup to be checked against them."""
+        return bool(2 * len(self.levels) <= self.counts.sum())
+
+    @cached_property
+    def is_key(self) -> bool:
+        """Whether it can part the rows into the cells of a lookup."""
+        cells = len(self.levels) + self.has_blanks
+        return cells > 1 and self.repeats and self.field.kind is not Kind.DATE
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether a rule may choose among its values rather than compute them."""
+        return not self.is_number or (self.repeats and len(self.levels) <= MOST_CLASSES)
+
+    @property
+    def is_identifier(self) -> bool:
+        """Whole numbers that differ on every row, and count the rows or are named like a key."""
+        count = len(self.levels)
+        if not self.is_number or self.field.decimals or count < LEAST_IDENTIFIED:
+            return False
+        is_dense = self.levels[-1] / 2 - self.levels[0] / 2 < count
+        is_unique = count >= 0.99 * len(self.order)
+        # In a sample of a long table, a counter rises by gaps as even as chance makes them.
+        gaps = np.diff(self.values[self.known] / 2)
+        is_sampled = count >= LEAST_SAMPLED and gaps.min() > 0 and gaps.std() < 1.5 * gaps.mean()
+        return is_unique and bool(is_dense or is_sampled or IDENTIFYING.search(self.name))
+
+    def value(self, level: int) -> Value:
+        """A level as a rule writes it."""
+        if level == len(self.levels):
+            return None
+        number = float(self.levels[level])
+        return bool(number) if self.is_flag else self._labels.get(number, number)
+
+    @cached_property
+    def order(self) -> Ints:
+        """The rows that are not blank, by rising value."""
+        codes = self.codes.astype(np.min_scalar_type(len(self.levels)))  # short ones sort by radix
+        return np.argsort(codes, kind="stable")[: self.counts.sum()]
+
+    @cached_property
+    def step(self) -> Floats:
+        """The last printed place of each cell: what rounding may have hidden."""
+        if not self.is_number:
+            return np.zeros(len(self.values))
+        magnitude = np.floor(np.log10(np.maximum(np.abs(np.nan_to_num(self.values)), 1e-290)))
+        digits = max(self.field.digits, 3)
+        step: Floats = 10.0 ** np.maximum(magnitude + 1 - digits, -self.field.decimals)
+        return step
+
+    @cached_property
+    def spelling_bits(self) -> Floats:
+        """For each level, the bits that place a number among all that could be printed."""
+        if not self.is_number or len(self.levels) < 2:
+            return np.zeros(len(self.levels))
+        steps = self.step[self.order[np.cumsum(self.counts) - 1]]
+        gaps = np.diff(self.levels / 2)
+        return np.log2(np.clip(np.append(gaps[0], gaps) / steps * 2, 1, 2.0**50))
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """For each level, the bits that state it on one row where no rule helps."""
+        bits: Floats = np.log2(self.counts.sum() / self.counts) + self.spelling_bits / self.counts
+        return bits
+
+    def bits(self, rows: Mask) -> float:
+        """The bits that these rows cost without a rule.
+
+        This is the price under chance: were the column shuffled, a rule would save `b` of these
+        bits with a probability of at most `2**-b`.
+        """
+        counts = np.bincount(self.codes[rows], minlength=len(self.levels))
+        return arrangement_bits(counts) + float(self.spelling_bits[counts > 0].sum())
+
+    @cached_property
+    def whole_bits(self) -> float:
+        return self.bits(self.known)

@@ -1,0 +1,95 @@
+"""Which cell is at fault, when one wrong cell breaks several rules.
+
+The rules are run in layer order over a copy of the table in which each wrong cell is mended as
+soon as it is found. A later cell is then sound if it follows from the mended values, and merely
+downstream of the fault if it follows from the recorded ones. Only a cell that follows from
+neither is blamed.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import reduce
+from itertools import chain
+from operator import or_
+
+import numpy as np
+
+from manylayer.language.evaluation import Scope
+from manylayer.model.concept import Concept, disagree
+from manylayer.model.values import agree, as_written
+from manylayer.tables.column import Floats, Mask
+
+
+def blame(
+    rules: Iterable[Concept],
+    recorded: Scope,
+    computed: Collection[str],
+    lost: Mapping[str, Mask],
+) -> dict[str, Floats]:
+    """For each rule's column, what its wrong cells should hold. Every other cell is NaN.
+
+    The columns in `computed` were not in the table, so they carry values on but are never wrong.
+    A `lost` cell is wrong, and the rules that read it have no value there.
+    """
+    mended = recorded.holding(recorded.rows, dict(recorded.values))
+    slack: dict[str, Floats] = {}  # how far rounding may put a mended cell from the true one
+    mends = {}
+    for concept in rules:
+        name, actual = concept.name, recorded.values[concept.name]
+        unchecked = reads_lost(concept, lost)
+        expected = np.where(unchecked, np.nan, mended.evaluate(concept.formula))
+        nudged = list(_nudged(concept, mended, slack))
+        spread = _spread(concept, expected, nudged)
+        written = as_written(concept, expected)
+        if name in computed:
+            replaced = np.ones(recorded.rows, dtype=np.bool_)
+        else:
+            replaced = disagree(actual, _nearest(actual, expected, spread), concept.allowance)
+            wrong = replaced.copy()
+            mixed = (_nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
+            for other in chain(mixed, *nudged):
+                wrong &= ~agree(actual, other, concept.allowance)
+            mends[name] = np.where(wrong | lost.get(name, False), written, np.nan)
+        mended.values[name] = np.where(replaced, written, actual)
+        slack[name] = np.where(replaced, concept.tolerance + spread, 0.0)
+    return mends
+
+
+def reads_lost(concept: Concept, lost: Mapping[str, Mask]) -> Mask | bool:
+    """The rows on which a rule cannot be checked, for want of a cell that it reads."""
+    return reduce(or_, (lost[name] for name in concept.parents if name in lost), False)
+
+
+def supposing(concept: Concept, scope: Scope, name: str, values: Floats) -> Floats:
+    """What the concept's rule would give if one column held other values."""
+    return scope.holding(scope.rows, scope.values | {name: values}).evaluate(concept.formula)
+
+
+def _nudged(concept: Concept, mended: Scope, slack: dict[str, Floats]) -> Iterator[list[Floats]]:
+    """For each parent that has slack, the rule's values at both ends of it."""
+    for name in concept.parents:
+        if name in slack and slack[name].any():
+            ends = (mended.values[name] + sign * slack[name] for sign in (-1, 1))
+            yield [supposing(concept, mended, name, end) for end in ends]
+
+
+def _spread(concept: Concept, expected: Floats, nudged: list[list[Floats]]) -> Floats:
+    """How far the parents' slack can move a quantity. Nothing lies between two classes."""
+    spread = np.zeros(len(expected))
+    if not concept.is_classed:
+        for low, high in nudged:
+            spread += np.nan_to_num(np.fmax(np.abs(low - expected), np.abs(high - expected)))
+    return spread
+
+
+def _mixed(concept: Concept, mended: Scope, recorded: Scope) -> Iterator[Floats]:
+    """The rule's values if all of its parents are as recorded, or only one, or all but one."""
+    yield recorded.evaluate(concept.formula)
+    for name in concept.parents:
+        if not np.array_equal(mended.values[name], recorded.values[name], equal_nan=True):
+            yield supposing(concept, mended, name, recorded.values[name])
+            yield supposing(concept, recorded, name, mended.values[name])
+
+
+def _nearest(actual: Floats, expected: Floats, spread: Floats) -> Floats:
+    """The value within the spread that is closest to the cell."""
+    return np.clip(actual, expected - spread, expected + spread)

@@ -1,0 +1,58 @@
+"""What a check finds: the wrong cells, and what became of each rule on each row."""
+
+from dataclasses import astuple, dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from manylayer.language.nodes import Value
+
+
+class Cause(StrEnum):
+    """Why a cell is wrong."""
+
+    BROKEN = "broken"  # It is not what a rule gives.
+    GARBLED = "garbled"  # It holds something that cannot be read.
+    MISSING = "missing"  # It is blank, in a column that never was.
+    REPEATED = "repeated"  # An earlier row has the same key.
+
+
+class Suspect(NamedTuple):
+    """Another cell of the row, and a value for it that would mend several rules at once."""
+
+    column: str
+    value: Value
+
+
+class Fault(NamedTuple):
+    """A wrong cell. `values.cell_text` writes its values as their column does."""
+
+    row: int
+    """Counted from 1."""
+    column: str
+    actual: Value
+    """`None` unless it is broken."""
+    expected: Value
+    """`None` if no rule gives it. For a repeated key, the first row that has it."""
+    rule_of: str
+    """The concept whose rule shows it: its own, or for a cell without one, a rule that reads it."""
+    suspects: tuple[Suspect, ...] = ()
+    cause: Cause = Cause.BROKEN
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    """What became of one rule. Each row is counted once."""
+
+    held: int = 0
+    broke: int = 0
+    no_value: int = 0
+    """It met a new label, a blank in a column that has had some, or a division by zero."""
+    unchecked: int = 0
+    """Its cell, or one that it reads, is garbled or missing."""
+
+    @property
+    def checked(self) -> int:
+        return self.held + self.broke
+
+    def __add__(self, other: "Account") -> "Account":
+        return Account(*map(sum, zip(astuple(self), astuple(other), strict=True)))

@@ -1,0 +1,186 @@
+"""A learned column: its rule, and the evidence for it."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from manylayer.language.labels import restricted
+from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt
+from manylayer.tables.column import Field, Floats, Kind, Mask
+
+FLOAT_NOISE = 1e-12
+"""The relative error that unknown arithmetic and printing may leave in a right float."""
+
+DECIMAL_NOISE = 2.5e-15
+"""The relative error of a few operations on decimals that were written in full."""
+
+FLOAT_DIGITS = 15
+"""A column that uses this many significant digits holds floats, and not exact decimals."""
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """How far a right cell may be from a rule's value: an amount, plus a share of its size."""
+
+    absolute: float = FLOAT_NOISE
+    relative: float = FLOAT_NOISE
+
+    @classmethod
+    def of(cls, field: Field, tolerance: float, noise: float) -> "Allowance":
+        """Noise never excuses a unit in the last place of exact decimals, however large."""
+        if field.digits >= FLOAT_DIGITS:
+            return cls(tolerance + noise)
+        quarter_unit = 10.0**-field.decimals / 4
+        return cls(tolerance + min(noise, max(quarter_unit, noise / 10)), DECIMAL_NOISE)
+
+    def __float__(self) -> float:
+        return float(self.absolute)
+
+
+class Status(StrEnum):
+    """How well a rule holds, given its parents' true values."""
+
+    EXACT = "exact"
+    NEAR = "near"
+    STATISTICAL = "statistical"
+    UNLEARNED = "unlearned"
+
+    @property
+    def is_rule(self) -> bool:
+        return self in (Status.EXACT, Status.NEAR)
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What a concept did on the table that it was learned from.
+
+    Scores are accuracies for a concept with classes and R² otherwise. Wherever a statistical
+    unit takes part, they come from rows that it was not fitted on.
+    """
+
+    rows: int
+    """Rows on which both the concept and its rule have a value."""
+    exceptions: int
+    """Those of them on which the two disagree."""
+    score: float
+    """Given the parents' true values."""
+    from_inputs: float
+    """From the inputs alone, on the rows that do not come out blank."""
+    baseline: float
+    """Of the best constant."""
+    f1: float | None = None
+    """For a statistical yes/no concept, where accuracy says little if yes is rare."""
+
+
+@dataclass(frozen=True, slots=True)
+class Odds:
+    """Turns a statistical unit's scores into probabilities, one for each of the classes.
+
+    They are `softmax(slope * scores + offsets)`. A `Choice` has its options' scores, in the order
+    of the classes. For a comparison `a >= b` or `b <= a`, alone or as the test of an `if`, they are
+    `(0, a - b)`, and the second class is the one that the comparison gives when it holds. It may
+    stand last behind gates, as in `parent and a >= b`; a row that they decide is certain. Any
+    other rule has scores of 0, so that the offsets are the log of the classes' shares.
+    """
+
+    slope: float
+    offsets: tuple[float, ...]
+    by_answer: bool = False
+    """Whatever the rule's form, the class that it gives scores 1 and the others 0."""
+
+
+@dataclass(frozen=True, slots=True)
+class Closest:
+    """The best that the search for a rule found, where that fell short of being one."""
+
+    rule: str
+    rows: int
+    exceptions: int
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    """A column that is computed from others."""
+
+    field: Field
+    rule: Expr
+    status: Status
+    evidence: Evidence
+    classes: tuple[Value, ...] = ()
+    """The values that the rule chooses among; empty when it computes a quantity."""
+    tolerance: float = 0.0
+    """How far rounding may put a right cell from the rule's value."""
+    odds: Odds | None = None
+    """Absent when the rule is simply right or wrong, as often as the evidence says."""
+    fills: Mapping[str, Value] = dataclasses.field(default_factory=dict, hash=False)
+    """What a statistical unit reads in place of each parent's blank."""
+    closest: Closest | None = None
+    noise: float = FLOAT_NOISE
+    """The absolute error that float64 arithmetic may leave in the rule's value."""
+    other_labels: Mapping[str, tuple[str, ...]] = dataclasses.field(
+        default_factory=dict, hash=False
+    )
+    """For some parents, the only labels that the rule has a value for beside those it names."""
+    given: bool = False
+    """The user wrote the rule."""
+
+    @classmethod
+    def unstated(cls, name: str) -> "Concept":
+        """A column that has been blank so far."""
+        return cls(Field(name, Kind.NUMBER), Const(None), Status.UNLEARNED, Evidence(0, 0, 0, 0, 0))
+
+    @property
+    def name(self) -> str:
+        return self.field.name
+
+    @property
+    def parents(self) -> tuple[str, ...]:
+        return parents(self.rule)
+
+    @property
+    def formula(self) -> Expr:
+        """What is evaluated: the rule with the fills put in, and blank for a new label."""
+        rule = filled(self.rule, self.fills) if self.fills else self.rule
+        return restricted(rule, self.other_labels)
+
+    @property
+    def is_rule(self) -> bool:
+        """Whether cells are held to it. What the user wrote is a rule however often it breaks."""
+        return self.status.is_rule or self.given
+
+    @property
+    def is_classed(self) -> bool:
+        """Whether it chooses among values, rather than computing a quantity."""
+        return bool(self.classes) or self.field.kind is Kind.CATEGORY
+
+    @property
+    def allowance(self) -> Allowance:
+        return Allowance.of(self.field, self.tolerance, self.noise)
+
+
+def filled(expr: Expr, fills: Mapping[str, Value]) -> Expr:
+    """The expression with a value for each blank, except where it asks about the blank itself."""
+    match expr:
+        case Ref(name) if name in fills:
+            return op("fill", expr, fills[name])
+        case Op("is blank" | "fill"):
+            return expr
+        case Lookup(keys, cases, default):
+            read = (of if expr.takes_blank(k) else filled(of, fills) for k, of in enumerate(keys))
+            return Lookup(tuple(read), cases, default)
+    return rebuilt(expr, lambda child: filled(child, fills))
+
+
+def disagree(actual: Floats, expected: Floats, allowance: Allowance | float = FLOAT_NOISE) -> Mask:
+    """The rows whose cell is further from the rule's value than the allowance.
+
+    A blank on either side is no disagreement.
+    """
+    if not isinstance(allowance, Allowance):
+        allowance = Allowance(allowance)
+    allowed = allowance.absolute * (1 + 1e-6) + allowance.relative * np.abs(actual)
+    with np.errstate(over="ignore"):
+        return np.abs(actual - expected) > allowed

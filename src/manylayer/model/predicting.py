@@ -1,0 +1,142 @@
+"""A graph applied to a table: the columns that it needs are read, and its answers put back."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import astuple, fields
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from manylayer.errors import InputError, warn
+from manylayer.language.evaluation import Scope
+from manylayer.model.concept import Concept
+from manylayer.model.graph import Graph
+from manylayer.model.passes import Parts, parts_of
+from manylayer.model.prediction import Blanks, needed_inputs, new_labels, predict
+from manylayer.model.probability import probabilities
+from manylayer.model.scoring import Evaluation
+from manylayer.model.tallies import Part, evaluate
+from manylayer.tables.cells.texts import is_error
+from manylayer.tables.column import Column, Field, Kind, Mask
+from manylayer.tables.names import quoted
+from manylayer.tables.spelling import as_text, spell
+from manylayer.tables.table import Table
+
+
+class Predictions:
+    """A table's parts with every concept filled in, and a count of the rows that have gone by."""
+
+    def __init__(self, graph: Graph, source: object, *, given: bool, proba: bool) -> None:
+        self._graph, self._source, self._given, self._proba = graph, source, given, proba
+        self.rows = 0
+        self.blanks = dict.fromkeys(graph.concepts, Blanks({}, 0))
+        """Why each concept came out blank where it did."""
+        self._has_new_labels: set[str] = set()
+
+    def __iter__(self) -> Iterator[Table]:
+        concepts, read = self._graph.concepts.values(), max(len(needed_inputs(self._graph)), 1)
+        added = sum(1 + self._proba * len(concept.classes) for concept in concepts)
+        # An added cell takes less memory than one that is read, which is text first.
+        return map(self._filled, parts_of(self._source, read / (read + added / 4), self._graph))
+
+    def _filled(self, part: Table) -> Table:
+        graph = self._graph
+        columns = _inputs(graph, part) | (_concepts(graph, part) if self._given else {})
+        prediction = predict(graph, part.rows, columns, given=self._given)
+        garbled, kept = part.garbled(columns.values()), dict(prediction.kept)
+        answers = []
+        for name, column in prediction.columns.items():
+            # A slip that was given is still the user's. A failed formula holds nothing to keep.
+            slips = np.zeros(part.rows, bool)
+            if name in garbled:
+                slips = garbled[name] & ~is_error(part.stored(name).cells)
+            kept[name] = kept[name] | slips
+            lost, blanks = _lost(graph.concepts[name], column, garbled, kept[name])
+            self.blanks[name] += prediction.blanks[name] + blanks
+            garbled[name] = lost | slips
+            answers.append(Column(column.field, np.where(lost, np.nan, column.values)))
+        if self._proba:
+            for name, chances in probabilities(graph, prediction).items():
+                known = np.where(garbled[name], np.nan, chances.T)
+                answers += map(Column, _chance_fields(graph.concepts[name]), known)
+        self.rows += part.rows
+        self._warn_of_new_labels(prediction.scope)
+        return part.with_columns(answers, keep=kept)
+
+    def _warn_of_new_labels(self, scope: Scope) -> None:
+        for concept in self._graph.concepts.values():
+            for name, rows in new_labels(concept, scope).items():
+                if name not in self._has_new_labels and rows.any():
+                    self._has_new_labels.add(name)
+                    labels = quoted(scope.labels(scope.values[name][rows]))
+                    warn(f"Column {name!r} holds {labels}, which the model has not seen.")
+
+
+def predict_table(graph: Graph, source: object, *, given: bool, proba: bool) -> Table:
+    """All the rows at once. The columns that no rule reads are not cut into parts and rejoined."""
+    table = Parts(source, graph).whole()
+    used = table.narrowed(needed_inputs(graph) | graph.concepts)
+    return table.updated(Table.join(Predictions(graph, used, given=given, proba=proba)))
+
+
+def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
+    """The scores of the concepts that the table labels."""
+    parts = Parts(source, graph)
+    evaluations = evaluate(
+        graph, lambda: (Part(p.rows, _inputs(graph, p) | _concepts(graph, p)) for p in parts)
+    )
+    if graph.concepts and not evaluations:
+        raise InputError(
+            "The table has no true values to score against. "
+            f"Give it at least one of {quoted(list(graph.concepts))}."
+        )
+    return evaluations
+
+
+def scores_frame(evaluations: list[Evaluation]) -> pl.DataFrame:
+    """One row for each concept. A column has its type even if it is blank throughout."""
+    schema: dict[str, Any] = {field.name: field.type for field in fields(Evaluation)}
+    return pl.DataFrame(list(map(astuple, evaluations)), schema | {"metric": str}, orient="row")
+
+
+def classes_of(concept: Concept) -> Column:
+    """A concept's classes as a column, one to a row."""
+    scope = Scope(len(concept.classes))
+    return scope.decode(concept.field, scope.codes(concept.classes))
+
+
+def _lost(
+    concept: Concept, column: Column, garbled: Mapping[str, Mask], kept: Mask
+) -> tuple[Mask, Blanks]:
+    """The rows that rest on a garbled cell, and a count of those that have a value all the same.
+
+    A rule may have an answer for a blank, but a cell that cannot be read is no blank.
+    """
+    lost, causes = np.zeros(len(kept), bool), {}
+    for parent in concept.parents:
+        if parent in garbled:
+            rows = garbled[parent] & ~kept & ~lost
+            causes[parent] = int((rows & column.known).sum())
+            lost |= rows
+    return lost, Blanks(causes, 0)
+
+
+def _inputs(graph: Graph, table: Table) -> dict[str, Column]:
+    needed = needed_inputs(graph)
+    if missing := [name for name in needed if name not in table.names]:
+        noun, pronoun = ("columns", "them") if missing[1:] else ("column", "it")
+        raise InputError(
+            f"The table has no {noun} {quoted(missing)}, which the model's rules read. "
+            f"Add {pronoun}, or check the header's spelling."
+        )
+    return {name: table.read_as(field) for name, field in needed.items()}
+
+
+def _concepts(graph: Graph, table: Table) -> dict[str, Column]:
+    present = (concept for name, concept in graph.concepts.items() if name in table.names)
+    return {concept.name: table.read_as(concept.field) for concept in present}
+
+
+def _chance_fields(concept: Concept) -> Iterator[Field]:
+    for label in as_text(spell(classes_of(concept))):
+        yield Field(f"P({concept.name}={label})", Kind.NUMBER, decimals=15)

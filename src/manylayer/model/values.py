@@ -1,0 +1,56 @@
+"""Single cells, between the numbers that expressions see and what a person reads."""
+
+from datetime import datetime, timedelta
+
+import numpy as np
+
+from manylayer.language.evaluation import OPERATIONS, Scope
+from manylayer.language.nodes import Value
+from manylayer.model.concept import Allowance, Concept, disagree
+from manylayer.tables.column import Field, Floats, Kind, Mask
+
+_EPOCH = datetime(1970, 1, 1)
+_DATES = range((datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days)
+
+
+def values_of(scope: Scope, numbers: Floats, *, labelled: bool) -> list[Value]:
+    """The labels that the numbers stand for, or the numbers themselves. A blank is None."""
+    if labelled:
+        labels = {scope.code(label): label for label in scope.labels(numbers)}
+        return [labels.get(number) for number in numbers.tolist()]
+    return [None if number != number else number + 0.0 for number in numbers.tolist()]
+
+
+def cell_text(field: Field, value: Value) -> str:
+    """A value as its column writes it. A blank is empty."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if field.kind is Kind.FLAG and value in (0, 1):
+        return str(field.spelling[int(value)])
+    if field.kind is Kind.DATE and int(value) in _DATES:
+        moment = _EPOCH + timedelta(milliseconds=round(value * 86_400_000))
+        return str(moment).removesuffix(" 00:00:00")
+    return number_text(value)
+
+
+def number_text(number: float) -> str:
+    """A number without the digits that are only float64's noise."""
+    return f"{number:z.0f}" if abs(number) < 2**53 and number % 1 == 0 else f"{number:.15g}"
+
+
+def rounded(numbers: Floats, decimals: int) -> Floats:
+    """As a spreadsheet rounds. What is too large to round is left alone."""
+    with np.errstate(all="ignore"):
+        result = OPERATIONS["round"](numbers, np.full(len(numbers), float(decimals)))
+    return np.where(np.isnan(result), numbers, result)
+
+
+def as_written(concept: Concept, numbers: Floats) -> Floats:
+    """A rule's values, rounded as the concept's cells are wherever the rule allows that."""
+    tidy = rounded(numbers, concept.field.decimals)
+    return np.where(disagree(tidy, numbers, concept.allowance), numbers, tidy)
+
+
+def agree(actual: Floats, expected: Floats, allowance: Allowance | float) -> Mask:
+    """The rows on which a rule holds. Unlike not disagreeing, this needs both sides."""
+    return ~(disagree(actual, expected, allowance) | np.isnan(actual) | np.isnan(expected))

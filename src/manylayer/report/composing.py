@@ -1,0 +1,189 @@
+"""A graph, and perhaps a table, as a report: this gathers the facts and puts them into words."""
+
+import html
+from collections import defaultdict
+from collections.abc import Mapping
+
+from manylayer.errors import InputError, quietly
+from manylayer.files import Access, StrPath, replacing
+from manylayer.listings.faults import pattern_texts
+from manylayer.listings.rules import headline
+from manylayer.listings.wording import (
+    by_reason,
+    closest_text,
+    dependency_text,
+    evidence_phrases,
+    fine_print,
+    score_text,
+    status_text,
+)
+from manylayer.model.checking.audit import Audit
+from manylayer.model.checking.faults import Account, Fault
+from manylayer.model.checking.lines import as_found
+from manylayer.model.concept import Concept, Status
+from manylayer.model.graph import Graph
+from manylayer.model.passes import named_for
+from manylayer.model.prediction import needed_inputs, predict
+from manylayer.model.values import cell_text
+from manylayer.report import plots
+from manylayer.report.diagram import draw
+from manylayer.report.page import Entry, Page, Verdict, WrongCell, WrongColumn, render
+from manylayer.report.rules import marked_up
+from manylayer.tables.column import Column, Field
+from manylayer.tables.names import quoted
+from manylayer.tables.table import Table
+from manylayer.words import counted
+
+MOST_CELLS = 50
+"""Listed for each column."""
+LONGEST_TEXT = 400
+
+
+class Report:
+    """One HTML page that needs no other file and no network. A notebook shows it in place."""
+
+    def __init__(self, page: Page, access: Access | None = None) -> None:
+        self.html, self._access = render(page), access or Access()
+
+    def save(self, path: StrPath) -> None:
+        """Write the page to `path`, whole or not at all."""
+        with self._access.enforced(), replacing(path) as draft:
+            # Bytes, since a changed line ending would not match the hashes in the page's policy.
+            draft.write_bytes(self.html.encode())
+
+    def _repr_html_(self) -> str:
+        return (
+            '<iframe title="manylayer report" sandbox="allow-scripts" width="100%" height="720" '
+            f'style="border: 0" srcdoc="{html.escape(self.html)}"></iframe>'
+        )
+
+
+def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = False) -> Page:
+    """What the report says. `learned` tells that the table is the one the graph came from."""
+    inputs, table = needed_inputs(graph), table and named_for(graph, table)
+    columns = {} if table is None else _read(graph, table)
+    fits = {} if table is None else _fits(graph, table.rows, columns)
+    readers: dict[str, list[str]] = {name: [] for name in (*graph.concepts, *inputs)}
+    for name, concept in graph.concepts.items():
+        for parent in concept.parents:
+            readers[parent].append(name)
+    unread = {name: "read by no rule" for name in graph.inputs if name not in inputs}
+    verdict = None if table is None else _verdict(graph, table)
+    badges = {name: _badge(concept, verdict) for name, concept in graph.concepts.items()}
+    return Page(
+        title=title,
+        headline=headline(graph) if graph.concepts else "The model has no concepts",
+        diagram=draw(graph, badges),
+        entries=[
+            _entry(concept, graph.layers[name], badges[name], fits.get(name), learned=learned)
+            for name, concept in graph.concepts.items()
+        ],
+        readers=readers,
+        inputs={name: field.kind.value for name, field in inputs.items()},
+        unused=by_reason({name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread),
+        dependencies=[dependency_text(*pair) for pair in graph.profile.dependencies.items()],
+        verdict=verdict,
+    )
+
+
+def _read(graph: Graph, table: Table) -> dict[str, Column]:
+    fields = graph.fields
+    wanted = [*needed_inputs(graph), *graph.concepts]
+    columns = {name: table.read_as(fields[name]) for name in wanted if name in table.names}
+    if wanted and not columns:
+        raise InputError(
+            f"The table has none of the model's columns, which are {quoted(wanted)}. "
+            "Give another table, or none."
+        )
+    return columns
+
+
+def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plots.Fit | None]:
+    """A parent that the table lacks is computed, if the inputs allow."""
+    known = columns
+    if graph.concepts.keys() - columns.keys() and needed_inputs(graph).keys() <= columns.keys():
+        known = predict(graph, rows, columns, given=True).columns | columns
+    return {
+        name: plots.fit(concept, columns[name], known)
+        for name, concept in graph.concepts.items()
+        if concept.status is Status.STATISTICAL
+        and not concept.is_rule
+        and name in columns
+        and known.keys() >= set(concept.parents)
+    }
+
+
+def _badge(concept: Concept, verdict: Verdict | None) -> str:
+    """What the table in hand says of a rule. Without one, it is the status when learned."""
+    if not verdict or not concept.is_rule:
+        return status_text(concept)
+    account = verdict.accounts.get(concept.name, Account())
+    if concept.name in verdict.wrong:
+        return "broken"
+    return "unchecked" if account.unchecked or not account.checked else "holds"
+
+
+def _entry(
+    concept: Concept, layer: int, badge: str, fit: plots.Fit | None, *, learned: bool
+) -> Entry:
+    remarks = [closest_text(concept.closest)] if concept.closest else []
+    remarks += fine_print(concept)
+    evidence = evidence_phrases(concept)
+    if not concept.is_rule and concept.status is Status.STATISTICAL and concept.classes:
+        evidence[0] = f"accuracy {evidence[0]}"
+    return Entry(
+        name=concept.name,
+        layer=layer,
+        status=status_text(concept),
+        badge=badge,
+        rule=marked_up(concept.rule),
+        evidence=[phrase.replace("R2 ", "R² ") for phrase in evidence],
+        remarks=list(map(_brief, remarks)),
+        fit=fit,
+        fit_note=_fit_note(concept, fit, learned=learned) if fit else "",
+    )
+
+
+def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
+    """The score on the plotted rows, and whether to trust it. A model keeps no rows to tell by."""
+    if concept.classes:
+        result = f"accuracy is {score_text(fit.score, 'accuracy')}"
+    else:
+        result = f"R² is {score_text(fit.score, 'r2')}"
+    if learned:
+        caveat = "These are the rows that it learned from, so"
+    elif fit.rows == concept.evidence.rows:
+        caveat = "It learned from just as many rows; if they are the same,"
+    else:
+        caveat = "If it learned from any of these rows,"
+    return (
+        f"On {counted(fit.rows, 'row')} of this table, {result}. "
+        f"{caveat} the fit may look better here than it will on new ones."
+    )
+
+
+def _verdict(graph: Graph, table: Table) -> Verdict:
+    audit, fields, first = Audit(graph), graph.fields, defaultdict[str, list[WrongCell]](list)
+    with quietly():  # The columns have been read once already.
+        for batch in audit.attempt([table]):
+            for fault, found in zip(batch.faults, as_found(table, batch.faults), strict=True):
+                if len(first[fault.column]) < MOST_CELLS:
+                    first[fault.column].append(_cell(fault, found, fields))
+    patterns, wrong = audit.clues.patterns(), {}
+    for name in audit.wrong_columns:
+        texts = pattern_texts(patterns[name], fields[name], audit.wrong[name])
+        wrong[name] = WrongColumn(audit.wrong[name], list(map(_brief, texts)), first[name])
+    skipped = {name: why for name, why in audit.skipped.items() if graph.concepts[name].is_rule}
+    return Verdict(table.rows, dict(audit.accounts), wrong, by_reason(skipped))
+
+
+def _cell(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> WrongCell:
+    verb = "needed" if found else "shown"
+    notes = [f"{verb} by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
+    notes += (f"or {n} should be {cell_text(fields[n], value)}" for n, value in fault.suspects)
+    actual, expected = (cell_text(fields[fault.column], v) for v in (fault.actual, fault.expected))
+    return WrongCell(fault.row, *map(_brief, (found or actual, expected, "; ".join(notes))))
+
+
+def _brief(text: str) -> str:
+    return text if len(text) <= LONGEST_TEXT else f"{text[:LONGEST_TEXT]}… (cut short)"

@@ -1,0 +1,1 @@
+"""From a table, a stream or an old model to a new one."""

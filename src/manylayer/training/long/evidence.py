@@ -1,0 +1,82 @@
+"""Each concept's status and evidence, from all the rows of a long table.
+
+Scores in which a statistical unit takes part stay the sample's, where it was tried on rows that it
+was not fitted on.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from manylayer.language.evaluation import Scope
+from manylayer.language.nodes import Value
+from manylayer.model.concept import Concept, Evidence, Status
+from manylayer.model.graph import Graph
+from manylayer.model.tallies import Tally, count_values, outcomes, where_known
+from manylayer.tables.column import Floats, Kind
+from manylayer.training.long.trial import Trial
+
+
+class _Count:
+    def __init__(self, concept: Concept) -> None:
+        self.given_parents, self.from_inputs = Tally(concept), Tally(concept)
+        self.values = Counter[float]()
+        self._is_classed = bool(concept.classes)
+
+    def add(self, actual: Floats, predicted: Floats, by_rule: Floats) -> None:
+        self.given_parents.add(*where_known(actual, by_rule))
+        self.from_inputs.add(*where_known(actual, predicted))
+        if self._is_classed:
+            count_values(self.values, actual[~np.isnan(actual)])
+
+    def evidence(self) -> Evidence:
+        tally = self.given_parents
+        commonest = max(self.values.values(), default=0) / max(self.values.total(), 1)
+        baseline = 1.0 if tally.is_constant else commonest
+        return Evidence(tally.rows, tally.wrong, tally.score, self.from_inputs.score, baseline)
+
+
+def with_evidence(graph: Graph, trial: Trial, given: Collection[str]) -> dict[str, Concept]:
+    """The concepts with their evidence. The `given` rules were not the learner's to choose."""
+    counts = {name: _Count(concept) for name, concept in graph.concepts.items()}
+    for _, part in trial.parts("Counting") if counts else ():
+        for name, *values in outcomes(graph, trial.fair, part, counts):
+            counts[name].add(*values)
+    fitted = [n for n, c in graph.concepts.items() if not c.status.is_rule and n not in given]
+    resting, concepts = set(graph.downstream(fitted)), {}
+    for name, concept in graph.concepts.items():
+        count = counts[name]
+        if name in fitted:
+            rows, wrong = count.from_inputs.rows, count.from_inputs.wrong
+            evidence = replace(concept.evidence, rows=rows, exceptions=wrong)
+            concepts[name] = replace(concept, evidence=evidence)
+            continue
+        evidence = count.evidence()
+        if name in resting:
+            evidence = replace(evidence, from_inputs=concept.evidence.from_inputs)
+        status = _status(concept, evidence, is_given=name in given)
+        classes = _classes(concept, np.array(list(count.values)), trial.fair)
+        concepts[name] = replace(concept, evidence=evidence, status=status, classes=classes)
+    return concepts
+
+
+def _status(concept: Concept, evidence: Evidence, *, is_given: bool) -> Status:
+    """What was a rule on the sample is none if it errs half as often as a constant does."""
+    if not evidence.exceptions:
+        return Status.EXACT if concept.status.is_rule else concept.status
+    beats_a_constant = bool(concept.parents) and (
+        not concept.classes or 2 * (1 - evidence.score) <= 1 - evidence.baseline
+    )
+    if concept.status.is_rule and (beats_a_constant or is_given):
+        return Status.NEAR
+    return Status.STATISTICAL if evidence.score > evidence.baseline else Status.UNLEARNED
+
+
+def _classes(concept: Concept, values: Floats, scope: Scope) -> tuple[Value, ...]:
+    """The concept's classes, and those of its column that the sample lacked."""
+    if concept.field.kind is Kind.FLAG and len(values) > 1 and concept.classes:
+        return False, True
+    labels = sorted(scope.labels(values)) if concept.field.kind is Kind.CATEGORY else []
+    return tuple(dict.fromkeys([*concept.classes, *labels]))

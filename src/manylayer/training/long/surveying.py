@@ -1,0 +1,212 @@
+"""One pass over a long table, which types every cell, draws the sample and settles the fields.
+
+Kinds are guessed from the first rows. The pass keeps the sample and the rows that speak against a
+guess, and if those give a column another kind, it is made again. The typed cells are spooled, so
+that later passes parse nothing.
+"""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from manylayer.errors import InputError, quietly
+from manylayer.model.passes import Parts
+from manylayer.model.tallies import Part
+from manylayer.progress import Progress
+from manylayer.tables.cells.texts import is_stated
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
+from manylayer.tables.inference import with_labels
+from manylayer.tables.keys import Key, KeyWatch, find_keys
+from manylayer.tables.limits import MOST_LABELS
+from manylayer.tables.reservoir import Reservoir
+from manylayer.tables.spool import Spool
+from manylayer.tables.table import Table
+from manylayer.training.long import sample
+from manylayer.training.long.sample import FairDraw, LongTable
+
+MOST_PASSES = 3
+
+ODD_TEXTS = 20
+"""A row is kept for each of the first so many texts that a column's guessed kind reads as blank."""
+
+Packed: TypeAlias = tuple[int, list[tuple[Field, NDArray[np.floating[Any]]]]]
+
+
+class Survey(NamedTuple):
+    """What a pass found."""
+
+    table: Table
+    """The sample and the odd rows, expecting the fields."""
+    is_fair: Mask
+    """Which of these rows are the sample."""
+    fields: dict[str, Field]
+    """For all the rows. A column that has none cannot be learned from."""
+    long: LongTable
+    keys: tuple[Key, ...]
+    garbled: Counter[str]
+    """How many cells of all the rows are garbled in each column."""
+
+
+def first_rows(parts: Parts) -> Table:
+    """The whole of a short table, and of a long one a row more than a short one has."""
+    pieces, wanted = [], sample.ROWS + 1
+    with warnings.catch_warnings(record=True, action="always") as doubts:
+        for part in parts:
+            pieces.append(part if part.rows < wanted else part.take(np.arange(wanted)))
+            if (wanted := wanted - part.rows) <= 0:
+                break
+    for doubt in doubts if wanted > 0 else ():  # a long table's come up again in the survey
+        warnings.warn_explicit(doubt.message, doubt.category, doubt.filename, doubt.lineno)
+    return Table.join(pieces)
+
+
+def survey(
+    parts: Parts,
+    head: Table,
+    names: Sequence[str],
+    told: Sequence[Field],
+    *,
+    seed: int,
+    spool: Spool[Packed],
+    progress: Progress,
+) -> Survey:
+    """Go through the columns with these names. `head` is the first rows."""
+    columns = _inferred(head.expecting(told), names)
+    guesses = {column.name: column.field for column in columns}
+    watch = KeyWatch(find_keys(head, columns))
+    for number in range(MOST_PASSES):
+        walk = _Pass(names, guesses, seed, spool)
+        with quietly() if number else nullcontext():  # what is odd about the file is said once
+            for part in parts:
+                walk.take(part)
+                if not number:
+                    watch.see(part)
+                progress("Reading", walk.rows, 0)
+        table = walk.kept.table().expecting(told)
+        found = _inferred(table, names)
+        if not (amended := {c.name: c.field for c in found if not _bears_out(c, table, guesses)}):
+            break
+        guesses = guesses | amended
+    # A joined table has warned of nothing yet, whatever its parts have.
+    table = Table.join([table, table.take([])])
+    for column in found:
+        table.infer(column.name)  # once its kind is expected, a guess raises no doubts
+    fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
+    is_fair = walk.fair.holds(table.places)
+    long = LongTable(partial(_unpacked, spool), walk.rows, table.places[is_fair])
+    return Survey(table.expecting(fields.values()), is_fair, fields, long, watch.keys, walk.garbled)
+
+
+class _Pass:
+    """Its `fields` are the guesses, widened for the numbers so far."""
+
+    def __init__(
+        self, names: Sequence[str], guesses: dict[str, Field], seed: int, spool: Spool[Packed]
+    ) -> None:
+        spool.clear()
+        self._guesses, self._spool = guesses, spool
+        self.rows, self.fields = 0, dict(guesses)
+        self._labels = {name: set(field.labels) for name, field in guesses.items()}
+        self._untyped = [name for name in names if name not in guesses]
+        self.fair, self._unsure = FairDraw(list(guesses), seed), FairDraw(self._untyped, seed)
+        self._odd: dict[str, dict[str | None, int]] = {name: {} for name in guesses}
+        self.garbled: Counter[str] = Counter()
+        self.kept = Reservoir(self._is_kept)
+
+    def take(self, part: Table) -> None:
+        columns = [_typed(part, self._guesses[name]) for name in self.fields]
+        known = {column.name: column.known for column in columns}
+        stated = {name: is_stated(part.stored(name).cells) for name in self._untyped}
+        keep = self.fair.offer(part.places, known) | self._unsure.offer(part.places, stated)
+        for column in columns:
+            keep[self._new_oddities(part, column.name, ~known[column.name])] = True
+            self._widen(column.field)
+        self.garbled.update({name: int(at.sum()) for name, at in part.garbled(columns).items()})
+        self.kept.add(part, keep)
+        self._spool.add((part.rows, [(c.field, _narrowest(c.values)) for c in columns]))
+        self.rows += part.rows
+
+    def field(self, name: str) -> Field:
+        return with_labels(self.fields[name], sorted(self._labels[name]))
+
+    def _widen(self, seen: Field) -> None:
+        field = self.fields[seen.name]
+        if seen.kind is Kind.NUMBER and field.kind is Kind.FLAG:
+            self.fields[seen.name] = seen
+        elif seen.kind is Kind.NUMBER:
+            decimals, digits = max(field.decimals, seen.decimals), max(field.digits, seen.digits)
+            self.fields[seen.name] = replace(seen, decimals=decimals, digits=digits)
+        self._labels[seen.name].update(seen.labels)
+        if len(self._labels[seen.name]) > MOST_LABELS:
+            del self.fields[seen.name], self._labels[seen.name]
+
+    def _new_oddities(self, part: Table, name: str, blank: Mask) -> list[int]:
+        """The rows whose text was read as blank, and has not been before."""
+        cells, odd, new = part.stored(name).cells, self._odd[name], []
+        if cells.dtype == pl.String and len(odd) < ODD_TEXTS and blank.any():
+            at = np.flatnonzero(blank)
+            for row in at[cells.gather(at).arg_unique().head(2 * ODD_TEXTS)].tolist():
+                if cells[row] and cells[row] not in odd and len(odd) < ODD_TEXTS:
+                    odd[cells[row]] = int(part.places[row])
+                    new.append(row)
+        return new
+
+    def _is_kept(self, places: Places) -> Mask:
+        odd = [place for texts in self._odd.values() for place in texts.values()]
+        return self.fair.holds(places) | self._unsure.holds(places) | np.isin(places, odd)
+
+
+def _unpacked(spool: Spool[Packed]) -> Iterator[Part]:
+    for rows, columns in spool:
+        yield Part(rows, {f.name: Column(f, values.astype(np.float64)) for f, values in columns})
+
+
+def _inferred(table: Table, names: Sequence[str]) -> list[Column]:
+    """A column that cannot be read in these rows is left for the lesson to refuse."""
+    columns = []
+    for name in names:
+        with quietly(), suppress(InputError):
+            columns.append(table.infer(name))
+    return [column for column in columns if isinstance(column, Column)]
+
+
+def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:
+    """Whether the guess reads these rows as they read when nothing is guessed."""
+    if not (guess := guesses.get(column.name)):
+        return False
+    guessed = _typed(table, guess)
+    if Kind.CATEGORY in (guess.kind, column.field.kind):
+        return guess.kind is column.field.kind and np.array_equal(guessed.known, column.known)
+    return np.array_equal(guessed.values, column.values, equal_nan=True)
+
+
+def _typed(part: Table, guess: Field) -> Column:
+    """The column under a field that has room for its cells.
+
+    A row is kept for each doubt about a cell, and is warned of when the survey ends.
+    """
+    with quietly():
+        try:
+            if isinstance(column := part.expecting([guess]).infer(guess.name), Column):
+                return column
+        except InputError:
+            # One part may have no cell that suits, and too many labels only end the column.
+            if (column := part.read_as(guess)).known.any() and guess.kind is not Kind.CATEGORY:
+                raise
+            return column
+    return Column(guess, np.full(part.rows, np.nan))
+
+
+@np.errstate(over="ignore")
+def _narrowest(values: Floats) -> NDArray[np.floating[Any]]:
+    """The values in half the room, if that loses nothing."""
+    narrow = values.astype(np.float32)
+    return values if ((narrow < values) | (narrow > values)).any() else narrow

@@ -1,0 +1,101 @@
+"""What an old network knows about the rows of a new table."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from manylayer.language.evaluation import Scope
+from manylayer.model.concept import Concept, disagree
+from manylayer.model.prediction import as_cells
+from manylayer.model.tallies import Part
+from manylayer.tables.column import Column, Floats, Kind
+from manylayer.words import counted
+
+SURPRISE = 2.0
+"""A near rule is contradicted when it fails this many times as often as it did."""
+
+
+class OldConcepts:
+    """A table's columns, joined by every old concept that can be computed from them.
+
+    Attributes:
+        columns: By name. A cell that the table states is never replaced.
+        rules: The concepts whose parents are all among the columns.
+    """
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = {column.name: column for column in columns}
+        self.rules: dict[str, Concept] = {}
+        self._scope = Scope(len(columns[0].values), columns)
+        self._stated = set(self.columns)
+        self._guessed: set[str] = set()
+
+    def compute(self, concepts: Mapping[str, Concept], unsettled: Collection[str] = ()) -> None:
+        """Take concepts in turn, each after its parents.
+
+        One that is `unsettled` rests on a column that is about to be learned. Unless its rule can
+        go along to show that, nothing may read it, or the layers could form a cycle.
+        """
+        for name, concept in concepts.items():
+            if self.columns.keys() >= set(concept.parents):
+                self._add(concept)
+            if name in unsettled and name not in self.rules:
+                self.columns.pop(name, None)
+
+    def extended(self, part: Part) -> Part:
+        """Other rows of the same table, joined by the same concepts."""
+        columns, scope = dict(part.columns), Scope(part.rows, part.columns.values())
+        for concept in self.rules.values():
+            self._join(concept, as_cells(concept, scope.evaluate(concept.formula)), columns, scope)
+        return Part(part.rows, columns)
+
+    def contradictions(self, parts: Iterable[Part]) -> Iterator[str]:
+        """A sentence for each rule that the table's own cells break."""
+        sure = [c for name, c in self.rules.items() if name in self._stated and self._is_sure(c)]
+        rows, wrong, first, done = Counter[str](), Counter[str](), dict[str, int](), 0
+        for part in parts if sure else ():
+            scope = Scope(part.rows, self.extended(part).columns.values())
+            for concept in sure:
+                name, computed = concept.name, as_cells(concept, scope.evaluate(concept.formula))
+                stated = scope.encode(part.columns[name])
+                rows[name] += int(np.count_nonzero(~np.isnan(stated) & ~np.isnan(computed)))
+                if len(at := np.flatnonzero(disagree(stated, computed, concept.allowance))):
+                    wrong[name] += len(at)
+                    first.setdefault(name, done + int(at[0]) + 1)
+            done += part.rows
+        for name, before in ((concept.name, concept.evidence) for concept in sure):
+            if (
+                wrong[name]
+                and wrong[name] * before.rows >= SURPRISE * before.exceptions * rows[name]
+            ):
+                yield (
+                    f"The new table contradicts the rule for {name!r} in {wrong[name]:,} of "
+                    f"{counted(rows[name], 'row')}, first in row {first[name]}. "
+                    "The rule is kept; revise it to learn it again."
+                )
+
+    def _is_sure(self, concept: Concept) -> bool:
+        return concept.is_rule and self._guessed.isdisjoint(concept.parents)
+
+    def _add(self, concept: Concept) -> None:
+        values = as_cells(concept, self._scope.evaluate(concept.formula))
+        if concept.name not in self.columns:
+            if np.isnan(values).all():
+                return
+            if not self._is_sure(concept):
+                self._guessed.add(concept.name)
+        self.rules[concept.name] = concept
+        self._join(concept, values, self.columns, self._scope)
+
+    def _join(
+        self, concept: Concept, values: Floats, columns: dict[str, Column], scope: Scope
+    ) -> None:
+        name, field = concept.name, concept.field
+        if name in columns:
+            stated, field = scope.values[name], columns[name].field
+            values = np.where(np.isnan(stated) & self._is_sure(concept), values, stated)
+        if field.kind is Kind.CATEGORY:
+            field = replace(field, labels=tuple(sorted({*field.labels, *scope.labels(values)})))
+        scope.values[name], columns[name] = values, scope.decode(field, values)

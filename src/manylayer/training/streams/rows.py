@@ -1,0 +1,157 @@
+"""A stream's rows, held as text.
+
+Text is what lets a column's kind widen: each fit types the rows that are kept afresh, through the
+gate that every table passes, so a 2 among 0s and 1s or a word among numbers needs no special case.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Self
+
+import numpy as np
+import polars as pl
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from manylayer.errors import InputError
+from manylayer.model.validation import MOST_ROWS
+from manylayer.tables import inference
+from manylayer.tables.cells.amounts import HAS_MARK
+from manylayer.tables.cells.dates import days_of
+from manylayer.tables.cells.notation import COMMA, Notation
+from manylayer.tables.column import A_DATE, EMPTY, IDENTIFIER, Kind, Mask, Skipped
+from manylayer.tables.origin import Origin
+from manylayer.tables.reading import Reading, read_as
+from manylayer.tables.spelling import as_text
+
+Ints = NDArray[np.int64]
+
+Count = Annotated[int, Meta(ge=0, le=MOST_ROWS)]
+"""A number of rows, checked when it comes from a checkpoint."""
+
+STAND_IN = "\0withheld "
+"""Followed by a number, it takes the place of a cell that was left out of a checkpoint."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rows:
+    """Rows in the order of the stream. A blank cell is null."""
+
+    numbers: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Each row's place in the stream, from 1."""
+    cells: dict[str, pl.Series] = field(default_factory=dict)
+
+    @classmethod
+    def arriving(cls, first: int, count: int, cells: Mapping[str, pl.Series]) -> Self:
+        """Rows of any type, numbered from `first`."""
+        return cls(np.arange(first, first + count), {n: _text(c) for n, c in cells.items()})
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, span: slice) -> "Rows":
+        return Rows(self.numbers[span], {name: cells[span] for name, cells in self.cells.items()})
+
+    def __add__(self, later: "Rows") -> "Rows":
+        names = later.cells if later.cells.keys() >= self.cells.keys() else self.cells | later.cells
+        cells = {n: self.column(n).clone().append(later.column(n)) for n in names}
+        return Rows(np.concatenate([self.numbers, later.numbers]), cells)
+
+    def column(self, name: str) -> pl.Series:
+        """A column's cells, which are all blank if it has not appeared."""
+        if name in self.cells:
+            return self.cells[name]
+        return pl.Series(dtype=pl.String).clear(len(self))
+
+    def readable(self, name: str) -> pl.Series:
+        """A column's cells, with blanks for its stand-ins."""
+        cells = self.column(name)
+        return cells.set(_is_stand_in(cells), None) if self.has_stand_ins(name) else cells
+
+    def has_stand_ins(self, name: str) -> bool:
+        return bool(_is_stand_in(self.column(name)).any())
+
+    def restored(self, found: "Rows") -> "Rows":
+        """With the cells of `found`, which are some of these rows, in place of stand-ins."""
+        places, cells = np.searchsorted(self.numbers, found.numbers), dict(self.cells)
+        for name, own in found.cells.items():
+            if len(own):
+                cells[name] = cells[name].clone().scatter(places, own)
+        return Rows(self.numbers, cells)
+
+    def where(self, mask: Mask) -> "Rows":
+        """A copy of some rows. A mere filter would keep alive the buffers that they came in."""
+        keep = pl.Series(mask)
+        cells = {
+            name: pl.Series(cells.filter(keep).to_list(), dtype=pl.String)
+            for name, cells in self.cells.items()
+        }
+        return Rows(self.numbers[mask], cells)
+
+    def stated(self) -> "Rows":
+        """Without the columns that are blank throughout."""
+        return Rows(self.numbers, {n: c for n, c in self.cells.items() if c.count()})
+
+    def forgetting(self, name: str, before: int) -> "Rows":
+        """With a column's cells blank up to a row of the stream."""
+        cells = self.cells[name].set(pl.Series(self.numbers < before), None)
+        return Rows(self.numbers, self.cells | {name: cells})
+
+    def infer(self, name: str, *, is_target: bool) -> Reading | Skipped:
+        """Type a column by these rows."""
+        keep, cells = is_target, self.readable(name)
+        if is_withheld := self.has_stand_ins(name):
+            # Whether it is an identifier shows in all its cells, and not in those that are left.
+            keep |= inference.infer(name, self.cells[name]) != IDENTIFIER
+        reading = inference.infer(name, cells, keep=keep)
+        if is_withheld and (reading == EMPTY or (not keep and _has_labels(reading))):
+            return IDENTIFIER
+        if is_target and isinstance(reading, Reading) and reading.column.field.kind is Kind.DATE:
+            return A_DATE
+        return reading
+
+    def doubts(self, reading: Reading, notation: Notation | None) -> list[str]:
+        """What to say of a column. Only the file's notation can tell that `1.019` is in doubt."""
+        column, doubts = reading
+        cells = self.readable(column.name)
+        if notation and column.field.kind is Kind.NUMBER and cells.str.contains(HAS_MARK).any():
+            again = read_as(column.field, cells, Origin(notation=notation))
+            if marks := [doubt for doubt in again.doubts if doubt.topic == "mark"]:
+                _check_mark(column.name, cells, notation)
+                doubts = (*marks, *(doubt for doubt in doubts if doubt.topic != "mark"))
+        return [self._renumbered(doubt.text) for doubt in doubts]
+
+    def _renumbered(self, doubt: str) -> str:
+        """What the gate says of these rows, in terms of the stream's."""
+        doubt = re.sub(r" In all, [\d,]+ such cells are read as blank\.$", "", doubt)
+        return re.sub(
+            r", row (\d+): ", lambda m: f", row {self.numbers[int(m[1]) - 1]}: ", doubt, count=1
+        )
+
+
+def _text(cells: pl.Series) -> pl.Series:
+    """Trimmed text."""
+    if cells.dtype == pl.Duration:
+        cells = pl.Series(days_of(cells))
+    texts = as_text(cells).str.strip_chars()
+    blank = (texts.str.len_bytes() == 0).fill_null(False)
+    return texts.set(blank, None) if blank.any() else texts
+
+
+def _is_stand_in(cells: pl.Series) -> pl.Series:
+    return cells.str.starts_with(STAND_IN).fill_null(False)
+
+
+def _has_labels(reading: Reading | Skipped) -> bool:
+    return isinstance(reading, Reading) and reading.column.field.kind is Kind.CATEGORY
+
+
+def _check_mark(name: str, cells: pl.Series, notation: Notation) -> None:
+    """Refuse numbers that may be a thousand times what they are read as."""
+    if notation.is_contested(marked := cells.filter(cells.str.contains(HAS_MARK))):
+        comma, point = (notation.cure(COMMA._replace(value=mark)) for mark in ",.")
+        raise InputError(
+            f"Column {name!r}: no cell settles whether its marks, as in {marked[0]!r}, group "
+            f"thousands. If commas mark its decimals, {comma}; if points do, {point}."
+        )

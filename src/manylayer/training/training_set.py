@@ -1,0 +1,191 @@
+"""What every learner is given: typed columns, each a target or an input, and what is known."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from manylayer.errors import InputError, quietly
+from manylayer.learning.knowledge import Knowledge
+from manylayer.learning.statistical.folds import Split
+from manylayer.model.passes import Parts
+from manylayer.model.tallies import Part
+from manylayer.progress import Progress, no_progress
+from manylayer.tables.column import (
+    A_DATE,
+    IDENTIFIER,
+    IGNORED,
+    Column,
+    Field,
+    Kind,
+    Mask,
+    Places,
+    Skipped,
+)
+from manylayer.tables.keys import Key, find_keys
+from manylayer.tables.names import respelled
+from manylayer.tables.spool import spooling
+from manylayer.tables.table import Table
+from manylayer.tables.table_file import Layout
+from manylayer.training.held_out import read_split
+from manylayer.training.long import sample
+from manylayer.training.long.surveying import Survey, first_rows, survey
+from manylayer.training.options import Patterns, listed
+from manylayer.training.settings import Settings, knowledge_of
+
+GROUP = "the group column"
+
+
+class Request(NamedTuple):
+    """The parts that columns are asked to play, as `prepare` takes them."""
+
+    targets: list[str]
+    ignore: list[str]
+    group: str | None = None
+    time: str | None = None
+
+
+class TrainingSet(NamedTuple):
+    """What a learner is given."""
+
+    columns: list[Column]
+    """Inputs and targets, in the table's order."""
+    targets: list[str]
+    skipped: dict[str, str]
+    """Why each other column takes no part."""
+    split: Split | None = None
+    """Which rows are held out together, if not any at random."""
+    knowledge: Knowledge = Knowledge()
+    long: sample.LongTable | None = None
+    """All the rows, if the columns hold only a sample."""
+    garbled: Mapping[str, int] = {}
+    """How many of a column's blanks are cells that could not be read."""
+    keys: tuple[Key, ...] = ()
+    layout: Layout = Layout()
+
+    def parts(self) -> Iterable[Part]:
+        """One pass over all the rows."""
+        whole = Part(len(self.columns[0].values), {c.name: c for c in self.columns})
+        return self.long.parts() if self.long else [whole]
+
+    def sampled(self, rows: Places | Mask, long: sample.LongTable) -> "TrainingSet":
+        """The lesson on some of its rows, which stand for those of a long table."""
+        columns = [column.take(rows) for column in self.columns]
+        split = self.split and self.split._replace(keys=self.split.keys[rows])
+        return self._replace(columns=columns, split=split, long=long)
+
+    def told(self, settings: Settings, *, share: bool = True) -> "TrainingSet":
+        """The lesson with what the user knows. A column that is given a rule becomes a target."""
+        fields = {column.name: column.field for column in self.columns}
+        knowledge = replace(knowledge_of(settings, fields, self.skipped), share=share)
+        wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
+        if self.targets and not wanted:
+            raise cannot_learn(self.targets[0], "the settings make it an input")
+        targets = [name for name in fields if name in wanted]
+        return self._replace(targets=targets if self.targets else [], knowledge=knowledge)
+
+
+@contextmanager
+def read_training_set(
+    parts: Parts,
+    request: Callable[[Table], Request],
+    told: Sequence[Field],
+    seed: int,
+    progress: Progress | None = None,
+) -> Iterator[TrainingSet]:
+    """The lesson in a table of any length. `request` is shown its first rows."""
+    head = first_rows(parts)
+    asked = request(head)
+    if head.rows <= sample.ROWS:
+        parts.hold(head)
+        yield prepare(head.expecting(told), *asked)._replace(layout=parts.layout)
+        return
+    # A misspelt name is refused before the long wait.
+    head.match(asked.targets)
+    named = [head.find(name) for name in (asked.group, asked.time) if name is not None]
+    unread = {*head.match(asked.ignore), *named[: asked.group is not None]}
+    names = [name for name in head.names if name not in unread]
+    with spooling() as spool:
+        found = survey(
+            parts, head, names, told, seed=seed, spool=spool, progress=progress or no_progress
+        )
+        yield _surveyed(found, asked)._replace(keys=found.keys, layout=parts.layout)
+
+
+def _surveyed(found: Survey, asked: Request) -> TrainingSet:
+    """The lesson on the sample, under the fields of all the rows."""
+    with quietly():  # the survey has told its doubts
+        lesson = prepare(found.table, *asked)
+    skipped = {c.name: IDENTIFIER.reason for c in lesson.columns if c.name not in found.fields}
+    if lost := [name for name in lesson.targets if name in skipped]:
+        raise cannot_learn(lost[0], IDENTIFIER.reason)
+    columns = [
+        Column(replace(column.field, digits=found.fields[column.name].digits), column.values)
+        for column in lesson.columns
+        if column.name in found.fields
+    ]
+    lesson = lesson._replace(
+        columns=columns, skipped=lesson.skipped | skipped, garbled=+found.garbled
+    )
+    return lesson.sampled(found.is_fair, found.long)
+
+
+def prepare(
+    table: Table,
+    targets: Patterns,
+    ignore: Patterns = (),
+    group: str | None = None,
+    time: str | None = None,
+) -> TrainingSet:
+    """Type the table's columns and give each its part.
+
+    A target that is named in full must be learned. One that a glob picks may be ignored or
+    skipped like any other column.
+    """
+    wanted, unwanted = (_in_its_spelling(table, listed(given)) for given in (targets, ignore))
+    picked, ignored = table.match(wanted), set(table.match(unwanted))
+    split, grouping = read_split(table, group, time), None if group is None else table.find(group)
+    if grouping in wanted:
+        raise cannot_learn(grouping, GROUP)
+    columns, skipped = [], {}
+    for name in table.names:
+        if name in wanted and name in unwanted:
+            raise InputError(f"Column {name!r} is both a target and ignored. Choose one.")
+        if name in wanted:
+            columns.append(read_target(table, name))
+        elif name in ignored or name == grouping:
+            skipped[name] = GROUP if name == grouping else IGNORED.reason
+        elif isinstance(column := table.infer(name), Skipped):
+            skipped[name] = column.reason
+        else:
+            columns.append(column)
+    dates = {column.name: A_DATE.reason for column in columns if column.field.kind is Kind.DATE}
+    unlearnable = skipped | dates
+    if not (usable := [name for name in picked if name not in unlearnable]) and picked:
+        raise cannot_learn(picked[0], unlearnable[picked[0]])
+    if not columns:
+        raise InputError(
+            "Every column is ignored, empty or free text, so there is nothing to learn."
+        )
+    garbled = {name: int(mask.sum()) for name, mask in table.garbled(columns).items()}
+    return TrainingSet(
+        columns, usable, skipped, split, garbled=garbled, keys=find_keys(table, columns)
+    )
+
+
+def _in_its_spelling(table: Table, patterns: list[str]) -> list[str]:
+    own = {typed: name for name, typed in respelled(patterns, table.names).items()}
+    return [own.get(pattern, pattern) for pattern in patterns]
+
+
+def read_target(table: Table, name: str, *, keep: bool = False) -> Column:
+    """Type a column that must be learned. With `keep`, its labels may differ on every row."""
+    if isinstance(column := table.infer(name, keep=keep), Skipped):
+        raise cannot_learn(name, column.reason)
+    if column.field.kind is Kind.DATE:
+        raise cannot_learn(name, A_DATE.reason)
+    return column
+
+
+def cannot_learn(name: str, reason: str) -> InputError:
+    return InputError(f"Column {name!r} cannot be learned ({reason}). Name another target.")
