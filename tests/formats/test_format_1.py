@@ -16,7 +16,7 @@ import pytest
 
 import manylayer
 from manylayer.cli import main
-from manylayer.language.nodes import Expr, Op, Operator, walk
+from manylayer.language.nodes import Expr, Op, walk
 from manylayer.language.tokens import RESERVED, tokens
 from manylayer.model import model_file
 from manylayer.model.concept import Status
@@ -43,6 +43,9 @@ LATER = {
     "has_close_labels",
 }
 """The parts that format 1 lacks."""
+
+FIRST_OPERATORS = 24
+FIRST_KINDS = {Kind.FLAG, Kind.NUMBER, Kind.CATEGORY, Kind.DATE}
 
 TABLE = {
     "price": [20.5, 2.5, 8.0],
@@ -95,9 +98,9 @@ def test_the_model_uses_every_part_of_the_grammar_and_of_the_file():
     graph, stored = model_file.load(MODEL), json.loads(MODEL.read_bytes())
     nodes = [node for concept in graph.concepts.values() for node in walk(concept.rule)]
     assert {type(node) for node in nodes} == set(get_args(Expr))
-    assert {node.operator for node in nodes if isinstance(node, Op)} == set(get_args(Operator))
+    assert len({node.operator for node in nodes if isinstance(node, Op)}) == FIRST_OPERATORS
     assert {token.text for c in stored["concepts"] for token in tokens(c["rule"])} >= RESERVED
-    assert {field.kind for field in graph.fields.values()} == set(Kind)
+    assert {field.kind for field in graph.fields.values()} == FIRST_KINDS
     assert {concept.status for concept in graph.concepts.values()} == set(Status)
     written = json.loads(model_file.encoded(graph))
     for part in (lambda c: c, *(lambda c, k=k: c[k] or {} for k in ("field", "evidence", "odds"))):

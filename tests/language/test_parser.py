@@ -79,7 +79,7 @@ def test_arithmetic_is_read_as_python_reads_it(text):
         ('a == "b', "character 6 ('\"b'): the closing \" is missing."),
         (r"`a\q`", r"character 3 ('\q`'): this escape is unknown"),
         ("count + 1", "character 1 ('count + 1'): expected a column or a value; a column of this"),
-        ("sqrt(a)", "character 1 ('sqrt(a)'): the functions are abs, log,"),
+        ("sqr(a)", "character 1 ('sqr(a)'): there is no such function; did you mean sqrt?"),
         ("round(a)", "character 1 ('round(a)'): round takes 2 arguments."),
         ("1e999", "character 1 ('1e999'): this number is too large."),
         ("a == b == c", "character 8 ('== c'): put brackets round the condition before this."),

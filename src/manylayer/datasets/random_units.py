@@ -17,7 +17,6 @@ from manylayer.language.nodes import (
     Case,
     Expr,
     Lookup,
-    Operator,
     Ref,
     Value,
     op,
@@ -100,7 +99,7 @@ def _if(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
 
 
 def _extreme(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
-    operators: tuple[Operator, ...] = ("min", "max")
+    operators: tuple[str, ...] = ("min", "max")
     return Unit(op(pick(rng, operators), *(Ref(parent.name) for parent in parents)))
 
 

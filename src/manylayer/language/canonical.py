@@ -9,7 +9,7 @@ bit.
 import math
 from typing import TypeGuard
 
-from manylayer.language.nodes import Const, Expr, Op, Sum, Term, Value, op, rebuilt
+from manylayer.language.nodes import Clock, Const, Day, Expr, Op, Sum, Term, Value, op, rebuilt
 
 
 def is_number(value: Value) -> TypeGuard[float]:
@@ -17,12 +17,17 @@ def is_number(value: Value) -> TypeGuard[float]:
     return not isinstance(value, bool | str | None)
 
 
+def is_plain(value: Value) -> TypeGuard[float]:
+    """Whether a value is a number that is not written as a date or a time."""
+    return is_number(value) and not isinstance(value, Day | Clock)
+
+
 def canonical(expr: Expr) -> Expr:
     """The tree that the expression's text stands for."""
     match node := rebuilt(expr, canonical):
         case Sum(terms, bias):
             return _sum([_term(*term) for term in terms], bias)
-        case Op("*", (Const(weight), of)) if is_number(weight):
+        case Op("*", (Const(weight), of)) if is_plain(weight):
             return _sum([_term(weight, of)], 0.0)
         case Op("if", (*arms, Op("if", rest))):
             return Op("if", (*arms, *rest))
@@ -36,7 +41,7 @@ def canonical(expr: Expr) -> Expr:
 def _term(weight: float, of: Expr) -> Term:
     """A term with its signs gathered into its weight, or its weight into its number."""
     match of:
-        case Const(value) if is_number(value) and math.isfinite(weight * value):
+        case Const(value) if is_plain(value) and math.isfinite(weight * value):
             return Term(1.0, Const(weight * value))
         case Sum((Term(inner, within),), 0) if 1 in (abs(weight), abs(inner)):
             return _term(weight * inner, within)
@@ -47,9 +52,9 @@ def _sum(terms: list[Term], bias: float) -> Expr:
     """A sum whose bias is a number that was added last, or to a single term."""
     while not bias:
         match terms:
-            case [*rest, Term(1, Const(value))] if is_number(value):
+            case [*rest, Term(1, Const(value))] if is_plain(value):
                 terms, bias = rest, value
-            case [Term(1, Const(value)), other] if is_number(value):
+            case [Term(1, Const(value)), other] if is_plain(value):
                 terms, bias = [other], value
             case [Term(1, only)]:
                 return only

@@ -1,16 +1,13 @@
 """What an expression means: its value on every row at once.
 
-Everything is a float64 array in which NaN is a blank. A label is a code that the `Scope` hands
-out, so two columns hold the same label exactly when they hold the same number.
+Everything is a float64 array in which NaN is a blank. Text is a code that the `Scope` hands
+out, so two columns hold the same text exactly when they hold the same number.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from functools import reduce
-from operator import and_, or_
+from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manylayer.language.grid import Positions, grid_of
 from manylayer.language.nodes import (
@@ -20,18 +17,15 @@ from manylayer.language.nodes import (
     Expr,
     Lookup,
     Op,
-    Operator,
     Ref,
     Sum,
     Value,
 )
-from manylayer.tables.column import Column, Field, Floats, Kind
-
-FEW = 12
-"""Comparing a column with so many numbers in turn is quicker than a binary search on each row."""
-
-HALF = 0.5 + 1e-9
-"""Rounds 1.005 up, as a spreadsheet does, although float64 holds it as 1.00499..."""
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.logic import FEW
+from manylayer.language.operators.operator import TEXT, Operator, blank_with, finite
+from manylayer.language.operators.text import LONGEST
+from manylayer.tables.column import Column, Field, Floats
 
 
 class Scope:
@@ -41,13 +35,17 @@ class Scope:
         self.rows = rows
         self.values: dict[str, Floats] = {}
         self._codes: dict[str, float] = {}
+        self._texts: list[str] = []
         for column in columns:
             self.values[column.name] = self.encode(column)
 
     def code(self, value: Value) -> float:
         """The number that stands for a value."""
         if isinstance(value, str):
-            return self._codes.setdefault(value, float(len(self._codes)))
+            if value not in self._codes:
+                self._codes[value] = float(len(self._texts))
+                self._texts.append(value)
+            return self._codes[value]
         return math.nan if value is None else float(value)
 
     def codes(self, values: Iterable[Value]) -> Floats:
@@ -55,19 +53,21 @@ class Scope:
 
     def labels(self, values: Floats) -> list[str]:
         """The labels whose codes occur among the values."""
-        occurring = set(np.unique(values).tolist())
-        return [label for label, code in self._codes.items() if code in occurring]
+        return [self._texts[int(code)] for code in np.unique(values[~np.isnan(values)])]
+
+    def text(self, code: float) -> str:
+        return self._texts[int(code)]
 
     def encode(self, column: Column) -> Floats:
         """A column's values as expressions see them."""
-        if column.field.kind is not Kind.CATEGORY:
+        if not column.field.is_textual:
             return column.values
         positions = np.fmax(column.values, -1).astype(np.intp)
         return self.codes([*column.field.labels, None])[positions]
 
     def decode(self, field: Field, values: Floats) -> Column:
         """The inverse of `encode`. A label that the field lacks becomes a blank."""
-        if field.kind is not Kind.CATEGORY:
+        if not field.is_textual:
             return Column(field, values)
         positions = np.append(np.arange(len(field.labels)), np.nan)
         return Column(field, positions.take(_positions(values, self.codes(field.labels))))
@@ -75,7 +75,7 @@ class Scope:
     def holding(self, rows: int, values: dict[str, Floats]) -> "Scope":
         """A scope over other values, in which labels keep their codes."""
         other = Scope(rows)
-        other.values, other._codes = values, self._codes
+        other.values, other._codes, other._texts = values, self._codes, self._texts
         return other
 
     def evaluate(self, expr: Expr) -> Floats:
@@ -84,6 +84,21 @@ class Scope:
             return self.values[expr.name]
         with np.errstate(all="ignore"):
             return self._rows(expr)
+
+    def apply(self, operator: Operator, *args: Floats) -> Floats:
+        """An operator's value on each row, given its arguments' values."""
+        if not operator.is_textual:
+            return operator.apply(*args)
+        columns = np.array(np.broadcast_arrays(*map(np.atleast_1d, args)))
+        known = ~np.isnan(columns).any(axis=0)
+        distinct, places = _distinct_rows(columns[:, known])
+        cells = [
+            [*map(self.text, column)] if wanted is TEXT else column
+            for column, wanted in zip(distinct.tolist(), operator.signature(len(args)), strict=True)
+        ]
+        values = np.full(len(known), np.nan)
+        values[known] = self.codes(_once(operator, row) for row in zip(*cells, strict=True))[places]
+        return values if any(arg.ndim for arg in args) else values[0, ...]
 
     def _rows(self, expr: Expr) -> Floats:
         values = self._value(expr)
@@ -97,7 +112,7 @@ class Scope:
             case Const():
                 return np.array(self.code(expr.value))
             case Op():
-                return OPERATIONS[expr.operator](*map(self._value, expr.args))
+                return self.apply(OPERATORS[expr.operator], *map(self._value, expr.args))
             case Sum():
                 return self._sum(expr)
             case Bands():
@@ -114,14 +129,14 @@ class Scope:
             values = self._value(of)
             total += values if weight == 1 else weight * values
         total += expr.bias
-        return _finite(total)
+        return finite(total)
 
     def _bands(self, expr: Bands) -> Floats:
         of = self._rows(expr.of)
         # The next float up turns "at most the cut" into "below the cut".
         cuts = [math.nextafter(b.cut, math.inf) if b.inclusive else b.cut for b in expr.bands]
         values = self.codes([*(band.value for band in expr.bands), expr.top])
-        return _blank_with(values.take(_ranks(of, cuts)), of)
+        return blank_with(values.take(_ranks(of, cuts)), of)
 
     def _lookup(self, expr: Lookup) -> Floats:
         keys, grid = [self._rows(key) for key in expr.keys], grid_of(expr)
@@ -129,12 +144,36 @@ class Scope:
             _positions(key, self.codes(axis)) for key, axis in zip(keys, grid.axes, strict=True)
         ]
         strict = (key for key, axis in zip(keys, grid.axes, strict=True) if None not in axis)
-        return _blank_with(self.codes(grid.answers).take(grid.at(places)), *strict)
+        return blank_with(self.codes(grid.answers).take(grid.at(places)), *strict)
 
     def _choice(self, expr: Choice) -> Floats:
         scores = np.array([self._rows(option.score) for option in expr.options])
         values = self.codes(option.value for option in expr.options)
-        return _blank_with(values.take(scores.argmax(axis=0)), scores.max(axis=0))
+        return blank_with(values.take(scores.argmax(axis=0)), scores.max(axis=0))
+
+
+def _distinct_rows(columns: Floats) -> tuple[Floats, Positions]:
+    """The distinct rows of some columns, and the place of each row among them."""
+    places = np.zeros(columns.shape[1], np.intp)
+    for column in columns:
+        if (column != column[:1]).any():
+            levels, own = np.unique(column, return_inverse=True)
+            is_first = not places.any()
+            places = (
+                own if is_first else np.unique(places * len(levels) + own, return_inverse=True)[1]
+            )
+    examples = np.zeros(places.max(initial=-1) + 1, np.intp)
+    examples[places] = np.arange(len(places))
+    return columns[:, examples], places
+
+
+def _once(operator: Operator, row: tuple[Value, ...]) -> Value:
+    """A textual operator's value on one row."""
+    try:
+        value: Value = operator.meaning(*row)
+    except (ValueError, OverflowError):
+        return None
+    return None if isinstance(value, str) and len(value) > LONGEST else value
 
 
 def _ranks(values: Floats, cuts: list[float]) -> Positions:
@@ -161,82 +200,3 @@ def _positions(values: Floats, among: Floats) -> Positions:
         waiting &= values == values if math.isnan(value) else values != value
         positions += waiting.view(np.uint8)
     return positions
-
-
-def _finite(values: Floats) -> Floats:
-    infinite = np.isinf(values)
-    return np.where(infinite, np.nan, values) if np.count_nonzero(infinite) else values
-
-
-def _blank_with(values: Floats, *sources: Floats) -> Floats:
-    """The values, blank wherever a source is."""
-    if sources and np.count_nonzero(blank := reduce(or_, map(np.isnan, sources))):
-        return np.where(blank, np.nan, values)
-    return values
-
-
-def _arithmetic(function: Callable[..., Floats]) -> Callable[..., Floats]:
-    """An operation that passes blanks on by itself, and is blank where it is not finite."""
-    return lambda *args: _finite(function(*args))
-
-
-def _logic(function: Callable[..., NDArray[np.generic]]) -> Callable[..., Floats]:
-    """An operation that must be made blank where any argument is."""
-    return lambda *args: _blank_with(function(*args).astype(np.float64), *args)
-
-
-def _round(values: Floats, decimals: Floats) -> Floats:
-    scale = 10.0**decimals
-    steps = np.abs(values) * scale
-    # A large number's last bits are worth more than the fixed allowance.
-    half = HALF + np.minimum(steps * 1e-15, 1e-3)
-    rounded: Floats = np.sign(values) * np.floor(steps + half) / scale
-    return rounded
-
-
-def _is_among(value: Floats, *among: Floats) -> Floats:
-    if len(among) > FEW and not any(one.ndim or np.isnan(one) for one in among):
-        return _blank_with(np.isin(value, among).astype(np.float64), value)
-    found = reduce(or_, [value == one for one in among])
-    return _blank_with(found.astype(np.float64), value, *among)
-
-
-def _fill(values: Floats, filler: Floats) -> Floats:
-    return np.where(np.isnan(values), filler, values)
-
-
-def _first_that_holds(*args: Floats) -> Floats:
-    """Takes `test, value, ..., otherwise`, so that a long `else if` chain is not a deep tree."""
-    *arms, out = args
-    for test, value in zip(arms[-2::-2], arms[::-2], strict=True):
-        out = _blank_with(np.where(test != 0, value, out), test)
-    return out
-
-
-OPERATIONS: dict[Operator, Callable[..., Floats]] = {
-    "*": _arithmetic(np.multiply),
-    "/": _arithmetic(np.divide),
-    "mod": _arithmetic(lambda a, b: a - b * np.floor(a / b)),
-    "min": _arithmetic(lambda *args: reduce(np.minimum, args)),
-    "max": _arithmetic(lambda *args: reduce(np.maximum, args)),
-    "abs": _arithmetic(np.abs),
-    "log": _arithmetic(np.log),
-    "floor": _arithmetic(np.floor),
-    "round": _arithmetic(_round),
-    "days": _arithmetic(lambda start, end: end - start),
-    "==": _logic(np.equal),
-    "!=": _logic(np.not_equal),
-    "<": _logic(np.less),
-    "<=": _logic(np.less_equal),
-    ">": _logic(np.greater),
-    ">=": _logic(np.greater_equal),
-    "and": _logic(lambda *args: reduce(and_, [arg != 0 for arg in args])),
-    "or": _logic(lambda *args: reduce(or_, [arg != 0 for arg in args])),
-    "not": _logic(lambda value: value == 0),
-    "count": _logic(lambda *args: sum([arg != 0 for arg in args], np.array(0))),
-    "in": _is_among,
-    # These three alone can give a value although an argument is blank.
-    "if": _first_that_holds,
-    "is blank": lambda value: np.isnan(value).astype(np.float64),
-    "fill": _fill,
-}

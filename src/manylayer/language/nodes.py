@@ -1,7 +1,7 @@
 """The one grammar in which every unit is written.
 
 Evaluation, rule text, its parser and every export are walks over these seven nodes. An
-expression yields a number, a label or a blank on each row. A condition is a number that is 0 or 1.
+expression yields a number, text or a blank on each row. A condition is a number that is 0 or 1.
 A helper is a subexpression: two rules share one by holding equal nodes.
 """
 
@@ -13,14 +13,18 @@ from itertools import chain
 from typing import ClassVar, Literal, NamedTuple, TypeAlias
 
 Value: TypeAlias = float | bool | str | None
-"""A number, a truth value, a label, or None for a blank."""
+"""A number, a truth value, text, or None for a blank."""
+
+
+class Day(float):
+    """A number of days that is written as a date."""
+
+
+class Clock(float):
+    """A number of days that is written as a time."""
+
 
 Comparison: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
-Operator: TypeAlias = Literal[
-    Comparison,
-    "*", "/", "mod", "min", "max", "abs", "log", "floor", "round", "days",
-    "and", "or", "not", "count", "in", "if", "is blank", "fill",
-]  # fmt: skip
 
 OPPOSITE: dict[str, Comparison] = {
     "==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">",
@@ -75,9 +79,9 @@ class Sum(_Compound):
 
 @dataclass(frozen=True, slots=True)
 class Op(_Compound):
-    """An operator applied to its arguments; `evaluation.OPERATIONS` gives each its meaning."""
+    """An operator applied to its arguments. `OPERATORS` holds its record, by name."""
 
-    operator: Operator
+    operator: str
     args: tuple[Expr, ...]
     __hash__ = _Compound.__hash__
 
@@ -140,7 +144,7 @@ class Choice(_Compound):
 Expr: TypeAlias = Ref | Const | Sum | Op | Bands | Lookup | Choice
 
 
-def op(operator: Operator, *args: Expr | Value) -> Op:
+def op(operator: str, *args: Expr | Value) -> Op:
     """Apply an operator, taking plain values as constants."""
     return Op(operator, tuple(arg if isinstance(arg, Expr) else Const(arg) for arg in args))
 

@@ -2,23 +2,26 @@
 
 import math
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import reduce
 from itertools import pairwise
-from typing import TypeVar, cast, get_args
+from typing import TypeVar
+
+import numpy as np
 
 from manylayer.errors import InputError
-from manylayer.language.canonical import canonical
+from manylayer.language.canonical import canonical, is_number
 from manylayer.language.nodes import (
     Band,
     Bands,
     Case,
     Choice,
-    Comparison,
+    Clock,
     Const,
+    Day,
     Expr,
     Lookup,
     Op,
-    Operator,
     Option,
     Ref,
     Sum,
@@ -27,9 +30,9 @@ from manylayer.language.nodes import (
     children,
     op,
 )
+from manylayer.language.operators import OPERATORS
 from manylayer.language.printing import rule_text
 from manylayer.language.tokens import (
-    FUNCTIONS,
     MOST_TOKENS,
     QUANTIFIERS,
     Level,
@@ -39,6 +42,7 @@ from manylayer.language.tokens import (
     tokens,
     unquoted,
 )
+from manylayer.words import counted
 
 MOST_LEVELS = 80
 """Keeps every recursive walk over a rule well inside Python's stack."""
@@ -55,12 +59,13 @@ _SHALLOW = 6
 _TOO_DEEP = f"it nests more than {MOST_LEVELS} levels deep; split it into several rules"
 _WORDS: dict[str, Value] = {"true": True, "false": False, "blank": None}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_FUNCTIONS = [name for name, operator in OPERATORS.items() if operator.level is Level.ATOM]
+_LITERALS = {"date": Day, "time": Clock}
+_INFIX = Level.OR, Level.AND, Level.COMPARISON, Level.PRODUCT
 _LEVELS = {
-    "or": Level.OR,
-    "and": Level.AND,
-    **dict.fromkeys([*get_args(Comparison), "is", "in", "not"], Level.COMPARISON),
+    **{name: operator.level for name, operator in OPERATORS.items() if operator.level in _INFIX},
+    **dict.fromkeys(["is", "not"], Level.COMPARISON),
     **dict.fromkeys(["+", "-"], Level.SUM),
-    **dict.fromkeys(["*", "/", "mod"], Level.PRODUCT),
 }
 
 T = TypeVar("T")
@@ -96,8 +101,14 @@ def _depth(expr: Expr, most_nodes: int) -> int:
     raise InputError(f"The rule cannot be read: {_TOO_DEEP}.")
 
 
-def _op(word: str, *args: Expr) -> Op:
-    return Op(cast(Operator, word), args)
+def _literal(call: Op) -> Expr:
+    """A date or a time of plain numbers is a constant."""
+    numbers = [arg.value for arg in call.args if isinstance(arg, Const) and is_number(arg.value)]
+    if call.operator not in _LITERALS or len(numbers) < len(call.args):
+        return call
+    with np.errstate(all="ignore"):
+        days = float(OPERATORS[call.operator].apply(*np.array(numbers, np.float64)))
+    return call if math.isnan(days) else Const(_LITERALS[call.operator](days))
 
 
 class _Cursor:
@@ -191,10 +202,13 @@ class _Parser(_Cursor):
                 number = Const(self.number())
                 self.expect("of")
                 count = Op("count", self.bracketed(self.expression))
-                return _op(test, count, number), Level.COMPARISON
+                return op(test, count, number), Level.COMPARISON
         if self.take("-"):
             return Sum((Term(-1.0, self.expression(Level.SIGN)),)), Level.SIGN
-        return self._atom(), Level.ATOM
+        base = self._atom()
+        if self.take("^"):
+            return op("^", base, self.expression(Level.SIGN)), Level.POWER
+        return base, Level.ATOM
 
     def _joined(self, first: Expr, level: Level) -> Expr:
         """`first` and all that the operators of one level join to it."""
@@ -207,8 +221,8 @@ class _Parser(_Cursor):
             terms = (Term(-1.0 if sign == "-" else 1.0, of) for sign, of in rest)
             return Sum((Term(1.0, first), *terms))
         if level is Level.PRODUCT:
-            return reduce(lambda left, step: _op(step[0], left, step[1]), rest, first)
-        return _op(rest[0][0], first, *(arg for _, arg in rest))
+            return reduce(lambda left, step: op(step[0], left, step[1]), rest, first)
+        return op(rest[0][0], first, *(arg for _, arg in rest))
 
     def _comparison(self, left: Expr) -> Expr:
         if self.take("is"):
@@ -221,8 +235,8 @@ class _Parser(_Cursor):
         first, middle = self.take(self.token.text), self.expression(Level.SUM)
         if first in _MIRRORED and (second := self.take(first[0], first[0] + "=")):
             right = self.expression(Level.SUM)
-            return op("and", _op(_MIRRORED[first], middle, left), _op(second, middle, right))
-        return _op(first, left, middle)
+            return op("and", op(_MIRRORED[first], middle, left), op(second, middle, right))
+        return op(first, left, middle)
 
     def _if(self) -> Expr:
         arms: list[Expr] = []
@@ -234,21 +248,19 @@ class _Parser(_Cursor):
 
     def _atom(self) -> Expr:
         start, word = self.at, self.token.text
+        if word in _FUNCTIONS and self.take(f"{word} ("):
+            return _literal(self._call(word, start))
         if self.token.sort is Sort.NAME:
             name = self.text()
             if self.token.text == "(":
-                raise self.error(f"the functions are {', '.join(FUNCTIONS)}", start)
+                close = get_close_matches(name.lower(), _FUNCTIONS, n=1)
+                hint = f"did you mean {close[0]}?" if close else "the manual lists them"
+                raise self.error(f"there is no such function; {hint}", start)
             return Ref(name)
         if self.take("("):
             inside = self.expression()
             self.expect(")")
             return inside
-        if word in FUNCTIONS and self.take(f"{word} ("):
-            args = self.several(self.expression)
-            self.expect(",", ")")
-            if (wanted := FUNCTIONS[word]) and wanted != len(args):
-                raise self.error(f"{word} takes {wanted} argument{'s' * (wanted > 1)}", start)
-            return _op(word, *args)
         if self.take("highest"):
             return Choice(self.bracketed(self._option))
         if self.take("bands ("):
@@ -259,6 +271,24 @@ class _Parser(_Cursor):
             raise self.error("put brackets round what starts here")
         hint = f"; a column of this name is written `{word}`" * word.isidentifier()
         return Const(self.value(f"a column or a value{hint}"))
+
+    def _call(self, name: str, start: int) -> Op:
+        args = () if self.token.text == ")" else self.several(self.expression)
+        self.expect(",", ")")
+        wanted, repeats = len(OPERATORS[name].takes), OPERATORS[name].repeats
+        if len(args) < wanted or (len(args) > wanted and not repeats):
+            least = "at least " * repeats
+            raise self.error(f"{name} takes {least}{counted(wanted, 'argument')}", start)
+        return Op(name, args)
+
+    def number(self, expected: str = "a number") -> float:
+        """A number, or a date or time that is written out."""
+        if (word := self.token.text) not in _LITERALS or not self.take(f"{word} ("):
+            return super().number(expected)
+        match _literal(self._call(word, start := self.at - 2)):
+            case Const(float() as days):
+                return days
+        raise self.error(f"expected a {word} of plain numbers", start)
 
     def _option(self) -> Option:
         value = self.value()

@@ -7,12 +7,14 @@ values bit for bit. Brackets appear where the tree needs them, and round an `and
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from manylayer.language.canonical import canonical, is_number
+from manylayer.language.canonical import canonical, is_number, is_plain
 from manylayer.language.nodes import (
     Bands,
     Case,
     Choice,
+    Clock,
     Const,
+    Day,
     Expr,
     Lookup,
     Op,
@@ -21,7 +23,9 @@ from manylayer.language.nodes import (
     Term,
     Value,
 )
-from manylayer.language.tokens import FUNCTIONS, QUANTIFIERS, RESERVED, Level, quoted
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, calendar_day
+from manylayer.language.tokens import QUANTIFIERS, RESERVED, Level, quoted
 from manylayer.language.wrapping import wrapped
 
 
@@ -55,7 +59,17 @@ def value_text(value: Value) -> str:
             return "true" if value else "false"
         case str():
             return quoted(value, '"')
+        case Day() if value.is_integer() and FIRST_DAY <= value <= LAST_DAY:
+            day = calendar_day(value)
+            return f"date({day.year}, {day.month}, {day.day})"
+        case Clock() if 0 <= value < 1e6 and _seconds(value) / SECONDS_A_DAY == value:
+            minutes, seconds = divmod(_seconds(value), 60)
+            return f"time({minutes // 60}, {minutes % 60}, {seconds})"
     return repr(float(value) + 0.0).removesuffix(".0")
+
+
+def _seconds(days: float) -> int:
+    return round(days * SECONDS_A_DAY)
 
 
 def _text(expr: Expr, level: Level = Level.IF) -> str:
@@ -73,7 +87,8 @@ def _phrase(expr: Expr) -> _Phrase:
         case Ref(name):
             return _Phrase(name_text(name))
         case Const(value):
-            return _Phrase(value_text(value))
+            text = value_text(value)
+            return _Phrase(text, Level.SIGN if text[0] == "-" else Level.ATOM)
         case Sum():
             return _sum(expr)
         case Op():
@@ -107,11 +122,12 @@ def _sum(expr: Sum) -> _Phrase:
 def _term(term: Term, *, leading: bool) -> tuple[str, str]:
     """A term's sign, and the rest of it."""
     weight, of = term
-    if weight == 1 and isinstance(of, Const) and is_number(of.value):
+    if weight == 1 and isinstance(of, Const) and is_plain(of.value):
         return "-" if of.value < 0 else "+", value_text(abs(of.value))
     sign = "-" if weight < 0 else "+"
     if abs(weight) != 1:
-        return sign, f"{value_text(abs(weight))}*{_text(of, Level.SIGN)}"
+        times = " * " if isinstance(of, Op) and of.operator == "^" else "*"
+        return sign, value_text(abs(weight)) + times + _text(of, Level.SIGN)
     # A leading minus binds more tightly than a product; a subtraction does not.
     return sign, _text(of, Level.SIGN if leading and weight < 0 else Level.PRODUCT)
 
@@ -140,24 +156,25 @@ def _idiom(expr: Op) -> _Phrase | None:
 
 def _operation(expr: Op) -> _Phrase:
     operator, args = expr.operator, expr.args
-    if operator in FUNCTIONS:
-        return _Phrase(f"{operator}({_list(args)})")
-    match operator:
-        case "if":
+    match level := OPERATORS[operator].level:
+        case Level.ATOM:
+            text = f"{operator}({_list(args)})"
+        case Level.IF:
             arms = (
                 f"if {_text(test, Level.OR)} then {_text(value, Level.OR)} else "
                 for test, value in zip(args[:-1:2], args[1::2], strict=True)
             )
-            return _Phrase("".join(arms) + _text(args[-1]), Level.IF)
-        case "and" | "or":
+            text = "".join(arms) + _text(args[-1])
+        case Level.AND | Level.OR:
             text = f" {operator} ".join(_text(arg, Level.NOT) for arg in args)
-            return _Phrase(text, Level.AND if operator == "and" else Level.OR)
-        case "not":
-            return _Phrase(f"not {_text(args[0], Level.NOT)}", Level.NOT)
-        case "*" | "/" | "mod":
-            left, right = _text(args[0], Level.PRODUCT), _text(args[1], Level.SIGN)
-            return _Phrase(f"{left} {operator} {right}", Level.PRODUCT)
-    return _Phrase(f" {operator} ".join(map(_side, args)), Level.COMPARISON)
+        case Level.NOT:
+            text = f"not {_text(args[0], Level.NOT)}"
+        case Level.PRODUCT | Level.POWER:
+            left = _text(args[0], level if level is Level.PRODUCT else Level.ATOM)
+            text = f"{left} {operator} {_text(args[1], Level.SIGN)}"
+        case _:
+            text = f" {operator} ".join(map(_side, args))
+    return _Phrase(text, level)
 
 
 def _side(expr: Expr) -> str:

@@ -20,25 +20,21 @@ class Level(IntEnum):
     SUM = auto()
     PRODUCT = auto()
     SIGN = auto()
+    POWER = auto()
     ATOM = auto()
 
 
 MOST_TOKENS = 1_000_000
 """In one rule. A case of a lookup takes four, and so does a term of a sum."""
 
-FUNCTIONS: dict[str, int | None] = {
-    "abs": 1, "log": 1, "floor": 1, "round": 2, "days": 2, "fill": 2,
-    "min": None, "max": None, "count": None,
-}  # fmt: skip
-"""The operators that are written as calls, and how many arguments each takes, if that is fixed."""
-
 QUANTIFIERS = {">=": "at least", "<=": "at most", "==": "exactly"}
 
 RESERVED = frozenset({
-    *FUNCTIONS, "bands", "lookup", "highest", "if", "then", "else", "and", "or", "not", "in", "is",
-    "mod", "true", "false", "blank", "any", "at", "least", "most", "exactly", "of", "below", "up",
-    "to",
+    "abs", "log", "floor", "round", "days", "fill", "min", "max", "count", "bands", "lookup",
+    "highest", "if", "then", "else", "and", "or", "not", "in", "is", "mod", "true", "false",
+    "blank", "any", "at", "least", "most", "exactly", "of", "below", "up", "to",
 })  # fmt: skip
+"""No word is ever added, since saved rules may have a bare column of that name."""
 
 _MEANT = {short: char for char, short in SHORT_ESCAPES.items()} | {
     "\\" + char: char for char in '\\`" '
@@ -51,7 +47,7 @@ _TOKEN = re.compile(
     r"""(?P<NUMBER> (?:[0-9]+\.?[0-9]*|\.[0-9]+) (?:[eE][-+]?[0-9]+)? )
       | (?P<NAME>   `(?:[^`\\]|\\.)*+` )
       | (?P<LABEL>  "(?:[^"\\]|\\.)*+" )
-      | (?P<SYMBOL> -> | [=!<>]= | [-+*/<>(),:|] )
+      | (?P<SYMBOL> -> | [=!<>]= | [-+*/^<>(),:|] )
       | (?:\w|[^\x00-\x7f\s])+ | \S """,
     re.VERBOSE | re.DOTALL,
 )
@@ -119,4 +115,4 @@ def misread(source: str, at: int, problem: str) -> InputError:
     rest = source[at:]
     excerpt = printable(rest[:20]) + "..." * (len(rest) > 20)
     place = f"character {at + 1} ('{excerpt}')" if rest else "its end"
-    return InputError(f"The rule cannot be read at {place}: {problem}.")
+    return InputError(f"The rule cannot be read at {place}: {problem}" + "." * (problem[-1] != "?"))

@@ -1,75 +1,110 @@
-"""Checks that a concept makes sense: evaluation sees only numbers, and would accept anything.
-
-An expression yields numbers or labels, never both. Flags and dates are numbers, and a blank goes
-with either.
-"""
+"""The type of an expression. Evaluation sees only numbers, and would accept anything."""
 
 from collections.abc import Iterable, Mapping
-from typing import Literal, TypeAlias
 
 from manylayer.errors import InputError
-from manylayer.language.nodes import Bands, Choice, Const, Expr, Lookup, Op, Ref, Value, children
+from manylayer.language.nodes import (
+    Bands,
+    Choice,
+    Clock,
+    Const,
+    Day,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Sum,
+    Value,
+    children,
+)
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.operator import ALIKE, DATE, FLAG, NUMBER, TEXT, TIME, Type
 from manylayer.language.printing import rule_text
 from manylayer.tables.column import Field, Kind
+from manylayer.words import clipped
 
-Yield: TypeAlias = Literal["numbers", "labels"] | None
-"""None for what is always blank."""
+TYPES = {
+    Kind.NUMBER: NUMBER,
+    Kind.FLAG: FLAG,
+    Kind.DATE: DATE,
+    Kind.TIME: TIME,
+    Kind.DURATION: TIME,
+    Kind.CATEGORY: TEXT,
+    Kind.TEXT: TEXT,
+}
+
+_VALUE_TYPES = {str: TEXT, bool: FLAG, Day: DATE, Clock: TIME}
+_PICKING = ("min", "max", "mean", "floor", "ceil")
+"""Of dates these give a date, and of times a time."""
 
 
 def check_rule(rule: Expr, field: Field, fields: Mapping[str, Field]) -> None:
     """Raise `InputError` unless a rule fits the columns that it reads and the one that it gives."""
-    if (gives := _yield(rule, fields)) not in (holds(field), None):
-        raise InputError(f"It holds {holds(field)}, but its rule gives {gives}.")
+    gives, holds = type_of(rule, fields), TYPES[field.kind]
+    if gives and (gives is TEXT) != (holds is TEXT):
+        raise InputError(f"It holds {holds.value}, but its rule gives {gives.value}.")
 
 
-def holds(field: Field) -> Yield:
-    return "labels" if field.kind is Kind.CATEGORY else "numbers"
+def value_type(value: Value) -> Type | None:
+    """A constant's type. A blank goes with any."""
+    return None if value is None else _VALUE_TYPES.get(type(value), NUMBER)
 
 
-def sort_of(value: Value) -> Yield:
-    if value is None:
-        return None
-    return "labels" if isinstance(value, str) else "numbers"
-
-
-def _yield(expr: Expr, fields: Mapping[str, Field]) -> Yield:
-    """What an expression yields, having checked everything inside it."""
-    inner = [_yield(child, fields) for child in children(expr)]
+def type_of(expr: Expr, fields: Mapping[str, Field]) -> Type | None:
+    """What an expression yields, or None if it is always blank. Everything inside is checked."""
+    inner = [type_of(child, fields) for child in children(expr)]
     match expr:
         case Ref(name):
-            return holds(fields[name])
+            return TYPES[fields[name].kind]
         case Const(value):
-            return sort_of(value)
-        case Op("is blank"):
-            return "numbers"
-        case Op("==" | "!=" | "in"):
-            _common(expr, inner)
-            return "numbers"
-        case Op("fill"):
-            return _common(expr, inner)
-        case Op("if"):
-            _common(expr, ["numbers", *inner[:-1:2]])
-            return _common(expr, [*inner[1::2], inner[-1]])
+            return value_type(value)
+        case Op():
+            return _result(expr, inner)
         case Lookup(_, cases, default):
             for k, key in enumerate(inner):
-                _common(
-                    expr, [key, *(sort_of(value) for case in cases for value in case.patterns[k])]
-                )
-            return _common(expr, map(sort_of, [*(case.value for case in cases), default]))
-    _common(expr, ["numbers", *inner])
+                patterns = (value for case in cases for value in case.patterns[k])
+                _common(expr, [key, *map(value_type, patterns)])
+            return _common(expr, map(value_type, [*(case.value for case in cases), default]))
+    _common(expr, [NUMBER, *inner])
     match expr:
         case Bands(_, bands, top):
-            return _common(expr, map(sort_of, [*(band.value for band in bands), top]))
+            return _common(expr, map(value_type, [*(band.value for band in bands), top]))
         case Choice(options):
-            return _common(expr, (sort_of(option.value) for option in options))
-    return "numbers"
+            return _common(expr, (value_type(option.value) for option in options))
+        case Sum(terms):
+            weights = [(term.weight, one) for term, one in zip(terms, inner, strict=True)]
+            if sum(weight for weight, one in weights if one is DATE) == 1:
+                return DATE
+            return TIME if {*inner} == {TIME} else NUMBER
 
 
-def _common(expr: Expr, yields: Iterable[Yield]) -> Yield:
-    """What some parts of an expression, which must be alike, all yield."""
-    found = set(yields) - {None}
-    if len(found) > 1:
-        text = rule_text(expr)
-        excerpt = text if len(text) <= 60 else text[:57] + "..."
-        raise InputError(f"Its rule mixes labels with numbers in '{excerpt}'.")
-    return found.pop() if found else None
+def _result(expr: Op, given: list[Type | None]) -> Type | None:
+    operator, alike = OPERATORS[expr.operator], []
+    for arg, found, wanted in zip(expr.args, given, operator.signature(len(given)), strict=True):
+        if wanted is ALIKE:
+            alike.append(found)
+        elif found and not _serves(found, wanted):
+            raise InputError(
+                f"In {_excerpt(expr)}, {_excerpt(arg)} is {found.value} where {wanted.value} is "
+                "needed."
+            )
+    common = _common(expr, given if expr.operator in _PICKING else alike)
+    is_kept = operator.gives is ALIKE or (expr.operator in _PICKING and common in (DATE, TIME))
+    return common if is_kept else operator.gives
+
+
+def _serves(found: Type, wanted: Type) -> bool:
+    """Whether a value of one type may stand where another is wanted."""
+    return found is wanted if {found, wanted} & {TEXT} or wanted is DATE else True
+
+
+def _common(expr: Expr, types: Iterable[Type | None]) -> Type | None:
+    """The one type of some parts of an expression, which must be alike."""
+    found = {one for one in types if one}
+    if TEXT in found and len(found) > 1:
+        raise InputError(f"Its rule mixes labels with numbers in {_excerpt(expr)}.")
+    return NUMBER if len(found) > 1 else next(iter(found), None)
+
+
+def _excerpt(expr: Expr) -> str:
+    return f"'{clipped(rule_text(expr), 60)}'"

@@ -23,12 +23,12 @@ from manylayer.language.nodes import (
     parents,
     walk,
 )
+from manylayer.language.operators import OPERATORS
 from manylayer.learning.arrays import distinct
 from manylayer.learning.blocks import is_negation, is_test
 from manylayer.learning.numbers import number_bits, weight_bits
 from manylayer.learning.study import Study
 
-OPERATOR_BITS = {"not": 0.5, "and": 1, "or": 1, "*": 2, "/": 3, "count": 2, "in": 2}
 COMPARISON_BITS = 1.0
 OTHER_OPERATOR_BITS = 4.0
 LOOKUP_BITS = 5.0
@@ -68,14 +68,12 @@ def _node_bits(node: Expr, study: Study) -> float:
             name
         ].field.labels and isinstance(labels[0], Const):
             return COMPARISON_BITS + len(labels) * math.log2(len(study.variables[name].levels))
-        case Op("==" | "!=" | "<" | "<=" | ">" | ">="):
-            return COMPARISON_BITS
         case Op("round", (_, places)):  # which are the column's own, so nothing to pay for
             return OTHER_OPERATOR_BITS - _node_bits(places, study)
         case Op("count", args):
-            return OPERATOR_BITS["count"] + sum(map(_test_as_number, args))
+            return OPERATORS["count"].bits + sum(map(_test_as_number, args))
         case Op(operator):
-            return OPERATOR_BITS.get(operator, OTHER_OPERATOR_BITS)
+            return OPERATORS[operator].bits
         case Bands(_, bands, top):
             values = [*(band.value for band in bands), top]
             return 1 + sum(number_bits(band.cut) for band in bands) + _values_bits(values)

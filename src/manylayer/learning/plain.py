@@ -9,7 +9,6 @@ from manylayer.language.nodes import (
     Expr,
     Lookup,
     Op,
-    Operator,
     Ref,
     Sum,
     Value,
@@ -84,7 +83,7 @@ def _factors(expr: Expr) -> list[Expr]:
 
 def _counted(comparison: Op, tests: tuple[Expr, ...], cut: float, study: Study) -> Expr:
     """A count is "at least" or "at most" a whole number; and at least one is an `or`."""
-    whole: dict[str, tuple[Operator, float]] = {
+    whole: dict[str, tuple[str, float]] = {
         ">": (">=", math.floor(cut) + 1),
         ">=": (">=", math.ceil(cut)),
         "<": ("<=", math.ceil(cut) - 1),

@@ -1,10 +1,9 @@
 """How far rounding alone can put a right cell from its rule's value."""
 
-from functools import reduce
-
 import numpy as np
 
-from manylayer.language.nodes import Expr, Op, Ref, Sum
+from manylayer.language.nodes import Expr
+from manylayer.language.noise import carried
 from manylayer.learning.arrays import Floats
 from manylayer.learning.numbers import significant
 from manylayer.learning.study import Study
@@ -32,25 +31,11 @@ def hidden_error(variable: Variable, target: Variable) -> Floats:
 
 def slack(rule: Expr, study: Study, target: Variable) -> Floats:
     """The parents' hidden errors carried through a rule, to first order, on every row."""
-
-    def carried(expr: Expr) -> Floats:
-        match expr:
-            case Ref(name):
-                return hidden_error(study.variables[name], target)
-            case Sum(terms):
-                return reduce(np.add, (abs(weight) * carried(of) for weight, of in terms))
-            case Op("*" | "/" as operator, (a, b)):
-                left, right = np.abs(study.scope.evaluate(a)), np.abs(study.scope.evaluate(b))
-                spread = carried(a) * right + carried(b) * left
-                return spread if operator == "*" else spread / right**2
-            case Op("min" | "max" | "abs" | "fill" | "round", args):
-                return reduce(np.maximum, map(carried, args))
-            case Op("if", (_, yes, no)):
-                return np.maximum(carried(yes), carried(no))
-        return np.zeros(study.scope.rows)
-
     with np.errstate(all="ignore"):
-        return np.nan_to_num(carried(rule), posinf=0.0) + target.step / 2
+        _, errors = carried(
+            rule, study.scope, lambda name: hidden_error(study.variables[name], target)
+        )
+    return np.nan_to_num(errors, posinf=0.0) + target.step / 2
 
 
 def tolerance(rule: Expr, expected: Floats, study: Study, target: Variable, noise: float) -> float:

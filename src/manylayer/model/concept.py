@@ -8,7 +8,9 @@ from enum import StrEnum
 import numpy as np
 
 from manylayer.language.labels import restricted
-from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt
+from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt, walk
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.operator import TEXT
 from manylayer.tables.column import Field, Floats, Kind, Mask
 
 FLOAT_NOISE = 1e-12
@@ -144,6 +146,7 @@ class Concept:
     def formula(self) -> Expr:
         """What is evaluated: the rule with the fills put in, and blank for a new label."""
         rule = filled(self.rule, self.fills) if self.fills else self.rule
+        rule = op("cell", rule) if self.field.is_textual and _makes_text(rule) else rule
         return restricted(rule, self.other_labels)
 
     @property
@@ -159,6 +162,11 @@ class Concept:
     @property
     def allowance(self) -> Allowance:
         return Allowance.of(self.field, self.tolerance, self.noise)
+
+
+def _makes_text(rule: Expr) -> bool:
+    operators = (OPERATORS[node.operator] for node in walk(rule) if isinstance(node, Op))
+    return any(operator.gives is TEXT for operator in operators)
 
 
 def filled(expr: Expr, fills: Mapping[str, Value]) -> Expr:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from manylayer.errors import InputError
 from manylayer.language.nodes import Choice, Const, Expr, Op, Value
-from manylayer.language.types import check_rule, holds, sort_of
+from manylayer.language.types import check_rule
 from manylayer.model.concept import Concept, Odds
 from manylayer.model.probability import compared
 from manylayer.tables.column import Field, Kind
@@ -19,7 +19,7 @@ def check_field(field: Field) -> None:
     """Raise `InputError` if a field contradicts itself."""
     if len(set(field.labels)) < len(field.labels):
         raise InputError("It lists a label twice.")
-    if field.labels and field.kind is not Kind.CATEGORY:
+    if field.labels and not field.is_textual:
         raise InputError("Only a category has labels.")
     if field.kind is Kind.FLAG and not _spells_no_and_yes(field.spelling):
         raise InputError("It needs one spelling for no and another for yes.")
@@ -32,9 +32,8 @@ def check_field(field: Field) -> None:
 def check_concept(concept: Concept, fields: Mapping[str, Field]) -> None:
     """Raise `InputError` unless the rule, classes, odds, fills and evidence fit the columns."""
     check_rule(concept.rule, concept.field, fields)
-    own = holds(concept.field)
-    if any(sort_of(value) != own for value in concept.classes):
-        raise InputError(f"Its classes must be {own}.")
+    if not all(_suits(value, concept.field) for value in concept.classes):
+        raise InputError(f"Its classes must be {_held(concept.field)}.")
     if concept.field.kind is Kind.FLAG and not set(concept.classes) <= {False, True}:
         raise InputError("Its classes must be false and true.")
     if len(set(concept.classes)) < len(concept.classes):
@@ -52,8 +51,17 @@ def check_concept(concept: Concept, fields: Mapping[str, Field]) -> None:
     for name, value in concept.fills.items():
         if name not in reads:
             raise InputError(f"It has a fill for {name!r}, which its rule does not read.")
-        if sort_of(value) != (wanted := holds(fields[name])):
+        if not _suits(value, fields[name]):
+            wanted = _held(fields[name])
             raise InputError(f"Its fill for {name!r} must be one of the column's {wanted}.")
+
+
+def _suits(value: Value, field: Field) -> bool:
+    return value is not None and isinstance(value, str) == field.is_textual
+
+
+def _held(field: Field) -> str:
+    return "labels" if field.is_textual else "numbers"
 
 
 def _spells_no_and_yes(spelling: tuple[object, ...]) -> bool:

@@ -4,8 +4,9 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from manylayer.language.evaluation import OPERATIONS, Scope
+from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Value
+from manylayer.language.operators import OPERATORS
 from manylayer.model.concept import Allowance, Concept, disagree
 from manylayer.tables.column import Field, Floats, Kind, Mask
 
@@ -41,7 +42,7 @@ def number_text(number: float) -> str:
 def rounded(numbers: Floats, decimals: int) -> Floats:
     """As a spreadsheet rounds. What is too large to round is left alone."""
     with np.errstate(all="ignore"):
-        result = OPERATIONS["round"](numbers, np.full(len(numbers), float(decimals)))
+        result = OPERATORS["round"].apply(numbers, np.full(len(numbers), float(decimals)))
     return np.where(np.isnan(result), numbers, result)
 
 

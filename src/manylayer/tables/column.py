@@ -19,6 +19,9 @@ class Kind(StrEnum):
     NUMBER = "number"
     CATEGORY = "category"  # a position in `Field.labels`
     DATE = "date"  # days since 1970-01-01; the time of day is the fraction
+    TIME = "time"  # a time of day, as a fraction of a day
+    DURATION = "duration"  # days
+    TEXT = "text"  # a position in `Field.labels`, which are taken as typed and never saved
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,11 @@ class Field:
     """A word such as `NA` was one of a category's labels, so such words are not blanks."""
     has_close_labels: bool = False
     """Two labels differed only as `Aa` and `AA` do, so a label is known only as it is spelled."""
+
+    @property
+    def is_textual(self) -> bool:
+        """Whether its values are positions among its labels."""
+        return self.kind in (Kind.CATEGORY, Kind.TEXT)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -17,8 +17,8 @@ from manylayer.export.sql.pieces import (
     lined,
     when,
 )
-from manylayer.language.evaluation import HALF
 from manylayer.language.nodes import Value
+from manylayer.language.operators.numbers import NUDGE
 from manylayer.language.tokens import Level
 
 
@@ -116,7 +116,7 @@ class Arithmetic:
         last_bits = self.product(steps, "*", self.literal(1e-15))
         # A blank that `least` overlooks still reaches the result through `steps`.
         allowance = Piece(call(self._dialect.least, [last_bits.text, "0.001"]), Type.DOUBLE)
-        half = self.total(self.literal(HALF), ("+", allowance))
+        half = self.total(self.literal(0.5 + NUDGE), ("+", allowance))
         whole = self.function("floor", self.total(steps, ("+", half)))
         signed = self.product(self.function("sign", of), "*", whole)
         return signed if is_whole else self.product(signed, "/", scale)

@@ -25,7 +25,6 @@ from manylayer.language.nodes import (
     Expr,
     Lookup,
     Op,
-    Operator,
     Ref,
     Sum,
     Value,
@@ -125,7 +124,7 @@ class Writer:
             others.append(("-" if expr.bias < 0 else "+", numbers.literal(abs(expr.bias))))
         return numbers.total(first, *others)
 
-    def _operation(self, operator: Operator, args: list[Piece]) -> Piece:
+    def _operation(self, operator: str, args: list[Piece]) -> Piece:
         numbers, first, last = self.numbers, args[0], args[-1]
         match operator:
             case "*" | "/":

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from manylayer.language.nodes import Expr, Operator, op
+from manylayer.language.nodes import Expr, op
 from manylayer.learning.packing import Rows, pack
 from manylayer.learning.task import Task
 from manylayer.learning.unit import NEAR_QUANTITY_SHARE
@@ -22,7 +22,7 @@ def fit_extreme(task: Task) -> Iterator[Expr]:
     """The least or the greatest of some columns."""
     y, copies = task.target.values, _copies(task)
     spare = NEAR_QUANTITY_SHARE * len(task.target.order)
-    sides: dict[Operator, np.ufunc] = {"min": np.less, "max": np.greater}
+    sides: dict[str, np.ufunc] = {"min": np.less, "max": np.greater}
     for operator, passes in sides.items():
         bounds = {
             column: rows

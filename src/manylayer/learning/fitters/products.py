@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manylayer.language.nodes import Expr, Op, Operator, op, parents, walk
+from manylayer.language.nodes import Expr, Op, op, parents, walk
 from manylayer.learning.arrays import Floats, Ints, highest
 from manylayer.learning.fitters.pursuit import Pursuit, standardised
 from manylayer.learning.fitters.sums import sums, varied_rows
@@ -45,14 +45,14 @@ def _residuals(x: Floats, y: Floats) -> Floats:
     return y if fit is None else np.nan_to_num(fit.residuals)
 
 
-def _promising(x: Floats, y: Floats, residuals: Floats) -> list[tuple[Operator, int, int]]:
+def _promising(x: Floats, y: Floats, residuals: Floats) -> list[tuple[str, int, int]]:
     """The pairs most like the target, and those whose interplay is most like the residuals."""
     with np.errstate(all="ignore"):
         inverses = np.where(x != 0, 1 / x, np.nan)
     factors = np.vstack([x, np.where(np.isinf(inverses), np.nan, inverses)])
     centred, spreads = standardised(factors)
     plain = np.nan_to_num(factors / spreads[:, None])
-    pairs: dict[tuple[Operator, int, int], None] = {}
+    pairs: dict[tuple[str, int, int], None] = {}
     for right, target in ((plain, y), (np.nan_to_num(centred), residuals)):
         likeness = _correlations(right[: len(x)], right, target)
         for place in highest(np.nan_to_num(likeness).ravel(), 2 * SHORTLIST):

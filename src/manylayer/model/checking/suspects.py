@@ -11,7 +11,8 @@ from itertools import islice
 import numpy as np
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.nodes import Expr, Lookup, Op, Ref, Sum, children, parents
+from manylayer.language.nodes import Expr, Lookup, Op, Ref, Sum, parents
+from manylayer.language.operators import OPERATORS
 from manylayer.model.checking.blame import supposing
 from manylayer.model.concept import Concept, Status, disagree
 from manylayer.model.values import agree, rounded
@@ -105,20 +106,9 @@ def _subgoals(expr: Expr, goal: Floats, scope: Scope) -> Iterator[tuple[Expr, Fl
         case Sum(terms):
             gap = goal - scope.evaluate(expr)
             yield from ((of, scope.evaluate(of) + gap / weight) for weight, of in terms)
-        case Op("*", (a, b)):
-            yield from ((a, goal / scope.evaluate(b)), (b, goal / scope.evaluate(a)))
-        case Op("/", (a, b)):
-            yield from ((a, goal * scope.evaluate(b)), (b, scope.evaluate(a) / goal))
-        case Op("days", (start, end)):
-            yield from ((start, scope.evaluate(end) - goal), (end, scope.evaluate(start) + goal))
-        case Op("abs", (of,)):
-            yield from ((of, goal), (of, -goal))
-        case Op("log", (of,)):
-            yield of, np.exp(goal)
-        case Op("==" | "!=" | "in", (of, *others)):
-            yield from ((of, scope.evaluate(other)) for other in others)
-        case Op("min" | "max" | "round" | "floor" | "fill" | "if" | "and" | "or" | "not"):
-            yield from ((child, goal) for child in children(expr))
+        case Op(operator, args) if inverse := OPERATORS[operator].inverse:
+            wanted = inverse(goal, *map(scope.evaluate, args))
+            yield from ((args[position], values) for position, values in wanted)
         case Lookup(keys, cases):
             for k, key in enumerate(keys):
                 named = dict.fromkeys(value for case in cases for value in case.patterns[k])
