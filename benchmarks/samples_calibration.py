@@ -21,7 +21,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from benchmarks.options import Options, Table
 from manylayer import samples_needed
-from manylayer.workers import Workers
+from manylayer.parallel import Workers
 
 Rows = tuple[np.ndarray, np.ndarray]
 TRUTH_RUNS, SINGLE_RUNS, TEST_ROWS = 120, 20, 3000

@@ -9,8 +9,8 @@ from manylayer.learning.layers.links import Wiring
 from manylayer.learning.layers.rewiring import rewired
 from manylayer.learning.layers.turning import detours
 from manylayer.learning.study import Study
+from manylayer.parallel import Workers
 from manylayer.tables.column import Column, Field, Kind
-from manylayer.workers import Workers
 
 
 @pytest.fixture(autouse=True)

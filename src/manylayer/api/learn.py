@@ -4,6 +4,7 @@ from manylayer.api.network import Network
 from manylayer.files import Access
 from manylayer.model.passes import Parts
 from manylayer.model.privacy import without_hidden_labels
+from manylayer.parallel import Workers
 from manylayer.training.options import Patterns, check_seed, check_time_limit, listed
 from manylayer.training.settings import (
     SettingsSource,
@@ -13,7 +14,6 @@ from manylayer.training.settings import (
 )
 from manylayer.training.train import teach
 from manylayer.training.training_set import Request, read_training_set
-from manylayer.workers import Workers
 
 
 def learn(

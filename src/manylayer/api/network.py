@@ -178,8 +178,8 @@ class Network:
             seed: The same network, table and seed give the same result.
             n_jobs: How many processes search for rules, as `learn` takes it.
         """
+        from manylayer.parallel import Workers
         from manylayer.training.updating import update
-        from manylayer.workers import Workers
 
         with Workers(n_jobs) as workers:
             result = update(

@@ -9,6 +9,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, is_classifier, is_regressor
 
 from manylayer.errors import InputError
+from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
 from manylayer.samples.answer import answer
 from manylayer.samples.examples import (
@@ -30,7 +31,6 @@ from manylayer.tables.column import Kind
 from manylayer.tables.spelling import spell
 from manylayer.training.options import check_seed
 from manylayer.training.training_set import TrainingSet
-from manylayer.workers import Workers
 
 MOST_DRAWN = 10_000
 """The default limit on training rows from a function."""

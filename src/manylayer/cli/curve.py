@@ -58,11 +58,11 @@ def curve(
     from manylayer.api.estimators.frontier import FrontierLearner
     from manylayer.api.samples_needed import examples_of, measure
     from manylayer.cli.progress import progress
+    from manylayer.parallel import Workers
     from manylayer.samples.goal import Goal
     from manylayer.samples.result import check_picture
     from manylayer.tables.table import read_table
     from manylayer.training.training_set import prepare
-    from manylayer.workers import Workers
 
     goal = Goal(accuracy, confidence, criterion, whole_row, tolerance, r2)
     if plot:

@@ -85,6 +85,7 @@ def learn(
     from manylayer.model.checking.audit import count_faults
     from manylayer.model.model_file import save
     from manylayer.model.passes import Parts
+    from manylayer.parallel import Workers
     from manylayer.training.layers_file import read_layers
     from manylayer.training.options import listed
     from manylayer.training.replacing import check_replaceable
@@ -92,7 +93,6 @@ def learn(
     from manylayer.training.train import teach
     from manylayer.training.training_set import Request, prepare, read_training_set
     from manylayer.words import counted
-    from manylayer.workers import Workers
 
     is_named, output = output is not None, output or Path(f"{stem_of(data)}.model.json")
     check_model_path(output, data, layers, settings)

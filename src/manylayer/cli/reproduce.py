@@ -41,7 +41,7 @@ def reproduce(
     from manylayer.papers.catalogue import EXPERIMENTS, select
     from manylayer.papers.experiment import Bench
     from manylayer.papers.saving import prepare_folder, save
-    from manylayer.workers import Workers
+    from manylayer.parallel import Workers
 
     if name is None:
         console().print(_listing(EXPERIMENTS))

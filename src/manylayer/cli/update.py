@@ -65,9 +65,9 @@ def update(
     """
     from manylayer.cli.progress import progress
     from manylayer.model.model_file import load, save
+    from manylayer.parallel import Workers
     from manylayer.training import updating
     from manylayer.training.settings import read_settings
-    from manylayer.workers import Workers
 
     known, output = read_settings(settings), output or model
     check_model_path(output, data, settings)

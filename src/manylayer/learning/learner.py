@@ -14,9 +14,9 @@ from manylayer.learning.statistical.folds import Split
 from manylayer.learning.study import Study
 from manylayer.learning.watch import Watch
 from manylayer.model.graph import Graph
+from manylayer.parallel import Workers, one_thread
 from manylayer.progress import Progress
 from manylayer.tables.column import Column
-from manylayer.workers import Workers, one_thread
 
 IDENTIFIER = "identifier or free text"
 

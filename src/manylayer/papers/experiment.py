@@ -12,8 +12,8 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from matplotlib.figure import Figure
 
+from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
-from manylayer.workers import Workers
 
 Trial = TypeVar("Trial")
 

@@ -10,8 +10,8 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
+from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
-from manylayer.workers import Workers
 
 Outcome = TypeVar("Outcome")
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from manylayer.errors import InputError
 from manylayer.model.graph import Graph
+from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
 from manylayer.training.long import sample
 from manylayer.training.long.mending import mended
@@ -17,7 +18,6 @@ from manylayer.training.settings import (
 )
 from manylayer.training.streams.stream import LearnerName
 from manylayer.training.training_set import TrainingSet
-from manylayer.workers import Workers
 
 
 def teach(

@@ -17,6 +17,7 @@ from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
 from manylayer.model.passes import Parts
 from manylayer.model.profile import Profile
+from manylayer.parallel import Workers
 from manylayer.progress import Progress
 from manylayer.tables.column import IGNORED
 from manylayer.tables.names import quoted
@@ -36,7 +37,6 @@ from manylayer.training.settings import (
 )
 from manylayer.training.train import solve
 from manylayer.training.training_set import GROUP, Request, TrainingSet, read_training_set
-from manylayer.workers import Workers
 
 
 class Update(NamedTuple):

@@ -13,6 +13,7 @@ from manylayer.api.estimators.learner import seed_of
 from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target
 from manylayer.errors import InputError, warn
 from manylayer.model.graph import Graph
+from manylayer.parallel import Workers
 from manylayer.tables.column import A_DATE
 from manylayer.tables.reading import read_as
 from manylayer.tables.spelling import as_text
@@ -23,7 +24,6 @@ from manylayer.training.streams.learner import Listener, News
 from manylayer.training.streams.stream import Brief, Stream
 from manylayer.training.train import teach
 from manylayer.training.training_set import TrainingSet
-from manylayer.workers import Workers
 
 
 class FrontierLearner(IncrementalLearner):

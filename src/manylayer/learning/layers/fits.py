@@ -17,7 +17,7 @@ from manylayer.learning.study import Study
 from manylayer.learning.task import Task
 from manylayer.learning.unit import Unit, judge
 from manylayer.model.concept import Status
-from manylayer.workers import Shared, Workers
+from manylayer.parallel import Shared, Workers
 
 SLOW_CHANCES, FEW_COLUMNS = 2, 6
 """How often a concept that is far from a rule gets the slow search of more than a few columns."""

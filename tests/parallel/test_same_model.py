@@ -5,11 +5,9 @@ import signal
 
 import psutil
 import pytest
-from errands import wait_until
 
-from manylayer import datasets
+from manylayer import datasets, parallel
 from manylayer.cli import main
-from manylayer.workers import local, rounds
 
 distributed = pytest.importorskip("distributed")
 
@@ -38,47 +36,29 @@ def alone(learn):
     return learn("--jobs", "1")
 
 
-@pytest.fixture
-def helped(monkeypatch):
-    """The items that workers did. The caller leaves them one of each map, however slow they are."""
-    done, results, hand_in = [], rounds.Round.results, rounds.Round.hand_in
+def test_two_jobs_of_which_one_is_killed(learn, alone, monkeypatch):
+    run, results, killed = parallel._Processes._run_in_workers, [], []
 
-    def after_a_worker(work):
-        if len(work.items) > 1:
-            wait_until(lambda: work._results)
-        return results(work)
+    def fatal(*arguments):
+        """Strike a worker when the first result is in, and others are still to come."""
+        for result in run(*arguments):
+            if not killed:
+                children = psutil.Process().children()
+                killed.append(next(one for one in children if "LokyProcess" in str(one.cmdline())))
+                killed[0].kill()
+            results.append(result)
+            yield result
 
-    def noted(work, places, answers):
-        done.extend(places[: len(answers)])
-        hand_in(work, places, answers)
-
-    monkeypatch.setattr(local, "SECONDS_BEFORE_STARTING", 0)
-    monkeypatch.setattr(rounds.Round, "results", after_a_worker)
-    monkeypatch.setattr(rounds.Round, "hand_in", noted)
-    return done
-
-
-def test_two_jobs(learn, alone, helped):
+    monkeypatch.setattr(parallel, "SECONDS_TO_START", 0)
+    monkeypatch.setattr(parallel._Processes, "_run_in_workers", fatal)
     assert learn("--jobs", "2") == alone
-    assert helped
+    assert len(results) > 1
 
 
 @pytest.mark.slow
-def test_two_jobs_of_which_one_is_killed(learn, alone, helped, monkeypatch):
-    take, killed = rounds.Round.take, []
-
-    def fatal(work, share):
-        places = take(work, share)
-        if places and helped and not killed:
-            children = psutil.Process().children()
-            killed.extend(child for child in children if "LokyProcess" in "".join(child.cmdline()))
-            for worker in killed:
-                worker.kill()
-        return places
-
-    monkeypatch.setattr(rounds.Round, "take", fatal)
+def test_two_jobs(learn, alone, monkeypatch):
+    monkeypatch.setattr(parallel, "SECONDS_TO_START", 0)
     assert learn("--jobs", "2") == alone
-    assert killed
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""Holding BLAS to one thread. Its setting belongs to the whole process, so holders are counted."""
+"""Holding the numerical libraries to one thread, and restoring them afterwards."""
 
 import threading
 from collections.abc import Iterator
@@ -15,7 +15,10 @@ _original: dict[str, tuple[Any, int]] = {}
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Limit BLAS and OpenMP within the block. The last block to end puts BLAS back as it was."""
+    """Limit BLAS and OpenMP to one thread within the block.
+
+    BLAS's setting belongs to the whole process, so the last block to end is the one to restore it.
+    """
     global _holders
     libraries = ThreadpoolController()
     try:

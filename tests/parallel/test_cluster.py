@@ -6,16 +6,16 @@ import socket
 import subprocess
 import sys
 
-import errands
 import joblib
+import jobs
 import pytest
-from errands import Built, Log, wait_until
+from jobs import Built, Log, wait_until
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import manylayer
 from manylayer import InputError
 from manylayer.cli import main
-from manylayer.workers import Workers
+from manylayer.parallel import Workers
 
 distributed = pytest.importorskip("distributed")
 
@@ -30,10 +30,10 @@ def test_data_goes_once_to_each_worker_and_is_released(address, cluster, tmp_pat
     log = Log(tmp_path)
     with Workers(1, address) as workers:
         shared = workers.share(Built, log)
-        assert list(workers.map(errands.square, shared, range(100))) == SQUARES[:100]
-        assert list(workers.map(errands.square, shared, range(100, 200))) == SQUARES[100:]
-        assert list(workers.map(errands.square, shared, [])) == []
-        assert set(workers.map(errands.threads, shared, range(9))) == {1}
+        assert list(workers.map(jobs.square, shared, range(100))) == SQUARES[:100]
+        assert list(workers.map(jobs.square, shared, range(100, 200))) == SQUARES[100:]
+        assert list(workers.map(jobs.square, shared, [])) == []
+        assert set(workers.map(jobs.threads, shared, range(9))) == {1}
         pids = sorted(nanny.pid for nanny in cluster.workers.values())
         assert log.who("received") == log.who("built") == pids
         assert os.getpid() not in log.who("met 0")
@@ -42,7 +42,7 @@ def test_data_goes_once_to_each_worker_and_is_released(address, cluster, tmp_pat
 
 def test_an_input_error_arrives_as_it_is(address, tmp_path):
     with Workers(1, address) as workers, pytest.raises(InputError, match=r"^Item \d is bad.$"):
-        list(workers.map(errands.refuse, workers.share(Built, Log(tmp_path)), range(9)))
+        list(workers.map(jobs.refuse, workers.share(Built, Log(tmp_path)), range(9)))
 
 
 def test_a_map_may_be_left_unfinished(address):
@@ -62,7 +62,7 @@ def test_an_enclosing_dask_back_end_is_honoured(address):
 def test_a_killed_worker_changes_nothing(address, tmp_path):
     log = Log(tmp_path)
     with Workers(1, address) as workers:
-        squares = list(workers.map(errands.square_or_die, workers.share(Built, log), range(100)))
+        squares = list(workers.map(jobs.square_or_die, workers.share(Built, log), range(100)))
     assert squares == SQUARES[:100]
     assert len(log.who("received")) == len(set(log.who("received"))) == 3
 
@@ -87,7 +87,7 @@ def test_curve_and_reproduce_give_one_jobs_answer(address, cluster, tmp_path, mo
 
 
 def test_an_address_at_which_nobody_answers_is_refused(monkeypatch):
-    monkeypatch.setattr("manylayer.workers.cluster.SECONDS_TO_ANSWER", 0.2)
+    monkeypatch.setattr("manylayer.parallel.SECONDS_TO_ANSWER", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         for address in (f"tcp://127.0.0.1:{deaf.getsockname()[1]}", "", "smoke://"):
@@ -97,7 +97,6 @@ def test_an_address_at_which_nobody_answers_is_refused(monkeypatch):
 
 def test_without_dask_the_extra_is_named(monkeypatch, address):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "manylayer.workers.cluster", raising=False)
     with pytest.raises(InputError, match=r"pip install 'manylayer\[dask\]'"):
         Workers(1, address)
 
@@ -109,11 +108,11 @@ def test_tls_without_certificates_names_the_settings(address):
 
 def test_data_goes_with_a_client_that_is_killed(address, cluster, tmp_path):
     code = f"""
-import pathlib, sys, errands
-from manylayer.workers import Workers
+import pathlib, sys, jobs
+from manylayer.parallel import Workers
 workers = Workers(1, {address!r})
-shared = workers.share(errands.Built, errands.Log(pathlib.Path({str(tmp_path)!r})))
-list(workers.map(errands.square, shared, range(9)))
+shared = workers.share(jobs.Built, jobs.Log(pathlib.Path({str(tmp_path)!r})))
+list(workers.map(jobs.square, shared, range(9)))
 print(flush=True)
 sys.stdin.read()
 """

@@ -1,7 +1,7 @@
 """A real Dask cluster on this machine, whose workers are processes of their own."""
 
 import pytest
-from errands import wait_until
+from jobs import wait_until
 
 
 @pytest.fixture(scope="module")
