@@ -54,6 +54,7 @@ SECONDS_TO_ANSWER, SECONDS_FOR_A_WORKER = 10, 120
 
 BATCHES_A_THREAD = 16
 
+_LATE_JOB = KeyError, "ExecutorManagerThread"
 _in_a_job = ContextVar("in_a_job", default=False)
 
 
@@ -240,10 +241,9 @@ class _Processes:
         if self._parallel and self._parallel.n_jobs >= size:
             return
         self._close_pool()
-        # joblib takes a growing cache for a leak, and says so as it replaces the worker.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+        _silence_joblib()
         setup = {"initializer": _start_worker, "initargs": _lifeline()[:1]}
-        with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=IDLE_SECONDS):
+        with parallel_config("loky", inner_max_num_threads=1):
             parallel = Parallel(size, return_as="generator", max_nbytes=0, **setup)
         self._parallel = self._pool.enter_context(parallel)
 
@@ -263,6 +263,23 @@ def _ctrl_c_blocked() -> Iterator[None]:
             mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
+
+
+@cache
+def _silence_joblib() -> None:
+    """Hide two harmless complaints from the thread that manages joblib's workers.
+
+    It takes a growing cache for a leak, and says so as it replaces the worker. And after killing
+    the workers it raises a `KeyError` if a job was submitted an instant before.
+    """
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+    report = threading.excepthook
+
+    def report_others(error: threading.ExceptHookArgs) -> None:
+        if (error.exc_type, getattr(error.thread, "name", "")) != _LATE_JOB:
+            report(error)
+
+    threading.excepthook = report_others
 
 
 @cache
