@@ -129,7 +129,10 @@ def test_dataset_writes_the_table_and_names_its_concepts(run, name):
         ("learn absent.csv -t total -o model.json", "There is no file absent.csv"),
         ("learn empty.csv -t total -o model.json", "empty.csv is empty"),
         ("learn binary.csv -t total -o model.json", "binary.csv"),
-        ("learn orders.csv -t ordered_on -o model.json", "cannot be learned (a date)"),
+        (
+            "learn orders.csv -t ordered_on --learner stl -o model.json",
+            "cannot be learned (a date)",
+        ),
         ("learn . -t total", "is a folder"),
         ("learn orders.csv -t total -o ./orders.csv", "would replace an input"),
         ("learn absent.csv -t total -o nowhere/model.json", "its folder does not exist"),

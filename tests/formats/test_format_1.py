@@ -32,6 +32,7 @@ DIGESTS = {
     "format_1.stl.checkpoint": "1fd2bfb40f3416c3",
 }
 LATER = {
+    "resolution",
     "other_labels",
     "given",
     "checksum",

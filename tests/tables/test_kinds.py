@@ -1,6 +1,6 @@
 """What cells mean: found from the cells, told by a field, and spelled again."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from manylayer.errors import InputWarning
 from manylayer.tables.cells.numbers import denoised, precision
-from manylayer.tables.column import Column, Field, Kind, Skipped
+from manylayer.tables.column import Column, Field, Kind, Resolution, Skipped
 from manylayer.tables.table import Table, read_table
 
 BLANK = np.nan
@@ -63,7 +63,6 @@ def test_flags(cells, spelling, values):
         (["-$1,200", "($3)", "4 $", "−2"], [-1200, -3, 4, -2], 0, 4),
         (["1,234", "1,234,567"], [1234, 1234567], 0, 7),
         ([1e307, 1e-307], [1e307, 1e-307], 307, 15),
-        ([timedelta(hours=36)], [1.5], 1, 2),
     ],
 )
 def test_numbers(cells, values, decimals, digits):
@@ -123,7 +122,7 @@ def test_integers_too_long_for_a_float_stay_distinct(start):
     ],
 )
 def test_dates(cells):
-    assert infer(cells).field == DATE
+    assert infer(cells).field == Field("c", Kind.DATE, resolution=Resolution.MINUTE)
     assert_array_equal(infer(cells).values, [1, 2.5, BLANK])
 
 

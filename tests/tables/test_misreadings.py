@@ -1,7 +1,7 @@
 """Files that are easy to misread give the clean table, or say what is in doubt."""
 
 import io
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 import numpy as np
 import pytest
@@ -186,11 +186,11 @@ def test_merged_cells_and_durations(saved, heard, top, left):
     table, doubts = heard(saved(content.getvalue()))
     assert table == {
         "region": ["north"] * 3 + [None],
-        "hours": [1.5, 0.25, 70, 1],
-        "start": ["09:30:00"] * 4,
+        "hours": [timedelta(days) for days in (1.5, 0.25, 70, 1)],
+        "start": [time(9, 30)] * 4,
         "total": ["#DIV/0!", "7", "7", "7"],
     }
-    assert "durations under 'hours' in" in doubts
+    assert "hours" not in doubts
 
 
 @pytest.mark.parametrize(("top", "left"), [(0, 0), (2, 3)])

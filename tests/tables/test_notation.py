@@ -68,7 +68,7 @@ def test_what_is_read_with_a_doubt(cells, values, words):
 
 @pytest.mark.parametrize(
     "labels",
-    [("36 months", "60 months"), ("AA", "Aa", "aa"), ("1.2.3", "1.10.0"), ("9:30", "9:45")],
+    [("36 months", "60 months"), ("AA", "Aa", "aa"), ("1.2.3", "1.10.0"), ("4:3", "16:10")],
 )
 def test_what_stays_labels(labels):
     assert infer(list(labels) * 5).field.labels == tuple(sorted(labels))

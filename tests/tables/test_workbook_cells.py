@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -139,7 +139,7 @@ def test_the_cells_of_an_old_workbook(saved, heard):
     content = old_book(rows, day="yyyy-mm-dd", clock="hh:mm", span="[h]:mm")
     western = content.replace(b"\x42\0\x02\0\xb0\x04", b"\x42\0\x02\0\xe4\x04")  # its code page
     assert western != content
-    expected = dict(zip(rows[0], [[0.1], [rows[1][1]], ["09:30:00"], [1.5], [True]], strict=True))
+    expected = {name: [cell] for name, cell in zip(*rows, strict=True)} | {"span": [timedelta(1.5)]}
     assert heard(saved(content))[0] == heard(saved(western))[0] == expected
 
 
@@ -182,7 +182,7 @@ def test_times_are_times_in_the_calendar_of_1904(saved, heard):
         sheet.write(1, 1, 0.125, book.add_format({"num_format": "hh:mm"}))
 
     table, _ = heard(saved(written(fill, date_1904=True)))
-    assert table == {"day": [date(2024, 1, 2)], "clock": ["03:00:00"]}
+    assert table == {"day": [date(2024, 1, 2)], "clock": [time(3)]}
 
 
 def test_a_name_given_twice_is_refused(saved):

@@ -41,7 +41,7 @@ def test_cells_keep_their_values(saved, heard):
         "mixed": ["2", "more"],
     }
     rows = [[*columns, "clock"], *zip(*columns.values(), [time(9, 30)] * 2, strict=True)]
-    assert heard(saved(book(S=rows))) == (columns | {"clock": ["09:30:00"] * 2}, "")
+    assert heard(saved(book(S=rows))) == (columns | {"clock": [time(9, 30)] * 2}, "")
 
 
 def test_a_sheet_laid_out_for_people(saved, heard):

@@ -114,7 +114,7 @@ def test_the_estimator_takes_settings_for_both_X_and_y():
         ({"total": {"rule": 3}}, "Its rule must be text"),
         ({"total": {"rule": "a +"}}, "Settings for 'total': The rule cannot be read"),
         ({"total": {"rule": "a + size"}}, "mixes labels with numbers in 'a + size'"),
-        ({"total": {"rule": "size"}}, "It holds numbers, but its rule gives labels"),
+        ({"total": {"rule": "size"}}, "It holds a number, but its rule gives text"),
         ({"total": {"rule": "c"}}, "'c' is ignored, skipped or absent"),
         ({"total": {"rule": "a", "forbidden": "a"}}, "reads 'a', which is forbidden"),
         ({"total": {"rule": "a", "required": "b"}}, "lacks 'b', which is required"),

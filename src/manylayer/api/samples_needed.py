@@ -119,11 +119,11 @@ def examples_of(lesson: TrainingSet) -> Examples:
     """A lesson as two dataframes. A target's numbers are floats, and so count as a quantity."""
     X, y = {}, {}
     for column in lesson.columns:
-        cells = spell(column)
-        if column.name not in lesson.targets:
-            X[column.name] = cells
-        else:
+        if column.name in lesson.targets:
+            cells = spell(column)
             y[column.name] = cells.cast(pl.Float64) if column.field.kind is Kind.NUMBER else cells
+        elif column.field.kind is not Kind.TEXT:
+            X[column.name] = spell(column)
     if not X:
         raise InputError("No column is left as an input. Name fewer targets, or ignore fewer.")
     return Examples(pl.DataFrame(X), pl.DataFrame(y))

@@ -89,7 +89,7 @@ def is_negation(condition: Expr) -> bool:
 
 def _terms(variable: Variable) -> Iterator[tuple[Expr, Floats]]:
     # A helper that is a sum would add nothing to another sum.
-    if not variable.varies or variable.field.kind is Kind.DATE or isinstance(variable.ref, Sum):
+    if not variable.varies or variable.is_opaque or isinstance(variable.ref, Sum):
         return
     if variable.field.kind is not Kind.CATEGORY:
         yield variable.ref, variable.values

@@ -79,6 +79,7 @@ def _from_rule(target: Variable, unit: Unit, from_inputs: Floats, study: Study) 
     # A number that only a wrong cell holds is no class.
     given = np.isin(target.levels, given_parents) | (not target.is_number)
     classes = tuple(map(target.value, np.flatnonzero(given).tolist())) if classed else ()
+    classes = () if target.is_opaque else classes
     if target.is_flag and unit.parents:  # a shared rule may give what no row of this column holds
         classes = (False, True)
     allowance = Allowance.of(target.field, unit.tolerance, noise)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from manylayer.errors import warn
+from manylayer.language.nodes import parents
 from manylayer.learning.conclusion import conclude
 from manylayer.learning.knowledge import Knowledge
 from manylayer.learning.layers.discovery import discover
@@ -12,13 +13,16 @@ from manylayer.learning.layers.fits import Fits
 from manylayer.learning.layers.ordering import arrange
 from manylayer.learning.statistical.folds import Split
 from manylayer.learning.study import Study
+from manylayer.learning.variable import OPAQUE
 from manylayer.learning.watch import Watch
+from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers, one_thread
 from manylayer.progress import Progress
-from manylayer.tables.column import Column
+from manylayer.tables.column import Column, Field, Kind
 
 IDENTIFIER = "identifier or free text"
+_UNSEARCHED = (Kind.TIME, Kind.TEXT)
 
 
 def learn_graph(
@@ -40,17 +44,28 @@ def learn_graph(
     """
     watch, workers = Watch(progress, time_limit), workers or Workers()
     knowledge = knowledge or Knowledge()
+    fields = {column.name: column.field for column in columns}
+    ruleless = [n for n in targets if fields[n].kind in OPAQUE and n not in knowledge.rules]
+    told_of = {*knowledge.rules, *(p for rule in knowledge.rules.values() for p in parents(rule))}
+    unread = {*ruleless, *(n for n, f in fields.items() if f.kind in _UNSEARCHED)} - told_of
+    columns = [column for column in columns if column.name not in unread]
+    unlearned = {name: Concept.unlearned(fields[name]) for name in ruleless}
+    targets = [name for name in targets if name not in ruleless]
+    if not columns or (ruleless and not targets):
+        return Graph(
+            (f for n, f in fields.items() if n not in ruleless), unlearned.values(), skipped
+        )
     # The matrices are small, and one thread keeps sums in one order whatever the machine.
     with one_thread(), np.errstate(all="ignore"):
         searched = _searched(columns, targets, knowledge)
         told = knowledge.for_searching({column.name for column in searched})
         shared = workers.share(Study.of, searched, seed, told, not targets)
-        is_same = len(searched) == len(columns)
+        is_same = searched == list(columns)
         study = shared.value if is_same else Study.of(columns, seed, knowledge, not targets)
         study.watch, study.knowledge = watch, knowledge
         fits = Fits(shared, workers, study)
         units = arrange(fits, targets) if targets else discover(fits)
-        concepts = conclude(study, units, watch, split)
+        concepts = conclude(study, units, watch, split) | unlearned
     if watch.cut_short:
         warn(
             f"Learning was cut short at the time limit of {time_limit:g} s, so this is the best "
@@ -58,8 +73,8 @@ def learn_graph(
         )
     read = {parent for concept in concepts.values() for parent in concept.parents}
     unused = {name: IDENTIFIER for name in study.variables if name in study.identifiers - read}
-    inputs = (c.field for c in columns if c.name not in concepts and c.name not in unused)
-    in_table_order = (concepts[name] for name in study.variables if name in concepts)
+    inputs = (f for name, f in fields.items() if name not in concepts and name not in unused)
+    in_table_order = (concepts[name] for name in fields if name in concepts)
     return Graph(inputs, in_table_order, {**(skipped or {}), **unused})
 
 
@@ -69,4 +84,5 @@ def _searched(
     """The columns that some search may read, which are all that workers are sent."""
     unread = [knowledge.barred(name) - {name} for name in targets if name not in knowledge.rules]
     withheld = set.intersection(*unread) if unread else set()
-    return [column for column in columns if column.name not in withheld]
+    searched = [c for c in columns if c.name not in withheld and c.field.kind not in _UNSEARCHED]
+    return searched or [Column(Field("", Kind.NUMBER), np.zeros(len(columns[0].values)))]

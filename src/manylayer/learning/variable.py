@@ -19,6 +19,8 @@ LEAST_IDENTIFIED = 20
 
 LEAST_SAMPLED = 10_000
 
+OPAQUE = (Kind.DATE, Kind.TIME, Kind.TEXT)
+
 IDENTIFYING = re.compile(r"(?i:^unnamed|(^|[^a-z])(id|key|no|nr|index|row)\W*$)|[a-z](Id|ID)$")
 
 
@@ -79,7 +81,12 @@ class Variable:
 
     @property
     def is_number(self) -> bool:
-        return self.field.kind is Kind.NUMBER
+        return self.field.kind in (Kind.NUMBER, Kind.DURATION)
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether it is a date, a time or text, which the fitters can neither weigh nor give."""
+        return self.field.kind in OPAQUE
 
     @property
     def is_flag(self) -> bool:
@@ -98,7 +105,7 @@ class Variable:
     def is_key(self) -> bool:
         """Whether it can part the rows into the cells of a lookup."""
         cells = len(self.levels) + self.has_blanks
-        return cells > 1 and self.repeats and self.field.kind is not Kind.DATE
+        return cells > 1 and self.repeats and not self.is_opaque
 
     @property
     def has_classes(self) -> bool:

@@ -11,7 +11,7 @@ from manylayer.language.labels import restricted
 from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt, walk
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import TEXT
-from manylayer.tables.column import Field, Floats, Kind, Mask
+from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Floats, Kind, Mask
 
 FLOAT_NOISE = 1e-12
 """The relative error that unknown arithmetic and printing may leave in a right float."""
@@ -32,7 +32,14 @@ class Allowance:
 
     @classmethod
     def of(cls, field: Field, tolerance: float, noise: float) -> "Allowance":
-        """Noise never excuses a unit in the last place of exact decimals, however large."""
+        """Noise never excuses a unit in the last place of exact decimals, however large.
+
+        A date or time may have been cut or rounded to its column's resolution, so it is right if
+        it is off by less than that. The margin keeps a whole unit wrong in spite of float noise.
+        """
+        if field.is_temporal:
+            margin = max(2e-6 * field.tick, 0.1)
+            return cls(tolerance + (field.tick - margin) / MILLISECONDS_A_DAY, 0.0)
         if field.digits >= FLOAT_DIGITS:
             return cls(tolerance + noise)
         quarter_unit = 10.0**-field.decimals / 4
@@ -132,7 +139,12 @@ class Concept:
     @classmethod
     def unstated(cls, name: str) -> "Concept":
         """A column that has been blank so far."""
-        return cls(Field(name, Kind.NUMBER), Const(None), Status.UNLEARNED, Evidence(0, 0, 0, 0, 0))
+        return cls.unlearned(Field(name, Kind.NUMBER))
+
+    @classmethod
+    def unlearned(cls, field: Field) -> "Concept":
+        """A concept that is blank on every row, and so holds nothing of its table."""
+        return cls(field, Const(None), Status.UNLEARNED, Evidence(0, 0, 0, 0, 0))
 
     @property
     def name(self) -> str:
@@ -156,8 +168,9 @@ class Concept:
 
     @property
     def is_classed(self) -> bool:
-        """Whether it chooses among values, rather than computing a quantity."""
-        return bool(self.classes) or self.field.kind is Kind.CATEGORY
+        """Whether a value is simply right or wrong, as a class, text or date is, and never near."""
+        field = self.field
+        return bool(self.classes) or field.is_textual or field.kind in (Kind.DATE, Kind.TIME)
 
     @property
     def allowance(self) -> Allowance:

@@ -103,7 +103,7 @@ def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:
     column = columns.get(field.name)
     if column is None or not column.known.any():
         return np.full(scope.rows, np.nan)
-    if (column.field.kind is Kind.CATEGORY) != (field.kind is Kind.CATEGORY):
+    if column.field.is_textual != field.is_textual:
         raise InputError(
             f"Column {field.name!r} is a {column.field.kind} column here, "
             f"but the model learned it as a {field.kind} column."
@@ -114,7 +114,7 @@ def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:
 def _column(field: Field, values: Floats, scope: Scope) -> Column:
     """The values under the field, which gains any label among them that it lacks."""
     column = scope.decode(field, values)
-    if field.kind is not Kind.CATEGORY or not (lost := ~column.known & ~np.isnan(values)).any():
+    if not field.is_textual or not (lost := ~column.known & ~np.isnan(values)).any():
         return column
     labels = sorted({*field.labels, *scope.labels(values[lost])})
     return scope.decode(replace(field, labels=tuple(labels)), values)

@@ -27,7 +27,8 @@ def without_hidden_labels(graph: Graph) -> Graph:
             shown[name] |= labels
 
     def narrowed(field: Field) -> Field:
-        kept = (label for label in field.labels if label in shown[field.name])
+        labels = () if field.kind is Kind.TEXT else field.labels
+        kept = (label for label in labels if label in shown[field.name])
         return replace(field, labels=tuple(kept))
 
     return graph.changed(
@@ -37,7 +38,7 @@ def without_hidden_labels(graph: Graph) -> Graph:
 
 
 def _with_shown_classes(concept: Concept) -> Concept:
-    if concept.odds or not concept.is_rule or concept.field.kind is not Kind.CATEGORY:
+    if concept.odds or not concept.is_rule or not concept.field.is_textual:
         return concept
     shown = texts(concept.rule)
     return replace(concept, classes=tuple(one for one in concept.classes if one in shown))

@@ -11,6 +11,8 @@ Mask = NDArray[np.bool_]
 Places = NDArray[np.intp]
 """Where each of some rows stands in its source, from 0."""
 
+MILLISECONDS_A_DAY = 86_400_000
+
 
 class Kind(StrEnum):
     """What a column holds, and so what its values stand for."""
@@ -24,6 +26,19 @@ class Kind(StrEnum):
     TEXT = "text"  # a position in `Field.labels`, which are taken as typed and never saved
 
 
+class Resolution(StrEnum):
+    """The smallest unit that a column of dates, times or durations shows."""
+
+    DAY = "day"
+    MINUTE = "minute"
+    SECOND = "second"
+    MILLISECOND = "millisecond"
+
+    @property
+    def milliseconds(self) -> int:
+        return {"day": MILLISECONDS_A_DAY, "minute": 60_000, "second": 1000}.get(self, 1)
+
+
 @dataclass(frozen=True, slots=True)
 class Field:
     """A column without its rows. A model keeps one for every column that it knows."""
@@ -31,7 +46,7 @@ class Field:
     name: str
     kind: Kind
     labels: tuple[str, ...] = ()
-    """A category's labels, sorted."""
+    """A category's labels, or the distinct texts among some rows, sorted."""
     spelling: tuple[str | bool | int, ...] = ()
     """How a flag writes no and yes, such as `("No", "Yes")`, `(False, True)` or `(0, 1)`."""
     decimals: int = 0
@@ -50,6 +65,18 @@ class Field:
     """A word such as `NA` was one of a category's labels, so such words are not blanks."""
     has_close_labels: bool = False
     """Two labels differed only as `Aa` and `AA` do, so a label is known only as it is spelled."""
+    resolution: Resolution | None = None
+    """How finely dates, times or durations are written. If it is not known, to the millisecond."""
+
+    @property
+    def is_temporal(self) -> bool:
+        """Whether its values are days: dates, times of day or durations."""
+        return self.kind in (Kind.DATE, Kind.TIME, Kind.DURATION)
+
+    @property
+    def tick(self) -> int:
+        """The milliseconds between two neighbouring values of a temporal column."""
+        return (self.resolution or Resolution.MILLISECOND).milliseconds
 
     @property
     def is_textual(self) -> bool:
@@ -88,4 +115,4 @@ EMPTY = Skipped("empty column")
 IDENTIFIER = Skipped("identifier or free text")
 IGNORED = Skipped("ignored")
 A_DATE = Skipped("a date")
-"""A rule may read a date, but none computes one."""
+"""For a learner that has no use for dates."""

@@ -1,7 +1,7 @@
 """Deciding from its cells what kind of column this is.
 
-A column is the first of these that its cells allow: a flag, a number, a date, a category. A few
-cells that do not fit are strays, to be reported; they do not make categories of the rest.
+A column is the first of these that its cells allow: a flag, a number, a time or a duration, a date,
+a category. A few cells that do not fit are reported; they do not make labels of the rest.
 """
 
 from collections.abc import Iterable
@@ -20,6 +20,7 @@ from manylayer.tables.cells.notation import DAY_FIRST, THOUSAND
 from manylayer.tables.cells.numbers import DIGITS, precision
 from manylayer.tables.cells.strays import fits, has_possible_strays
 from manylayer.tables.cells.texts import BLANK_WORDS, Cells
+from manylayer.tables.cells.times import kind_of_times, parse_times, resolution_of
 from manylayer.tables.cells.units import is_word, split_units
 from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
 from manylayer.tables.limits import MOST_LABELS
@@ -34,6 +35,7 @@ from manylayer.tables.reading import (
     noted,
     numbers_of,
     read_as,
+    read_text,
     reading_of,
     unsure_dates,
 )
@@ -46,14 +48,29 @@ _MIXED_UNITS = Skipped("numbers in several units or currencies; write them all i
 _FLOAT32_DIGITS = 7
 _LEAST_MEASUREMENTS = 10
 _MOST_FLAG_SPELLINGS = 100
+_UNDER_A_MILLISECOND = r":\d\d\.\d{3}0*[1-9]"
+_NATIVE_KINDS = {
+    pl.Date: Kind.DATE,
+    pl.Datetime: Kind.DATE,
+    pl.Time: Kind.TIME,
+    pl.Duration: Kind.DURATION,
+}
 _GLANCED_TEXTS = 20
 _NEARLY_ALL = 0.9
 
 
 def infer(
-    name: str, series: pl.Series, origin: Origin = UNKNOWN, *, keep: bool = False
+    name: str,
+    series: pl.Series,
+    origin: Origin = UNKNOWN,
+    *,
+    keep: bool = False,
+    text: bool = False,
 ) -> Reading | Skipped:
-    """Read a column as what it seems to be. With `keep`, an identifier is a category."""
+    """Read a column as what it seems to be.
+
+    An identifier or free text is skipped. With `keep` it is a category, or else with `text`, text.
+    """
     dtype = series.dtype
     if series.null_count() == len(series):
         return EMPTY
@@ -61,11 +78,13 @@ def infer(
         return _UNSUPPORTED
     if dtype == pl.Boolean:
         return read_as(Field(name, Kind.FLAG, spelling=(False, True)), series)
-    if dtype in (pl.Date, pl.Datetime):
-        return read_as(Field(name, Kind.DATE), series)
+    if kind := _NATIVE_KINDS.get(dtype.base_type()):
+        return _with_resolution(read_as(Field(name, kind), series))
     if (values := all_numbers(name, series, origin)) is None or may_be_codes(series, values):
-        reading = _from_text(name, Cells.of(series), origin, keep, _digits(series))
-        return reading if isinstance(reading, Skipped) else noted(reading, origin)
+        reading = _from_text(name, cells := Cells.of(series), origin, keep, _digits(series))
+        if text and reading == IDENTIFIER:
+            return read_text(Field(name, Kind.TEXT), cells, origin)
+        return reading if isinstance(reading, Skipped) else _with_resolution(noted(reading, origin))
     if np.isnan(values).all():
         return EMPTY
     column = Column(_numeric_field(name, values, _digits(series)), values)
@@ -80,6 +99,8 @@ def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading 
         if doubts:
             raise InputError(f"No cell of {field.name!r} suits a {field.kind} column. Check it.")
         return EMPTY
+    if field.is_temporal or field.kind is Kind.TEXT:
+        return _with_resolution(Reading(column, doubts))
     if field.kind is Kind.CATEGORY:
         if len(labels := sorted(column.field.labels)) > MOST_LABELS:
             raise InputError(f"Column {field.name!r} has {_TOO_MANY.reason}. Leave it out.")
@@ -102,13 +123,14 @@ def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading 
 
 def typed(column: Stored) -> pl.Series:
     """A column's cells for a dataframe. A file's text gets a type if it can without loss."""
-    if not column.untyped or column.field:
+    if not column.untyped or (column.field and not column.field.is_temporal):
         return column.cells
+    field, cells, origin = column.field, column.cells, Origin(notation=column.notation)
     try:
-        reading = infer(column.name, column.cells, Origin(notation=column.notation))
+        reading = widen(field, cells, origin) if field else infer(column.name, cells, origin)
     except InputError:
         return column.cells.replace("", None)
-    if isinstance(reading, Skipped) or _loses_something(reading):
+    if isinstance(reading, Skipped) or _loses_something(reading, cells):
         texts = column.cells.replace("", None)
         numbers = texts.cast(pl.Float64, strict=False)
         # No model can use an infinite number, but a dataframe can hold it.
@@ -132,9 +154,37 @@ def with_labels(field: Field, labels: Iterable[str]) -> Field:
     )
 
 
-def _loses_something(reading: Reading) -> bool:
-    unit = reading.column.field.unit
-    return is_word(unit) or any(doubt.topic != "counted" for doubt in reading.doubts)
+def joined(field: Field, other: Field) -> Field:
+    """The field of one column that has room for two parts' values, though not for their labels."""
+    if other.kind is Kind.NUMBER and field.kind is Kind.FLAG:
+        return other
+    if other.kind is not Kind.NUMBER and not other.is_temporal:
+        return field
+    measured = [one.resolution for one in (field, other) if one.resolution]
+    return replace(
+        other,
+        decimals=max(field.decimals, other.decimals),
+        digits=max(field.digits, other.digits),
+        resolution=min(measured, key=lambda unit: unit.milliseconds, default=None),
+    )
+
+
+def _with_resolution(reading: Reading) -> Reading:
+    """The reading, whose field notes how finely its dates, times or durations are written."""
+    field, values = reading.column.field, reading.column.values
+    if not field.is_temporal:
+        return reading
+    seen = replace(field, resolution=resolution_of(field.kind, values))
+    if field.kind is Kind.DURATION:
+        seen = replace(seen, decimals=precision(values[~np.isnan(values)])[0])
+    return reading._replace(column=Column(joined(field, seen), values))
+
+
+def _loses_something(reading: Reading, cells: pl.Series) -> bool:
+    field = reading.column.field
+    if field.is_temporal and cells.str.contains(_UNDER_A_MILLISECOND).any():
+        return True
+    return is_word(field.unit) or any(doubt.topic != "counted" for doubt in reading.doubts)
 
 
 def _digits(series: pl.Series) -> int:
@@ -156,6 +206,8 @@ def _from_text(
     are_many = len(words) >= _LEAST_MEASUREMENTS
     numbers, unit, doubts = numbers_of(Field(name, Kind.NUMBER), cells, origin, words=are_many)
     if not fits(cells, numbers):
+        if times := _times(name, cells, origin):
+            return times
         if unit and are_many:
             texts = split_units(cells.texts)[0]
             if fits(cells, origin.notation.numbers(name, texts).values):
@@ -175,6 +227,14 @@ def _from_text(
         comma = is_assumed or None
         field = replace(field, unit=unit, decimal_comma=comma, is_mark_assumed=is_assumed)
     return reading_of(field, cells, numbers, origin, doubts)
+
+
+def _times(name: str, cells: Cells, origin: Origin) -> Reading | None:
+    """The column as times of day or as durations, if nearly all of its cells are those."""
+    days = parse_times(cells.texts)
+    if (kind := kind_of_times(cells.texts.filter(~np.isnan(days)))) and fits(cells, days):
+        return reading_of(Field(name, kind), cells, days, origin)
+    return None
 
 
 def _dates_or_labels(

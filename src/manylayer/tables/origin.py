@@ -15,6 +15,8 @@ class Origin:
     """`None` if they are all its rows, in order."""
     is_whole: bool = True
     notation: Notation = UNSETTLED
+    has_durations: bool = False
+    """Their file declares them durations, so that a column of numbers takes them as days."""
     warned: dict[tuple[str, str], int] = field(default_factory=dict)
     """The offset of the part in which each doubt about each column was first warned of."""
 

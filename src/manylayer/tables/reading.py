@@ -19,9 +19,10 @@ from manylayer.tables.cells.dates import (
 from manylayer.tables.cells.flags import is_numeric, parse_flags
 from manylayer.tables.cells.labels import by_meaning, meaning, usual_spellings
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
-from manylayer.tables.cells.numbers import DIGITS, plain_numbers
+from manylayer.tables.cells.numbers import DIGITS, denoised, plain_numbers
 from manylayer.tables.cells.strays import RARITY
-from manylayer.tables.cells.texts import Cells
+from manylayer.tables.cells.texts import Cells, unguarded
+from manylayer.tables.cells.times import native_times, parse_times
 from manylayer.tables.cells.units import PERCENT, in_other_units, split_units, usual_unit
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 from manylayer.tables.names import quoted, shown
@@ -31,7 +32,10 @@ _NOUNS = {
     Kind.FLAG: "yes or no",
     Kind.NUMBER: "a number",
     Kind.DATE: "a date such as 2024-12-31",
+    Kind.TIME: "a time such as 14:05",
+    Kind.DURATION: "a duration such as 36:00:00",
     Kind.CATEGORY: "a label",
+    Kind.TEXT: "text",
 }
 
 
@@ -59,8 +63,20 @@ def read_as(
     """
     if field.kind is Kind.CATEGORY:
         return _read_labels(field, Cells.of(series), origin, as_typed or field.has_close_labels)
+    if field.kind is Kind.TEXT:
+        return read_text(field, Cells.of(series), origin)
+    if field.kind in (Kind.TIME, Kind.DURATION):
+        return _read_times(field, series, origin)
     origin = replace(origin, notation=origin.notation.recalling(field))
     return noted(_read_values(field, series, origin), origin)
+
+
+def read_text(field: Field, cells: Cells, origin: Origin) -> Reading:
+    """Each distinct text is a label of its own, whatever labels the field had."""
+    texts = unguarded(cells.texts).set(pl.Series(cells.erred), None)
+    positions = texts.rank("dense").cast(pl.Float64).to_numpy() - 1
+    labels = tuple(texts.drop_nulls().unique().sort().to_list())
+    return reading_of(replace(field, labels=labels), cells, positions, origin)
 
 
 def noted(reading: Reading, origin: Origin) -> Reading:
@@ -83,6 +99,8 @@ def _read_values(field: Field, series: pl.Series, origin: Origin) -> Reading:
         numbers = np.where(fits, numbers, parse_flags(cells.texts))
     else:
         field = replace(field, unit=unit)
+        if origin.has_durations:
+            numbers = np.where(np.isnan(numbers), denoised(parse_times(cells.texts)), numbers)
     return reading_of(field, cells, numbers, origin, doubts)
 
 
@@ -226,6 +244,14 @@ def _takes_numbers(field: Field) -> bool:
     if field.kind is Kind.NUMBER:
         return field.unit != PERCENT
     return field.kind is Kind.FLAG and is_numeric(field)
+
+
+def _read_times(field: Field, series: pl.Series, origin: Origin) -> Reading:
+    """A column of times of day takes durations, and the reverse."""
+    if series.dtype in (pl.Time, pl.Duration):
+        return Reading(Column(field, native_times(series)))
+    cells = Cells.of(series)
+    return reading_of(field, cells, parse_times(cells.texts), origin)
 
 
 def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:

@@ -8,15 +8,18 @@ import polars as pl
 from manylayer.tables.cells.dates import dates_of
 from manylayer.tables.cells.flags import is_numeric
 from manylayer.tables.cells.numbers import EXACT, denoised, plain_numbers
-from manylayer.tables.column import Column, Floats, Kind, Mask
+from manylayer.tables.cells.times import duration_texts, durations_of, times_of
+from manylayer.tables.column import Column, Floats, Kind, Mask, Resolution
 
 
 def spell(column: Column) -> pl.Series:
     """A column's cells as its field writes them, in their natural type. Blanks are null."""
     field, values = column.field, np.asarray(column.values, dtype=np.float64)
     if field.kind is Kind.DATE:
-        return dates_of(values)
-    if field.kind is Kind.CATEGORY:
+        return dates_of(values, timed=field.resolution not in (None, Resolution.DAY))
+    if field.is_temporal:
+        return times_of(values) if field.kind is Kind.TIME else durations_of(values)
+    if field.is_textual:
         return _pick(pl.Series(field.labels, dtype=pl.String), values)
     if field.kind is Kind.FLAG and not is_numeric(field):
         return _pick(pl.Series(field.spelling), values)
@@ -36,7 +39,11 @@ def as_text(cells: pl.Series) -> pl.Series:
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if cells.dtype == pl.Datetime:
         return cells.cast(pl.String).str.replace(r"\.0+($|[-+])", "${1}")
-    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration):
+    if cells.dtype == pl.Time:
+        return cells.dt.to_string("%H:%M:%S%.f")
+    if cells.dtype == pl.Duration:
+        return duration_texts(cells)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary):
         texts = [None if cell is None else str(cell) for cell in cells.to_list()]
         return pl.Series(texts, dtype=pl.String)
     return cells.cast(pl.String)
@@ -74,6 +81,8 @@ def common_type(dtypes: Collection[pl.DataType]) -> pl.DataType:
         return pl.Float64()
     if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes):
         return max((dtype for dtype in dtypes if dtype == pl.Datetime), key=str)
+    if all(dtype in (pl.Time, pl.Duration) for dtype in dtypes):
+        return pl.Duration("us")
     return pl.String()
 
 

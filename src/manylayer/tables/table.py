@@ -113,14 +113,17 @@ class Table:
         given = [patterns] if isinstance(patterns, str) else patterns
         return names.match(map(self._own, given), self.names)
 
-    def infer(self, name: str, *, keep: bool = False) -> Column | Skipped:
-        """Read a column as what it seems to be. With `keep`, an identifier is a category."""
+    def infer(self, name: str, *, keep: bool = False, text: bool = False) -> Column | Skipped:
+        """Read a column as what it seems to be.
+
+        An identifier or free text is skipped, unless it is a category by `keep`, or else `text`.
+        """
         column = self.stored(name)
         origin = self._origin_of(column)
         if field := self._expected.get(column.name, column.field):
             result = inference.widen(replace(field, name=column.name), column.cells, origin)
         else:
-            result = inference.infer(column.name, column.cells, origin, keep=keep)
+            result = inference.infer(column.name, column.cells, origin, keep=keep, text=text)
         return result if isinstance(result, Skipped) else self._with_warnings(result)
 
     def read_as(self, field: Field) -> Column:
@@ -189,7 +192,8 @@ class Table:
     def _origin_of(self, column: Stored) -> Origin:
         if column.refusal:
             raise InputError(column.refusal)
-        return replace(self._origin, notation=column.notation)
+        has_durations = column.field is not None and column.field.kind is Kind.DURATION
+        return replace(self._origin, notation=column.notation, has_durations=has_durations)
 
     def _like(self, columns: Iterable[Stored], origin: Origin) -> "Table":
         return Table(columns, self._restore, origin).expecting(self._expected.values())

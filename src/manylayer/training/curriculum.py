@@ -19,7 +19,7 @@ from manylayer.progress import Progress
 from manylayer.tables.names import quoted
 from manylayer.training.options import check_time_limit
 from manylayer.training.profiling import profiled
-from manylayer.training.stl import why_unfit
+from manylayer.training.stl import unfit_inputs
 from manylayer.training.training_set import TrainingSet
 from manylayer.words import counted
 
@@ -43,8 +43,8 @@ def teach_curriculum(
     """Teach a lesson's targets in the plan's layers, and warn of those that stay unlearned."""
     rows, rng = len(lesson.columns[0].values), np.random.default_rng(seed)
     limits = _limits(rows, max_epochs, time_limit)
-    inputs = {c.name: why_unfit(c) for c in lesson.columns if c.name not in lesson.targets}
-    skipped = lesson.skipped | {name: why for name, why in inputs.items() if why}
+    inputs = [column.name for column in lesson.columns if column.name not in lesson.targets]
+    skipped = lesson.skipped | unfit_inputs(lesson)
     columns = [column for column in lesson.columns if column.name not in skipped]
     Vocabulary().check(columns, lesson.targets)
     plan = resolve(plan, [name for name in inputs if name not in skipped], lesson.targets, skipped)

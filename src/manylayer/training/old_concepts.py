@@ -10,7 +10,7 @@ from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.prediction import as_cells
 from manylayer.model.tallies import Part
-from manylayer.tables.column import Column, Floats, Kind
+from manylayer.tables.column import Column, Floats
 from manylayer.words import counted
 
 SURPRISE = 2.0
@@ -96,6 +96,6 @@ class OldConcepts:
         if name in columns:
             stated, field = scope.values[name], columns[name].field
             values = np.where(np.isnan(stated) & self._is_sure(concept), values, stated)
-        if field.kind is Kind.CATEGORY:
+        if field.is_textual:
             field = replace(field, labels=tuple(sorted({*field.labels, *scope.labels(values)})))
         scope.values[name], columns[name] = values, scope.decode(field, values)

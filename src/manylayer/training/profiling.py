@@ -11,6 +11,7 @@ from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import shown_texts
 from manylayer.model.profile import Dependency, Profile
+from manylayer.model.text_columns import with_text_columns
 from manylayer.training.training_set import TrainingSet
 
 MOST_TEXTS = 36
@@ -35,7 +36,7 @@ def profiled(graph: Graph, lesson: TrainingSet) -> Graph:
     complete = tuple(name for name in graph.fields if blanks[name] <= lesson.garbled.get(name, 0))
     profile = Profile(complete, lesson.keys, layout=lesson.layout)
     graph = graph.changed(concepts=concepts.values(), profile=profile)
-    return graph if lesson.targets else _without_long_lookups(graph, given)
+    return with_text_columns(graph if lesson.targets else _without_long_lookups(graph, given))
 
 
 def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:

@@ -137,7 +137,11 @@ def _setting(entry: object) -> Setting:
 def _one_of(word: object, choices: Collection[str], noun: str) -> str:
     if str(word) not in choices:
         close = get_close_matches(str(word).lower(), choices, n=1)
-        cure = f"Did you mean {close[0]!r}?" if close else f"Use one of {quoted([*choices])}."
+        cure = (
+            f"Did you mean {close[0]!r}?"
+            if close
+            else f"Use one of {quoted([*choices], len(choices))}."
+        )
         raise InputError(f"There is no {noun} {word!r}. {cure}")
     return str(word)
 
@@ -153,8 +157,6 @@ def _texts(entry: Mapping[str, object], key: str) -> tuple[str, ...]:
 def _check_rule(
     rule: Expr, field: Field, fields: Mapping[str, Field], required: list[str], forbidden: list[str]
 ) -> None:
-    if field.kind is Kind.DATE:
-        raise InputError("A date cannot have a rule. Drop it.")
     check_rule(rule, field, fields)
     reads = parents(rule)
     if barred := [name for name in reads if name in forbidden]:

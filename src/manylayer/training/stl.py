@@ -11,7 +11,7 @@ from manylayer.model.graph import Graph
 from manylayer.online.stl import Stl
 from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
 from manylayer.progress import Progress
-from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
+from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Kind, Skipped
 from manylayer.tables.names import quoted
 from manylayer.tables.table import Table
 from manylayer.training.training_set import TrainingSet, cannot_learn
@@ -29,11 +29,7 @@ def cycle(
     """Go round a table until there is no more to learn, and warn of what is left undone."""
     if limit is not None and not (isinstance(limit, Integral) and limit > 0):
         raise InputError(f"max_observations must be a whole number, 1 or more, not {limit!r}.")
-    unfit = {
-        c.name: why
-        for c in lesson.columns
-        if c.name not in lesson.targets and (why := why_unfit(c))
-    }
+    unfit = unfit_inputs(lesson)
     columns = [column for column in lesson.columns if column.name not in unfit]
     rows = len(columns[0].values)
     order = stl.state.random().permutation(rows) if shuffle else np.arange(rows)
@@ -81,12 +77,26 @@ def _read(stl: Stl, table: Table, name: str, known_as: str) -> Column | Skipped:
         column = table.read_as(replace(field, name=name))
     elif isinstance(inferred := table.infer(name, keep=True), Skipped):
         return inferred
-    elif (column := inferred).field.kind is Kind.DATE:
-        return A_DATE
+    elif why := why_unusable((column := inferred).field):
+        return Skipped(why)
     return Column(replace(column.field, name=known_as), column.values)
 
 
-def why_unfit(column: Column) -> str | None:
-    if column.field.kind is Kind.DATE:
-        return A_DATE.reason
-    return TOO_MANY_LABELS if len(column.field.labels) > MOST_LABELS else None
+def why_unusable(field: Field) -> str | None:
+    """Why a linear unit can neither read nor give a column of this kind, if it cannot."""
+    if field.kind is Kind.TEXT:
+        return IDENTIFIER.reason
+    return f"a {field.kind}" if field.is_temporal else None
+
+
+def unfit_inputs(lesson: TrainingSet) -> dict[str, str]:
+    """The inputs that linear units cannot read, each with the reason. Such a target is refused."""
+    unfit = {}
+    for field in (column.field for column in lesson.columns):
+        if why := why_unusable(field):
+            if field.name in lesson.targets:
+                raise cannot_learn(field.name, why)
+            unfit[field.name] = why
+        elif len(field.labels) > MOST_LABELS and field.name not in lesson.targets:
+            unfit[field.name] = TOO_MANY_LABELS
+    return unfit

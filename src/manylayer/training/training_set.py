@@ -12,7 +12,6 @@ from manylayer.model.passes import Parts
 from manylayer.model.tallies import Part
 from manylayer.progress import Progress, no_progress
 from manylayer.tables.column import (
-    A_DATE,
     IDENTIFIER,
     IGNORED,
     Column,
@@ -34,6 +33,8 @@ from manylayer.training.options import Patterns, listed
 from manylayer.training.settings import Settings, knowledge_of
 
 GROUP = "the group column"
+_SELDOM_TARGETS = (Kind.DATE, Kind.TIME, Kind.TEXT)
+_NOTHING_TO_LEARN = "Every column is ignored, empty or free text, so there is nothing to learn."
 
 
 class Request(NamedTuple):
@@ -79,6 +80,8 @@ class TrainingSet(NamedTuple):
         fields = {column.name: column.field for column in self.columns}
         knowledge = replace(knowledge_of(settings, fields, self.skipped), share=share)
         wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
+        if not wanted and all(field.kind is Kind.TEXT for field in fields.values()):
+            raise InputError(_NOTHING_TO_LEARN)
         if self.targets and not wanted:
             raise cannot_learn(self.targets[0], "the settings make it an input")
         targets = [name for name in fields if name in wanted]
@@ -140,7 +143,8 @@ def prepare(
     """Type the table's columns and give each its part.
 
     A target that is named in full must be learned. One that a glob picks may be ignored or
-    skipped like any other column.
+    skipped like any other column. A glob passes over dates, times and text if it picks anything
+    else, since those are mostly inputs.
     """
     wanted, unwanted = (_in_its_spelling(table, listed(given)) for given in (targets, ignore))
     picked, ignored = table.match(wanted), set(table.match(unwanted))
@@ -155,18 +159,18 @@ def prepare(
             columns.append(read_target(table, name))
         elif name in ignored or name == grouping:
             skipped[name] = GROUP if name == grouping else IGNORED.reason
-        elif isinstance(column := table.infer(name), Skipped):
+        elif isinstance(column := table.infer(name, text=True), Skipped):
             skipped[name] = column.reason
         else:
             columns.append(column)
-    dates = {column.name: A_DATE.reason for column in columns if column.field.kind is Kind.DATE}
-    unlearnable = skipped | dates
-    if not (usable := [name for name in picked if name not in unlearnable]) and picked:
-        raise cannot_learn(picked[0], unlearnable[picked[0]])
+    kinds, chosen = {column.name: column.field.kind for column in columns}, set[str]()
+    for pattern in wanted:
+        names = [name for name in table.match([pattern]) if name in kinds]
+        chosen.update([name for name in names if kinds[name] not in _SELDOM_TARGETS] or names)
+    if not (usable := [name for name in picked if name in chosen]) and picked:
+        raise cannot_learn(picked[0], skipped[picked[0]])
     if not columns:
-        raise InputError(
-            "Every column is ignored, empty or free text, so there is nothing to learn."
-        )
+        raise InputError(_NOTHING_TO_LEARN)
     garbled = {name: int(mask.sum()) for name, mask in table.garbled(columns).items()}
     return TrainingSet(
         columns, usable, skipped, split, garbled=garbled, keys=find_keys(table, columns)
@@ -180,10 +184,8 @@ def _in_its_spelling(table: Table, patterns: list[str]) -> list[str]:
 
 def read_target(table: Table, name: str, *, keep: bool = False) -> Column:
     """Type a column that must be learned. With `keep`, its labels may differ on every row."""
-    if isinstance(column := table.infer(name, keep=keep), Skipped):
+    if isinstance(column := table.infer(name, keep=keep, text=True), Skipped):
         raise cannot_learn(name, column.reason)
-    if column.field.kind is Kind.DATE:
-        raise cannot_learn(name, A_DATE.reason)
     return column
 
 

@@ -62,7 +62,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         form, targets = read_y(y, table.names, told)
         check_consistent_length(X, targets[0].values, groups)
         by_group = None if groups is None else read_split(read_table({"groups": groups}), "groups")
-        inferred = {name: table.infer(name) for name in table.names}
+        inferred = {name: table.infer(name, text=True) for name in table.names}
         inputs = [column for column in inferred.values() if isinstance(column, Column)]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
         lesson = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)

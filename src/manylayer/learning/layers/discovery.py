@@ -3,7 +3,6 @@
 from manylayer.learning.layers.fits import Fits
 from manylayer.learning.layers.ordering import arrange
 from manylayer.learning.unit import Unit
-from manylayer.tables.column import Kind
 
 
 def discover(fits: Fits) -> dict[str, Unit]:
@@ -19,7 +18,7 @@ def discover(fits: Fits) -> dict[str, Unit]:
         if name in study.knowledge.rules
         or (
             variable.varies
-            and variable.field.kind is not Kind.DATE
+            and not variable.is_opaque
             and name not in study.identifiers
             and name not in study.knowledge.inputs
         )

@@ -15,7 +15,7 @@ from manylayer.learning.statistical.folds import Folds
 from manylayer.learning.study import Study
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import filled
-from manylayer.tables.column import Field, Kind
+from manylayer.tables.column import Field
 
 TWINS = 0.999
 """A concept that is this correlated with an earlier term offers nothing new."""
@@ -125,7 +125,7 @@ class Pool:
         if (
             2 < len(variable.levels) <= MOST_KEY_LEVELS
             and variable.repeats
-            and variable.field.kind is not Kind.DATE
+            and not variable.is_opaque
         ):
             self.keys.append(variable)
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from manylayer.tables.column import Floats, Mask
+from manylayer.tables.column import MILLISECONDS_A_DAY, Floats, Mask
 
 YEAR_LAST = r"^(?:\p{L}+\.?,? )?\d\d?[-/.]\d\d?[-/.]\d\d"
 """Matches every date that reads differently with its day first."""
@@ -13,7 +13,6 @@ VERSION = r"^(?:[1-9]?\d|\d{4})\.[1-9]?\d\.[1-9]?\d$"
 """Dotted and unpadded, as `3.11.10` and `2024.1.3` are. Some dates are written so too."""
 
 _LEAST_DAYS = 10
-_MILLISECONDS_A_DAY = 86_400_000
 _SPREADSHEET_1970, _DAY_COUNTS = 25_569, range(20_000, 80_000)
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day)(?![a-z])|[_ ](?:on|at)$)|Date")
 _MONTHS = "january february march april may june july august september october november december"
@@ -39,7 +38,7 @@ def days_of(cells: pl.Series) -> Floats:
     """Native dates, datetimes or durations, in days."""
     is_duration = cells.dtype == pl.Duration
     microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
-    return np.asarray(microseconds.to_numpy(), dtype=np.float64) / (1000 * _MILLISECONDS_A_DAY)
+    return np.asarray(microseconds.to_numpy(), dtype=np.float64) / (1000 * MILLISECONDS_A_DAY)
 
 
 def parse_dates(texts: pl.Series, day_first: bool = False) -> Floats:
@@ -92,12 +91,12 @@ def counted_dates(numbers: Floats) -> Floats:
     return days
 
 
-def dates_of(days: Floats) -> pl.Series:
-    """Dates, or datetimes to the millisecond if any has a time of day."""
+def dates_of(days: Floats, *, timed: bool = False) -> pl.Series:
+    """Dates, or datetimes to the millisecond if they are `timed` or any has a time of day."""
     with np.errstate(over="ignore"):
-        milliseconds = pl.Series(np.rint(days * _MILLISECONDS_A_DAY)).cast(pl.Int64, strict=False)
+        milliseconds = pl.Series(np.rint(days * MILLISECONDS_A_DAY)).cast(pl.Int64, strict=False)
     moments = milliseconds.cast(pl.Datetime("ms"))
-    return moments if (days > np.floor(days)).any() else moments.cast(pl.Date)
+    return moments if timed or (days > np.floor(days)).any() else moments.cast(pl.Date)
 
 
 def _from_iso(texts: pl.Series) -> Floats:

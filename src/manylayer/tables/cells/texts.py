@@ -13,6 +13,8 @@ from manylayer.tables.spelling import as_text
 BLANK_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", r"\n")
 """What other programs write for a blank, in lower case. Among labels they are labels."""
 PLACEHOLDER = r"^[-–—−_.…?/*]+$"
+FORMULA_LIKE = r"(?s)\s*(?:[=@\uff1d\uff20].*\w|[-+\uff0d\uff0b].*[(|!])"
+"""What a spreadsheet would run, and not merely fail to: `=A1` or `-f(x)`, but not `-5 to 0`."""
 _EMPTY = ("", r"\N")
 """Blank even among labels. The second is how MySQL and PostgreSQL write a null."""
 _ERROR = (
@@ -60,6 +62,11 @@ class Cells:
     def unread(self, values: Floats) -> Mask:
         """Which texts mean something, yet were given no value."""
         return self.meant & np.isnan(values)
+
+
+def unguarded(texts: pl.Series) -> pl.Series:
+    """Texts without the apostrophe that keeps a spreadsheet from running them."""
+    return texts.str.slice(1).zip_with(texts.str.contains(f"^'{FORMULA_LIKE}"), texts)
 
 
 def is_stated(cells: pl.Series) -> Mask:

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import polars as pl
 
+from manylayer.tables.cells.texts import FORMULA_LIKE
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])"  # full-width signs count too
 _NUMBER = r"^ *[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)? *$"
-_RUNS = r"(?s)^\s*(?:[=@\uff1d\uff20].*\w|[-+\uff0d\uff0b].*[(|!])"
-"""What a spreadsheet would run, and not merely fail to: `=A1` or `-f(x)`, but not `-5 to 0`."""
+_RUNS = f"^{FORMULA_LIKE}"
 
 
 def inert(column: Stored) -> Stored:

@@ -6,8 +6,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from manylayer.errors import InputError, warn
+from manylayer.errors import InputError
 from manylayer.tables.cells.amounts import parse_numbers
+from manylayer.tables.cells.numbers import plain_numbers
+from manylayer.tables.cells.times import duration_texts, durations_of
+from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind
 from manylayer.tables.formats.footing import Rows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
@@ -32,9 +35,6 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     if start and UNCALCULATED in (names := frame.row(start - 1)):
         raise InputError(_uncalculated(file, start, margin + names.index(UNCALCULATED), "header"))
     frame, lines = filled_down(frame, merges, start), np.arange(start + 1, frame.height + 1)
-    if sheet.durations:
-        timed = quoted([header[place] for place in sheet.durations])
-        warn(f"The durations under {timed} in {file} are read as days, so 36:00 is 1.5.")
     body = Rows(_as_figures(frame[start:]), lines, np.full(len(lines), frame.width))
     for rows in data_rows([body], file):
         data = frame[rows.lines - 1].get_columns()
@@ -42,9 +42,11 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
         shown = (_without_idle_halves(data[place], sheet.no_day) for place in used)
         columns = store((header[place] for place in used), shown, untyped=True)
         for i, (place, column) in enumerate(zip(used, columns, strict=True)):
+            if place in sheet.durations:
+                columns[i] = _as_durations(column)
             if len(at := rows.lines[column.cells.eq_missing(UNCALCULATED).to_numpy()]):
                 refusal = _uncalculated(file, at[0], margin + place, f"column {column.name!r}")
-                columns[i] = replace(column, refusal=refusal)
+                columns[i] = replace(columns[i], refusal=refusal)
         yield columns
 
 
@@ -97,6 +99,14 @@ def _texts(sheet: Sheet, file: TableFile) -> list[pl.Series]:
         texts.zip_with(~are_numbers, texts.str.replace(".", ",", literal=True))
         for texts, are_numbers in zip(sheet.columns, sheet.are_numbers(), strict=True)
     ]
+
+
+def _as_durations(column: Stored) -> Stored:
+    """Durations were days while totals were sought. A sheet keeps them to the millisecond."""
+    days = plain_numbers(column.cells.str.replace(",", ".", literal=True))
+    texts = duration_texts(durations_of(np.rint(days * MILLISECONDS_A_DAY) / MILLISECONDS_A_DAY))
+    cells = texts.zip_with(texts.is_not_null(), column.cells)
+    return replace(column, cells=cells, field=Field(column.name, Kind.DURATION))
 
 
 def _as_figures(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """Writing a workbook."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,6 +19,7 @@ _SHEET_DIGITS = 15
 _SHEET_YEARS = 1901, 9999
 _SHEET_NANOSECONDS = 1_000_000
 """The finest time that a sheet keeps."""
+_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def write_workbook(parts: Iterable[Sequence[Stored]], path: Path, name: str) -> None:
@@ -29,14 +30,16 @@ def write_workbook(parts: Iterable[Sequence[Stored]], path: Path, name: str) -> 
     with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
         rows = _sheet_rows(parts, name, Path(folder))
         book = xlsxwriter.Workbook(path, options | {"tmpdir": folder})
-        sheet, timed = book.add_worksheet(), book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        sheet = book.add_worksheet()
+        formats = {kind: book.add_format({"num_format": form}) for kind, form in _FORMATS.items()}
         try:
             for row, cells in enumerate(rows):
                 for place, cell in enumerate(cells):
                     if isinstance(cell, str):
                         sheet.write_string(row, place, cell)
                     elif cell is not None:
-                        sheet.write(row, place, cell, timed if isinstance(cell, datetime) else None)
+                        value = cell / timedelta(days=1) if isinstance(cell, timedelta) else cell
+                        sheet.write(row, place, value, formats.get(type(cell)))
         finally:
             try:
                 book.close()
@@ -81,6 +84,9 @@ def _held(column: Stored) -> pl.Series:
         dtype.time_zone or (cells.dt.nanosecond() % _SHEET_NANOSECONDS != 0).any()
     ):
         return as_text(cells)
+    if dtype in (pl.Time, pl.Duration):  # a sheet shows a negative one as `####`
+        fits = not as_text(cells).str.contains(r"^-|\.\d{3}0*[1-9]").any()
+        return cells if fits else as_text(cells)
     if dtype in (pl.Date, pl.Datetime):
         return cells if cells.dt.year().is_between(*_SHEET_YEARS).all() else as_text(cells)
     return cells if dtype == pl.Boolean else as_text(cells)

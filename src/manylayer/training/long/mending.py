@@ -21,7 +21,7 @@ from manylayer.learning.knowledge import Knowledge
 from manylayer.model.concept import Concept, Evidence, Status
 from manylayer.model.graph import Graph
 from manylayer.model.values import values_of
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.column import Column, Field
 from manylayer.tables.names import quoted
 from manylayer.training.long.evidence import with_evidence
 from manylayer.training.long.feedback import FEW_SEEN, telling
@@ -160,8 +160,8 @@ def _constants(names: Sequence[str], trial: Trial) -> Iterator[tuple[str, Concep
     for name in names:
         field, values = trial.fields[name], trial.fair.values[name]
         distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        if len(counts) and counts.sum() - counts.max() < FEW_SEEN and field.kind is not Kind.DATE:
-            labelled = field.kind is Kind.CATEGORY
+        if len(counts) and counts.sum() - counts.max() < FEW_SEEN and not field.is_temporal:
+            labelled = field.is_textual
             [value] = values_of(trial.fair, distinct[[counts.argmax()]], labelled=labelled)
             yield name, Concept(field, Const(value), Status.UNLEARNED, Evidence(0, 0, 0, 0, 0))
 

@@ -9,7 +9,6 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -23,7 +22,7 @@ from manylayer.model.tallies import Part
 from manylayer.progress import Progress
 from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
-from manylayer.tables.inference import with_labels
+from manylayer.tables.inference import joined, with_labels
 from manylayer.tables.keys import Key, KeyWatch, find_keys
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.reservoir import Reservoir
@@ -138,12 +137,7 @@ class _Pass:
         return with_labels(self.fields[name], sorted(self._labels[name]))
 
     def _widen(self, seen: Field) -> None:
-        field = self.fields[seen.name]
-        if seen.kind is Kind.NUMBER and field.kind is Kind.FLAG:
-            self.fields[seen.name] = seen
-        elif seen.kind is Kind.NUMBER:
-            decimals, digits = max(field.decimals, seen.decimals), max(field.digits, seen.digits)
-            self.fields[seen.name] = replace(seen, decimals=decimals, digits=digits)
+        self.fields[seen.name] = joined(self.fields[seen.name], seen)
         self._labels[seen.name].update(seen.labels)
         if len(self._labels[seen.name]) > MOST_LABELS:
             del self.fields[seen.name], self._labels[seen.name]

@@ -10,7 +10,7 @@ from manylayer.model.graph import Graph
 from manylayer.online.stl import Stl
 from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
 from manylayer.tables.cells.notation import Notation
-from manylayer.tables.column import A_DATE, EMPTY, Column, Kind, Skipped
+from manylayer.tables.column import EMPTY, Column, Skipped
 from manylayer.tables.names import quoted
 from manylayer.tables.reading import read_as
 from manylayer.training.streams.learner import Listener, News
@@ -58,10 +58,12 @@ class StlBlocks:
         known = self.stl.vocabulary.fields.get(name)
         cells = block.readable(name)
         reading = read_as(known, cells) if known else block.infer(name, is_target=is_target)
-        if isinstance(reading, Skipped) or reading.column.field.kind is Kind.DATE:
+        if isinstance(reading, Skipped) or reading.column.field.is_temporal:
             if reading != EMPTY:
                 self.skipped[name] = (
-                    reading.reason if isinstance(reading, Skipped) else A_DATE.reason
+                    reading.reason
+                    if isinstance(reading, Skipped)
+                    else f"a {reading.column.field.kind}"
                 )
             return None
         if len(reading.column.field.labels) > MOST_LABELS and not is_target:

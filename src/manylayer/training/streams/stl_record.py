@@ -82,9 +82,7 @@ def _vocabulary(record: Record) -> Vocabulary:
     is_known = fields.keys() >= set(record.concepts)
     if not (is_known and nodes.keys() == features and len(nodes) == len(record.features)):
         raise ValueError("its features and its columns differ")
-    if any(
-        f.kind is Kind.DATE or (f.kind is Kind.CATEGORY) != bool(f.labels) for f in record.fields
-    ):
+    if any(f.is_temporal or (f.kind is Kind.CATEGORY) != bool(f.labels) for f in record.fields):
         raise ValueError("a column is of a kind that STL cannot read")
     return Vocabulary(fields, set(record.concepts), nodes)
 
