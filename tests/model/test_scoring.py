@@ -5,8 +5,8 @@ import pytest
 from graphs import columns, concept, graph_over
 from sklearn.metrics import r2_score
 
-from manylayer.model.scoring import Evaluation, baseline, score
-from manylayer.model.tallies import Part, evaluate
+from manylayer.model.scoring import Evaluation, baseline, evaluate, score
+from manylayer.tables.column import Part
 
 nan = math.nan
 

@@ -7,11 +7,11 @@ import pytest
 
 from manylayer.language.nodes import Ref
 from manylayer.language.printing import rule_text
-from manylayer.model.tallies import Part, evaluate
+from manylayer.model.scoring import evaluate
 from manylayer.online.conversion import to_graph
 from manylayer.online.estimate import _ridge
 from manylayer.online.features import Feature, LinearUnit
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.column import Column, Field, Kind, Part
 
 P, Q, R, N = np.array(list(product((0, 1), (0, 1), (0, 1), range(-20, 21))), dtype=float).T
 INPUTS = {"p": P, "q": Q, "r": R, "n": N}

@@ -14,10 +14,9 @@ from manylayer.model.graph import Graph
 from manylayer.model.passes import Parts, parts_of
 from manylayer.model.prediction import Blanks, needed_inputs, new_labels, predict
 from manylayer.model.probability import probabilities
-from manylayer.model.scoring import Evaluation
-from manylayer.model.tallies import Part, evaluate
+from manylayer.model.scoring import Evaluation, evaluate
 from manylayer.tables.cells.texts import is_error
-from manylayer.tables.column import Column, Field, Kind, Mask
+from manylayer.tables.column import Column, Field, Kind, Mask, Part
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text, spell
 from manylayer.tables.table import Table

@@ -1,7 +1,9 @@
 """A typed column: what a table's cells mean, and their values as one float64 array."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -102,6 +104,13 @@ class Column:
 
     def take(self, rows: Places | Mask | slice) -> "Column":
         return Column(self.field, self.values[rows])
+
+
+class Part(NamedTuple):
+    """Some rows of a table, as typed columns by name."""
+
+    rows: int
+    columns: Mapping[str, Column]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,8 +9,7 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.prediction import as_cells
-from manylayer.model.tallies import Part
-from manylayer.tables.column import Column, Floats
+from manylayer.tables.column import Column, Floats, Part
 from manylayer.words import counted
 
 SURPRISE = 2.0

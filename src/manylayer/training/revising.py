@@ -9,7 +9,7 @@ from manylayer.learning.knowledge import Knowledge
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.revision import Revision
-from manylayer.model.tallies import Part
+from manylayer.tables.column import Part
 from manylayer.tables.names import match, quoted
 from manylayer.training.settings import Settings
 

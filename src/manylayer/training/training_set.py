@@ -9,7 +9,6 @@ from manylayer.errors import InputError, quietly
 from manylayer.learning.knowledge import Knowledge
 from manylayer.learning.statistical.folds import Split
 from manylayer.model.passes import Parts
-from manylayer.model.tallies import Part
 from manylayer.progress import Progress, no_progress
 from manylayer.tables.column import (
     IDENTIFIER,
@@ -18,6 +17,7 @@ from manylayer.tables.column import (
     Field,
     Kind,
     Mask,
+    Part,
     Places,
     Skipped,
 )

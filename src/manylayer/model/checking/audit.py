@@ -13,8 +13,7 @@ from manylayer.model.checking.inspection import Inspection
 from manylayer.model.checking.lines import Lines
 from manylayer.model.graph import Graph
 from manylayer.model.passes import parts_of
-from manylayer.model.tallies import Part
-from manylayer.tables.column import Column
+from manylayer.tables.column import Column, Part
 from manylayer.tables.keys import Repeats
 from manylayer.tables.names import match, quoted, suggestion
 from manylayer.tables.table import Table

@@ -4,7 +4,6 @@ Scores in which a statistical unit takes part stay the sample's, where it was tr
 was not fitted on.
 """
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -14,33 +13,16 @@ from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Value
 from manylayer.model.concept import Concept, Evidence, Status
 from manylayer.model.graph import Graph
-from manylayer.model.tallies import Tally, count_values, outcomes, where_known
+from manylayer.model.scoring import Scorecard, outcomes
 from manylayer.tables.column import Floats, Kind
 from manylayer.training.long.trial import Trial
 
 
-class _Count:
-    def __init__(self, concept: Concept) -> None:
-        self.given_parents, self.from_inputs = Tally(concept), Tally(concept)
-        self.values = Counter[float]()
-        self._is_classed = bool(concept.classes)
-
-    def add(self, actual: Floats, predicted: Floats, by_rule: Floats) -> None:
-        self.given_parents.add(*where_known(actual, by_rule))
-        self.from_inputs.add(*where_known(actual, predicted))
-        if self._is_classed:
-            count_values(self.values, actual[~np.isnan(actual)])
-
-    def evidence(self) -> Evidence:
-        tally = self.given_parents
-        commonest = max(self.values.values(), default=0) / max(self.values.total(), 1)
-        baseline = 1.0 if tally.is_constant else commonest
-        return Evidence(tally.rows, tally.wrong, tally.score, self.from_inputs.score, baseline)
-
-
 def with_evidence(graph: Graph, trial: Trial, given: Collection[str]) -> dict[str, Concept]:
     """The concepts with their evidence. The `given` rules were not the learner's to choose."""
-    counts = {name: _Count(concept) for name, concept in graph.concepts.items()}
+    counts = {
+        name: Scorecard(concept, skips_blanks=True) for name, concept in graph.concepts.items()
+    }
     for _, part in trial.parts("Counting") if counts else ():
         for name, *values in outcomes(graph, trial.fair, part, counts):
             counts[name].add(*values)
@@ -53,7 +35,10 @@ def with_evidence(graph: Graph, trial: Trial, given: Collection[str]) -> dict[st
             evidence = replace(concept.evidence, rows=rows, exceptions=wrong)
             concepts[name] = replace(concept, evidence=evidence)
             continue
-        evidence = count.evidence()
+        tally = count.given_parents
+        evidence = Evidence(
+            tally.rows, tally.wrong, tally.score, count.from_inputs.score, count.baseline
+        )
         if name in resting:
             evidence = replace(evidence, from_inputs=concept.evidence.from_inputs)
         status = _status(concept, evidence, is_given=name in given)

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.model import passes
-from manylayer.model.tallies import Part
-from manylayer.tables.column import Column, Mask, Places
+from manylayer.tables.column import Column, Mask, Part, Places
 from manylayer.tables.lots import Draw, lots_of
 
 ROWS = 20_000

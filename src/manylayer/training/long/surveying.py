@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError, quietly
 from manylayer.model.passes import Parts
-from manylayer.model.tallies import Part
 from manylayer.progress import Progress
 from manylayer.tables.cells.texts import is_stated
-from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part, Places
 from manylayer.tables.inference import joined, with_labels
 from manylayer.tables.keys import Key, KeyWatch, find_keys
 from manylayer.tables.limits import MOST_LABELS

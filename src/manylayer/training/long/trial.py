@@ -10,9 +10,8 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.prediction import cells
-from manylayer.model.tallies import Part
 from manylayer.progress import Progress
-from manylayer.tables.column import Column, Floats, Mask, Places
+from manylayer.tables.column import Column, Floats, Mask, Part, Places
 from manylayer.tables.lots import Draw, Lots, lots_of
 from manylayer.training.long.sample import LongTable
 
