@@ -33,6 +33,7 @@ DIGESTS = {
 }
 LATER = {
     "resolution",
+    "is_local",
     "other_labels",
     "given",
     "checksum",

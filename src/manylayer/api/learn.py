@@ -10,7 +10,6 @@ from manylayer.training.settings import (
     SettingsSource,
     check_targets,
     read_settings,
-    told_fields,
 )
 from manylayer.training.train import teach
 from manylayer.training.training_set import Request, read_training_set
@@ -69,7 +68,7 @@ def learn(
     check_time_limit(time_limit)
     with (
         Workers(n_jobs) as workers,
-        read_training_set(Parts(table), lambda _: request, told_fields(known), seed) as lesson,
+        read_training_set(Parts(table), lambda _: request, known, seed) as lesson,
     ):
         graph = teach(lesson.told(known, share=share), seed, time_limit=time_limit, workers=workers)
     return Network(without_hidden_labels(graph), Access.of(table, settings))

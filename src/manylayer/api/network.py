@@ -56,11 +56,20 @@ class Network:
         """
         return {concept["name"]: concept for concept in summarise(self._graph)["concepts"]}
 
-    def predict(self, table: object, *, given: bool = False, proba: bool = False) -> Any:
-        """Compute every concept from the inputs.
+    def predict(
+        self,
+        table: object,
+        *,
+        targets: str | Iterable[str] = (),
+        given: bool = False,
+        proba: bool = False,
+    ) -> Any:
+        """Compute concepts from the inputs.
 
         Args:
             table: The rows to predict.
+            targets: The concepts to compute, by name or glob. The table needs only the inputs
+                that they rest on. By default, all of them.
             given: Keep the concept cells that are not blank, and let them feed later layers.
             proba: Add a column `P(concept=label)` for each class of each concept that has classes.
 
@@ -68,7 +77,8 @@ class Network:
             The same rows and columns, with absent concepts appended, as the kind of table that
             came in. A path or a dict gives a Polars frame.
         """
-        return predict_table(self._graph, table, given=given, proba=proba).to_native()
+        filled = predict_table(self._graph, table, listed(targets), given=given, proba=proba)
+        return filled.to_native()
 
     def evaluate(self, table: object) -> Any:
         """Score each concept whose true values the table holds.

@@ -89,7 +89,7 @@ def learn(
     from manylayer.training.layers_file import read_layers
     from manylayer.training.options import listed
     from manylayer.training.replacing import check_replaceable
-    from manylayer.training.settings import check_targets, read_settings, told_fields
+    from manylayer.training.settings import check_targets, expected_fields, read_settings
     from manylayer.training.train import teach
     from manylayer.training.training_set import Request, prepare, read_training_set
     from manylayer.words import counted
@@ -109,7 +109,7 @@ def learn(
         raise InputError(f"The {learner} learner takes only kinds from --settings. Drop the rest.")
     plan = read_layers(layers) if layers else []
     targets = targets or [name for layer in plan for name in layer]
-    request, told = Request(listed(targets), listed(ignore), group, time), told_fields(known)
+    request = Request(listed(targets), listed(ignore), group, time)
     check_targets(request.targets, known)
 
     def asked(table: "Table") -> Request:
@@ -125,9 +125,10 @@ def learn(
     ):
         parts = Parts(data)
         if learner == "frontier":
-            lesson = reading.enter_context(read_training_set(parts, asked, told, seed, report))
+            lesson = reading.enter_context(read_training_set(parts, asked, known, seed, report))
         else:
-            table = parts.whole().expecting(told)
+            table = parts.whole()
+            table = table.expecting(expected_fields(table, known))
             lesson = prepare(table, *asked(table))._replace(layout=parts.layout)
         lesson = lesson.told(known, share=share)
         if learner == "curriculum":

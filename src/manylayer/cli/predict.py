@@ -14,6 +14,15 @@ from manylayer.cli.terminal import say, tell
 def predict(
     model: Model,
     data: Data,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-t",
+            "--target",
+            metavar="COL",
+            help="Compute only this concept, and need only its inputs: a name or glob. Repeatable.",
+        ),
+    ] = None,
     output: Annotated[
         Path | None,
         output_option(
@@ -42,7 +51,7 @@ def predict(
 
     check_writable(output)
     protect(model, data, output=output)
-    filled = Predictions(load(model), data, given=given, proba=proba)
+    filled = Predictions(load(model), data, targets or (), given=given, proba=proba)
     write_parts(filled, output)
     for name, why in filled.blanks.items():
         if why.rows:

@@ -18,7 +18,7 @@ from manylayer.model.checking.faults import Cause, Fault
 from manylayer.model.checking.lines import as_found
 from manylayer.model.checking.patterns import Pattern, showing
 from manylayer.model.graph import Graph
-from manylayer.model.values import cell_text, number_text
+from manylayer.model.values import cell_text, number_text, time_text
 from manylayer.tables.column import Field, Kind, Mask
 from manylayer.tables.spelling import as_text
 from manylayer.tables.spool import Spool
@@ -28,6 +28,12 @@ RULE_LINES = 4
 
 REPEATED, EXAMPLES = 100, 3
 """Of a fault that repeats on so many rows, only a few examples are printed."""
+
+_EXCESSES = {
+    Kind.DATE: ("early", "late"),
+    Kind.TIME: ("early", "late"),
+    Kind.DURATION: ("short", "long"),
+}
 
 
 class CellLines:
@@ -147,10 +153,9 @@ def _pattern_text(pattern: Pattern, field: Field, faults: int) -> str:
         case "sign", _:
             return f"{some} have the wrong sign"
         case "amount", float(amount):
-            size = number_text(float(f"{abs(amount):.10g}"))
-            if field.kind is Kind.DATE:
-                return f"{some} are {size} d too {'late' if amount > 0 else 'early'}"
-            return f"{some} are {size} too {'high' if amount > 0 else 'low'}"
+            too_little, too_much = _EXCESSES.get(field.kind, ("low", "high"))
+            size = _amount_text(field, abs(amount))
+            return f"{some} are {size} too {too_much if amount > 0 else too_little}"
         case "factor", float(factor):
             return f"{some} are {number_text(factor)} times what they should be"
         case "swap", _:
@@ -158,6 +163,12 @@ def _pattern_text(pattern: Pattern, field: Field, faults: int) -> str:
         case "shared", _:
             return f"{some} are on rows where {name_text(str(other))} is {value}"
     return f"{some} hold {cell_text(field, value)}"
+
+
+def _amount_text(field: Field, amount: float) -> str:
+    if not field.is_temporal:
+        return number_text(float(f"{amount:.10g}"))
+    return time_text(amount) if amount % 1 else counted(int(amount), "day")
 
 
 def _summary(audit: Audit, width: int) -> Iterator[Line]:

@@ -30,7 +30,6 @@ from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import needed_inputs
 from manylayer.model.summary import sizes
-from manylayer.tables.column import Kind
 from manylayer.words import counted
 
 EQUALS = " = "
@@ -105,7 +104,7 @@ def _namings(graph: Graph) -> list[str]:
     for name, concept in reversed(graph.concepts.items()):
         match concept.rule:
             case Lookup((Ref(key),)) | Ref(key) if name not in needed and (
-                Kind.CATEGORY in (fields[key].kind, concept.field.kind)
+                fields[key].is_textual or concept.field.is_textual
             ):
                 namings.insert(0, name)
             case _:

@@ -28,12 +28,11 @@ def explain_row(
 ) -> list[Step]:
     """The steps behind the targets, or behind every concept if none is named."""
     table, at = _part_with(graph, source, row)
-    wanted = names.match(
-        map(graph.own_name, targets), list(graph.concepts), owner="model", noun="concept"
-    )
+    wanted = graph.match(targets)
     fields = graph.fields
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
-    columns = (table.read_as(fields[name]) for name in read)
+    columns = [table.read_as(fields[name]) for name in read]
+    garbled = [name for name, rows in table.garbled(columns).items() if rows[at]]
     cells = {one.name: one.take(slice(at, at + 1)) for one in columns}
     changed, file = {}, source if isinstance(source, TableFile) else None
     for given, value in changes.items():
@@ -43,7 +42,7 @@ def explain_row(
             changed[name] = _cell(field, value, file, may_be_blank=name in graph.inputs)
         else:
             warn(f"No rule reads {name!r}, so setting it changes nothing.")
-    return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed)
+    return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed, garbled)
 
 
 def steps_frame(steps: list[Step]) -> pl.DataFrame:

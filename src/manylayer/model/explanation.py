@@ -4,7 +4,7 @@ Values are those that `predict` gives, from the inputs alone. A column's rule is
 the column first appears, and a helper is a step like any other.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,18 +12,17 @@ import numpy as np
 from manylayer.language.branches import branch
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import (
-    OPPOSITE,
-    Bands,
     Choice,
     Const,
     Expr,
-    Lookup,
     Op,
     Ref,
     Sum,
     Value,
 )
+from manylayer.language.operators.operator import Type
 from manylayer.language.printing import name_text, rule_text, value_text
+from manylayer.language.types import type_of
 from manylayer.model.concept import Concept, filled
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import cells, new_labels, predict
@@ -31,9 +30,12 @@ from manylayer.model.values import agree, cell_text, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind
 
 _NUMBER = Field("", Kind.NUMBER)
-_LABEL = Field("", Kind.CATEGORY)
-_TRUTH = Field("", Kind.FLAG, spelling=("false", "true"))
-_CONDITIONS = {*OPPOSITE, "and", "or", "not", "in", "is blank"}
+_WRITTEN_AS: dict[Type | None, Field] = {
+    Type.FLAG: Field("", Kind.FLAG, spelling=("false", "true")),
+    Type.DATE: Field("", Kind.DATE),
+    Type.TIME: Field("", Kind.DURATION),
+    Type.TEXT: Field("", Kind.TEXT),
+}
 
 
 class Step(NamedTuple):
@@ -71,9 +73,13 @@ def explain(
     row: Mapping[str, Column],
     targets: Iterable[str],
     changes: Mapping[str, Column],
+    garbled: Collection[str] = (),
 ) -> list[Step]:
-    """The tree of each target, for columns of one cell. `changes` replace inputs or concepts."""
-    tree = _Tree(graph, row, changes)
+    """The tree of each target, for columns of one cell.
+
+    `changes` replace inputs or concepts. The `garbled` columns' cells could not be read.
+    """
+    tree = _Tree(graph, row, changes, garbled)
     steps: list[Step] = []
     waiting: list[_Part] = [_Read(name, 0) for name in reversed([*targets])]
     while waiting:
@@ -94,12 +100,19 @@ class _Tree:
     """One row as it is recorded, as it is computed, and as it is computed with the changes."""
 
     def __init__(
-        self, graph: Graph, row: Mapping[str, Column], changes: Mapping[str, Column]
+        self,
+        graph: Graph,
+        row: Mapping[str, Column],
+        changes: Mapping[str, Column],
+        garbled: Collection[str],
     ) -> None:
         self._graph, self._fields, self._changes = graph, graph.fields, changes
         inputs = {name: column for name, column in row.items() if name in graph.inputs}
-        self._before = predict(graph, 1, inputs).scope
-        self._now = predict(graph, 1, inputs | dict(changes), given=True).scope
+        unread = {name: np.ones(1, np.bool_) for name in garbled if name in inputs}
+        self._before = predict(graph, 1, inputs, garbled=unread).scope
+        unread = {name: mask for name, mask in unread.items() if name not in changes}
+        now = predict(graph, 1, inputs | dict(changes), given=True, garbled=unread)
+        self._now, self._garbled = now.scope, now.garbled.keys()
         stated = {name: cells(self._before, field, row) for name, field in self._fields.items()}
         absent = {name: v for name, v in self._before.values.items() if name not in row}
         self._recorded = self._before.holding(1, stated | absent)
@@ -121,9 +134,13 @@ class _Tree:
             applied, parts = self._unfold(concept, concept.rule, depth + 1)
             if new := self._new_labels(concept):
                 applied = f"no value for the new label of {', '.join(map(name_text, new))}"
+            if name in self._garbled:
+                applied = "no value, since it rests on a cell that cannot be read"
             note = "; ".join(filter(None, [applied, remark])) or None
             step = step._replace(recorded=recorded, rule=rule_text(concept.rule), note=note)
-        if not step.value and fill is not None:
+        if name in self._garbled:
+            step = step if concept else step._replace(note="cannot be read")
+        elif not step.value and fill is not None:
             step = step._replace(note=f"read as {cell_text(self._fields[name], fill)}")
         return step, parts
 
@@ -204,22 +221,9 @@ class _Tree:
                 return self._field(of)
             case Op("if", (*_, otherwise)):
                 return self._field(otherwise)
-            case Op(operator):
-                return _TRUTH if operator in _CONDITIONS else _NUMBER
-            case Const(value):
-                values = [value]
-            case Bands(_, bands, top):
-                values = [top, *(band.value for band in bands)]
-            case Lookup(_, cases, default):
-                values = [default, *(case.value for case in cases)]
-            case Choice(options):
-                values = [option.value for option in options]
-            case Sum():
-                values = []
-        kinds = set(map(type, values))
-        return _LABEL if str in kinds else _TRUTH if bool in kinds else _NUMBER
+        return _WRITTEN_AS.get(type_of(expr, self._fields), _NUMBER)
 
 
 def _text(scope: Scope, field: Field, cell: Floats) -> str:
-    [value] = values_of(scope, cell, labelled=field.kind is Kind.CATEGORY)
+    [value] = values_of(scope, cell, labelled=field.is_textual)
     return cell_text(field, value)

@@ -1,6 +1,6 @@
 """What every learner builds: inputs, and concepts in layers above them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
@@ -8,7 +8,7 @@ from manylayer.errors import InputError
 from manylayer.model.concept import Concept
 from manylayer.model.profile import Profile
 from manylayer.tables.column import Field
-from manylayer.tables.names import respelled
+from manylayer.tables.names import match, respelled
 
 
 class Graph:
@@ -51,6 +51,19 @@ class Graph:
         """A name as the model spells it, as `unit_price` for `Unit Price`; any other, as it is."""
         name = str(typed).strip()
         return next(iter(respelled([name], [*self.layers, *self.skipped])), name)
+
+    def match(self, patterns: Iterable[object]) -> list[str]:
+        """The concepts that these names or globs pick, lowest layer first."""
+        names = map(self.own_name, patterns)
+        return match(names, list(self.concepts), owner="model", noun="concept")
+
+    def up_to(self, names: Collection[str]) -> "Graph":
+        """The graph of these concepts and those that they rest on. The others are inputs."""
+        kept = {*names, *self.upstream(names)}
+        return self.changed(
+            inputs=(f for n, f in self.fields.items() if n in self.inputs or n not in kept),
+            concepts=(concept for name, concept in self.concepts.items() if name in kept),
+        )
 
     def upstream(self, names: Iterable[str]) -> list[str]:
         """The columns that these concepts read, directly or not, lowest layer first."""

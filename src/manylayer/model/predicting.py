@@ -1,10 +1,9 @@
 """A graph applied to a table: the columns that it needs are read, and its answers put back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, fields
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError, warn
@@ -12,23 +11,28 @@ from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.passes import Parts, parts_of
-from manylayer.model.prediction import Blanks, needed_inputs, new_labels, predict
+from manylayer.model.prediction import Blanks, as_column, needed_inputs, new_labels, predict
 from manylayer.model.probability import probabilities
 from manylayer.model.scoring import Evaluation, evaluate
 from manylayer.tables.cells.texts import is_error
-from manylayer.tables.column import Column, Field, Kind, Mask, Part
+from manylayer.tables.column import Column, Field, Kind, Part
 from manylayer.tables.names import quoted
 from manylayer.tables.spelling import as_text, spell
 from manylayer.tables.table import Table
 
 
 class Predictions:
-    """A table's parts with every concept filled in, and a count of the rows that have gone by."""
+    """A table's parts with concepts filled in, and a count of the rows that have gone by."""
 
-    def __init__(self, graph: Graph, source: object, *, given: bool, proba: bool) -> None:
-        self._graph, self._source, self._given, self._proba = graph, source, given, proba
+    def __init__(
+        self, graph: Graph, source: object, targets: Iterable[str], *, given: bool, proba: bool
+    ) -> None:
+        """`targets` are the names or globs of the concepts to fill in. With none, all are."""
+        self._targets = graph.match(targets) or list(graph.concepts)
+        self._graph, self._source = graph.up_to(self._targets), source
+        self._given, self._proba = given, proba
         self.rows = 0
-        self.blanks = dict.fromkeys(graph.concepts, Blanks({}, 0))
+        self.blanks = dict.fromkeys(self._graph.concepts, Blanks({}, 0))
         """Why each concept came out blank where it did."""
         self._has_new_labels: set[str] = set()
 
@@ -41,26 +45,22 @@ class Predictions:
     def _filled(self, part: Table) -> Table:
         graph = self._graph
         columns = _inputs(graph, part) | (_concepts(graph, part) if self._given else {})
-        prediction = predict(graph, part.rows, columns, given=self._given)
-        garbled, kept = part.garbled(columns.values()), dict(prediction.kept)
-        answers = []
-        for name, column in prediction.columns.items():
+        garbled = part.garbled(columns.values())
+        for name in garbled.keys() & graph.concepts.keys():
             # A slip that was given is still the user's. A failed formula holds nothing to keep.
-            slips = np.zeros(part.rows, bool)
-            if name in garbled:
-                slips = garbled[name] & ~is_error(part.stored(name).cells)
-            kept[name] = kept[name] | slips
-            lost, blanks = _lost(graph.concepts[name], column, garbled, kept[name])
-            self.blanks[name] += prediction.blanks[name] + blanks
-            garbled[name] = lost | slips
-            answers.append(Column(column.field, np.where(lost, np.nan, column.values)))
-        if self._proba:
-            for name, chances in probabilities(graph, prediction).items():
-                known = np.where(garbled[name], np.nan, chances.T)
-                answers += map(Column, _chance_fields(graph.concepts[name]), known)
+            garbled[name] &= ~is_error(part.stored(name).cells)
+        prediction = predict(graph, part.rows, columns, given=self._given, garbled=garbled)
+        answers = [prediction.columns[name] for name in self._targets]
+        chances = probabilities(graph, prediction) if self._proba else {}
+        for name in filter(chances.__contains__, self._targets):
+            answers += map(Column, _chance_fields(graph.concepts[name]), chances[name].T)
+        for name, blanks in prediction.blanks.items():
+            self.blanks[name] += blanks
         self.rows += part.rows
         self._warn_of_new_labels(prediction.scope)
-        return part.with_columns(answers, keep=kept)
+        # Typed in a frame, local dates would become instants, and lose their clock.
+        local = {name for name, field in graph.fields.items() if field.is_local}
+        return part.verbatim(local).with_columns(answers, keep=prediction.kept)
 
     def _warn_of_new_labels(self, scope: Scope) -> None:
         for concept in self._graph.concepts.values():
@@ -71,11 +71,13 @@ class Predictions:
                     warn(f"Column {name!r} holds {labels}, which the model has not seen.")
 
 
-def predict_table(graph: Graph, source: object, *, given: bool, proba: bool) -> Table:
+def predict_table(
+    graph: Graph, source: object, targets: Iterable[str], *, given: bool, proba: bool
+) -> Table:
     """All the rows at once. The columns that no rule reads are not cut into parts and rejoined."""
     table = Parts(source, graph).whole()
     used = table.narrowed(needed_inputs(graph) | graph.concepts)
-    return table.updated(Table.join(Predictions(graph, used, given=given, proba=proba)))
+    return table.updated(Table.join(Predictions(graph, used, targets, given=given, proba=proba)))
 
 
 def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
@@ -101,23 +103,7 @@ def scores_frame(evaluations: list[Evaluation]) -> pl.DataFrame:
 def classes_of(concept: Concept) -> Column:
     """A concept's classes as a column, one to a row."""
     scope = Scope(len(concept.classes))
-    return scope.decode(concept.field, scope.codes(concept.classes))
-
-
-def _lost(
-    concept: Concept, column: Column, garbled: Mapping[str, Mask], kept: Mask
-) -> tuple[Mask, Blanks]:
-    """The rows that rest on a garbled cell, and a count of those that have a value all the same.
-
-    A rule may have an answer for a blank, but a cell that cannot be read is no blank.
-    """
-    lost, causes = np.zeros(len(kept), bool), {}
-    for parent in concept.parents:
-        if parent in garbled:
-            rows = garbled[parent] & ~kept & ~lost
-            causes[parent] = int((rows & column.known).sum())
-            lost |= rows
-    return lost, Blanks(causes, 0)
+    return as_column(concept.field, scope.codes(concept.classes), scope)
 
 
 def _inputs(graph: Graph, table: Table) -> dict[str, Column]:

@@ -12,6 +12,7 @@ from manylayer.language.labels import tested
 from manylayer.language.nodes import Expr, Lookup, Op, Ref, children, parents
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
+from manylayer.model.values import rounded, to_resolution
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 
 
@@ -44,6 +45,8 @@ class Prediction:
     """The rows whose cell was given, not computed."""
     scope: Scope
     """The inputs and the concepts, as expressions see them."""
+    garbled: dict[str, Mask]
+    """For some columns, the rows that are blank because some cell could not be read."""
 
 
 def needed_inputs(graph: Graph) -> dict[str, Field]:
@@ -53,36 +56,51 @@ def needed_inputs(graph: Graph) -> dict[str, Field]:
 
 
 def predict(
-    graph: Graph, rows: int, columns: Mapping[str, Column], *, given: bool = False
+    graph: Graph,
+    rows: int,
+    columns: Mapping[str, Column],
+    *,
+    given: bool = False,
+    garbled: Mapping[str, Mask] | None = None,
 ) -> Prediction:
-    """Compute each concept. With `given`, its cells in `columns` are kept and feed later layers."""
-    scope = Scope(rows)
+    """Compute each concept. With `given`, its cells in `columns` are kept and feed later layers.
+
+    A rule may have an answer for a blank, but a `garbled` cell is no blank, so whatever rests on
+    one has no value. A concept's own garbled cell counts as given.
+    """
+    scope, fields = Scope(rows), graph.fields
     for name, field in needed_inputs(graph).items():
         if name not in columns:
             raise InputError(f"The table has no column {name!r}, which the model's rules read.")
         scope.values[name] = cells(scope, field, columns)
-    prediction = Prediction({}, {}, {}, scope)
+    prediction = Prediction({}, {}, {}, scope, dict(garbled or {}))
     for name, concept in graph.concepts.items():
         formula = concept.formula
         computed = scope.evaluate(formula)
         values, kept = as_cells(concept, computed), np.zeros(rows, np.bool_)
+        if any(fields[parent].is_temporal for parent in concept.parents):
+            values = _without_noise(concept, values)
         if given and name in columns:
             stated = cells(scope, concept.field, columns)
-            kept = ~np.isnan(stated)
+            kept = ~np.isnan(stated) | prediction.garbled.get(name, False)
             values = np.where(kept, stated, values)
+        lost, causes = _resting_on_garbled(concept, prediction.garbled, kept)
+        if lost.any():
+            values = np.where(lost, np.nan, values)
+            prediction.garbled[name] = lost | prediction.garbled.get(name, False)
         values = scope.values[name] = values + 0.0  # never -0.0
-        prediction.kept[name], prediction.columns[name] = (
-            kept,
-            _column(concept.field, values, scope),
-        )
-        causes = _causes(formula, scope, np.isnan(computed) & ~kept)
-        unexplained = int(np.count_nonzero(np.isnan(values))) - causes.total()
+        prediction.kept[name] = kept
+        prediction.columns[name] = as_column(concept.field, values, scope)
+        causes += _causes(formula, scope, np.isnan(computed) & ~kept & ~lost)
+        unexplained = int(np.count_nonzero(np.isnan(values) & ~kept)) - causes.total()
         prediction.blanks[name] = Blanks(dict(causes), unexplained)
     return prediction
 
 
 def as_cells(concept: Concept, computed: Floats) -> Floats:
     """A rule's values as its column can hold them: a flag that is neither yes nor no is blank."""
+    if concept.field.is_temporal:
+        return to_resolution(concept.field, computed)
     if concept.field.kind is Kind.FLAG and (odd := (computed != 0) & (computed != 1)).any():
         return np.where(odd, np.nan, computed)
     return computed
@@ -111,13 +129,32 @@ def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:
     return scope.encode(column)
 
 
-def _column(field: Field, values: Floats, scope: Scope) -> Column:
+def as_column(field: Field, values: Floats, scope: Scope) -> Column:
     """The values under the field, which gains any label among them that it lacks."""
     column = scope.decode(field, values)
     if not field.is_textual or not (lost := ~column.known & ~np.isnan(values)).any():
         return column
     labels = sorted({*field.labels, *scope.labels(values[lost])})
     return scope.decode(replace(field, labels=tuple(labels)), values)
+
+
+def _without_noise(concept: Concept, values: Floats) -> Floats:
+    """A date is so many days that the hours between two would come out as 7.99999999997."""
+    if concept.field.kind is not Kind.NUMBER:
+        return values
+    tidy = rounded(values, concept.field.decimals)
+    return np.where(np.abs(tidy - values) <= concept.noise, tidy, values)
+
+
+def _resting_on_garbled(
+    concept: Concept, garbled: Mapping[str, Mask], kept: Mask
+) -> tuple[Mask, Counter[str]]:
+    """The computed rows on which a parent is garbled, and how many each parent accounts for."""
+    lost, causes = np.zeros(len(kept), np.bool_), Counter[str]()
+    for parent in filter(garbled.__contains__, concept.parents):
+        rows = garbled[parent] & ~kept & ~lost
+        causes[parent], lost = int(np.count_nonzero(rows)), lost | rows
+    return lost, causes
 
 
 def _causes(expr: Expr, scope: Scope, blank: Mask) -> Counter[str]:

@@ -31,6 +31,7 @@ from manylayer.language.nodes import (
     rebuilt,
     walk,
 )
+from manylayer.language.operators import OPERATORS
 from manylayer.model.concept import Concept
 from manylayer.model.values import agree, values_of
 
@@ -204,7 +205,8 @@ def _nothing(_: Expr) -> Expr:
 def _tabulated(expr: Expr) -> Expr | None:
     """The expression as a lookup, if all that it does is test the labels of one column."""
     named, keys = tested(expr), parents(expr)
-    if len(keys) != 1 or keys[0] not in named:
+    operators = (OPERATORS[node.operator] for node in walk(expr) if isinstance(node, Op))
+    if len(keys) != 1 or keys[0] not in named or any(one.is_textual for one in operators):
         return None
     labels: list[Value] = [*sorted(named[keys[0]]), None, _NEW_LABEL]
     scope = Scope(len(labels))

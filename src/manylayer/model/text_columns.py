@@ -19,7 +19,7 @@ def text_columns(rules: Mapping[str, Expr]) -> set[str]:
     """The columns that a text operator in one of these rules reads or gives."""
     operations = (node for rule in rules.values() for node in walk(rule) if isinstance(node, Op))
     read = (source for node in operations for arg in _args(node, TEXT) for source in _sources(arg))
-    made = {name for name, rule in rules.items() if _makes_text(rule)}
+    made = {name for name, rule in rules.items() if _gives_text(rule)}
     return made | {source.name for source in read if isinstance(source, Ref)}
 
 
@@ -34,7 +34,7 @@ def with_text_columns(graph: Graph) -> Graph:
         return Field(field.name, Kind.TEXT) if is_text else field
 
     def with_field(concept: Concept) -> Concept:
-        classes = () if _makes_text(concept.rule) else concept.classes
+        classes = () if _gives_text(concept.rule) else concept.classes
         return replace(concept, field=settled(concept.field), classes=classes)
 
     return graph.changed(
@@ -44,7 +44,7 @@ def with_text_columns(graph: Graph) -> Graph:
     )
 
 
-def _makes_text(rule: Expr) -> bool:
+def _gives_text(rule: Expr) -> bool:
     return any(isinstance(e, Op) and OPERATORS[e.operator].gives is TEXT for e in _sources(rule))
 
 

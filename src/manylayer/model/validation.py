@@ -27,6 +27,8 @@ def check_field(field: Field) -> None:
         raise InputError("Only a yes/no column has a spelling.")
     if field.resolution and not field.is_temporal:
         raise InputError("Only a date, a time or a duration has a resolution.")
+    if field.is_local and field.kind is not Kind.DATE:
+        raise InputError("Only a date can be local.")
     if not (0 <= field.decimals <= MOST_PLACES and 0 <= field.digits <= MOST_PLACES):
         raise InputError(f"Its decimals and digits must be from 0 to {MOST_PLACES}.")
 

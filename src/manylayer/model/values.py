@@ -8,7 +8,7 @@ from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Value
 from manylayer.language.operators import OPERATORS
 from manylayer.model.concept import Allowance, Concept, disagree
-from manylayer.tables.column import Field, Floats, Kind, Mask
+from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Floats, Kind, Mask, Resolution
 
 _EPOCH = datetime(1970, 1, 1)
 _DATES = range((datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days)
@@ -29,9 +29,22 @@ def cell_text(field: Field, value: Value) -> str:
     if field.kind is Kind.FLAG and value in (0, 1):
         return str(field.spelling[int(value)])
     if field.kind is Kind.DATE and int(value) in _DATES:
-        moment = _EPOCH + timedelta(milliseconds=round(value * 86_400_000))
-        return str(moment).removesuffix(" 00:00:00")
+        moment = _EPOCH + timedelta(milliseconds=round(value * MILLISECONDS_A_DAY))
+        text = moment.isoformat(" ", "milliseconds").removesuffix(".000")
+        return (
+            text.removesuffix(" 00:00:00") if field.resolution in (None, Resolution.DAY) else text
+        )
+    if field.kind in (Kind.TIME, Kind.DURATION) and abs(value) < len(_DATES):
+        return time_text(value)
     return number_text(value)
+
+
+def time_text(days: float) -> str:
+    """A time of day or a duration, such as `09:30:00` or `-36:00:00.250`."""
+    milliseconds = round(days * MILLISECONDS_A_DAY)
+    minutes, rest = divmod(abs(milliseconds), 60_000)
+    clock = f"{minutes // 60:02}:{minutes % 60:02}:{rest / 1000:06.3f}"
+    return "-" * (milliseconds < 0) + clock.removesuffix(".000")
 
 
 def number_text(number: float) -> str:
@@ -46,8 +59,21 @@ def rounded(numbers: Floats, decimals: int) -> Floats:
     return np.where(np.isnan(result), numbers, result)
 
 
+def to_resolution(field: Field, days: Floats) -> Floats:
+    """Dates, times or durations, cut to the unit that their column shows, as a clock cuts them.
+
+    What lies outside the calendar is blank.
+    """
+    days = np.where((days >= _DATES.start) & (days < _DATES.stop + 1), days, np.nan)
+    ticks = np.rint(days * MILLISECONDS_A_DAY) / field.tick
+    whole = np.floor(ticks) if field.kind is Kind.DATE else np.trunc(ticks)
+    return whole * field.tick / MILLISECONDS_A_DAY
+
+
 def as_written(concept: Concept, numbers: Floats) -> Floats:
     """A rule's values, rounded as the concept's cells are wherever the rule allows that."""
+    if concept.field.is_temporal:
+        return np.where(np.isnan(cut := to_resolution(concept.field, numbers)), numbers, cut)
     tidy = rounded(numbers, concept.field.decimals)
     return np.where(disagree(tidy, numbers, concept.allowance), numbers, tidy)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
+from manylayer.model.predicting import classes_of
 from manylayer.model.prediction import cells, predict
 from manylayer.model.probability import probabilities
 from manylayer.model.scoring import score
@@ -79,7 +80,7 @@ def fit(concept: Concept, actual: Column, known: Mapping[str, Column]) -> Fit | 
     if not concept.classes:
         return Fit(len(truth), result, scatter(truth, answers))
     codes = scope.codes(concept.classes)
-    labels = as_text(spell(scope.decode(concept.field, codes))).to_list()
+    labels = as_text(spell(classes_of(concept))).to_list()
     is_class, is_answer = truth[:, None] == codes, answers[:, None] == codes
     found = Fit(len(truth), result, confusion=confusion(is_class, is_answer, labels))
     if not concept.odds:

@@ -1,6 +1,7 @@
 """A rule's text in pieces, so that a page can colour its constants and link its names."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from manylayer.language.nodes import Expr
@@ -29,13 +30,14 @@ def marked_up(expr: Expr) -> Rule:
     lines = rule_lines(expr, WIDTH)
     text, limit = "\n".join(lines), len("\n".join(lines[:MOST_LINES]))
     pieces, done = [], 0
-    for token in tokens(text)[:-1]:
+    for token, following in pairwise(tokens(text)):
         if token.start >= limit:
             break
         if token.sort is Sort.SYMBOL and not token.text.isalpha():
             continue
-        role = "keyword" if token.sort is Sort.SYMBOL else token.sort.name.lower()
-        column = unquoted(token, text) if token.sort is Sort.NAME else ""
+        is_function = token.sort is Sort.NAME and following.text == "("
+        role = "keyword" if token.sort is Sort.SYMBOL or is_function else token.sort.name.lower()
+        column = unquoted(token, text) if role == "name" else ""
         # A browser wraps a long name by itself, with no backslash.
         whole = re.sub(r"\\\n *", "", token.text)
         pieces += [Piece(text[done : token.start]), Piece(whole, role, column)]

@@ -69,6 +69,8 @@ class Field:
     """Two labels differed only as `Aa` and `AA` do, so a label is known only as it is spelled."""
     resolution: Resolution | None = None
     """How finely dates, times or durations are written. If it is not known, to the millisecond."""
+    is_local: bool = False
+    """A date with a time zone counts as its own clock shows it, and not as its instant in UTC."""
 
     @property
     def is_temporal(self) -> bool:

@@ -14,6 +14,7 @@ from manylayer.tables.cells.dates import (
     counted_dates,
     days_of,
     parse_dates,
+    without_zones,
     year_first_dates,
 )
 from manylayer.tables.cells.flags import is_numeric, parse_flags
@@ -68,6 +69,7 @@ def read_as(
     if field.kind in (Kind.TIME, Kind.DURATION):
         return _read_times(field, series, origin)
     origin = replace(origin, notation=origin.notation.recalling(field))
+    series = without_zones(series) if field.is_local else series
     return noted(_read_values(field, series, origin), origin)
 
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -17,6 +17,7 @@ _DTYPES: dict[tuple[type, ...], type[pl.DataType]] = {
     (int,): pl.Int64,
     (int, float): pl.Float64,
     (datetime,): pl.Datetime,
+    (time,): pl.Time,
     (timedelta,): pl.Duration,
 }
 
@@ -75,7 +76,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if zone := getattr(column.dtype, "tz", None):
         instants = _from_array(column.dt.tz_convert(None).to_numpy()).dt.replace_time_zone("UTC")
         with suppress(pl.exceptions.ComputeError):  # a zone that Polars does not know
-            return instants.dt.convert_time_zone(getattr(zone, "key", None) or "UTC")
+            name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo or pytz
+            return instants.dt.convert_time_zone(name or "UTC")
         return instants
     if isinstance(column.dtype, np.dtype) or column.dtype.kind == "f":
         return _from_array(column.to_numpy())
@@ -129,7 +131,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float | Decimal):
         is_blank = value.is_nan() if isinstance(value, Decimal) else np.isnan(value)
         return None if is_blank else float(value)
+    if isinstance(value, time) and value.tzinfo:
+        return str(value)
     if isinstance(value, datetime) and value.tzinfo:
+        if value.tzinfo is not UTC and not value.strftime("%z")[len("+0100") :]:
+            return str(value)  # only text holds an offset for each cell
         with suppress(OverflowError):  # in UTC, the year would be past 9999
             return value.astimezone(UTC).replace(tzinfo=None)
         return datetime.max if value.year > 1 else datetime.min

@@ -6,6 +6,7 @@ reads costs nothing, raises nothing, and is written back unchanged.
 
 import os
 from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from typing import Any
@@ -14,9 +15,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
-from manylayer.errors import InputError, check_fork, warn
+from manylayer.errors import InputError, check_fork, quietly, warn
 from manylayer.files import StrPath
 from manylayer.tables import inference, names, reading
+from manylayer.tables.cells.dates import in_zone
 from manylayer.tables.cells.notation import UNSETTLED, Notation
 from manylayer.tables.cells.texts import is_garbled
 from manylayer.tables.column import Column, Field, Kind, Mask, Places, Skipped
@@ -97,6 +99,12 @@ class Table:
         table._expected = self._expected | {field.name: field for field in fields}
         return table
 
+    def verbatim(self, names: Container[str]) -> "Table":
+        """The same table, in which these columns' text stays text in every output."""
+        columns = self._columns.values()
+        kept = (replace(one, untyped=False) if one.name in names else one for one in columns)
+        return self._like(kept, self._origin)
+
     def respelled(self, known: Iterable[str]) -> "Table":
         """The same table, in which a header such as `Unit Price` goes by the known `unit_price`."""
         if not (new := names.respelled(known, self.names)):
@@ -125,6 +133,13 @@ class Table:
         else:
             result = inference.infer(column.name, column.cells, origin, keep=keep, text=text)
         return result if isinstance(result, Skipped) else self._with_warnings(result)
+
+    def glance(self, name: str) -> Column | None:
+        """Infer a column that nobody asked for. It warns of nothing, and if unusable is None."""
+        with quietly(), suppress(InputError):
+            if isinstance(column := self.infer(name), Column):
+                return column
+        return None
 
     def read_as(self, field: Field) -> Column:
         """Read a column as a model's field says, whatever its spelling or type is here.
@@ -164,6 +179,8 @@ class Table:
             elif not kept.all():
                 if column.field.kind is Kind.NUMBER and old.cells.dtype == pl.String:
                     cells = _written_like(old, column)
+                elif column.field.is_local and (zone := getattr(old.cells.dtype, "time_zone", "")):
+                    cells = in_zone(cells, zone)
                 result[name] = replace(old, cells=merge(old.cells, cells, kept), edited=True)
         return Table(result.values(), self._restore, self._origin)
 

@@ -9,6 +9,7 @@ from manylayer.learning.knowledge import Knowledge
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.revision import Revision
+from manylayer.model.text_columns import with_text_columns
 from manylayer.tables.column import Part
 from manylayer.tables.names import match, quoted
 from manylayer.training.settings import Settings
@@ -17,11 +18,12 @@ from manylayer.training.settings import Settings
 def without(graph: Graph, patterns: list[str]) -> Graph:
     """The graph in which the concepts that these names or globs pick are inputs."""
     names = match(patterns, list(graph.concepts), owner="model", noun="concept")
-    return graph.changed(
+    fewer = graph.changed(
         inputs=[*graph.inputs.values(), *(graph.concepts[name].field for name in names)],
         concepts=(concept for name, concept in graph.concepts.items() if name not in names),
         is_edited=graph.is_edited or bool(names),
     )
+    return with_text_columns(fewer) if names else fewer
 
 
 def to_revise(graph: Graph, patterns: list[str], settings: Settings) -> list[str]:

@@ -10,8 +10,9 @@
 """
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -24,8 +25,11 @@ from manylayer.language.parser import parse_rule
 from manylayer.language.types import check_rule
 from manylayer.learning.knowledge import Knowledge
 from manylayer.model.graph import Graph
+from manylayer.model.text_columns import text_columns
+from manylayer.tables.clocks import local_fields
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.names import find, match, quoted
+from manylayer.tables.table import Table
 from manylayer.training.toml_file import read_toml
 from manylayer.words import counted
 
@@ -67,9 +71,25 @@ def check_targets(named: Collection[str], settings: Settings) -> None:
             raise InputError(f"Column {name!r} is both a target and an input. Choose one.")
 
 
-def told_fields(settings: Settings) -> list[Field]:
-    """The columns whose kind is set, for `Table.expecting`."""
-    return [Field(name, s.kind, tuple(sorted(s.order))) for name, s in settings.items() if s.kind]
+def expected_fields(
+    table: Table, settings: Settings, known: Iterable[Field] = (), unread: Container[str] = ()
+) -> list[Field]:
+    """The fields that reading a table starts from, for `Table.expecting`.
+
+    They are those that an older model has `known`, those whose kind is set, and those that a column
+    alone would not show: local dates, and labels that a given rule needs as they were typed.
+    """
+    fields = {n: Field(n, s.kind, tuple(sorted(s.order))) for n, s in settings.items() if s.kind}
+    old = {field.name: field for field in known}
+    table = table.expecting((fields | old).values())
+    names = [name for name in table.names if name not in unread]
+    fields |= {field.name: field for field in local_fields(table, names)} | old
+    texts = text_columns({name: s.rule for name, s in settings.items() if s.rule})
+    for name in (name for name in names if name in texts):
+        if (column := table.glance(name)) and column.field.kind is Kind.CATEGORY:
+            field = fields.get(name, Field(name, Kind.CATEGORY))
+            fields[name] = replace(field, has_na_label=True, has_close_labels=True)
+    return list(fields.values())
 
 
 def knowledge_of(
@@ -157,7 +177,12 @@ def _texts(entry: Mapping[str, object], key: str) -> tuple[str, ...]:
 def _check_rule(
     rule: Expr, field: Field, fields: Mapping[str, Field], required: list[str], forbidden: list[str]
 ) -> None:
-    check_rule(rule, field, fields)
+    try:
+        check_rule(rule, field, fields)
+    except InputError as error:
+        untexts = sorted(n for n in text_columns({field.name: rule}) if not fields[n].is_textual)
+        cure = f' To read {quoted(untexts)} as text, set kind = "text".' if untexts else ""
+        raise InputError(f"{error}{cure}") from None
     reads = parents(rule)
     if barred := [name for name in reads if name in forbidden]:
         raise InputError(f"Its rule reads {barred[0]!r}, which is forbidden. Change one of them.")

@@ -1,6 +1,6 @@
 """What every learner is given: typed columns, each a target or an input, and what is known."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -30,7 +30,7 @@ from manylayer.training.held_out import read_split
 from manylayer.training.long import sample
 from manylayer.training.long.surveying import Survey, first_rows, survey
 from manylayer.training.options import Patterns, listed
-from manylayer.training.settings import Settings, knowledge_of
+from manylayer.training.settings import Settings, expected_fields, knowledge_of
 
 GROUP = "the group column"
 _SELDOM_TARGETS = (Kind.DATE, Kind.TIME, Kind.TEXT)
@@ -92,13 +92,19 @@ class TrainingSet(NamedTuple):
 def read_training_set(
     parts: Parts,
     request: Callable[[Table], Request],
-    told: Sequence[Field],
+    settings: Settings,
     seed: int,
     progress: Progress | None = None,
+    known: Iterable[Field] = (),
 ) -> Iterator[TrainingSet]:
-    """The lesson in a table of any length. `request` is shown its first rows."""
+    """The lesson in a table of any length. `request` is shown its first rows.
+
+    `known` are the fields of a model that is being updated.
+    """
     head = first_rows(parts)
     asked = request(head)
+    ignored = head.match(_in_its_spelling(head, asked.ignore))
+    told = expected_fields(head, settings, known, {*ignored} - {*asked.targets})
     if head.rows <= sample.ROWS:
         parts.hold(head)
         yield prepare(head.expecting(told), *asked)._replace(layout=parts.layout)

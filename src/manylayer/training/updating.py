@@ -17,9 +17,10 @@ from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
 from manylayer.model.passes import Parts
 from manylayer.model.profile import Profile
+from manylayer.model.text_columns import with_text_columns
 from manylayer.parallel import Workers
 from manylayer.progress import Progress
-from manylayer.tables.column import IGNORED
+from manylayer.tables.column import IGNORED, Kind
 from manylayer.tables.names import quoted
 from manylayer.tables.table import Table
 from manylayer.training.old_concepts import OldConcepts
@@ -32,7 +33,6 @@ from manylayer.training.settings import (
     check_acyclic,
     check_targets,
     knowledge_of,
-    told_fields,
     warn_unmet,
 )
 from manylayer.training.train import solve
@@ -78,9 +78,9 @@ def update(
     settings = _still_open(settings, old, kept)
     ruled = [name for name, setting in settings.items() if setting.rule]
     named = [*asked, *revised, *ruled]
-    told = [*told_fields(settings), *old.fields.values()]
     request = partial(_request, old, named, listed(ignore), settings)
-    with read_training_set(Parts(source, old), request, told, seed, progress) as lesson:
+    parts, old_fields = Parts(source, old), old.fields.values()
+    with read_training_set(parts, request, settings, seed, progress, old_fields) as lesson:
         # A glob picks only new columns, since to learn an old input changes old answers.
         wanted = [
             name
@@ -110,7 +110,9 @@ def update(
 def _still_open(settings: Settings, old: Graph, kept: Mapping[str, Concept]) -> Settings:
     """The settings less what the model has settled, so that one file serves every round."""
     for name, setting in settings.items():
-        if (field := old.fields.get(name)) and setting.kind not in (None, field.kind):
+        field = old.fields.get(name)
+        has_become_text = field and (setting.kind, field.kind) == (Kind.CATEGORY, Kind.TEXT)
+        if field and setting.kind not in (None, field.kind) and not has_become_text:
             raise InputError(
                 f"Settings for {name!r}: the model knows it as a {field.kind} column. "
                 "To change its kind, learn the model again."
@@ -183,7 +185,8 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
     }
     used = {name: concept for name, concept in concepts.items() if name not in unused}
     graph = Graph(inputs, used.values(), skipped, _profile(old, fresh, given, used), is_edited=True)
-    return Update(graph, list(learned), [name for name in copies if name not in unused])
+    carried_over = [name for name in copies if name not in unused]
+    return Update(with_text_columns(graph), list(learned), carried_over)
 
 
 def _profile(old: Graph, fresh: Graph, given: Container[str], concepts: Container[str]) -> Profile:

@@ -18,7 +18,7 @@ from manylayer.tables.column import A_DATE
 from manylayer.tables.reading import read_as
 from manylayer.tables.spelling import as_text
 from manylayer.tables.table import Table, read_table
-from manylayer.training.settings import SettingsSource, read_settings, told_fields
+from manylayer.training.settings import SettingsSource, read_settings
 from manylayer.training.streams.frontier import FrontierBlocks
 from manylayer.training.streams.learner import Listener, News
 from manylayer.training.streams.stream import Brief, Stream
@@ -72,7 +72,7 @@ class FrontierLearner(IncrementalLearner):
                 that they did not learn from.
         """
         self.__dict__.pop("_stream", None)
-        return self._fit(X, y, groups, told_fields(read_settings(self.settings)))
+        return self._fit(X, y, groups, self.settings)
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Learn from one more batch, in bounded memory. How rows are batched changes nothing.

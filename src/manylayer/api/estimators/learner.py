@@ -1,7 +1,6 @@
 """What the estimators share. They differ only in how they build a graph."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -14,7 +13,7 @@ from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from manylayer.api.estimators.targets import read_y, split
+from manylayer.api.estimators.targets import name_y, read_y, split
 from manylayer.api.network import Network
 from manylayer.errors import InputError
 from manylayer.model import scoring
@@ -22,13 +21,14 @@ from manylayer.model.graph import Graph
 from manylayer.model.predicting import classes_of
 from manylayer.model.prediction import Prediction, needed_inputs, predict
 from manylayer.model.probability import probabilities
-from manylayer.tables.column import Column, Field, Skipped
+from manylayer.tables.column import Column, Skipped
 from manylayer.tables.frames import without_index
 from manylayer.tables.keys import find_keys
 from manylayer.tables.series import is_pandas
 from manylayer.tables.table import Table, read_table
 from manylayer.training.held_out import read_split
 from manylayer.training.options import check_seed
+from manylayer.training.settings import SettingsSource, expected_fields, read_settings
 from manylayer.training.training_set import TrainingSet
 
 
@@ -57,12 +57,15 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         """
         return self._fit(X, y)
 
-    def _fit(self, X: Any, y: Any, groups: Any = None, told: Sequence[Field] = ()) -> Self:
-        table = self._read_X(X, y, reset=True).expecting(told)
-        form, targets = read_y(y, table.names, told)
-        check_consistent_length(X, targets[0].values, groups)
+    def _fit(self, X: Any, y: Any, groups: Any = None, settings: SettingsSource = None) -> Self:
+        table = self._read_X(X, y, reset=True)
+        named, empty = name_y(y, table.names)
+        both = table.updated(truth := read_table(named))
+        check_consistent_length(X, truth.places, groups)
+        both = both.expecting(expected_fields(both, read_settings(settings)))
+        form, targets = read_y(both, named, empty)
         by_group = None if groups is None else read_split(read_table({"groups": groups}), "groups")
-        inferred = {name: table.infer(name, text=True) for name in table.names}
+        inferred = {name: both.infer(name, text=True) for name in table.names}
         inputs = [column for column in inferred.values() if isinstance(column, Column)]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
         lesson = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)
@@ -116,7 +119,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             concept = self._graph.concepts[name]
             if (actual := truth.read_as(concept.field)).known.any():
                 pair = encode(actual), encode(target.rounded(prediction.columns[name]))
-                classed = bool(concept.classes)
+                classed = concept.is_classed
                 scores.append(scoring.score(*pair, classed=classed, allowance=concept.allowance))
         if not scores:
             raise InputError("y is blank throughout. Give some true values to score against.")

@@ -5,7 +5,7 @@ pandas category. scikit-learn's metrics need to get back exactly what they gave.
 """
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 from manylayer.samples.examples import as_array, columns_of
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.cells.dates import in_zone
+from manylayer.tables.column import Column, Kind
 from manylayer.tables.names import names_of
 from manylayer.tables.series import is_pandas, to_series
-from manylayer.tables.spelling import spell
-from manylayer.tables.table import read_table
+from manylayer.tables.spelling import as_text, spell
+from manylayer.tables.table import Table
 from manylayer.training.training_set import read_target
 
 MOST_NUMERIC_LABELS = 256
@@ -36,10 +37,14 @@ class Target:
     """From a cell as the network spells it to the object that `y` holds for it."""
     is_whole: bool
     """Its numbers are whole, and its type has no room for fractions."""
+    dtype: pl.DataType | None = None
+    """For dates, times and durations, the type that holds them."""
 
     @classmethod
     def of(cls, column: Column, given: Any) -> Self:
         field, dtype = column.field, to_series(given).dtype
+        if field.is_temporal:
+            return cls({}, is_whole=False, dtype=dtype)
         if dtype == pl.Duration:
             raise InputError(f"Target {field.name!r} holds durations. Give them as numbers.")
         _, rows = np.unique(column.values, return_index=True)
@@ -56,7 +61,12 @@ class Target:
 
     def cells(self, column: Column) -> list[Any]:
         """Values in the column's own labels, with None for a blank."""
-        return [self.labels.get(cell, cell) for cell in spell(self.rounded(column)).to_list()]
+        cells = spell(self.rounded(column))
+        if self.dtype == pl.String:
+            cells = as_text(cells)
+        elif zone := getattr(self.dtype, "time_zone", None):
+            cells = in_zone(cells, zone if column.field.is_local else "UTC")
+        return [self.labels.get(cell, cell) for cell in cells.to_list()]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -87,19 +97,15 @@ class Form:
         return nw.from_arrow(result.to_arrow(), backend=frame.implementation).to_native()
 
 
-def read_y(
-    y: Any, inputs: Collection[str], told: Iterable[Field] = ()
-) -> tuple[Form, list[Column]]:
-    """Type `y`'s columns, under names that the inputs do not have."""
-    named, empty = name_y(y, inputs)
-    table = read_table(named).expecting(told)
+def read_y(table: Table, named: Mapping[str, Any], empty: Any) -> tuple[Form, list[Column]]:
+    """Type `y`'s columns, as `name_y` gave them, in a table that holds them."""
     columns = [read_target(table, name, keep=True) for name in named]
     targets = {column.name: Target.of(column, named[column.name]) for column in columns}
     return Form(targets, empty), columns
 
 
 def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
-    """`y`'s columns as they are, under those names, and `y` without its rows."""
+    """`y`'s columns as they are, under names that the inputs lack, and `y` without its rows."""
     columns, frame = split(y), _frame(y)
     headers = [getattr(y, "name", None)] * len(columns) if frame is None else frame.columns
     empty = as_array(y)[:0].copy() if frame is None else frame.head(0).clone().to_native()
@@ -155,7 +161,7 @@ def _as_pandas(cells: list[Any], dtype: Any) -> Any:
 
 
 def _as_polars(cells: list[Any], empty: pl.Series) -> pl.Series:
-    series = pl.Series(empty.name, cells, strict=False)
+    series = pl.Series(values=cells, strict=False)  # Polars takes a name like `^a$` for a pattern
     with suppress(pl.exceptions.InvalidOperationError):
-        return series.cast(empty.dtype)
-    return series
+        series = series.cast(empty.dtype)
+    return series.alias(empty.name)

@@ -1,16 +1,14 @@
 """What the faults of a table have in common, gathered as its parts go by."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
 
-from manylayer.errors import InputError, quietly
 from manylayer.model.checking.faults import Cause, Fault
 from manylayer.model.checking.patterns import Pattern, Slips, shared
 from manylayer.model.graph import Graph
-from manylayer.tables.column import Column, Mask, Places
+from manylayer.tables.column import Mask, Places
 from manylayer.tables.keys import Hashes, hashes
 from manylayer.tables.lots import Draw, lots_of
 from manylayer.tables.reservoir import Reservoir
@@ -75,7 +73,7 @@ class Clues:
             return found
         sample = self._sample.table()
         table, names = Table.join([sample, *self._firsts]), self._firsts[0].names
-        read = cache(lambda other: _inferred(table, other))
+        read = cache(table.glance)
         for row, (name, causes) in enumerate(self.causes.items(), start=sample.rows):
             if causes.total() > 1:
                 alike = (names[at] for at in np.flatnonzero(self._marks[name]) if names[at] != name)
@@ -88,11 +86,3 @@ class Clues:
 
     def _is_drawn(self, places: Places) -> Mask:
         return np.isin(lots_of(places, 0), self._draw.lots if self._draw else ())
-
-
-def _inferred(table: Table, name: str) -> Column | None:
-    """Nobody asked for this column to be read, so its oddities are no news."""
-    with quietly(), suppress(InputError):
-        if isinstance(column := table.infer(name), Column):
-            return column
-    return None

@@ -176,7 +176,7 @@ def _faults(
     suspects = _suspects(graph, mends, scope, computed)
     faults: dict[tuple[int, str], Fault] = {}
     for name, mend in mends.items():
-        labelled = fields[name].kind is Kind.CATEGORY
+        labelled = fields[name].is_textual
         held = values_of(scope, scope.values[name][~np.isnan(mend)], labelled=labelled)
         for (row, expected), actual in zip(_known(scope, fields[name], mend), held, strict=True):
             fault = Fault(
@@ -213,7 +213,7 @@ def _suspects(
 def _known(scope: Scope, field: Field, numbers: Floats) -> list[tuple[int, Value]]:
     """The positions that are not blank, with their values."""
     at = np.flatnonzero(~np.isnan(numbers))
-    values = values_of(scope, numbers[at], labelled=field.kind is Kind.CATEGORY)
+    values = values_of(scope, numbers[at], labelled=field.is_textual)
     return list(zip(at.tolist(), values, strict=True))
 
 

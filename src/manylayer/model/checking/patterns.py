@@ -50,7 +50,7 @@ class Slips:
 
     def __init__(self, concept: Concept) -> None:
         self._concept = concept
-        self._is_label = concept.field.kind in (Kind.CATEGORY, Kind.FLAG)
+        self._is_label = concept.field.is_textual or concept.field.kind is Kind.FLAG
         self._first: list[Fault] = []
         self._counted: list[Pattern] | None = None
         self._cells = 0
@@ -143,18 +143,20 @@ def _slips(concept: Concept, faults: Sequence[Fault]) -> Iterator[Pattern]:
 def _guesses(concept: Concept, actual: Floats, expected: Floats) -> list[Pattern]:
     """The likeliest slip of each kind, plainest first."""
     ratios = np.array([float(f"{ratio:.4g}") for ratio in actual / expected])
-    return [
+    guesses = [
         Pattern("sign", 0),
         Pattern("constant", 0, _commonest(actual)),
         Pattern("amount", 0, _commonest(as_written(concept, actual - expected))),
         Pattern("factor", 0, _commonest(ratios)),
     ]
+    has_size = concept.field.kind not in (Kind.DATE, Kind.TIME)
+    return [guess for guess in guesses if has_size or guess.kind not in ("sign", "factor")]
 
 
 @np.errstate(all="ignore")
 def _fits(concept: Concept, slip: Pattern, actual: Floats, expected: Floats) -> Mask:
-    # Both the cell and what it should hold may have been rounded.
-    allowance = 2 * concept.allowance.absolute
+    # Both numbers may have been rounded. A time's allowance is a whole unit already.
+    allowance = concept.allowance.absolute * (1 if concept.field.is_temporal else 2)
     match slip.kind, slip.value:
         case "sign", _:
             return agree(actual, -expected, allowance)

@@ -15,7 +15,7 @@ from manylayer.language.nodes import Expr, Lookup, Op, Ref, Sum, parents
 from manylayer.language.operators import OPERATORS
 from manylayer.model.checking.blame import supposing
 from manylayer.model.concept import Concept, Status, disagree
-from manylayer.model.values import agree, rounded
+from manylayer.model.values import agree, rounded, to_resolution
 from manylayer.tables.column import Field, Floats, Kind, Mask
 
 WITNESSES = 2
@@ -68,7 +68,7 @@ def mending_values(
 
 def _favours(field: Field, guess: Floats, value: Floats, cells: Floats) -> Mask:
     """The rows on which a statistical unit's guess sides with a new value against the cell."""
-    if field.kind is Kind.CATEGORY:
+    if field.is_textual:
         return np.equal(guess, value)
     with np.errstate(over="ignore"):
         return CLOSER * np.abs(guess - value) < np.abs(guess - cells)
@@ -76,7 +76,7 @@ def _favours(field: Field, guess: Floats, value: Floats, cells: Floats) -> Mask:
 
 def _candidates(field: Field, readers: Sequence[Concept], scope: Scope) -> list[Floats]:
     """The values to try on each row, those that the column could have written first."""
-    if field.kind in (Kind.CATEGORY, Kind.FLAG):
+    if field.kind is Kind.FLAG or field.labels:
         return [np.broadcast_to(code, scope.rows) for code in scope.codes(field.labels or (0, 1))]
     with np.errstate(all="ignore"):
         every = (
@@ -85,6 +85,10 @@ def _candidates(field: Field, readers: Sequence[Concept], scope: Scope) -> list[
             for solution in _solved(reader.formula, field.name, scope.values[reader.name], scope)
         )
         solutions = list(islice(every, MOST_SOLUTIONS))
+    if field.is_textual:  # no text operator has an inverse, so these are copies and labels
+        return solutions
+    if field.is_temporal:
+        return [to_resolution(field, solution) for solution in solutions]
     return [rounded(solution, field.decimals) for solution in solutions] + solutions
 
 

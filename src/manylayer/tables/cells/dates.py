@@ -27,6 +27,8 @@ _TIME = r"([0-9]{1,2})(:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?([ap])\.?m\.?)?(?: ?(z|utc
 _DATE_LIKE = rf"{YEAR_LAST}|^\d{{4}}[-/.年]\d\d?[-/.月]\d|(?i){_MONTH}[-/, ]*\d"
 _SHORT = r"^\d\d[-/.]\d\d[-/.]\d\d(?:$|[ T])"
 _ANY_MONTH = r"^\d\d?\.?[- ](?:de )?\p{L}{3,}\.?[-, ]+(?:de )?(?:19|20)?\d\d(?:$|,? \d\d?:)"
+_ZONED = r"(?i)(\d:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]\.?m\.?)?) ?(?:z|utc|gmt|[-+][\d:]+)\s*$"
+_GLANCED_CELLS = 100
 _ISO_START = r"^\d{4}-\d\d-\d\d"
 _ISO_FORMATS = [
     "%Y-%m-%d",
@@ -39,6 +41,27 @@ def days_of(cells: pl.Series) -> Floats:
     is_duration = cells.dtype == pl.Duration
     microseconds = cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")
     return np.asarray(microseconds.to_numpy(), dtype=np.float64) / (1000 * MILLISECONDS_A_DAY)
+
+
+def has_zones(cells: pl.Series) -> bool:
+    """Whether the cells' type has a time zone, or one of their first texts ends in one."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return bool(getattr(cells.dtype, "time_zone", None))
+    texts = cells.cast(pl.String)
+    return bool(texts.filter(texts != "").head(_GLANCED_CELLS).str.contains(_ZONED).any())
+
+
+def without_zones(cells: pl.Series) -> pl.Series:
+    """The cells as their local clocks show them."""
+    if cells.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return cells.cast(pl.String).str.replace(_ZONED, "${1}")
+    return cells.dt.replace_time_zone(None) if cells.dtype == pl.Datetime else cells
+
+
+def in_zone(cells: pl.Series, zone: str) -> pl.Series:
+    """Dates or datetimes as the clocks of a zone show them. One that those skip is blank."""
+    moments = cells.cast(pl.Datetime("us"))
+    return moments.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
 
 
 def parse_dates(texts: pl.Series, day_first: bool = False) -> Floats:
