@@ -10,6 +10,7 @@ import pytest
 import manylayer
 from manylayer import InputError
 from manylayer.cli import main
+from manylayer.errors import quietly
 from manylayer.tables.table import read_table
 
 RULES = {
@@ -158,6 +159,19 @@ def test_an_explanation_writes_each_step_in_its_type(network):
     assert (values["left(name, 3)"], values["upper(left(name, 3))"]) == ("zoë", "ZOË")
     assert (values["start + length"], values["end"]) == ("24:30:00", "00:30:00")
     assert (values["due"], values["stamp"]) == ("2024-02-29", "2024-01-31 23:30:00")
+
+
+def test_a_garbled_cell_is_no_blank_to_explain_and_evaluate():
+    table = {"a": [*range(2, 30), None], "b": [*range(2, 30), 0], "c": [*range(3, 31), 1]}
+    network = manylayer.learn(table, settings={"b": {"rule": "fill(a, 0)"}, "c": {"rule": "b + 1"}})
+    new = {"a": ["1O", "", "4"], "b": [10, 0, 4], "c": [11, 1, 5]}
+    with quietly():
+        steps, scores = network.explain(new, 1), network.evaluate(new)
+        mended = network.explain(new, 1, changes={"a": 10})
+    assert steps["value"].to_list() == [""] * 3
+    assert steps["note"][-1] == "cannot be read"
+    assert mended["value"].to_list() == ["11", "10", "10"]
+    assert scores.select("blanks", "exceptions").rows() == [(1, 0), (1, 0)]
 
 
 def test_the_report_links_columns_and_not_functions(network):

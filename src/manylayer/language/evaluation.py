@@ -78,6 +78,12 @@ class Scope:
         other.values, other._codes, other._texts = values, self._codes, self._texts
         return other
 
+    def forked(self, rows: int) -> "Scope":
+        """An empty scope in which labels keep their codes, and whose new texts are its own."""
+        other = Scope(rows)
+        other._codes, other._texts = dict(self._codes), list(self._texts)
+        return other
+
     def evaluate(self, expr: Expr) -> Floats:
         """The expression's value on each row. What is undefined or overflows is a blank."""
         if isinstance(expr, Ref):

@@ -82,10 +82,13 @@ def predict_table(
 
 def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
     """The scores of the concepts that the table labels."""
+
+    def typed(part: Table) -> Part:
+        columns = _inputs(graph, part) | _concepts(graph, part)
+        return Part(part.rows, columns, part.garbled(columns.values()))
+
     parts = Parts(source, graph)
-    evaluations = evaluate(
-        graph, lambda: (Part(p.rows, _inputs(graph, p) | _concepts(graph, p)) for p in parts)
-    )
+    evaluations = evaluate(graph, lambda: map(typed, parts))
     if graph.concepts and not evaluations:
         raise InputError(
             "The table has no true values to score against. "

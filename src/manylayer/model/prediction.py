@@ -84,7 +84,7 @@ def predict(
             stated = cells(scope, concept.field, columns)
             kept = ~np.isnan(stated) | prediction.garbled.get(name, False)
             values = np.where(kept, stated, values)
-        lost, causes = _resting_on_garbled(concept, prediction.garbled, kept)
+        lost, causes = resting_on_garbled(concept, prediction.garbled, kept)
         if lost.any():
             values = np.where(lost, np.nan, values)
             prediction.garbled[name] = lost | prediction.garbled.get(name, False)
@@ -146,7 +146,7 @@ def _without_noise(concept: Concept, values: Floats) -> Floats:
     return np.where(np.abs(tidy - values) <= concept.noise, tidy, values)
 
 
-def _resting_on_garbled(
+def resting_on_garbled(
     concept: Concept, garbled: Mapping[str, Mask], kept: Mask
 ) -> tuple[Mask, Counter[str]]:
     """The computed rows on which a parent is garbled, and how many each parent accounts for."""

@@ -16,7 +16,7 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import FLOAT_NOISE, Allowance, Concept, disagree
 from manylayer.model.graph import Graph
-from manylayer.model.prediction import as_cells, cells, needed_inputs
+from manylayer.model.prediction import as_cells, cells, needed_inputs, resting_on_garbled
 from manylayer.tables.column import Floats, Kind, Mask, Part
 
 Metric: TypeAlias = Literal["accuracy", "r2"]
@@ -210,18 +210,35 @@ def evaluate(graph: Graph, parts: Callable[[], Iterable[Part]]) -> list[Evaluati
 def outcomes(
     graph: Graph, codes: Scope, part: Part, labelled: Collection[str]
 ) -> Iterator[tuple[str, Floats, Floats, Floats]]:
-    """Each labelled concept, with its true values, those from the inputs and from its parents."""
-    scope = codes.holding(part.rows, {})
+    """Each labelled concept, with its true values, those from the inputs and from its parents.
+
+    The labels of concepts with classes have the same `codes` in every part. Other text is let go.
+    """
+    for name in labelled:
+        if graph.concepts[name].classes and name in part.columns:
+            codes.codes(part.columns[name].field.labels)
+    scope = codes.forked(part.rows)
     for name, field in needed_inputs(graph).items():
         scope.values[name] = cells(scope, field, part.columns)
     truth = scope.holding(part.rows, dict(scope.values))
+    lost = {name: rows for name, rows in part.garbled.items() if name in graph.inputs}
+    truly_lost = dict(lost)
     for name, concept in graph.concepts.items():
-        formula = concept.formula
-        predicted = scope.values[name] = as_cells(concept, scope.evaluate(formula))
-        by_rule = truth.values[name] = truth.evaluate(formula)
+        predicted = scope.values[name] = as_cells(concept, _computed(concept, scope, lost))
+        by_rule = truth.values[name] = _computed(concept, truth, truly_lost)
         if name in labelled:
+            truly_lost[name] = part.garbled.get(name, np.zeros(part.rows, np.bool_))
             actual = truth.values[name] = cells(truth, concept.field, part.columns)
             yield name, actual, predicted, by_rule
+
+
+def _computed(concept: Concept, scope: Scope, garbled: dict[str, Mask]) -> Floats:
+    """A rule's values, blank on the rows that rest on a garbled cell. Those are noted in turn."""
+    values = scope.evaluate(concept.formula)
+    if not (lost := resting_on_garbled(concept, garbled, np.zeros(scope.rows, np.bool_))[0]).any():
+        return values
+    garbled[concept.name] = lost
+    return np.where(lost, np.nan, values)
 
 
 def _where_known(actual: Floats, expected: Floats) -> tuple[Floats, Floats]:

@@ -34,8 +34,10 @@ def with_text_columns(graph: Graph) -> Graph:
         return Field(field.name, Kind.TEXT) if is_text else field
 
     def with_field(concept: Concept) -> Concept:
+        if (field := settled(concept.field)).kind is not Kind.TEXT:
+            return concept
         classes = () if _gives_text(concept.rule) else concept.classes
-        return replace(concept, field=settled(concept.field), classes=classes)
+        return replace(concept, field=field, classes=classes)
 
     return graph.changed(
         inputs=(settled(field) for name, field in graph.inputs.items() if name not in unread),

@@ -113,6 +113,8 @@ class Part(NamedTuple):
 
     rows: int
     columns: Mapping[str, Column]
+    garbled: Mapping[str, Mask] = {}
+    """For some columns, the blanks that are cells which could not be read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ def profiled(graph: Graph, lesson: TrainingSet) -> Graph:
     given, orders = lesson.knowledge.rules, lesson.knowledge.orders
     learned = [c for name, c in graph.concepts.items() if c.is_rule and name not in given]
     blanks, seen = Counter[str](), defaultdict[tuple[str, str], set[str]](set)
-    for _, columns in lesson.parts():
+    for columns in (part.columns for part in lesson.parts()):
         blanks.update({name: int(np.count_nonzero(~c.known)) for name, c in columns.items()})
         for concept in learned:
             for parent in map(columns.__getitem__, tested(concept.rule)):

@@ -51,8 +51,8 @@ def still_allowed(
 def with_old_branches(fresh: Graph, old: list[Concept], parts: Iterable[Part]) -> Graph:
     """The graph in which each revised rule keeps what the new rows do not contradict."""
     revisions = {one.name: Revision(one, fresh.concepts[one.name]) for one in old}
-    for rows, columns in parts if revisions else ():
-        scope = Scope(rows, columns.values())
+    for part in parts if revisions else ():
+        scope = Scope(part.rows, part.columns.values())
         for revision in revisions.values():
             revision.see(scope)
     results = {name: revision.result() for name, revision in revisions.items()}
