@@ -16,7 +16,7 @@ import polars as pl
 from benchmarks.measuring import MANYLAYER
 from benchmarks.options import Options, Table, chosen
 from manylayer.training.streams.checkpoint import load
-from manylayer.training.streams.stream import Brief
+from manylayer.training.streams.stream import StreamOptions
 
 ROWS = 600_000
 TARGETS = ("fee", "large", "total")
@@ -62,7 +62,9 @@ def kill_and_resume(folder: Path, learner: str, kills: int) -> list[object]:
             process.kill()
         if process.returncode >= 0:
             raise ChildProcessError("The stream ended before it could be killed.")
-        stops.append(load(folder / f"{learner}.checkpoint", Brief(TARGETS, learner=learner)).rows)
+        stops.append(
+            load(folder / f"{learner}.checkpoint", StreamOptions(TARGETS, learner=learner)).rows
+        )
     start(folder, learner, *resumed).communicate()
     if (folder / "resumed.json").read_bytes() != (folder / "whole.json").read_bytes():
         raise ChildProcessError("The models differ.")

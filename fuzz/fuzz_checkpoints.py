@@ -18,7 +18,7 @@ from mutation import JSON
 from manylayer.training.streams import checkpoint
 from manylayer.training.streams.archive import read_archive
 from manylayer.training.streams.learner import Listener
-from manylayer.training.streams.stream import Brief
+from manylayer.training.streams.stream import StreamOptions
 
 SAVED = Path(__file__).parents[1] / "tests" / "formats"
 FRONTIER, STL = (SAVED / f"format_1.{learner}.checkpoint" for learner in ("frontier", "stl"))
@@ -38,13 +38,13 @@ WORDS = [*JSON, *map(str, range(3, 60, 4)), *(name[:-4] for name in ARRAYS), "na
 def check(data: bytes, folder: Path) -> None:
     (path := folder / "checkpoint").write_bytes(data if data[:2] == b"PK" else _archive(data))
     learner = "frontier" if data[:2] == b"PK" or b'"frontier"' in data else "stl"
-    brief = Brief(("band", "both", "sum"), ("id",), learner, seed=7)
-    stream = checkpoint.load(path, brief)
+    options = StreamOptions(("band", "both", "sum"), ("id",), learner, seed=7)
+    stream = checkpoint.load(path, options)
     stream.add(1, {name: pl.Series([cell]) for name, cell in ROW.items()})
     stream.graph(Listener())
     checkpoint.save(stream, path)
     try:
-        checkpoint.load(path, brief)
+        checkpoint.load(path, options)
     except ValueError as error:
         raise AssertionError("It was saved, but does not open.") from error
 

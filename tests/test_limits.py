@@ -21,7 +21,7 @@ from manylayer.report.diagram import draw
 from manylayer.training import toml_file
 from manylayer.training.settings import read_settings
 from manylayer.training.streams import archive, checkpoint
-from manylayer.training.streams.stream import Brief
+from manylayer.training.streams.stream import StreamOptions
 
 STL = Path(__file__).parent / "formats" / "format_1.stl.checkpoint"
 
@@ -162,12 +162,12 @@ def test_settings_past_a_limit_are_refused(content, message, tmp_path):
 
 def refusal_of(path):
     """Why a checkpoint does not open, having used little memory to find out."""
-    brief = Brief(("band", "both", "sum"), ("id",), "stl", seed=7)
-    checkpoint.load(STL, brief)
+    options = StreamOptions(("band", "both", "sum"), ("id",), "stl", seed=7)
+    checkpoint.load(STL, options)
     tracemalloc.start()
     try:
         with pytest.raises(InputError) as caught:
-            checkpoint.load(path, brief)
+            checkpoint.load(path, options)
         assert tracemalloc.get_traced_memory()[1] < 5_000_000
     finally:
         tracemalloc.stop()

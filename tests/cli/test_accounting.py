@@ -11,7 +11,7 @@ import manylayer
 from manylayer import InputError
 from manylayer.cli import main
 from manylayer.model import passes
-from manylayer.training.long import sample
+from manylayer.training.refinement import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::manylayer.InputWarning")
 

@@ -22,7 +22,7 @@ from manylayer.model import model_file
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 from manylayer.training.streams import checkpoint
-from manylayer.training.streams.stream import Brief
+from manylayer.training.streams.stream import StreamOptions
 
 HERE = Path(__file__).parent
 MODEL = HERE / "format_1.model.json"
@@ -171,15 +171,13 @@ def test_a_checkpoint_resumes(learner, saved, tmp_path, monkeypatch, capsys):
 
 
 def opened(learner):
-    brief = Brief(("band", "both", "sum"), ("id",), learner, seed=7)
-    return checkpoint.load(HERE / f"format_1.{learner}.checkpoint", brief)
+    options = StreamOptions(("band", "both", "sum"), ("id",), learner, seed=7)
+    return checkpoint.load(HERE / f"format_1.{learner}.checkpoint", options)
 
 
 def test_the_frontier_checkpoint_keeps_its_rules_and_rows():
     stream = opened("frontier")
-    rules = {
-        name: (r.text, r.rows, r.exceptions) for name, r in stream.learner.beliefs.rules.items()
-    }
+    rules = {name: (r.text, r.rows, r.exceptions) for name, r in stream.learner.state.rules.items()}
     assert rules == {
         "sum": ("a + b", 256, 1),
         "band": ('if a > 5 then "high" else "low"', 256, 0),

@@ -11,8 +11,8 @@ from manylayer import InputError, TableFile
 from manylayer.cli import main
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.table import read_table
-from manylayer.training.long import sample
 from manylayer.training.marks import check_marks
+from manylayer.training.refinement import sample
 from manylayer.training.train import solve
 from manylayer.training.training_set import prepare
 

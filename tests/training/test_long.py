@@ -12,8 +12,9 @@ from manylayer.cli import main
 from manylayer.model import passes
 from manylayer.tables import spool
 from manylayer.tables.lots import lots_of
+from manylayer.training import surveying
 from manylayer.training import train as teaching
-from manylayer.training.long import mending, sample, surveying
+from manylayer.training.refinement import loop, sample
 
 ROWS, SAMPLE = 20_000, 500
 ROW = np.arange(ROWS)
@@ -203,7 +204,7 @@ def test_a_given_rule_is_counted_on_every_row_and_kept():
 
 
 def test_a_time_limit_spares_the_rounds_but_not_the_count(monkeypatch):
-    monkeypatch.setattr(mending, "time", SimpleNamespace(monotonic=lambda: np.inf))
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: np.inf))
     with pytest.warns(InputWarning, match="left no time to learn 'y' from the rows missed"):
         network = manylayer.learn({"a": A, "y": np.where(rare(30), -1, A)}, "y", time_limit=1e6)
     assert evidence(network) == ("near", ROWS, 30)

@@ -24,8 +24,8 @@ from manylayer.files import check_destination, locked
 from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
-    from manylayer.training.streams.learner import News
-    from manylayer.training.streams.running import Run
+    from manylayer.training.streams.learner import StreamEvent
+    from manylayer.training.streams.running import StreamRun
 
 MOST_RULE_LETTERS = 100
 STANDARD_INPUT = TableArgument("-")
@@ -84,15 +84,15 @@ def stream(
     """
     from manylayer.training.replacing import check_replaceable
     from manylayer.training.streams.checkpoint import load
-    from manylayer.training.streams.running import Run
-    from manylayer.training.streams.stream import Brief, Stream
+    from manylayer.training.streams.running import StreamRun
+    from manylayer.training.streams.stream import Stream, StreamOptions
 
     source = None if str(data) == "-" else Path(data)
     stem = stem_of(source) if source else "stream"
     is_named, output = output is not None, output or Path(f"{stem}.model.json")
     _check_paths(source, checkpoint, output)
-    brief = Brief(_patterns(targets), _patterns(ignore or []), learner, seed, share)
-    if both := set(brief.targets) & set(brief.ignore):
+    options = StreamOptions(_patterns(targets), _patterns(ignore or []), learner, seed, share)
+    if both := set(options.targets) & set(options.ignore):
         raise InputError(f"Column {min(both)!r} is both a target and ignored. Choose one.")
     signals: list[int] = []
     # A stream may never end, so a second one is refused and does not wait.
@@ -100,10 +100,12 @@ def stream(
         if not is_named:
             check_replaceable(output, None, ())
         state = (
-            load(checkpoint, brief) if checkpoint and checkpoint.exists() else Stream.start(brief)
+            load(checkpoint, options)
+            if checkpoint and checkpoint.exists()
+            else Stream.start(options)
         )
         saved = "saved the checkpoint" if checkpoint else "read so far"
-        run = Run(
+        run = StreamRun(
             state,
             source,
             data,
@@ -125,7 +127,7 @@ def stream(
         raise typer.Exit(128 + signals[0])
 
 
-def _follow(run: "Run", note: Callable[[int], None]) -> None:
+def _follow(run: "StreamRun", note: Callable[[int], None]) -> None:
     from manylayer.training.streams.running import Stopped
 
     before = run.stream.rows
@@ -141,7 +143,7 @@ def _follow(run: "Run", note: Callable[[int], None]) -> None:
             tell("Finishing the model. Press Ctrl-C again to go without it.")
 
 
-def _finish(run: "Run") -> None:
+def _finish(run: "StreamRun") -> None:
     from manylayer.words import counted
 
     print_rules(run.finish(), brief=True)
@@ -163,14 +165,16 @@ def _patterns(given: list[str]) -> tuple[str, ...]:
     return tuple(sorted({pattern.strip() for pattern in given}))
 
 
-def _tell(news: "News") -> None:
+def _tell(event: "StreamEvent") -> None:
     from manylayer.language.printing import name_text
 
     rule = (
-        news.rule if len(news.rule) <= MOST_RULE_LETTERS else f"{news.rule[:MOST_RULE_LETTERS]}..."
+        event.rule
+        if len(event.rule) <= MOST_RULE_LETTERS
+        else f"{event.rule[:MOST_RULE_LETTERS]}..."
     )
-    subject = f"{name_text(news.concept)} = {rule}" if rule else news.concept
-    tell(f"row {news.row:,}: {_WORDING[news.kind].format(subject)}")
+    subject = f"{name_text(event.concept)} = {rule}" if rule else event.concept
+    tell(f"row {event.row:,}: {_WORDING[event.kind].format(subject)}")
 
 
 @contextmanager

@@ -127,5 +127,3 @@ class Skipped:
 EMPTY = Skipped("empty column")
 IDENTIFIER = Skipped("identifier or free text")
 IGNORED = Skipped("ignored")
-A_DATE = Skipped("a date")
-"""For a learner that has no use for dates."""

@@ -1,21 +1,17 @@
 """Running a learner on a training set."""
 
-import time as clock
-from functools import partial
-
 from manylayer.errors import InputError
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
-from manylayer.training.long import sample
-from manylayer.training.long.mending import mended
-from manylayer.training.long.trial import Trial
 from manylayer.training.marks import check_marks
 from manylayer.training.options import check_seed, check_time_limit
 from manylayer.training.profiling import profiled
-from manylayer.training.settings import (
-    warn_unmet,
-)
+from manylayer.training.refinement import sample
+from manylayer.training.refinement.evidence import counted
+from manylayer.training.refinement.loop import Refinement, with_concepts
+from manylayer.training.refinement.verification import one_pass
+from manylayer.training.settings import warn_unmet
 from manylayer.training.streams.stream import LearnerName
 from manylayer.training.training_set import TrainingSet
 
@@ -54,17 +50,15 @@ def solve(
     workers: Workers | None,
 ) -> Graph:
     """Run the frontier learner: on a short table whole, and on a long one by way of a sample."""
-    from manylayer.learning.learner import learn_graph
-
-    deadline = None if time_limit is None else clock.monotonic() + time_limit
-    if not lesson.long and len(lesson.columns[0].values) > sample.ROWS:
-        drawn = sample.drawn_from(lesson.columns, seed)
-        lesson = lesson.sampled(drawn.sampled, drawn)
-    columns, targets, skipped, split, knowledge, long, *_ = lesson
-    run = partial(learn_graph, seed=seed, skipped=skipped, progress=progress, workers=workers)
-    graph = run(columns, targets, time_limit=time_limit, split=split, knowledge=knowledge)
-    check_marks(graph, columns)
-    if not long:
+    if not lesson.population and len(lesson.columns[0].values) > sample.ROWS:
+        drawn = sample.fair_sample(lesson.columns, seed)
+        lesson = lesson.sampled(drawn, sample.Population.of(lesson.columns, drawn))
+    graph = Refinement(lesson, seed, progress, time_limit, workers).run()
+    check_marks(graph, lesson.columns)
+    if not lesson.population:
         return graph
-    trial = Trial(columns, long, seed, progress or no_progress)
-    return mended(graph, trial, run, targets=targets, knowledge=knowledge, deadline=deadline)
+    parts = (part for _, part in one_pass(lesson.population, "Counting", progress or no_progress))
+    concepts = counted(graph, parts, given := lesson.knowledge.rules)
+    if not lesson.targets:
+        concepts = {n: c for n, c in concepts.items() if c.status.is_rule or n in given}
+    return with_concepts(graph, concepts, lesson.columns)

@@ -27,10 +27,10 @@ from manylayer.tables.spool import spooling
 from manylayer.tables.table import Table
 from manylayer.tables.table_file import Layout
 from manylayer.training.held_out import read_split
-from manylayer.training.long import sample
-from manylayer.training.long.surveying import Survey, first_rows, survey
 from manylayer.training.options import Patterns, listed
+from manylayer.training.refinement import sample
 from manylayer.training.settings import Settings, expected_fields, knowledge_of
+from manylayer.training.surveying import Survey, first_rows, survey
 
 GROUP = "the group column"
 _SELDOM_TARGETS = (Kind.DATE, Kind.TIME, Kind.TEXT)
@@ -57,27 +57,31 @@ class TrainingSet(NamedTuple):
     split: Split | None = None
     """Which rows are held out together, if not any at random."""
     knowledge: Knowledge = Knowledge()
-    long: sample.LongTable | None = None
+    population: sample.Population | None = None
     """All the rows, if the columns hold only a sample."""
     garbled: Mapping[str, int] = {}
     """How many of a column's blanks are cells that could not be read."""
     keys: tuple[Key, ...] = ()
     layout: Layout = Layout()
 
+    @property
+    def fields(self) -> dict[str, Field]:
+        return {column.name: column.field for column in self.columns}
+
     def parts(self) -> Iterable[Part]:
         """One pass over all the rows."""
         whole = Part(len(self.columns[0].values), {c.name: c for c in self.columns})
-        return self.long.parts() if self.long else [whole]
+        return self.population.parts() if self.population else [whole]
 
-    def sampled(self, rows: Places | Mask, long: sample.LongTable) -> "TrainingSet":
+    def sampled(self, rows: Places | Mask, population: sample.Population) -> "TrainingSet":
         """The lesson on some of its rows, which stand for those of a long table."""
         columns = [column.take(rows) for column in self.columns]
         split = self.split and self.split._replace(keys=self.split.keys[rows])
-        return self._replace(columns=columns, split=split, long=long)
+        return self._replace(columns=columns, split=split, population=population)
 
     def told(self, settings: Settings, *, share: bool = True) -> "TrainingSet":
         """The lesson with what the user knows. A column that is given a rule becomes a target."""
-        fields = {column.name: column.field for column in self.columns}
+        fields = self.fields
         knowledge = replace(knowledge_of(settings, fields, self.skipped), share=share)
         wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
         if not wanted and all(field.kind is Kind.TEXT for field in fields.values()):
@@ -136,7 +140,7 @@ def _surveyed(found: Survey, asked: Request) -> TrainingSet:
     lesson = lesson._replace(
         columns=columns, skipped=lesson.skipped | skipped, garbled=+found.garbled
     )
-    return lesson.sampled(found.is_fair, found.long)
+    return lesson.sampled(found.is_fair, found.population)
 
 
 def prepare(

@@ -144,13 +144,14 @@ def _request(
 def _built_on(recalled: OldConcepts, lesson: TrainingSet, wanted: list[str]) -> TrainingSet:
     """The lesson with the recalled concepts as columns, whose rules are given."""
     given = {name: concept.formula for name, concept in recalled.rules.items()}
-    stated, long = {column.name for column in lesson.columns}, lesson.long
+    stated, population = {column.name for column in lesson.columns}, lesson.population
     return lesson._replace(
         # What was computed stands first, since a rule is expected to read leftwards.
         columns=sorted(recalled.columns.values(), key=lambda column: column.name in stated),
         targets=[*given, *wanted] if wanted else [],
         knowledge=replace(lesson.knowledge, rules={**given, **lesson.knowledge.rules}),
-        long=long and long._replace(parts=lambda: map(recalled.extended, lesson.parts())),
+        population=population
+        and population._replace(parts=lambda: map(recalled.extended, lesson.parts())),
     )
 
 

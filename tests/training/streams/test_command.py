@@ -14,7 +14,7 @@ import pytest
 import manylayer
 from manylayer.cli import main
 from manylayer.training.streams.checkpoint import load
-from manylayer.training.streams.stream import Brief
+from manylayer.training.streams.stream import StreamOptions
 
 LEARNERS = ["frontier", "stl"]
 
@@ -82,7 +82,7 @@ def test_a_stream_that_is_killed_resumes_to_the_same_model(run):
             next(line for line in process.stderr if "saved the checkpoint" in line)
             time.sleep(delay)
             process.kill()
-        assert rows < (rows := load(saved, Brief(("y",))).rows) < 100_000
+        assert rows < (rows := load(saved, StreamOptions(("y",))).rows) < 100_000
     assert run("rows.csv -t y --checkpoint c")[2].startswith(f"Resuming after row {rows:,}.\n")
     assert Path("rows.model.json").read_bytes() == Path("whole.json").read_bytes()
 

@@ -8,8 +8,11 @@ import pytest
 from manylayer import FrontierLearner, InputError, InputWarning, datasets
 from manylayer.language.printing import rule_text
 from manylayer.learning import learner
+from manylayer.training.streams.frontier import FrontierBlocks
 from manylayer.training.streams.learner import Listener
-from manylayer.training.streams.stream import Brief, Stream
+from manylayer.training.streams.monitor import Monitor
+from manylayer.training.streams.rows import TextRows
+from manylayer.training.streams.stream import Stream, StreamOptions
 
 ROWS = 20_000
 RNG = np.random.default_rng(0)
@@ -18,13 +21,13 @@ CHANCE, PLACE = RNG.random(ROWS), np.arange(ROWS)
 
 
 def streamed(targets, **columns):
-    """The stream, its model and its news."""
+    """The stream, its model and its events."""
     table = pl.DataFrame(columns).fill_nan(None)
-    stream, news = Stream.start(Brief(tuple(targets.split()))), []
+    stream, events = Stream.start(StreamOptions(tuple(targets.split()))), []
     stream.add(table.height, table.to_dict())
-    while stream.step(Listener(news.append)):
+    while stream.step(Listener(events.append)):
         pass
-    return stream, stream.graph(Listener(news.append)), news
+    return stream, stream.graph(Listener(events.append)), events
 
 
 def rules(graph):
@@ -42,10 +45,10 @@ def test_cards_are_exact_within_5000_shuffled_observations():
 @pytest.mark.parametrize("row", [9000, 12_280, 19_000])
 def test_a_rule_that_stops_holding_is_reported_and_relearned(row):
     y = np.where(row > PLACE, A + B, A - B)
-    _, graph, news = streamed("y z", a=A, b=B, y=y, z=y >= 50)
+    _, graph, events = streamed("y z", a=A, b=B, y=y, z=y >= 50)
     assert rules(graph)["y"] == ("a - b", "exact")
     assert (graph.concepts["z"].parents, graph.concepts["z"].status) == (("y",), "exact")
-    (change,) = (item for item in news if item.kind == "changed")
+    (change,) = (item for item in events if item.kind == "changed")
     assert change.rule == "a + b"
     assert row < change.row <= row + 3
 
@@ -53,8 +56,8 @@ def test_a_rule_that_stops_holding_is_reported_and_relearned(row):
 def test_sorted_rows_are_no_change():
     x = np.sort(A)
     grade = np.select([x < 30, x < 60, x < 99], ["low", "mid", "high"], "top")
-    _, graph, news = streamed("y grade", x=x, b=B, y=np.minimum(x, 70), grade=grade)
-    assert "changed" not in {item.kind for item in news}
+    _, graph, events = streamed("y grade", x=x, b=B, y=np.minimum(x, 70), grade=grade)
+    assert "changed" not in {item.kind for item in events}
     assert rules(graph)["y"] == ("min(x, 70)", "exact")
     assert set(graph.concepts["grade"].classes) == {"low", "mid", "high", "top"}
     assert graph.concepts["grade"].status == "exact"
@@ -62,8 +65,8 @@ def test_sorted_rows_are_no_change():
 
 def test_rows_sorted_by_a_column_that_the_rule_did_not_need_yet():
     zone = np.where(PLACE < 15_000, "east", "west")
-    _, graph, news = streamed("y", a=A, zone=zone, y=A * np.where(zone == "east", 2, 5))
-    assert "changed" not in {item.kind for item in news}
+    _, graph, events = streamed("y", a=A, zone=zone, y=A * np.where(zone == "east", 2, 5))
+    assert "changed" not in {item.kind for item in events}
     assert (set(graph.concepts["y"].parents), graph.concepts["y"].status) == (
         {"a", "zone"},
         "exact",
@@ -90,7 +93,7 @@ def test_a_rare_random_flag_is_no_rule_and_its_baseline_is_not_inflated():
 
 
 def test_late_and_rarely_stated_concepts_and_rewiring():
-    _, graph, news = streamed(
+    _, graph, events = streamed(
         "total part rare never",
         a=A,
         b=B,
@@ -101,7 +104,7 @@ def test_late_and_rarely_stated_concepts_and_rewiring():
         never=np.full(ROWS, np.nan),
     )
     assert set(graph.concepts["total"].parents) == {"part", "c"}
-    assert ("rewired", "total") in {(item.kind, item.concept) for item in news}
+    assert ("rewired", "total") in {(item.kind, item.concept) for item in events}
     assert rules(graph)["rare"] == ("a - c", "exact")
     assert graph.skipped == {"never": "empty column"}
 
@@ -113,6 +116,36 @@ def test_kinds_widen():
     assert graph.concepts["y"].field.kind == "number"
     assert set(graph.concepts["doors"].classes) == {"0", "1", "more"}
     assert {status for _, status in rules(graph).values()} == {"exact"}
+
+
+def test_a_threshold_is_placed_with_rows_that_the_sample_lacks():
+    x = np.random.default_rng(2).permutation(ROWS)
+    _, graph, _ = streamed("y", x=x, b=B, y=x >= 12_347)
+    assert rules(graph)["y"] in [("x >= 12347", "exact"), ("x > 12346", "exact")]
+
+
+def test_dates_and_times_can_be_targets():
+    days = pl.Series(19_000 + A[:600]).cast(pl.Date)
+    times = pl.Series(60 * 10**9 * B[:600]).cast(pl.Time)
+    y = pl.DataFrame({"due": (days.cast(pl.Int32) + 30).cast(pl.Date), "at": times})
+    model = FrontierLearner().partial_fit(pl.DataFrame({"day": days, "opens": times}), y)
+    kinds = {name: concept.field.kind for name, concept in model._graph.concepts.items()}
+    assert kinds == {"due": "date", "at": "time"}
+
+
+def test_a_given_rule_for_dates_or_text_is_verified_on_every_row():
+    sent = pl.Series(10**6 * (1_700_000_000 + 7 * PLACE[:3000])).cast(pl.Datetime("us"))
+    code = pl.Series(np.array(["ab", "cd", "ef"])[A[:3000] % 3])
+    late = pl.Series(10**6 * (PLACE[:3000] == 2500)).cast(pl.Duration("us"))
+    X = pl.DataFrame({"sent": sent, "code": code})
+    y = pl.DataFrame({"due": sent.dt.offset_by("1d") + late, "tag": code.str.to_uppercase()})
+    settings = {"due": {"rule": "sent + 1"}, "tag": {"rule": "upper(code)"}}
+    model = FrontierLearner(settings=settings).fit(X[:2048], y[:2048])
+    learner = FrontierBlocks.knowing(model._graph, 0, True)
+    rows = TextRows.arriving(1, 3000, X.to_dict() | y.to_dict())
+    outcomes = Monitor(learner.state.rules, learner.state.fields, rows).outcomes
+    missed = {name: np.flatnonzero(one.missed).tolist() for name, one in outcomes.items()}
+    assert missed == {"due": [2500], "tag": []}
 
 
 def test_a_stray_or_infinite_cell_is_a_blank_and_a_warning():

@@ -14,14 +14,13 @@ from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target
 from manylayer.errors import InputError, warn
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers
-from manylayer.tables.column import A_DATE
 from manylayer.tables.reading import read_as
 from manylayer.tables.spelling import as_text
 from manylayer.tables.table import Table, read_table
 from manylayer.training.settings import SettingsSource, read_settings
 from manylayer.training.streams.frontier import FrontierBlocks
-from manylayer.training.streams.learner import Listener, News
-from manylayer.training.streams.stream import Brief, Stream
+from manylayer.training.streams.learner import Listener, StreamEvent
+from manylayer.training.streams.stream import Stream, StreamOptions
 from manylayer.training.train import teach
 from manylayer.training.training_set import TrainingSet
 
@@ -95,7 +94,7 @@ class FrontierLearner(IncrementalLearner):
         cells = _cells(batch.X, batch.inputs) | _cells(taught, batch.y)
         for name, given in batch.y.items():
             self._note_labels(name, cells[name], given)
-        self._stream.brief = replace(self._stream.brief, targets=tuple(self._labels))
+        self._stream.options = replace(self._stream.options, targets=tuple(self._labels))
         self._stream.add(batch.X.rows, cells)
         while self._stream.step(Listener(_warn_of_change)):
             pass
@@ -111,9 +110,9 @@ class FrontierLearner(IncrementalLearner):
     def _start(self) -> None:
         if self.settings:
             raise InputError("partial_fit takes no settings. Use fit, or leave them out.")
-        brief = Brief(seed=seed_of(self.random_state), share=self.share)
+        options = StreamOptions(seed=seed_of(self.random_state), share=self.share)
         fitted = vars(self).get("_graph", Graph([], []))
-        self._stream = Stream(brief, FrontierBlocks.knowing(fitted, brief.seed, brief.share))
+        self._stream = Stream(options, FrontierBlocks.knowing(fitted, options.seed, options.share))
         self._labels: dict[str, dict[str, Any]] = {}
         """For each target, from some cells' text to the objects that `y` holds for them."""
 
@@ -126,10 +125,7 @@ class FrontierLearner(IncrementalLearner):
 
     @cached_property
     def _graph(self) -> Graph:  # type: ignore[override]
-        graph = self._stream.graph(Listener(_warn_of_change))
-        if dates := [name for name in self._labels if graph.skipped.get(name) == A_DATE.reason]:
-            raise InputError(f"Column {dates[0]!r} cannot be learned (a date). Take it out of y.")
-        return with_unstated(graph, self._labels)
+        return with_unstated(self._stream.graph(Listener(_warn_of_change)), self._labels)
 
     @cached_property
     def _form(self) -> Form:  # type: ignore[override]
@@ -145,9 +141,9 @@ def _cells(table: Table, names: Iterable[str]) -> dict[str, pl.Series]:
     return {name: table.stored(own).cells for name, own in zip(names, table.names, strict=True)}
 
 
-def _warn_of_change(news: News) -> None:
-    if news.kind == "changed":
+def _warn_of_change(event: StreamEvent) -> None:
+    if event.kind == "changed":
         warn(
-            f"The rule of {news.concept!r}, {news.rule}, stopped holding at row {news.row:,}. "
+            f"The rule of {event.concept!r}, {event.rule}, stopped holding at row {event.row:,}. "
             "It is relearned from there on."
         )

@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple, Protocol
 from manylayer.model.graph import Graph
 from manylayer.progress import Progress
 from manylayer.tables.cells.notation import Notation
-from manylayer.training.streams.rows import Rows
+from manylayer.training.streams.rows import TextRows
 
 
-class News(NamedTuple):
+class StreamEvent(NamedTuple):
     """Something that happened to a concept."""
 
     row: int
@@ -20,7 +20,7 @@ class News(NamedTuple):
 
 
 class Listener(NamedTuple):
-    tell: Callable[[News], None] = lambda news: None
+    tell: Callable[[StreamEvent], None] = lambda event: None
     progress: Progress | None = None
     """Is called during long work. If it raises, the learner stays as it was."""
     notation: Notation | None = None
@@ -28,14 +28,14 @@ class Listener(NamedTuple):
 
 
 class BlockLearner(Protocol):
-    kept: Rows
+    kept: TextRows
     """The rows that it holds on to."""
 
     def reads(self) -> set[str]:
         """The columns that its rules read so far."""
 
-    def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
+    def take(self, block: TextRows, targets: list[str], listener: Listener) -> int:
         """Learn from the block's first rows, at least one, and say how many they were."""
 
-    def graph(self, rest: Rows, targets: list[str], listener: Listener) -> Graph:
+    def graph(self, rest: TextRows, targets: list[str], listener: Listener) -> Graph:
         """The model if the stream ended with these rows. Asking changes nothing."""

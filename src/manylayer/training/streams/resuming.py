@@ -11,7 +11,7 @@ from manylayer.tables.formats.chunks import is_replayable, read_chunks
 from manylayer.tables.streamed.batches import Batch, batches_of
 from manylayer.tables.table_file import TableFile
 from manylayer.training.streams.inputs import MOST_INPUTS, OPENING_LINES, Input, Opening, Reader
-from manylayer.training.streams.rows import Rows
+from manylayer.training.streams.rows import TextRows
 from manylayer.training.streams.stream import Stream
 
 
@@ -43,11 +43,11 @@ class Resumption:
         batches = batches_of(
             self._source, options, start.position, notation, self._reader, replay=is_replayed
         )
-        found, count, is_behind = Rows(), 0, is_replayed
+        found, count, is_behind = TextRows(), 0, is_replayed
         for batch in batches:
             if batch.is_old:
                 cells = {name: batch.cells[name] for name in names if name in batch.cells}
-                old = Rows.arriving(stream.rows - start.rows + count + 1, batch.rows, cells)
+                old = TextRows.arriving(stream.rows - start.rows + count + 1, batch.rows, cells)
                 found, count = found + old.where(np.isin(old.numbers, wanted)), count + batch.rows
                 yield Batch(0, {}, start.position, is_old=True)
                 continue

@@ -5,7 +5,7 @@ gate that every table passes, so a 2 among 0s and 1s or a word among numbers nee
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Self
 
@@ -18,9 +18,8 @@ from manylayer.errors import InputError
 from manylayer.model.validation import MOST_ROWS
 from manylayer.tables import inference
 from manylayer.tables.cells.amounts import HAS_MARK
-from manylayer.tables.cells.dates import days_of
 from manylayer.tables.cells.notation import COMMA, Notation
-from manylayer.tables.column import A_DATE, EMPTY, IDENTIFIER, Kind, Mask, Skipped
+from manylayer.tables.column import EMPTY, IDENTIFIER, Kind, Mask, Skipped
 from manylayer.tables.origin import Origin
 from manylayer.tables.reading import Reading, read_as
 from manylayer.tables.spelling import as_text
@@ -35,7 +34,7 @@ STAND_IN = "\0withheld "
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Rows:
+class TextRows:
     """Rows in the order of the stream. A blank cell is null."""
 
     numbers: Ints = field(default_factory=lambda: np.empty(0, np.int64))
@@ -50,13 +49,15 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, span: slice) -> "Rows":
-        return Rows(self.numbers[span], {name: cells[span] for name, cells in self.cells.items()})
+    def __getitem__(self, span: slice) -> "TextRows":
+        return TextRows(
+            self.numbers[span], {name: cells[span] for name, cells in self.cells.items()}
+        )
 
-    def __add__(self, later: "Rows") -> "Rows":
+    def __add__(self, later: "TextRows") -> "TextRows":
         names = later.cells if later.cells.keys() >= self.cells.keys() else self.cells | later.cells
         cells = {n: self.column(n).clone().append(later.column(n)) for n in names}
-        return Rows(np.concatenate([self.numbers, later.numbers]), cells)
+        return TextRows(np.concatenate([self.numbers, later.numbers]), cells)
 
     def column(self, name: str) -> pl.Series:
         """A column's cells, which are all blank if it has not appeared."""
@@ -72,31 +73,31 @@ class Rows:
     def has_stand_ins(self, name: str) -> bool:
         return bool(_is_stand_in(self.column(name)).any())
 
-    def restored(self, found: "Rows") -> "Rows":
+    def restored(self, found: "TextRows") -> "TextRows":
         """With the cells of `found`, which are some of these rows, in place of stand-ins."""
         places, cells = np.searchsorted(self.numbers, found.numbers), dict(self.cells)
         for name, own in found.cells.items():
             if len(own):
                 cells[name] = cells[name].clone().scatter(places, own)
-        return Rows(self.numbers, cells)
+        return TextRows(self.numbers, cells)
 
-    def where(self, mask: Mask) -> "Rows":
+    def where(self, mask: Mask) -> "TextRows":
         """A copy of some rows. A mere filter would keep alive the buffers that they came in."""
         keep = pl.Series(mask)
         cells = {
             name: pl.Series(cells.filter(keep).to_list(), dtype=pl.String)
             for name, cells in self.cells.items()
         }
-        return Rows(self.numbers[mask], cells)
+        return TextRows(self.numbers[mask], cells)
 
-    def stated(self) -> "Rows":
+    def stated(self) -> "TextRows":
         """Without the columns that are blank throughout."""
-        return Rows(self.numbers, {n: c for n, c in self.cells.items() if c.count()})
+        return TextRows(self.numbers, {n: c for n, c in self.cells.items() if c.count()})
 
-    def forgetting(self, name: str, before: int) -> "Rows":
+    def forgetting(self, name: str, before: int) -> "TextRows":
         """With a column's cells blank up to a row of the stream."""
         cells = self.cells[name].set(pl.Series(self.numbers < before), None)
-        return Rows(self.numbers, self.cells | {name: cells})
+        return TextRows(self.numbers, self.cells | {name: cells})
 
     def infer(self, name: str, *, is_target: bool) -> Reading | Skipped:
         """Type a column by these rows."""
@@ -107,33 +108,36 @@ class Rows:
         reading = inference.infer(name, cells, keep=keep)
         if is_withheld and (reading == EMPTY or (not keep and _has_labels(reading))):
             return IDENTIFIER
-        if is_target and isinstance(reading, Reading) and reading.column.field.kind is Kind.DATE:
-            return A_DATE
         return reading
 
-    def doubts(self, reading: Reading, notation: Notation | None) -> list[str]:
-        """What to say of a column. Only the file's notation can tell that `1.019` is in doubt."""
-        column, doubts = reading
+    def all_warnings(self, targets: Collection[str], notation: Notation | None) -> Iterator[str]:
+        """What to warn of in any column."""
+        notation = notation and notation.among(self.cells)
+        for name in self.cells:
+            if isinstance(reading := self.infer(name, is_target=name in targets), Reading):
+                yield from self.warnings(reading, notation)
+
+    def warnings(self, reading: Reading, notation: Notation | None) -> list[str]:
+        """What to warn of in a column. Only the file's notation shows that `1.019` is ambiguous."""
+        column, found = reading
         cells = self.readable(column.name)
         if notation and column.field.kind is Kind.NUMBER and cells.str.contains(HAS_MARK).any():
             again = read_as(column.field, cells, Origin(notation=notation))
-            if marks := [doubt for doubt in again.doubts if doubt.topic == "mark"]:
+            if marks := [one for one in again.doubts if one.topic == "mark"]:
                 _check_mark(column.name, cells, notation)
-                doubts = (*marks, *(doubt for doubt in doubts if doubt.topic != "mark"))
-        return [self._renumbered(doubt.text) for doubt in doubts]
+                found = (*marks, *(one for one in found if one.topic != "mark"))
+        return [self._renumbered(one.text) for one in found]
 
-    def _renumbered(self, doubt: str) -> str:
-        """What the gate says of these rows, in terms of the stream's."""
-        doubt = re.sub(r" In all, [\d,]+ such cells are read as blank\.$", "", doubt)
+    def _renumbered(self, warning: str) -> str:
+        """A warning about these rows, with the row numbers of the whole stream."""
+        warning = re.sub(r" In all, [\d,]+ such cells are read as blank\.$", "", warning)
         return re.sub(
-            r", row (\d+): ", lambda m: f", row {self.numbers[int(m[1]) - 1]}: ", doubt, count=1
+            r", row (\d+): ", lambda m: f", row {self.numbers[int(m[1]) - 1]}: ", warning, count=1
         )
 
 
 def _text(cells: pl.Series) -> pl.Series:
-    """Trimmed text."""
-    if cells.dtype == pl.Duration:
-        cells = pl.Series(days_of(cells))
+    """Cells of any type as trimmed text, with null for a blank."""
     texts = as_text(cells).str.strip_chars()
     blank = (texts.str.len_bytes() == 0).fill_null(False)
     return texts.set(blank, None) if blank.any() else texts

@@ -15,7 +15,7 @@ from manylayer.tables.streamed.batches import Batch
 from manylayer.tables.streamed.records import NOT_TEXT
 from manylayer.tables.table_file import TableFile, layout_of
 from manylayer.training.streams import checkpoint
-from manylayer.training.streams.learner import Listener, News
+from manylayer.training.streams.learner import Listener, StreamEvent
 from manylayer.training.streams.resuming import Resumption
 from manylayer.training.streams.stream import Stream, picked, reads_of
 
@@ -31,17 +31,17 @@ class Stopped(Exception):
 
 
 @dataclass(slots=True, eq=False)
-class Run:
+class StreamRun:
     stream: Stream
     source: Path | None
     """`None` is standard input."""
-    options: TableFile
+    file: TableFile
     checkpoint: Path | None
     output: Path
     every: float
     """The seconds between checkpoints."""
     skip_malformed: bool
-    tell: Callable[[News], None]
+    tell: Callable[[StreamEvent], None]
     tell_resumed: Callable[[bool], None]
     """Is told whether the input is a new one."""
     tell_saved: Callable[[], None]
@@ -50,12 +50,12 @@ class Run:
     _saved_at: float = 0.0
     _modelled_rows: int = 0
     _next_model: float = 0.0
-    _told: set[News] = field(default_factory=set)
+    _told: set[StreamEvent] = field(default_factory=set)
     """Since the last block. A model may show early what the next block will show again."""
     _notation: Notation = field(init=False)
 
     def __post_init__(self) -> None:
-        self._notation = Notation(self.options)
+        self._notation = Notation(self.file)
 
     def follow(self) -> None:
         """Learn until the rows end. However that turns out, the checkpoint is up to date."""
@@ -65,7 +65,7 @@ class Run:
             resumption = Resumption(stream, self.source, self._pause)
             if stream.rows:
                 self.tell_resumed(resumption.known is None)
-            for batch in resumption.batches(self.options, self._notation):
+            for batch in resumption.batches(self.file, self._notation):
                 self._add(batch)
                 resumption.advance(batch)
                 self._pause()
@@ -84,10 +84,10 @@ class Run:
         if not stream.rows:
             raise InputError(f"There are no rows in {file}. A stream needs at least one.")
         graph = stream.graph(Listener(self._tell, notation=self._notation))
-        unmet = [t for t in stream.brief.targets if not picked([t], graph.concepts)]
+        unmet = [t for t in stream.options.targets if not picked([t], graph.concepts)]
         for target in unmet:
             why = graph.skipped.get(target, "no row states it")
-            doubt = f"Column {target!r} cannot be learned ({why})."
+            warning = f"Column {target!r} cannot be learned ({why})."
             seen = stream.waiting.cells
             hint = (
                 None
@@ -95,8 +95,8 @@ class Run:
                 else names.suggestion(target, seen)
             )
             if not graph.concepts:
-                raise InputError(f"{doubt} {hint or 'Name another target.'}")
-            warn(f"{doubt} {hint}" if hint else doubt)
+                raise InputError(f"{warning} {hint or 'Name another target.'}")
+            warn(f"{warning} {hint}" if hint else warning)
         self._save_model(graph)
         return graph
 
@@ -111,7 +111,7 @@ class Run:
 
     def _check_header(self, header: list[str]) -> None:
         try:
-            names.match([*self.stream.brief.targets, *self.stream.brief.ignore], header)
+            names.match([*self.stream.options.targets, *self.stream.options.ignore], header)
         except InputError as error:
             if sum(not name.startswith("unnamed") for name in header) > 1:
                 raise
@@ -130,10 +130,10 @@ class Run:
         if self.stream.malformed <= MOST_WARNINGS:
             warn(f"{problem} It is skipped." + f" {recode}, to read it." * is_undecoded)
 
-    def _tell(self, news: News) -> None:
-        if (gist := news._replace(row=0)) not in self._told:
+    def _tell(self, event: StreamEvent) -> None:
+        if (gist := event._replace(row=0)) not in self._told:
             self._told.add(gist)
-            self.tell(news)
+            self.tell(event)
 
     def _pause(self, *_progress: object) -> None:
         """Called wherever the stream is in a state to be saved, which includes during a fit."""
@@ -150,7 +150,7 @@ class Run:
 
     def _save_model(self, graph: Graph) -> None:
         """The checkpoint must hold whatever the model reads, which may be more than it does."""
-        profile = replace(graph.profile, layout=layout_of(self.options))
+        profile = replace(graph.profile, layout=layout_of(self.file))
         model_file.save(graph.changed(profile=profile), self.output)
         if (reads := reads_of(graph)) != self.stream.modelled:
             self.stream.modelled = reads

@@ -13,20 +13,20 @@ from manylayer.tables.cells.notation import Notation
 from manylayer.tables.column import EMPTY, Column, Skipped
 from manylayer.tables.names import quoted
 from manylayer.tables.reading import read_as
-from manylayer.training.streams.learner import Listener, News
-from manylayer.training.streams.rows import Rows
+from manylayer.training.streams.learner import Listener, StreamEvent
+from manylayer.training.streams.rows import TextRows
 
 
 @dataclass(slots=True, eq=False)
 class StlBlocks:
     stl: Stl
     skipped: dict[str, str] = field(default_factory=dict)
-    doubted: list[str] = field(default_factory=list)
+    warned: list[str] = field(default_factory=list)
     """The columns that have been warned about, since once is enough."""
-    kept: Rows = field(default_factory=Rows)
+    kept: TextRows = field(default_factory=TextRows)
     """None: STL takes each row once."""
 
-    def take(self, block: Rows, targets: list[str], listener: Listener) -> int:
+    def take(self, block: TextRows, targets: list[str], listener: Listener) -> int:
         names = (name for name in block.stated().cells if name not in self.skipped)
         notation = listener.notation and listener.notation.among(block.cells)
         if columns := [c for n in names if (c := self._read(block, n, n in targets, notation))]:
@@ -35,11 +35,11 @@ class StlBlocks:
             self.stl.take_blank(len(block))
         for event in self.stl.events:
             if event.kind == "learned":
-                listener.tell(News(event.observation, "learned", event.concept))
+                listener.tell(StreamEvent(event.observation, "learned", event.concept))
         self.stl.events.clear()  # There is no end to failures.
         return len(block)
 
-    def graph(self, rest: Rows, targets: list[str], listener: Listener) -> Graph:
+    def graph(self, rest: TextRows, targets: list[str], listener: Listener) -> Graph:
         draft = deepcopy(self)
         draft.take(rest, targets, listener)
         if not draft.stl.vocabulary.concepts:
@@ -52,7 +52,7 @@ class StlBlocks:
         return set(self.stl.vocabulary.fields)
 
     def _read(
-        self, block: Rows, name: str, is_target: bool, notation: Notation | None
+        self, block: TextRows, name: str, is_target: bool, notation: Notation | None
     ) -> Column | None:
         """A column as STL has had it so far, or as what it seems if it is new."""
         known = self.stl.vocabulary.fields.get(name)
@@ -72,16 +72,16 @@ class StlBlocks:
             self.skipped[name] = TOO_MANY_LABELS
             return None
         # A new label is no surprise to a learner.
-        is_quiet = reading.column.field.labels or name in self.doubted
-        if not is_quiet and (doubts := block.doubts(reading, notation)):
-            self.doubted.append(name)
-            warn(doubts[0])
+        is_quiet = reading.column.field.labels or name in self.warned
+        if not is_quiet and (warnings := block.warnings(reading, notation)):
+            self.warned.append(name)
+            warn(warnings[0])
         return reading.column
 
     def _within_limit(self, column: Column) -> Column:
         """The labels for which there is room. What has been learned of them stays in use."""
-        if column.name not in self.doubted:
-            self.doubted.append(column.name)
+        if column.name not in self.warned:
+            self.warned.append(column.name)
             warn(
                 f"Column {column.name!r} has over {MOST_LABELS} labels, the most for STL, so the "
                 "model has no value for later ones. The frontier learner takes more."

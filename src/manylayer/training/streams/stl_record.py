@@ -21,25 +21,25 @@ from manylayer.training.streams.learner import BlockLearner
 from manylayer.training.streams.stl import StlBlocks
 
 
-class Record(msgspec.Struct, forbid_unknown_fields=True):
+class SavedStl(msgspec.Struct, forbid_unknown_fields=True):
     fields: list[Field]
     concepts: list[str]
     features: list[Feature]
     skipped: dict[str, str]
-    doubted: list[str]
+    warned: list[str] = msgspec.field(name="doubted")
 
 
-def packed(learner: BlockLearner) -> tuple[Record, dict[str, bytes]]:
+def packed(learner: BlockLearner) -> tuple[SavedStl, dict[str, bytes]]:
     blocks = cast(StlBlocks, learner)
     known = blocks.stl.vocabulary
     fields, concepts = list(known.fields.values()), sorted(known.concepts)
-    record = Record(fields, concepts, list(known.nodes), blocks.skipped, blocks.doubted)
+    record = SavedStl(fields, concepts, list(known.nodes), blocks.skipped, blocks.warned)
     arrays = blocks.stl.state._asdict()
     return record, {f"{name}.npy": _written(array) for name, array in arrays.items()}
 
 
 def unpacked(content: msgspec.Raw, members: Mapping[str, bytes]) -> StlBlocks:
-    record = msgspec.json.decode(content, type=Record)
+    record = msgspec.json.decode(content, type=SavedStl)
     known = _vocabulary(record)
     nodes, units = len(known.nodes), sum(f.column in known.concepts for f in known.nodes)
     # A few names could otherwise ask for arrays far larger than the file.
@@ -52,7 +52,7 @@ def unpacked(content: msgspec.Raw, members: Mapping[str, bytes]) -> StlBlocks:
         raise ValueError("its arrays do not fit its columns")
     outputs = state.units["node"].tolist()
     in_order({str(node): map(str, state.wiring(unit)[0]) for unit, node in enumerate(outputs)})
-    return StlBlocks(Stl(Constants(), state, known), record.skipped, record.doubted)
+    return StlBlocks(Stl(Constants(), state, known), record.skipped, record.warned)
 
 
 def _written(array: NDArray[Any]) -> bytes:
@@ -73,7 +73,7 @@ def _read(content: bytes, name: str, like: NDArray[Any]) -> NDArray[Any]:
     return npy.read_array(io.BytesIO(content), allow_pickle=False)
 
 
-def _vocabulary(record: Record) -> Vocabulary:
+def _vocabulary(record: SavedStl) -> Vocabulary:
     fields = {field.name: field for field in record.fields}
     nodes = {feature: node for node, feature in enumerate(record.features, start=1)}
     for field in record.fields:

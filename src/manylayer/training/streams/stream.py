@@ -16,12 +16,13 @@ from manylayer.errors import InputError, quietly
 from manylayer.language.labels import unnamed
 from manylayer.model.graph import Graph
 from manylayer.model.profile import Profile
+from manylayer.model.text_columns import with_text_columns
 from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import EMPTY, IGNORED
 from manylayer.training.streams.frontier import FrontierBlocks
 from manylayer.training.streams.inputs import Input
 from manylayer.training.streams.learner import BlockLearner, Listener
-from manylayer.training.streams.rows import Rows
+from manylayer.training.streams.rows import TextRows
 from manylayer.training.streams.withholding import withheld
 
 FIRST_BLOCK, BLOCK = 256, 4096
@@ -34,7 +35,7 @@ LearnerName: TypeAlias = Literal["frontier", "stl"]
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
+class StreamOptions:
     """What a stream was started with, and must be resumed with. Columns are names or globs."""
 
     targets: tuple[str, ...] = ()
@@ -46,9 +47,9 @@ class Brief:
 
 @dataclass(slots=True, eq=False)
 class Stream:
-    brief: Brief
+    options: StreamOptions
     learner: BlockLearner
-    waiting: Rows = field(default_factory=Rows)
+    waiting: TextRows = field(default_factory=TextRows)
     """The rows that the learner has not taken yet, under every column that has appeared."""
     rows: int = 0
     """How many have arrived, those included."""
@@ -75,53 +76,53 @@ class Stream:
         return Stream(*(deepcopy(getattr(self, part.name), memo) for part in fields(self)))
 
     @classmethod
-    def start(cls, brief: Brief) -> "Stream":
-        if brief.learner == "frontier":
-            return cls(brief, FrontierBlocks(brief.seed, brief.share))
+    def start(cls, options: StreamOptions) -> "Stream":
+        if options.learner == "frontier":
+            return cls(options, FrontierBlocks(options.seed, options.share))
         from manylayer.online.stl import Stl
         from manylayer.training.streams.stl import StlBlocks
 
-        return cls(brief, StlBlocks(Stl.start(seed=brief.seed)))
+        return cls(options, StlBlocks(Stl.start(seed=options.seed)))
 
     @property
     def targets(self) -> list[str]:
-        return picked(self.brief.targets, self.waiting.cells)
+        return picked(self.options.targets, self.waiting.cells)
 
     @property
-    def held(self) -> Rows:
+    def held(self) -> TextRows:
         """The rows that the learner keeps, and then those that wait."""
         return self.learner.kept + self.waiting
 
-    def hold(self, rows: Rows) -> None:
+    def hold(self, rows: TextRows) -> None:
         """Take other cells for the rows that are held."""
         kept, learner = self.learner.kept, copy(self.learner)
-        learner.kept = Rows(kept.numbers, {n: rows.cells[n][: len(kept)] for n in kept.cells})
+        learner.kept = TextRows(kept.numbers, {n: rows.cells[n][: len(kept)] for n in kept.cells})
         waiting = {name: rows.cells[name][len(kept) :] for name in self.waiting.cells}
-        self.learner, self.waiting = learner, Rows(self.waiting.numbers, waiting)
+        self.learner, self.waiting = learner, TextRows(self.waiting.numbers, waiting)
 
     def for_saving(self) -> "Stream":
         """A copy without the free text and identifiers that no rule reads."""
         saved = replace(self)
         saved.hold(withheld(self.held, {*self.targets, *self.modelled, *self.learner.reads()}))
         if isinstance(saved.learner, FrontierBlocks):
-            saved.learner.beliefs = saved.learner.beliefs.without_unread_fields()
+            saved.learner.state = saved.learner.state.without_unread_fields()
         return saved
 
     def add(self, rows: int, cells: Mapping[str, pl.Series]) -> None:
         """Let rows wait. They may state any columns, old or new."""
-        ignored = picked(self.brief.ignore, dict.fromkeys([*self.ignored, *cells]))
+        ignored = picked(self.options.ignore, dict.fromkeys([*self.ignored, *cells]))
         used = {name: column for name, column in cells.items() if name not in ignored}
         names = dict.fromkeys([*self.waiting.cells, *used])
         if len(names) > MOST_COLUMNS:
             raise InputError(
                 f"The stream has over {MOST_COLUMNS:,} columns. Leave some out with --ignore."
             )
-        new = Rows.arriving(self.rows + 1, rows, used)
+        new = TextRows.arriving(self.rows + 1, rows, used)
         if rows:
             earlier = self.complete if self.rows else names
             self.complete = [name for name in earlier if is_stated(new.column(name)).all()]
         joined = self.waiting + new
-        self.waiting = Rows(joined.numbers, {name: joined.cells[name] for name in names})
+        self.waiting = TextRows(joined.numbers, {name: joined.cells[name] for name in names})
         self.rows, self.ignored = self.rows + rows, ignored[:MOST_COLUMNS]
 
     def step(self, listener: Listener) -> bool:
@@ -144,7 +145,7 @@ class Stream:
             for one in graph.concepts.values()
         )
         complete = tuple(name for name in self.complete if name in seen)
-        return Graph(graph.inputs.values(), concepts, skipped, Profile(complete))
+        return with_text_columns(Graph(graph.inputs.values(), concepts, skipped, Profile(complete)))
 
     @property
     def _block(self) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Collection
 import polars as pl
 
 from manylayer.tables.column import EMPTY, Kind, Skipped
-from manylayer.training.streams.rows import STAND_IN, Rows
+from manylayer.training.streams.rows import STAND_IN, TextRows
 
 FEW_LABELS = 24
 """So many labels that repeat are classes, and name nobody."""
@@ -20,13 +20,13 @@ _LEAST_CELLS, _LONGEST_LABEL = 8, 10
 _SERIAL_NUMBER = r"^\d{6,}$"
 
 
-def withheld(rows: Rows, needed: Collection[str]) -> Rows:
+def withheld(rows: TextRows, needed: Collection[str]) -> TextRows:
     """The rows with stand-ins in every column that is private and not needed."""
     private = (name for name in rows.cells if name not in needed and _is_private(rows, name))
-    return Rows(rows.numbers, rows.cells | {n: _stand_ins(rows.cells[n]) for n in private})
+    return TextRows(rows.numbers, rows.cells | {n: _stand_ins(rows.cells[n]) for n in private})
 
 
-def _is_private(rows: Rows, name: str) -> bool:
+def _is_private(rows: TextRows, name: str) -> bool:
     if rows.has_stand_ins(name):
         return True
     cells = rows.cells[name].drop_nulls()

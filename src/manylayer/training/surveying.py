@@ -27,8 +27,8 @@ from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.reservoir import Reservoir
 from manylayer.tables.spool import Spool
 from manylayer.tables.table import Table
-from manylayer.training.long import sample
-from manylayer.training.long.sample import FairDraw, LongTable
+from manylayer.training.refinement import sample
+from manylayer.training.refinement.sample import FairDraw, Population
 
 MOST_PASSES = 3
 
@@ -47,7 +47,7 @@ class Survey(NamedTuple):
     """Which of these rows are the sample."""
     fields: dict[str, Field]
     """For all the rows. A column that has none cannot be learned from."""
-    long: LongTable
+    population: Population
     keys: tuple[Key, ...]
     garbled: Counter[str]
     """How many cells of all the rows are garbled in each column."""
@@ -99,8 +99,10 @@ def survey(
         table.infer(column.name)  # once its kind is expected, a guess raises no doubts
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
     is_fair = walk.fair.holds(table.places)
-    long = LongTable(partial(_unpacked, spool), walk.rows, table.places[is_fair])
-    return Survey(table.expecting(fields.values()), is_fair, fields, long, watch.keys, walk.garbled)
+    population = Population(partial(_unpacked, spool), walk.rows, table.places[is_fair])
+    return Survey(
+        table.expecting(fields.values()), is_fair, fields, population, watch.keys, walk.garbled
+    )
 
 
 class _Pass:

@@ -15,9 +15,9 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Bands, Expr, Lookup, Op, walk, weighted
 from manylayer.model.concept import Concept
-from manylayer.tables.column import Floats, Mask, Places
-from manylayer.training.long import sample
-from manylayer.training.long.trial import Record, Rows, Trial
+from manylayer.tables.column import Floats, Kind, Mask, Places
+from manylayer.training.refinement import sample
+from manylayer.training.refinement.verification import CodedRows, Misses, Verifier
 
 FEW_SEEN = 64
 """A learner that has seen so many misses and found no rule in them will find none in a few more."""
@@ -26,46 +26,53 @@ POINTED = 256
 """The most misses that a rule feeds back in a round for where they lie."""
 
 SCATTERED_SHARE = 0.007
-"""And the most that it feeds back at random, as a share of the rows shown that state its column."""
+"""The most misses fed back at random, as a share of the shown rows that state the column."""
 
 LEAST_FED = 16
-"""Either bound shrinks when many rules fail, but not below this."""
+"""The bounds on what a rule feeds back shrink when many rules fail, but not below this."""
 
 PER_KEY = 3
-"""Enough to outvote a wrong cell."""
+"""The misses fed back for each new key of a lookup: enough to outvote a wrong cell."""
 
 DENSER, SURPRISE = 10.0, 20.0
 """A gathering is so many times as dense as chance would make it, and unlikely by so many nats."""
 
 
-class Telling(NamedTuple):
-    """The misses to feed back."""
+class Counterexamples(NamedTuple):
+    """The misses of one rule that are fed back."""
 
-    rows: Rows
-    pointed: Rows
-    """Those of them that are unlikely to be wrong cells."""
+    rows: CodedRows
+    pointed: CodedRows
+    """The rows among them that are unlikely to be wrong cells."""
 
 
-def telling(
-    concepts: Mapping[str, Concept], records: Mapping[str, Record], trial: Trial
-) -> dict[str, Telling]:
+def counterexamples(
+    concepts: Mapping[str, Concept],
+    misses: Mapping[str, Misses],
+    verifier: Verifier,
+    *,
+    at_random: bool,
+) -> dict[str, Counterexamples]:
     """What each rule feeds back. Between them they about double the sample, new keys aside."""
-    drawn = {name: rows for name, r in records.items() if len((rows := r.drawn()).places)}
-    shown, most = trial.scope_of(trial.shown), max(sample.ROWS // max(len(drawn), 1), LEAST_FED)
+    drawn = {name: rows for name, own in misses.items() if len((rows := own.drawn()).places)}
+    shown, most = (
+        verifier.scope_of(verifier.shown),
+        max(sample.ROWS // max(len(drawn), 1), LEAST_FED),
+    )
     found = {}
-    for (name, rows), pointed in zip(drawn.items(), _gatherings(drawn, trial), strict=True):
-        rule, missed = concepts[name].rule, trial.scope_of(rows)
+    for (name, rows), pointed in zip(drawn.items(), _gatherings(drawn, verifier), strict=True):
+        rule, missed = concepts[name].rule, verifier.scope_of(rows)
         for margin in _margins(rule):
             pointed[_closest(missed.evaluate(margin), shown.evaluate(margin))] = True
         pointed[pointed.cumsum() > min(POINTED, most)] = False
         chosen = pointed.copy()
-        if records[name].seen < FEW_SEEN:
+        if at_random and misses[name].seen < FEW_SEEN:
             stated = np.count_nonzero(~np.isnan(shown.values[name]))
             chosen[: min(math.ceil(SCATTERED_SHARE * stated), most)] = True
         for lookup in (node for node in walk(rule) if isinstance(node, Lookup)):
             chosen |= _new_keys(lookup, missed, shown)
         if chosen.any():
-            found[name] = Telling(rows.where(chosen), rows.where(pointed))
+            found[name] = Counterexamples(rows.where(chosen), rows.where(pointed))
     return found
 
 
@@ -86,14 +93,18 @@ def _closest(missed: Floats, shown: Floats) -> Mask:
     return between & (missed != 0) if (shown == 0).any() else between
 
 
-def _gatherings(drawn: Mapping[str, Rows], trial: Trial) -> list[Mask]:
+def _gatherings(drawn: Mapping[str, CodedRows], verifier: Verifier) -> list[Mask]:
     """For each rule, the misses that gather in some column other than its own."""
     if not drawn:
         return []
     sizes = np.array([len(rows.places) for rows in drawn.values()])
     owners, numbers = np.repeat(np.arange(len(sizes)), sizes), {n: k for k, n in enumerate(drawn)}
     gathered = np.zeros(len(owners), np.bool_)
-    for column, (name, fair) in enumerate(trial.fair.values.items()):
+    for column, (name, fair) in enumerate(verifier.sample.values.items()):
+        if (
+            verifier.fields[name].kind is Kind.TEXT
+        ):  # its codes are in no order that rows could crowd in
+            continue
         missed = np.concatenate([rows.values[column] for rows in drawn.values()])
         gathered |= _gathered(missed, owners, sizes, fair) & (owners != numbers.get(name, -1))
     return np.split(gathered, sizes.cumsum()[:-1])

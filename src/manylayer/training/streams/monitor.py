@@ -1,6 +1,7 @@
-"""Trying rules on rows: where each misses, and whether it has stopped holding."""
+"""Watching rules on a stream: where each misses, and whether it has stopped holding."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,28 +11,33 @@ from msgspec import Struct
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Expr, parents
 from manylayer.language.parser import parse_rule
-from manylayer.model.concept import disagree
+from manylayer.language.printing import rule_text
+from manylayer.model.concept import FLOAT_NOISE, Allowance, Concept
+from manylayer.model.graph import Graph
 from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Field, Mask
 from manylayer.tables.reading import read_as
-from manylayer.training.streams.rows import Count, Rows
+from manylayer.training.refinement.verification import Outcomes, verify
+from manylayer.training.streams.rows import Count, TextRows
 
 _parsed = lru_cache(maxsize=4096)(parse_rule)
 
 BREAK_SHARE = 0.03
+"""A rule that never erred has stopped holding once it misses this share of the rows."""
 
 BREAK_MISSES, BREAK_ROWS = 20, 100
-"""The least that shows a rule to have stopped holding."""
+"""The fewest misses, and the fewest rows, that show a rule to have stopped holding."""
 
 
-class Rule(Struct, frozen=True, forbid_unknown_fields=True):
+class TrackedRule(Struct, frozen=True, forbid_unknown_fields=True):
     """An exact or near rule, and its record."""
 
     text: str
     allowance: float
     rows: Count = 0
-    """A fair sample of the rows before it was found, and every row since."""
+    """Counts a fair sample of the rows before it was found, and every row since."""
     exceptions: Count = 0
+    relative_allowance: float = FLOAT_NOISE
 
     @property
     def expr(self) -> Expr:
@@ -42,14 +48,26 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True):
         """The share of misses beyond which they are no longer the usual wrong cells."""
         return BREAK_SHARE + 2 * self.exceptions / max(self.rows, 1)
 
+    def outcomes(self, field: Field, scope: Scope, stated: Mapping[str, Mask] = {}) -> Outcomes:
+        """What it does on some rows, as the rule of this column."""
+        formula = replace(Concept.unlearned(field), rule=self.expr).formula
+        allowance = Allowance(self.allowance, self.relative_allowance)
+        return verify(field.name, formula, allowance, scope, stated)
 
-class Verdict(NamedTuple):
-    """What a rule does on each row."""
 
-    checked: Mask
-    wrong: Mask
-    missed: Mask
-    """Wrong, or stumped by cells that are all there: a new label, or a word among numbers."""
+def rules_of(graph: Graph) -> dict[str, TrackedRule]:
+    """A graph's exact and near rules, with their evidence as their records."""
+    return {
+        name: TrackedRule(
+            rule_text(one.rule),
+            float(one.allowance),
+            one.evidence.rows,
+            one.evidence.exceptions,
+            one.allowance.relative,
+        )
+        for name, one in graph.concepts.items()
+        if one.status.is_rule
+    }
 
 
 class Break(NamedTuple):
@@ -60,32 +78,34 @@ class Break(NamedTuple):
     """It is long, and its rows are like earlier ones on which the rule held."""
 
 
-class Trial:
-    """Rules tried on rows, which are read as the rules' fields say."""
+class Monitor:
+    """Rules tried on rows, which are read as the rules' fields say.
 
-    def __init__(self, rules: Mapping[str, Rule], fields: Mapping[str, Field], rows: Rows) -> None:
+    Attributes:
+        clean: The concepts whose rules miss no row.
+    """
+
+    def __init__(
+        self, rules: Mapping[str, TrackedRule], fields: Mapping[str, Field], rows: TextRows
+    ) -> None:
         self.rules = rules
         names = dict.fromkeys([*rules, *(p for r in rules.values() for p in parents(r.expr))])
         columns = [read_as(fields[name], rows.readable(name)).column for name in names]
-        self.scope = Scope(len(rows), columns)
-        self._stated = {column.name: column.known for column in columns}
-        for name, known in self._stated.items():
-            if known.sum() < (cells := rows.readable(name)).count():
-                known |= is_stated(cells)
-        self.verdicts = {name: self._verdict(name, rule) for name, rule in rules.items()}
+        self._scope, stated = Scope(len(rows), columns), {}
+        for column in columns:
+            if column.known.sum() < (cells := rows.readable(column.name)).count():
+                stated[column.name] = column.known | is_stated(cells)
+        self.outcomes = {n: r.outcomes(fields[n], self._scope, stated) for n, r in rules.items()}
+        self.clean = {name for name, one in self.outcomes.items() if not one.missed.any()}
 
-    def _verdict(self, name: str, rule: Rule) -> Verdict:
-        actual, expected = self.scope.values[name], self.scope.evaluate(rule.expr)
-        checked = ~np.isnan(actual) & ~np.isnan(expected)
-        wrong = disagree(actual, expected, rule.allowance)
-        stated = np.all([self._stated[column] for column in (name, *parents(rule.expr))], axis=0)
-        return Verdict(checked, wrong, wrong | (stated & ~checked))
+    def breaks(self, first: int) -> dict[str, Break]:
+        """The rules' breaks among the rows from position `first` on."""
+        return {name: found for name in self.rules if (found := self._break(name, first))}
 
-    def break_in(self, name: str, first: int) -> Break | None:
-        """The rule's break, if there is one among the rows from position `first` on."""
-        rule, verdict = self.rules[name], self.verdicts[name]
-        at = first + np.flatnonzero(verdict.checked[first:])
-        wrong = verdict.wrong[at]
+    def _break(self, name: str, first: int) -> Break | None:
+        rule, outcomes = self.rules[name], self.outcomes[name]
+        at = first + np.flatnonzero(outcomes.checked[first:])
+        wrong = outcomes.wrong[at]
         if rule.rows < BREAK_ROWS or not wrong.any():
             return None
         limit = rule.limit
@@ -101,9 +121,9 @@ class Trial:
 
     def holds(self, name: str, start: int, share: float) -> bool:
         """Whether a concept has a rule that misses at most this share, before `start` and after."""
-        if name not in self.verdicts:
+        if name not in self.outcomes:
             return False
-        checked, _, missed = self.verdicts[name]
+        checked, _, missed = self.outcomes[name]
         spans = slice(start), slice(start, None)
         return all(missed[span].sum() <= share * checked[span].sum() for span in spans)
 
@@ -112,8 +132,8 @@ class Trial:
 
         A sorted stream breaks rules too, but on new ground, or with a constant on one side.
         """
-        reads, values = parents(self.rules[name].expr), self.scope.values
-        checked, erred, _ = self.verdicts[name]
+        reads, values = parents(self.rules[name].expr), self._scope.values
+        checked, erred, _ = self.outcomes[name]
         held = np.flatnonzero((checked & ~erred)[: at[0]])
         if not reads or not len(held) or np.ptp(values[name][at]) == 0:
             return False
