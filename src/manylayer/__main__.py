@@ -53,7 +53,7 @@ def _watch_signals() -> None:
 
 
 def _handle(handler: "signal._HANDLER") -> None:
-    """A signal that was ignored from the start, as under nohup, stays so."""
+    """Handle the stopping signals, but for one that was ignored from the start, as by nohup."""
     for number in _STOPS:
         if signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, handler)
@@ -67,7 +67,7 @@ def _stop(number: int, _frame: object) -> None:
 
 
 def _enforce(reader: int) -> None:
-    """`stream` puts in a handler of its own while it has something to save, and is left to it."""
+    """End the process if it lingers after a signal, unless `stream` is handling that itself."""
     while True:
         [number] = os.read(reader, 1)
         if _received or signal.getsignal(number) is _stop:
@@ -82,7 +82,7 @@ def _discard_drafts() -> None:
 
 
 def _supply_streams() -> None:
-    """Python has None for a stream that was closed before it started."""
+    """Put the null device in place of any standard stream that was closed at the start."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode, encoding="utf-8"))  # noqa: PTH123, SIM115

@@ -11,7 +11,7 @@ from typer.main import get_command
 import manylayer
 from manylayer.cli import app, main
 from manylayer.cli.progress import lines
-from manylayer.training import train as teaching
+from manylayer.training import train
 
 
 class Result(NamedTuple):
@@ -168,7 +168,7 @@ def test_ctrl_c_is_quiet_and_leaves_the_old_model(run, monkeypatch, orders_model
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(teaching, "teach", interrupt)
+    monkeypatch.setattr(train, "train_graph", interrupt)
     assert run("learn orders.csv -t total -o model.json") == (130, "", "")
     assert (tmp_path / "model.json").read_bytes() == orders_model.read_bytes()
 

@@ -8,7 +8,7 @@ import pytest
 from manylayer.papers.catalogue import select
 from manylayer.papers.experiment import Bench
 from manylayer.papers.phillips import protocol
-from manylayer.papers.phillips.protocol import Task, Trial
+from manylayer.papers.phillips.protocol import TupleTask, TupleTrial
 from manylayer.papers.plots import Chart
 from manylayer.papers.saving import save
 from manylayer.papers.scaling import Growth, growth_curve, growth_findings
@@ -32,7 +32,7 @@ def quickly(tmp_path):
 
 
 def test_a_tuple_is_right_only_if_every_output_is():
-    task, pairs = Task(order=2), protocol.distinct_tuples(2, 10, 1000, seed=0)
+    task, pairs = TupleTask(order=2), protocol.distinct_tuples(2, 10, 1000, seed=0)
     assert sorted(map(tuple, pairs)) == list(product(range(10), repeat=2))
     network = task.untrained(0).fit(*task.patterns(pairs))
     assert task.right(network, pairs).all()
@@ -41,7 +41,7 @@ def test_a_tuple_is_right_only_if_every_output_is():
 
 
 def test_tuples_that_were_trained_on_are_kept_out_of_the_unseen_accuracy():
-    few, plenty = (protocol.trial(Task(order=2), rows, seed=0) for rows in (15, 1500))
+    few, plenty = (protocol.trial(TupleTask(order=2), rows, seed=0) for rows in (15, 1500))
     assert few.loaded
     assert few.unseen_accuracy < few.accuracy - 0.05
     assert (plenty.accuracy, plenty.unseen_accuracy) == (1, None)
@@ -57,8 +57,10 @@ def test_tuples_that_were_trained_on_are_kept_out_of_the_unseen_accuracy():
     ids=["rising", "level", "above the goal but unsure"],
 )
 def test_the_search_finds_a_planted_size(monkeypatch, accuracy, needed):
-    monkeypatch.setattr(protocol, "trial", lambda _, *draw: Trial(accuracy(*draw), None, True, 0))
-    found = protocol.requirement(Bench(quick=True), "Planted", Task(order=2))
+    monkeypatch.setattr(
+        protocol, "trial", lambda _, *draw: TupleTrial(accuracy(*draw), None, True, 0)
+    )
+    found = protocol.requirement(Bench(quick=True), "Planted", TupleTask(order=2))
     assert (found.rows, len(found.trials)) == (needed, 10 if needed else 0)
 
 

@@ -3,14 +3,14 @@ import pytest
 from scipy import stats
 
 from manylayer.samples.answer import answer
-from manylayer.samples.evidence import Evidence
+from manylayer.samples.evidence import RunScores
 from manylayer.samples.forecast import forecast
 from manylayer.samples.goal import Goal
 from manylayer.samples.intervals import mean_interval, rows_interval, rows_to_show
 from manylayer.samples.marking import Mark, Measure, mark
 from manylayer.samples.search import bisect, confirm, geometric
-from manylayer.samples.study import Study, sizes_up_to
-from manylayer.samples.training import Run
+from manylayer.samples.study import SizeSearch, sizes_up_to
+from manylayer.samples.training import TrainingRun
 from manylayer.samples.trials import Trials
 
 SIZES = geometric(10, 1500, 36)
@@ -22,10 +22,10 @@ def marked(score, rows=10**6):
 
 def study_of(score_of, goal, seed=0):
     def trial(size, seed):
-        return Run([marked(score_of(size, np.random.default_rng(seed)))], 10**6)
+        return TrainingRun([marked(score_of(size, np.random.default_rng(seed)))], 10**6)
 
     measures = [Measure("y", "accuracy", goal.accuracy, 0.5)]
-    return Study(Trials(trial, seed=seed), measures, goal, sizes_up_to(10_000), np.inf)
+    return SizeSearch(Trials(trial, seed=seed), measures, goal, sizes_up_to(10_000), np.inf)
 
 
 def exact_or_far_off(size, rng):
@@ -64,8 +64,8 @@ def test_intervals_agree_with_scipy():
 
 def test_more_runs_on_the_same_rows_show_no_more():
     perfect = [marked(1.0, 30)] * 500
-    assert not Evidence(perfect, trained=0.5, tested=0.5).shows(0.95, Goal())
-    assert Evidence(perfect, trained=0, tested=0).shows(0.95, Goal())
+    assert not RunScores(perfect, trained=0.5, tested=0.5).shows(0.95, Goal())
+    assert RunScores(perfect, trained=0, tested=0).shows(0.95, Goal())
 
 
 def test_the_variance_of_r2_is_that_of_repeated_tests():
@@ -98,7 +98,7 @@ def test_single_runs_reach_the_goal_as_often_as_claimed(confidence):
 
 def foreseen(error, score):
     sizes = (50, 100, 200, 400, 800)
-    curve = {size: Evidence([marked(1 - error(size))] * 4, 0, 0) for size in sizes}
+    curve = {size: RunScores([marked(1 - error(size))] * 4, 0, 0) for size in sizes}
     return forecast(curve, score, Goal(), seed=0)
 
 

@@ -140,8 +140,8 @@ def test_commas_between_semicolons_are_decimals_if_no_rule_depends_on_it(write, 
 
 def test_a_rule_that_depends_on_an_assumed_mark_is_refused(write):
     def checked(rule):
-        lesson = prepare(read_table(write("old.csv", weighed(rule))), ["all"])
-        check_marks(solve(lesson, 0, None, None, None), lesson.columns)
+        training_set = prepare(read_table(write("old.csv", weighed(rule))), ["all"])
+        check_marks(solve(training_set, 0, None, None, None), training_set.columns)
 
     checked(lambda grams, n: grams * n)
     with pytest.raises(InputError, match=r"The commas in 'kg', 'all' may mark .* Give --decimal"):

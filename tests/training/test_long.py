@@ -13,7 +13,6 @@ from manylayer.model import passes
 from manylayer.tables import spool
 from manylayer.tables.lots import lots_of
 from manylayer.training import surveying
-from manylayer.training import train as teaching
 from manylayer.training.refinement import loop, sample
 
 ROWS, SAMPLE = 20_000, 500
@@ -120,7 +119,7 @@ def test_fields_are_those_of_the_whole_table(monkeypatch):
             "b": B,
         }
     ).write_csv("data.csv")
-    monkeypatch.setattr(teaching, "without_hidden_labels", lambda graph: graph)
+    monkeypatch.setattr("manylayer.api.learn.without_hidden_labels", lambda graph: graph)
     long = manylayer.learn("data.csv", "y")
     monkeypatch.setattr(sample, "ROWS", ROWS)
     whole = manylayer.learn("data.csv", "y")

@@ -11,7 +11,7 @@ from manylayer.training.settings import (
     check_targets,
     read_settings,
 )
-from manylayer.training.train import teach
+from manylayer.training.train import train_graph
 from manylayer.training.training_set import Request, read_training_set
 
 
@@ -68,7 +68,9 @@ def learn(
     check_time_limit(time_limit)
     with (
         Workers(n_jobs) as workers,
-        read_training_set(Parts(table), lambda _: request, known, seed) as lesson,
+        read_training_set(Parts(table), lambda _: request, known, seed) as training_set,
     ):
-        graph = teach(lesson.told(known, share=share), seed, time_limit=time_limit, workers=workers)
+        graph = train_graph(
+            training_set.told(known, share=share), seed, time_limit=time_limit, workers=workers
+        )
     return Network(without_hidden_labels(graph), Access.of(table, settings))

@@ -22,9 +22,9 @@ from manylayer.samples.examples import (
 )
 from manylayer.samples.goal import Criterion, Goal
 from manylayer.samples.intervals import rows_to_show
-from manylayer.samples.marking import Task, measures_of
+from manylayer.samples.marking import EstimatorType, measures_of
 from manylayer.samples.result import SampleSize
-from manylayer.samples.study import Study, sizes_up_to
+from manylayer.samples.study import SizeSearch, sizes_up_to
 from manylayer.samples.training import Training
 from manylayer.samples.trials import Trials
 from manylayer.tables.column import Kind
@@ -105,7 +105,9 @@ def measure(
     measures = measures_of(_names(labels), columns_of(labels), goal, _task(estimator))
     training = Training(estimator, source, measures)
     trials = Trials(training, seed=seed, workers=workers, progress=progress)
-    found = answer(Study(trials, measures, goal, sizes_up_to(largest), source.population), seed)
+    found = answer(
+        SizeSearch(trials, measures, goal, sizes_up_to(largest), source.population), seed
+    )
     is_tiny = source.population < rows_to_show(goal.accuracy, goal.confidence)
     if len(found.failures) == found.trials and not is_tiny:
         raise InputError(
@@ -115,11 +117,11 @@ def measure(
     return SampleSize(found)
 
 
-def examples_of(lesson: TrainingSet) -> Examples:
-    """A lesson as two dataframes. A target's numbers are floats, and so count as a quantity."""
+def examples_of(training_set: TrainingSet) -> Examples:
+    """A training set as two dataframes. A target's numbers are floats, to count as a quantity."""
     X, y = {}, {}
-    for column in lesson.columns:
-        if column.name in lesson.targets:
+    for column in training_set.columns:
+        if column.name in training_set.targets:
             cells = spell(column)
             y[column.name] = cells.cast(pl.Float64) if column.field.kind is Kind.NUMBER else cells
         elif column.field.kind is not Kind.TEXT:
@@ -161,7 +163,7 @@ def _names(y: Any) -> list[str]:
     return [str(getattr(y, "name", None) or "y")]
 
 
-def _task(estimator: Any) -> Task:
+def _task(estimator: Any) -> EstimatorType:
     if not isinstance(estimator, BaseEstimator):
         return None
     if is_classifier(estimator):

@@ -35,7 +35,7 @@ from manylayer.compiling import announcing
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141
-"""As a shell reports it, and not the 1 that says `check` found something."""
+"""The status for a closed pipe, as a shell reports it. 1 would say that `check` found faults."""
 
 app = typer.Typer(
     add_completion=False,
@@ -96,6 +96,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _warn(line: str) -> None:
-    """Standard error may itself be closed or full."""
+    """Print a line on standard error, unless that is itself closed or full."""
     with suppress(OSError):
         tell(line)

@@ -78,7 +78,7 @@ def check_model_path(output: Path, *sources: StrPath | None) -> None:
 
 
 def check_code_path(output: Path, extension: str, model: Path) -> None:
-    """Refuse such a place for exported code."""
+    """Refuse a place for exported code that is unwritable, an input, or named like a table."""
     _check_no_table(output, [model], "code", extension)
 
 

@@ -87,7 +87,7 @@ def check(
 
 
 def _print_cells(out: Console, batches: Iterator[list[str]]) -> None:
-    """Only the header goes through Rich, which would take minutes over millions of lines."""
+    """Print the wrong cells. Only the header goes through Rich, which is slow on many lines."""
     if header := next(batches, None):
         out.print(Text(header[0], "layer"), soft_wrap=True)
         for batch in batches:

@@ -48,7 +48,7 @@ def explain(
 
 
 def _split(assignment: str, names: Collection[str]) -> tuple[str, str]:
-    """A name and a value may both hold `=`, so the longest name that the model knows wins."""
+    """Split `NAME=VALUE`. Both may hold `=`, so the longest name that the model knows wins."""
     splits = [
         (assignment[:at], assignment[at + 1 :]) for at, char in enumerate(assignment) if char == "="
     ]

@@ -33,19 +33,19 @@ def problem_in(error: BaseException) -> str | None:
 
 
 def is_closed_pipe(error: BaseException) -> bool:
-    """Typer and Rich both answer a closed pipe by exiting."""
+    """Whether an error came of a closed pipe, which Typer and Rich both answer by exiting."""
     return any(map(_is_broken_pipe, _chain(error))) and not isinstance(error, InputError)
 
 
 def _is_broken_pipe(error: BaseException) -> bool:
-    """Windows reports one as an invalid argument, as it does a bad name, but with no file."""
+    """Whether this is a broken pipe. Windows calls one an invalid argument with no file name."""
     if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
         return error.filename is None
     return isinstance(error, BrokenPipeError)
 
 
 def _is_starved(error: BaseException) -> bool:
-    """Our own messages quote the user's text, which may say anything."""
+    """Whether memory ran out. An `InputError` never counts, since it may quote any text."""
     if isinstance(error, InputError):
         return False
     return isinstance(error, MemoryError) or bool(_STARVED.search(str(error)))

@@ -9,7 +9,7 @@ from manylayer.cli.reading import READING_OPTIONS
 
 
 class PlainHelp(TyperCommand):
-    """Typer has moved the classes of its context and parameters, so they go unnamed here."""
+    """A command with plain help. Its parameters are untyped, as Typer has moved their classes."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = filter(_is_argument, self.params)

@@ -90,7 +90,7 @@ def learn(
     from manylayer.training.options import listed
     from manylayer.training.replacing import check_replaceable
     from manylayer.training.settings import check_targets, expected_fields, read_settings
-    from manylayer.training.train import teach
+    from manylayer.training.train import train_graph
     from manylayer.training.training_set import Request, prepare, read_training_set
     from manylayer.words import counted
 
@@ -125,21 +125,25 @@ def learn(
     ):
         parts = Parts(data)
         if learner == "frontier":
-            lesson = reading.enter_context(read_training_set(parts, asked, known, seed, report))
+            training_set = reading.enter_context(
+                read_training_set(parts, asked, known, seed, report)
+            )
         else:
             table = parts.whole()
             table = table.expecting(expected_fields(table, known))
-            lesson = prepare(table, *asked(table))._replace(layout=parts.layout)
-        lesson = lesson.told(known, share=share)
+            training_set = prepare(table, *asked(table))._replace(layout=parts.layout)
+        training_set = training_set.told(known, share=share)
         if learner == "curriculum":
-            from manylayer.training.curriculum import teach_curriculum
+            from manylayer.training.curriculum import train_curriculum
 
-            graph, course = teach_curriculum(plan, lesson, seed, report, time_limit)
+            graph, course = train_curriculum(plan, training_set, seed, report, time_limit)
         else:
-            graph = teach(lesson, seed, report, time_limit, learner, workers=workers)
+            graph = train_graph(training_set, seed, report, time_limit, learner, workers=workers)
         save(graph, output)
         has_faults = any(c.is_rule and c.evidence.exceptions for c in graph.concepts.values())
-        faults = count_faults(graph, lesson.parts()) if has_faults or lesson.garbled else 0
+        faults = (
+            count_faults(graph, training_set.parts()) if has_faults or training_set.garbled else 0
+        )
     print_rules(graph, brief=True)
     if not (graph.concepts or graph.profile.dependencies):
         say("No rule was found. Name a column with -t to have it predicted all the same.")

@@ -7,7 +7,7 @@ from os import PathLike
 from manylayer.files import Access
 
 _OUTPUTS = {"output", "out", "page", "plot"}
-"""Every other path counts as an input, so that a new option is safe without being listed."""
+"""The parameters that name outputs. Any other path is an input, so a new option is safe."""
 
 
 def private(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,4 +1,4 @@
-"""Three-card poker: a later lesson for a network that knows pairs of cards."""
+"""Three-card poker: a later task for a network that knows pairs of cards."""
 
 import numpy as np
 

@@ -12,7 +12,7 @@ from itertools import count, islice, permutations
 import numpy as np
 from numpy.random import Generator
 
-from manylayer.datasets.random_units import LABELS, RECIPES, Recipe, Unit, pick
+from manylayer.datasets.random_units import LABELS, RECIPES, RandomUnit, Recipe, pick
 from manylayer.errors import InputError
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Expr, Value
@@ -42,11 +42,11 @@ class RandomNetwork:
     domains: dict[str, Floats]
     """An input's equally likely values, or those that a concept took in the sample, rising."""
     scope: Scope
-    """Knows the codes by which the domains hold labels."""
+    """The scope that knows the codes by which the domains hold labels."""
 
 
 def random_network(rng: Generator, inputs: int, concepts: int, layers: int) -> RandomNetwork:
-    """Inputs are named `x...` and concepts `y...`, spread evenly over the layers."""
+    """Draw a network with inputs `x...`, and concepts `y...` spread evenly over the layers."""
     sample, names = Scope(SAMPLE_ROWS), _names(rng)
     below, domains = [], {}
     for position, name in enumerate(islice(names, inputs)):
@@ -74,7 +74,7 @@ class _Pools(dict[frozenset[Kind], list[Field]]):
 
 
 def _names(rng: Generator) -> Iterator[str]:
-    """Single words, so that no two columns pass for siblings. They lengthen as they run short."""
+    """Names of one word, so that no two columns pass for siblings."""
     used: set[str] = set()
     for draws in count(1):
         name = "".join(pick(rng, _LETTERS) for _ in range(max(4, len(str(draws)))))
@@ -96,7 +96,7 @@ def _input(rng: Generator, name: str, kind: Kind) -> tuple[Field, Sequence[Value
 
 
 def _concept(rng: Generator, name: str, below: _Pools, earlier: _Pools, sample: Scope) -> Concept:
-    """A kind gets many tries before another is drawn, so that fussy kinds keep their share."""
+    """Draw a concept. Each kind gets many tries, so that the hard kinds keep their share."""
     for recipe in rng.choice(len(RECIPES), _TRIES, p=[recipe.share for recipe in RECIPES]):
         for parents in _parents(rng, RECIPES[recipe], below, earlier):
             unit = RECIPES[recipe].draw(rng, parents, sample)
@@ -120,7 +120,7 @@ def _parents(
             yield parents
 
 
-def _is_varied(unit: Unit, values: Floats) -> bool:
+def _is_varied(unit: RandomUnit, values: Floats) -> bool:
     shares = np.unique(values, return_counts=True)[1] / len(values)
     if unit.classes:
         return bool(len(shares) == len(unit.classes) and shares.min() >= RAREST_CLASS)
@@ -143,7 +143,7 @@ def _needs_all(rule: Expr, values: Floats, parents: Sequence[Field], sample: Sco
     return True
 
 
-def _field(name: str, unit: Unit, parents: Sequence[Field]) -> Field:
+def _field(name: str, unit: RandomUnit, parents: Sequence[Field]) -> Field:
     match unit.classes:
         case (bool(), *_):
             return Field(name, Kind.FLAG, spelling=(0, 1))

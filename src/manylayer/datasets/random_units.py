@@ -30,7 +30,7 @@ WEIGHTS = {Kind.NUMBER: (1, 1, 2, 3), Kind.FLAG: (1, 2, 3, 5, 10, 20)}
 T = TypeVar("T")
 
 
-class Unit(NamedTuple):
+class RandomUnit(NamedTuple):
     """A rule, and the values among which it chooses; none if it computes a quantity."""
 
     rule: Expr
@@ -40,8 +40,8 @@ class Unit(NamedTuple):
 class Recipe(NamedTuple):
     """One kind of unit."""
 
-    draw: Callable[[Generator, Sequence[Field], Scope], Unit]
-    """Given the parents, and sample rows by which to place any cut."""
+    draw: Callable[[Generator, Sequence[Field], Scope], RandomUnit]
+    """A function that draws a unit from its parents, and sample rows to place any cut by."""
     slots: tuple[frozenset[Kind], ...]
     """What each parent may be."""
     share: float
@@ -51,7 +51,7 @@ def pick(rng: Generator, options: Sequence[T]) -> T:
     return options[int(rng.integers(len(options)))]
 
 
-def _logic(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
+def _logic(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
     a, b, c = (_condition(rng, parent) for parent in parents)
     forms = (
         op("and", a, b, c),
@@ -60,28 +60,28 @@ def _logic(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
         op("and", op("or", a, b), c),
         op(">=", op("count", a, b, c), 2.0),
     )
-    return Unit(pick(rng, forms), (False, True))
+    return RandomUnit(pick(rng, forms), (False, True))
 
 
-def _sum(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
-    return Unit(weighted(_terms(rng, parents), pick(rng, (0, int(rng.integers(-20, 21))))))
+def _sum(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
+    return RandomUnit(weighted(_terms(rng, parents), pick(rng, (0, int(rng.integers(-20, 21))))))
 
 
-def _threshold(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
+def _threshold(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
     total = weighted(_terms(rng, parents))
     cut = np.quantile(sample.evaluate(total), rng.uniform(0.25, 0.75))
-    return Unit(op(">=", total, float(round(cut))), (False, True))
+    return RandomUnit(op(">=", total, float(round(cut))), (False, True))
 
 
-def _bands(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
+def _bands(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
     total, count = weighted(_terms(rng, parents)), pick(rng, (3, 4))
     shares = (np.arange(1, count) + rng.uniform(-0.25, 0.25, count - 1)) / count
     cuts = (float(round(cut)) for cut in np.quantile(sample.evaluate(total), shares))
     *lower, top = rng.permutation(LABELS[:count]).tolist()
-    return Unit(Bands(total, tuple(map(Band, lower, cuts)), top), LABELS[:count])
+    return RandomUnit(Bands(total, tuple(map(Band, lower, cuts)), top), LABELS[:count])
 
 
-def _lookup(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
+def _lookup(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
     """Each combination of the parents gets its own draw from a few labels, or a few numbers."""
     numbers = tuple(sorted(map(float, rng.choice(np.arange(2, 50), 4, replace=False))))
     answers: Sequence[tuple[Value, ...]] = ((False, True), LABELS[:3], numbers)
@@ -90,17 +90,19 @@ def _lookup(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
     keys = product(*axes)
     *cases, last = (Case(tuple((v,) for v in key), pick(rng, classes)) for key in keys)
     kept = tuple(case for case in cases if case.value != last.value)
-    return Unit(Lookup(tuple(Ref(parent.name) for parent in parents), kept, last.value), classes)
+    return RandomUnit(
+        Lookup(tuple(Ref(parent.name) for parent in parents), kept, last.value), classes
+    )
 
 
-def _if(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
+def _if(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
     test, then, otherwise = parents
-    return Unit(op("if", _condition(rng, test), Ref(then.name), Ref(otherwise.name)))
+    return RandomUnit(op("if", _condition(rng, test), Ref(then.name), Ref(otherwise.name)))
 
 
-def _extreme(rng: Generator, parents: Sequence[Field], sample: Scope) -> Unit:
+def _extreme(rng: Generator, parents: Sequence[Field], sample: Scope) -> RandomUnit:
     operators: tuple[str, ...] = ("min", "max")
-    return Unit(op(pick(rng, operators), *(Ref(parent.name) for parent in parents)))
+    return RandomUnit(op(pick(rng, operators), *(Ref(parent.name) for parent in parents)))
 
 
 def _condition(rng: Generator, parent: Field) -> Expr:

@@ -16,7 +16,7 @@ NEVER = 2**62
 
 @dataclass(frozen=True, slots=True)
 class Constants:
-    """`manylayer.StreamToLayers` describes each of these."""
+    """STL's constants, each of which `manylayer.StreamToLayers` describes."""
 
     pruning: Pruning = "single"
     threshold_step: float = 0.01
@@ -49,7 +49,7 @@ class Constants:
         return min(math.ceil(self.streak_factor * max(weights, 1)), NEVER)
 
     def patience(self, weights: int, is_linear: bool) -> int:
-        """How many examples without that make it unlearnable."""
+        """How many examples without a long enough streak make a unit unlearnable."""
         if is_linear:
             examples = linear_examples(weights, self.linear_epsilon, self.delta, self.linear_c)
         else:

@@ -22,15 +22,15 @@ from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Kind
 
 PAPER = Constants(threshold_step=0.1)
-"""The curriculum takes the same step for both kinds of unit."""
+"""The paper's constants for the curriculum, with one step for both kinds of unit."""
 
 
-class Limits(NamedTuple):
+class TrainingLimits(NamedTuple):
     """When a unit is given up on. Each has one epoch, however late it is."""
 
     epochs: int
     deadline: float
-    """On the clock of `time.monotonic`."""
+    """The time to stop, on the clock of `time.monotonic`."""
 
     @property
     def is_late(self) -> bool:
@@ -38,24 +38,24 @@ class Limits(NamedTuple):
 
 
 class Course(NamedTuple):
-    """What came of teaching the layers."""
+    """The result of training the layers."""
 
     units: list[LinearUnit]
     epochs: list[int]
-    """For each layer. The last epoch of a learned one is the pass without a mistake."""
+    """The epochs that each layer took. A learned layer's last is the one without a mistake."""
     unlearned: list[str]
 
     @property
     def connections(self) -> int:
-        """As the paper counts them: every unit's weights, its bias included."""
+        """The number of connections as the paper counts them: all weights, with the biases."""
         return sum(len(unit.weights) + 1 for unit in self.units)
 
 
-def teach_layers(
+def train_layers(
     columns: Sequence[Column],
     plan: Plan,
     constants: Constants,
-    limits: Limits,
+    limits: TrainingLimits,
     rng: np.random.Generator,
     earlier: Iterable[LinearUnit] = (),
     progress: Progress | None = None,
@@ -109,7 +109,11 @@ class _Trainer:
         }
 
     def train(
-        self, feature: Feature, sources: list[Feature], limits: Limits, rng: np.random.Generator
+        self,
+        feature: Feature,
+        sources: list[Feature],
+        limits: TrainingLimits,
+        rng: np.random.Generator,
     ) -> tuple[LinearUnit, int]:
         """A new unit and its epochs, the last of which has no mistake unless they ran out."""
         given, targets = self.constants, np.ascontiguousarray(self.values[feature])

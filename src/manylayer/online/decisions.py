@@ -17,7 +17,7 @@ from manylayer.online.units import Ints
 from manylayer.tables.column import Floats
 
 Outcome: TypeAlias = Literal["created", "learned", "failed", "pruned", "kept"]
-"""The last two say whether a copy could do without the sources that it lacked."""
+"""What became of a unit. The last two say whether a copy could do without some sources."""
 
 
 def create(state: State, unit: int, constants: Constants) -> None:

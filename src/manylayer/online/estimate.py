@@ -19,7 +19,7 @@ STANDARD_ERRORS = 2.5
 """How clearly an estimate must beat the constant."""
 
 
-class Estimate(NamedTuple):
+class RidgeEstimate(NamedTuple):
     rule: Expr
     held_out: Floats
     """Each row's value, from weights that were fitted without that row."""
@@ -27,13 +27,13 @@ class Estimate(NamedTuple):
 
 def estimate(
     actual: Floats, classes: tuple[Value, ...], terms: list[Expr], scope: Scope
-) -> Estimate:
+) -> RidgeEstimate:
     """Predict `actual`, which is a quantity if it has no `classes`; by a constant if need be."""
     known, codes = ~np.isnan(actual), scope.codes(classes)
     wanted = (actual[known, None] == codes).astype(float) if classes else actual[known, None]
     typical = wanted.mean(axis=0)
     constant = Const(classes[typical.argmax()] if classes else significant(typical[0], DIGITS))
-    fallback = Estimate(constant, scope.evaluate(constant))
+    fallback = RidgeEstimate(constant, scope.evaluate(constant))
     terms = [filled for term in terms if (filled := _filled(term, scope, known))]
     values = matrix(terms, scope)[known]
     if not terms or not np.isfinite([values.std(), wanted.std()]).all():
@@ -47,7 +47,7 @@ def estimate(
     rule = _rule(weights, biases, classes, terms)
     held_out = scope.evaluate(rule).copy()
     held_out[known] = guesses
-    return Estimate(rule, held_out)
+    return RidgeEstimate(rule, held_out)
 
 
 def _filled(term: Expr, scope: Scope, rows: np.ndarray) -> Expr | None:

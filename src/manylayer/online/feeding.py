@@ -14,7 +14,7 @@ from manylayer.online.units import inlined, kernel, train_linear, train_threshol
 from manylayer.tables.column import Floats
 
 BLOCK = 248
-"""Short enough to stay in the cache, and no power of two, which would crowd its sets."""
+"""The observations fed at once: few enough for the cache, and no power of two to crowd it."""
 
 FRACTION_SLACK = 4
 """Rounding alone takes up half of a fraction's last place, and the weights jitter with it."""

@@ -7,7 +7,7 @@ from manylayer.errors import InputError
 from manylayer.tables.names import match, quoted
 
 Names: TypeAlias = str | Sequence[str]
-"""One or several, each an exact name, else a glob."""
+"""One name or several. Each is an exact name if a column has it, and otherwise a glob."""
 
 Layers: TypeAlias = Sequence[Names | Mapping[str, Names]]
 """From the bottom up, each layer's concepts, alone or with their parents."""
@@ -64,7 +64,7 @@ def _parents(
     targets: Sequence[str],
     skipped: Mapping[str, str],
 ) -> list[str]:
-    """A glob picks only among the columns `below`, and must find one there."""
+    """The columns that a concept may read. A glob must find at least one among those `below`."""
     everything, parents = list(dict.fromkeys([*below, *targets, *skipped])), set()
     for pattern in patterns:
         picked = match(pattern, everything)

@@ -1,4 +1,4 @@
-"""All that a stream has taught, as plain arrays.
+"""All that STL has learned from a stream, as plain arrays.
 
 A node is anything that can be read: the bias, an input or a unit's output. Each unit has two
 trainees, itself and the copy on which it tries doing without some of its sources.
@@ -61,11 +61,11 @@ TRAINEE = np.dtype(
     ],
     align=True,
 )
-"""The curriculum needs only the first three, but Numba warns if one kernel is given both shapes."""
+"""A unit in training. The curriculum needs three fields, but Numba wants one shape for both."""
 
 
 class State(NamedTuple):
-    """The arrays, which `numpy.savez` can store without pickle."""
+    """All of STL's state, as arrays that `numpy.savez` can store without pickle."""
 
     clock: Records  # (1,)
     nodes: Records  # (nodes,)
@@ -79,7 +79,7 @@ class State(NamedTuple):
 
     @classmethod
     def initial(cls, seed: int) -> "State":
-        """No units, and nothing to read but the bias."""
+        """A state with no units, and nothing to read but the bias."""
         return cls(
             clock=np.array([(0, seed % 2**64, 0)], CLOCK),
             nodes=np.array([(1.0, 0, -1, False, True)], NODE),
@@ -111,7 +111,7 @@ class State(NamedTuple):
 
     @property
     def connections(self) -> int:
-        """As the paper counts them: every unit's weights, its bias included."""
+        """The number of connections as the paper counts them: all weights, with the biases."""
         return int(self.trainees["size"][:, ORIGINAL].sum())
 
     def wiring(self, unit: int, role: int = ORIGINAL) -> tuple[Ints, Floats]:

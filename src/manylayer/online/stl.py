@@ -44,7 +44,7 @@ class Event(NamedTuple):
     concept: str
     """The unit's name, which is `column=label` for one of a category's."""
     connections: int
-    """In the whole network afterwards, biases included."""
+    """How many connections the whole network had afterwards, biases included."""
 
 
 @dataclass(slots=True, eq=False)
@@ -63,9 +63,9 @@ class Stl:
     def observe(self, columns: Sequence[Column], targets: Collection[str]) -> None:
         """Take each row once, in order. The columns that are not `targets` are inputs."""
         self.vocabulary.check(columns, targets)
-        rows, news = len(columns[0].values), set(self.vocabulary.news(columns))
-        for start, stop in pairwise(sorted({0, *news, rows})):
-            if start in news:
+        rows, novel_rows = len(columns[0].values), set(self.vocabulary.novel_rows(columns))
+        for start, stop in pairwise(sorted({0, *novel_rows, rows})):
+            if start in novel_rows:
                 self.vocabulary.meet(columns, targets, start)
                 self._grow()
             for first in range(start, stop, WINDOW):
@@ -78,7 +78,7 @@ class Stl:
         self._remember(cells)
 
     def take_blank(self, rows: int) -> None:
-        """Observations that state nothing count all the same."""
+        """Count observations that state nothing."""
         self.take(np.full((len(self.state.nodes), rows), np.nan))
 
     def cycle(
@@ -97,7 +97,7 @@ class Stl:
         """
         deadline = time.monotonic() + (time_limit or math.inf)
         self.vocabulary.check(columns, targets)
-        for row in self.vocabulary.news(columns):
+        for row in self.vocabulary.novel_rows(columns):
             self.vocabulary.meet(columns, targets, row)
         self._grow()
         cells = self.vocabulary.cells(columns, slice(None))

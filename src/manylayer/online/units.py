@@ -27,7 +27,7 @@ STEADY = 4
 """The streak from which answering ahead is worth the risk of having to go back."""
 
 LEAST_AHEAD = 32
-"""Fewer examples than this would not fill the processor's vector registers."""
+"""The fewest examples to answer ahead. Fewer would not fill the vector registers."""
 
 
 # NumPy's error model spares the checks that would keep Numba counting references in the loops.
@@ -128,7 +128,7 @@ def _weigh(sources: Ints, weights: Floats, signals: Floats, row: int) -> tuple[f
 
 @inlined
 def _weigh_stated(sources: Ints, weights: Floats, signals: Floats, row: int) -> tuple[float, float]:
-    """The same, with blanks as 0."""
+    """One example's `w.x` and `|x|^2`, with blanks as 0."""
     net = energy = 0.0
     for k in range(len(sources)):
         signal = signals[sources[k], row]

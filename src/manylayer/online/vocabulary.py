@@ -17,10 +17,10 @@ from manylayer.online.state import BIAS, Records
 from manylayer.tables.column import Column, Field, Floats, Kind
 
 MOST_LABELS = 200
-"""Each label is an input or a unit of its own, and the time to prune grows with their square."""
+"""The most labels of a category. Each is a node, and pruning takes time as their square."""
 
 TOO_MANY_LABELS = "too many labels"
-"""Why an input that has more is skipped."""
+"""Why an input with more than `MOST_LABELS` labels is skipped."""
 
 MOST_DIGITS = 7
 """Places beyond this many significant digits are taken for noise."""
@@ -30,7 +30,7 @@ PlainNumber = int | float | np.integer | np.bool_
 
 @dataclass(slots=True)
 class Vocabulary:
-    """Names, in the order in which they first appeared."""
+    """The columns and features that STL knows, in the order in which they first appeared."""
 
     fields: dict[str, Field] = field(default_factory=dict)
     concepts: set[str] = field(default_factory=set)
@@ -50,8 +50,8 @@ class Vocabulary:
                     "Group them, or leave the column out."
                 )
 
-    def news(self, columns: Sequence[Column]) -> list[int]:
-        """The rows that may tell something new, in order."""
+    def novel_rows(self, columns: Sequence[Column]) -> list[int]:
+        """The rows that may hold a new column, label or kind, in order."""
         return sorted({int(row) for column in columns for row in self._news(column)})
 
     def meet(self, columns: Sequence[Column], targets: Collection[str], row: int) -> None:
@@ -150,7 +150,7 @@ def _widened(known: Field, value: float | str) -> Field:
 
 
 def _holds(known: Field, number: PlainNumber) -> bool:
-    """A quick test for the usual cases. It says no when in doubt."""
+    """Quickly, whether a field has room for a value. It may wrongly say no, but never yes."""
     if isinstance(number, int) and number.bit_length() > 53:
         return False
     value = float(number)

@@ -33,25 +33,25 @@ from manylayer.samples.search import bisect, geometric
 BITS, QUICK_BITS = (10, 22, 46, 100), (5, 8)
 TRIALS, TEST_ROWS, ACCURACY = 2, 1000, 0.95
 SIZES = geometric(10, 100_000, 41)
-"""Ten to a decade."""
+"""The numbers of examples to try, ten to a decade."""
 EPOCHS, UPDATES = 100, 200_000
 """A flat network that has not loaded its examples after both is scored as it stands."""
 
 
-class Learner(NamedTuple):
+class Contender(NamedTuple):
     errors: Errors
     most_rows: int
-    """Where its search ends, which spares it sizes far beyond its need."""
+    """The most rows that are tried, which spares a learner sizes far beyond its need."""
 
 
 def run(bench: Bench) -> Results:
     learners = {
-        "Flat network": Learner(_unaided_errors, 100_000),
-        "Flat network, told edges": Learner(_flat_errors, 20_000),
-        "STL": Learner(_stream_errors, 20_000),
-        "Curriculum": Learner(_course_errors, 5000),
-        f"{trials.FRONTIER}, no sharing": Learner(partial(_frontier_errors, share=False), 1300),
-        trials.FRONTIER: Learner(partial(_frontier_errors, share=True), 250),
+        "Flat network": Contender(_unaided_errors, 100_000),
+        "Flat network, told edges": Contender(_flat_errors, 20_000),
+        "STL": Contender(_stream_errors, 20_000),
+        "Curriculum": Contender(_course_errors, 5000),
+        f"{trials.FRONTIER}, no sharing": Contender(partial(_frontier_errors, share=False), 1300),
+        trials.FRONTIER: Contender(partial(_frontier_errors, share=True), 250),
     }
     findings, curves = {}, dict[str, Curve]()
     for name, learner in learners.items():
@@ -65,7 +65,7 @@ def run(bench: Bench) -> Results:
     return Results(findings, {"examples": Growth(chart)})
 
 
-def _search(bench: Bench, stage: str, learner: Learner, bits: int) -> tuple[int | None, float]:
+def _search(bench: Bench, stage: str, learner: Contender, bits: int) -> tuple[int | None, float]:
     """The examples needed, and the CPU seconds spent finding that out."""
     runs = timed_trials(bench, stage, partial(_accuracy, learner.errors, bits))
 
@@ -88,7 +88,7 @@ def _unaided_errors(train: Dataset, test: Dataset, seed: int) -> int:
 
 
 def _flat_errors(train: Dataset, test: Dataset, seed: int) -> int:
-    """One hidden unit for each bit, which is enough to hold the edges."""
+    """A flat network's errors. It has a hidden unit for each bit, enough to hold the edges."""
     bits, y = len(train.inputs), train.y
     epochs = max(EPOCHS, UPDATES // len(y))
     network = Backprop(
@@ -108,7 +108,7 @@ def _course_errors(train: Dataset, test: Dataset, seed: int) -> int:
 
 
 def _frontier_errors(train: Dataset, test: Dataset, seed: int, *, share: bool) -> int:
-    """With `share`, the edges may pool their examples to learn one rule."""
-    columns = trials.lesson_of(train).columns
+    """The frontier learner's errors. With `share`, the edges may pool their examples."""
+    columns = trials.training_set_of(train).columns
     graph = learn_graph(columns, train.targets, seed=seed, knowledge=Knowledge(share=share))
     return int(Network(graph).predict(test.X)[TARGET].ne_missing(test.table[TARGET]).sum())

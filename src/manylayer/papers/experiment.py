@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
 
-Trial = TypeVar("Trial")
+Outcome = TypeVar("Outcome")
 
 
 class Finding(NamedTuple):
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 
     @property
     def ours(self) -> str:
-        """The values in brief: a count of yeses, or a mean and a range.
+        """The measured values in short: a count of yeses, or a mean and a range.
 
         >>> Finding("connections", [112, 120, 131]).ours
         '121 (112 to 131)'
@@ -44,7 +44,7 @@ class Finding(NamedTuple):
             return "never"
         if all(isinstance(value, bool) for value in known):
             return f"{sum(known)} of {seeds}"
-        mean, low, high = (format(brief(known), self.form) for brief in (fmean, min, max))
+        mean, low, high = (format(summary(known), self.form) for summary in (fmean, min, max))
         text = mean if low == high else f"{mean} ({low} to {high})"
         return text if len(known) == seeds else f"{text}; never in {seeds - len(known)} of {seeds}"
 
@@ -60,9 +60,9 @@ class Plot(Protocol):
 
 class Results(NamedTuple):
     findings: Mapping[str, Sequence[Finding]]
-    """Under the name of the learner or setting that they describe."""
+    """The findings, under the name of the learner or setting that they describe."""
     plots: Mapping[str, Plot]
-    """Under a name that suits a file."""
+    """The plots, each under a name that suits a file."""
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,12 @@ class Bench:
     """Whether to shrink the problems to seconds, at which the paper's figures no longer apply."""
     workers: Workers = field(default_factory=Workers)
     progress: Progress = field(default=no_progress)
-    """Is told a stage's name, its trials done and its trials in all."""
+    """A function that is told a stage's name, its trials done and its trials in all."""
 
-    def repeat(self, stage: str, trial: Callable[[int], Trial], seeds: int = 5) -> list[Trial]:
+    def repeat(self, stage: str, trial: Callable[[int], Outcome], seeds: int = 5) -> list[Outcome]:
         """Run `trial` on the seeds 0, 1, ... in parallel. A quick run has only the first."""
         seeds = 1 if self.quick else seeds
-        trials: list[Trial] = []
+        trials: list[Outcome] = []
         self.progress(stage, 0, seeds)
         for result in self.workers.map(call, self.workers.share(partial, trial), range(seeds)):
             trials.append(result)

@@ -23,7 +23,7 @@ _STYLES: dict[Style, dict[str, Any]] = {
 
 
 @dataclass(frozen=True)
-class Diagram:
+class NetworkPlot:
     """Which columns each concept of a network reads."""
 
     title: str

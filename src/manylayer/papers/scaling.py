@@ -23,7 +23,7 @@ Needs = Mapping[int, float | None]
 class Timed(NamedTuple, Generic[Outcome]):
     outcome: Outcome
     seconds: float
-    """Of CPU time, in whichever process ran the trial."""
+    """The CPU seconds that the trial took, in whichever process ran it."""
 
 
 def timed_trials(
@@ -75,7 +75,7 @@ def _met(needs: Needs) -> dict[int, float]:
 
 
 def _gaps(needs: Needs) -> str:
-    """A fit that leaves out the failures flatters its learner, so it must say that it does."""
+    """A note of the needs that were not met, since a fit without them flatters its learner."""
     unmet = [str(size) for size, need in needs.items() if not need]
     return f" without {', '.join(unmet)}" if unmet else ""
 

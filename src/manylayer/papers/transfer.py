@@ -21,7 +21,7 @@ from manylayer.samples.trials import Trials
 CONCEPTS = ("pair", "flush", "straight")
 GOAL, TRIALS, TEST_ROWS = 0.95, 3, 10_000
 SIZES, QUICK_SIZES = geometric(10, 10_000, 19), [30, 150]
-"""Six to a decade."""
+"""The numbers of rows to try, six to a decade."""
 
 Learner = Callable[..., Network]
 Scores = dict[str, float]
@@ -58,7 +58,7 @@ def run(bench: Bench) -> Results:
 def _rows_needed(
     runs: Trials[Timed[Scores]], concept: str, sizes: list[int], count: int
 ) -> int | None:
-    """Each run teaches all three concepts, so their searches share runs until they confirm."""
+    """The rows that each of the three concepts needs. Their searches share training runs."""
 
     def passes(rows: int) -> bool:
         return fmean(_of(concept, runs.at_least(rows, count))) >= GOAL

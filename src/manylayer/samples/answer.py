@@ -6,23 +6,23 @@ from enum import StrEnum
 from math import inf
 from typing import NamedTuple
 
-from manylayer.samples.evidence import Evidence
+from manylayer.samples.evidence import RunScores
 from manylayer.samples.forecast import HINDSIGHT, Forecast, forecast
 from manylayer.samples.goal import Goal
 from manylayer.samples.intervals import rows_to_show
 from manylayer.samples.marking import WHOLE_ROW, Measure
-from manylayer.samples.study import MANY, Study
+from manylayer.samples.study import MANY, SizeSearch
 
 UNLIKELY = 0.1
 """A curve levels off if its chance of reaching the goal is less than this."""
 LEAST_GAIN = 0.05
 """The share of the way from the baseline to the goal at which learning has begun."""
 FEWEST_POINTS = 3
-"""That a curve can be fitted to."""
+"""The fewest points that a curve can be fitted to."""
 
 
-class Status(StrEnum):
-    """From the best news to the worst."""
+class GoalStatus(StrEnum):
+    """What is known of the rows that a goal needs, from the best outcome to the worst."""
 
     MEASURED = "measured"
     UNCONFIRMED = "unconfirmed"
@@ -30,7 +30,7 @@ class Status(StrEnum):
     EXTRAPOLATED = "extrapolated"
     TOO_LITTLE_DATA = "too little data"
     NOT_LEARNING = "not learning"
-    """No better than a constant, which is also how an exact learner looks before its cliff."""
+    """The score is no better than a constant's, as an exact learner's also is at first."""
     LEVELS_OFF = "levels off"
 
 
@@ -49,16 +49,16 @@ class Outlook:
     """How one measure fares."""
 
     measure: Measure
-    status: Status
+    status: GoalStatus
     rows: int | None
-    """Where it reaches its goal, at a best guess."""
+    """The best guess at the rows with which the measure reaches its goal."""
     curve: list[Point]
     forecast: Forecast | None = None
 
 
 @dataclass(frozen=True)
 class Answer:
-    status: Status
+    status: GoalStatus
     rows: int | None
     low: int
     high: int | None
@@ -71,7 +71,7 @@ class Answer:
 
     @property
     def ranked(self) -> list[Outlook]:
-        """The hardest first."""
+        """The measures' outlooks, with the hardest first."""
         return sorted(self.outlooks, key=_difficulty, reverse=True)
 
     @property
@@ -81,18 +81,22 @@ class Answer:
         return next((name for name in names if name != WHOLE_ROW), WHOLE_ROW)
 
 
-def answer(study: Study, seed: int) -> Answer:
+def answer(study: SizeSearch, seed: int) -> Answer:
     enough = study.enough()
     low = study.too_few(enough) + 1
     outlooks = _outlooks(study, enough, seed)
-    if _worst(outlooks) not in (Status.MEASURED, Status.LEVELS_OFF, Status.NOT_LEARNING):
+    if _worst(outlooks) not in (
+        GoalStatus.MEASURED,
+        GoalStatus.LEVELS_OFF,
+        GoalStatus.NOT_LEARNING,
+    ):
         for size in study.ladder:  # A forecast is worth sharper points.
             if size * HINDSIGHT >= study.sizes[-1]:
                 study.trials.at_least(size, MANY)
         low, outlooks = study.too_few(enough) + 1, _outlooks(study, enough, seed)
     status, rows, high = _worst(outlooks), enough, enough
     ranges = [one.forecast.sizes for one in outlooks if one.forecast and one.forecast.sizes]
-    if status in (Status.UNCONFIRMED, Status.EXTRAPOLATED):
+    if status in (GoalStatus.UNCONFIRMED, GoalStatus.EXTRAPOLATED):
         low, rows, high = (max(low, *sizes) for sizes in zip(*ranges, strict=True))
     runs = [run for _, runs in sorted(study.trials.outcomes.items()) for run in runs]
     return Answer(
@@ -108,7 +112,7 @@ def answer(study: Study, seed: int) -> Answer:
     )
 
 
-def _outlooks(study: Study, enough: int | None, seed: int) -> list[Outlook]:
+def _outlooks(study: SizeSearch, enough: int | None, seed: int) -> list[Outlook]:
     goal, curves = study.goal, map(study.curve, range(len(study.measures)))
     pairs = list(zip(study.measures, curves, strict=True))
     met = [bool(enough) or curve[max(curve)].shows(one.goal, goal) for one, curve in pairs]
@@ -122,7 +126,7 @@ def _outlooks(study: Study, enough: int | None, seed: int) -> list[Outlook]:
         ]
         if is_met:
             rows = _crossing(curve, measure, goal, enough or max(curve))
-            outlooks.append(Outlook(measure, Status.MEASURED, rows, points))
+            outlooks.append(Outlook(measure, GoalStatus.MEASURED, rows, points))
         else:
             is_tiny = study.population < rows_to_show(measure.goal, goal.confidence)
             ahead = forecast(curve, measure.goal, goal, seed)
@@ -130,7 +134,7 @@ def _outlooks(study: Study, enough: int | None, seed: int) -> list[Outlook]:
     return outlooks
 
 
-def _crossing(curve: Mapping[int, Evidence], measure: Measure, goal: Goal, enough: int) -> int:
+def _crossing(curve: Mapping[int, RunScores], measure: Measure, goal: Goal, enough: int) -> int:
     """The size tried from which on a measure stays at its goal, without a margin."""
     short = [size for size, one in curve.items() if one.estimate(goal) < measure.goal]
     last_short = max((size for size in short if size < enough), default=0)
@@ -141,24 +145,24 @@ def _unmet(measure: Measure, points: list[Point], ahead: Forecast, *, is_tiny: b
     """The outlook where no size was shown to be enough. A tiny table could not have shown one."""
     last = points[-1]
     if len(points) < FEWEST_POINTS or (is_tiny and last.score >= measure.goal):
-        return Outlook(measure, Status.TOO_LITTLE_DATA, None, points)
+        return Outlook(measure, GoalStatus.TOO_LITTLE_DATA, None, points)
     gain, gap = last.score - measure.baseline, measure.goal - measure.baseline
     if gap > 0 and gain < LEAST_GAIN * gap:
-        status = Status.NOT_LEARNING if last.high < measure.goal else Status.TOO_LITTLE_DATA
+        status = GoalStatus.NOT_LEARNING if last.high < measure.goal else GoalStatus.TOO_LITTLE_DATA
         return Outlook(measure, status, None, points)
     if ahead.sizes is None or ahead.chance < UNLIKELY:
         if gap > 0 and last.low <= measure.baseline:  # It may not have begun to rise.
-            return Outlook(measure, Status.TOO_LITTLE_DATA, None, points)
-        return Outlook(measure, Status.LEVELS_OFF, None, points, ahead)
+            return Outlook(measure, GoalStatus.TOO_LITTLE_DATA, None, points)
+        return Outlook(measure, GoalStatus.LEVELS_OFF, None, points, ahead)
     rows = ahead.sizes[1]
-    status = Status.EXTRAPOLATED if rows > last.rows else Status.UNCONFIRMED
+    status = GoalStatus.EXTRAPOLATED if rows > last.rows else GoalStatus.UNCONFIRMED
     return Outlook(measure, status, rows, points, ahead)
 
 
-def _worst(outlooks: list[Outlook]) -> Status:
-    return max((one.status for one in outlooks), key=list(Status).index)
+def _worst(outlooks: list[Outlook]) -> GoalStatus:
+    return max((one.status for one in outlooks), key=list(GoalStatus).index)
 
 
 def _difficulty(outlook: Outlook) -> tuple[int, float, float]:
     shortfall = sum(outlook.measure.goal - point.score for point in outlook.curve)
-    return list(Status).index(outlook.status), outlook.rows or inf, shortfall
+    return list(GoalStatus).index(outlook.status), outlook.rows or inf, shortfall

@@ -20,13 +20,13 @@ from manylayer.tables.column import Floats
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RunScores:
     marks: Sequence[Mark]
-    """One for each run, of which there are at least two."""
+    """One mark for each run, of which there are at least two."""
     trained: float
     """The share of all the rows that a run learns from: 0 if they are drawn afresh."""
     tested: float
-    """The share that it is tested on."""
+    """The share of all the rows that a run is tested on."""
 
     @cached_property
     def scores(self) -> Floats:
@@ -53,7 +53,7 @@ class Evidence:
 
     @property
     def standard_error(self) -> float:
-        """Of the mean score, as far as more runs would reduce it."""
+        """The standard error of the mean score, as far as more runs would reduce it."""
         return float(self.scores.std(ddof=1)) / sqrt(len(self.marks))
 
     def interval(self, confidence: float) -> Interval:

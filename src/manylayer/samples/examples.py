@@ -47,7 +47,7 @@ class Examples(NamedTuple):
 
 @dataclass(frozen=True)
 class FromTable:
-    """Every trial divides the same rows anew, so trials are not independent."""
+    """Examples from a table. Every trial divides the same rows anew, so none is independent."""
 
     table: Examples
     test_rows: int
@@ -65,7 +65,7 @@ class FromTable:
 
 @dataclass(frozen=True)
 class FromFunction:
-    """Every trial has rows of its own, from `draw(rows, seed)`."""
+    """Examples from `draw(rows, seed)`, which gives every trial rows of its own."""
 
     draw: Callable[[int, int], Any]
     test_rows: int

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from manylayer.samples.evidence import Evidence
+from manylayer.samples.evidence import RunScores
 from manylayer.samples.goal import Goal
 from manylayer.samples.intervals import Interval
 from manylayer.tables.column import Floats
@@ -33,7 +33,7 @@ HINDSIGHT = 16
 MISFIT = 0.04
 """How far real curves stray from the family, in log error, for each halving of the size."""
 DRIFT = 0.2
-"""How far their pace strays from it beyond the data, as a log ratio."""
+"""How far real curves' pace strays from the family's beyond the data, as a log ratio."""
 
 
 class Projection(NamedTuple):
@@ -49,26 +49,26 @@ class Forecast(NamedTuple):
     chance: float
     """The share of the curves that reach the goal within the horizon."""
     sizes: tuple[int, int, int] | None
-    """The least, the median and the most rows that those take; None if there are none."""
+    """The least, median and most rows of the curves that reach the goal; None if none does."""
     ceiling: Interval
     """The score at the horizon."""
     projection: Projection
 
 
 class _Shapes(NamedTuple):
-    """Each is shaped `(curves, 1)`."""
+    """The parameters of some learning curves, each shaped `(curves, 1)`."""
 
     floor: Floats
     power: Floats
     cliff: Floats
 
     def log_error(self, x: Floats) -> Floats:
-        """Relative to the error at x = 1, shaped `(curves, sizes)`."""
+        """The log of each curve's error over its error at x = 1, shaped `(curves, sizes)`."""
         falling = np.exp(-self.power * np.log(x) - self.cliff * (x - 1))
         return np.log(self.floor + (1 - self.floor) * falling + 1e-12)
 
 
-def forecast(curve: Mapping[int, Evidence], score: float, goal: Goal, seed: int) -> Forecast:
+def forecast(curve: Mapping[int, RunScores], score: float, goal: Goal, seed: int) -> Forecast:
     """When the curve reaches the score, by the goal's criterion."""
     rng, largest = np.random.default_rng(seed), max(curve)
     recent = {size / largest: one for size, one in curve.items() if size * HINDSIGHT >= largest}
@@ -89,7 +89,7 @@ def forecast(curve: Mapping[int, Evidence], score: float, goal: Goal, seed: int)
     return Forecast(len(needs) / DRAWS, sizes, Interval(low[-1], high[-1]), projection)
 
 
-def _fitted(curve: Mapping[float, Evidence], rng: np.random.Generator) -> tuple[_Shapes, Floats]:
+def _fitted(curve: Mapping[float, RunScores], rng: np.random.Generator) -> tuple[_Shapes, Floats]:
     """Shapes drawn in proportion to their fit, and for each the log of its error at x = 1."""
     shapes = _prior(rng)
     observed = np.log([_error(one) for one in curve.values()])
@@ -117,18 +117,18 @@ def _prior(rng: np.random.Generator) -> _Shapes:
     return _Shapes(floor, rng.uniform(np.where(kind == 2, 0, 0.05), 1.5), cliff)
 
 
-def _error(evidence: Evidence) -> float:
-    """Half a wrong row is added, so that a perfect score has a logarithm."""
+def _error(evidence: RunScores) -> float:
+    """A point's error, with half a wrong row added so that a perfect score has a logarithm."""
     return 1 - evidence.mean + 0.5 / max(evidence.rows, 1)
 
 
-def _noise(x: float, evidence: Evidence) -> float:
+def _noise(x: float, evidence: RunScores) -> float:
     """The standard deviation of a point's log error."""
     measured = hypot(evidence.standard_error, 0.5 / max(evidence.rows, 1)) / _error(evidence)
     return hypot(measured, MISFIT * (0.5 - log2(x)))
 
 
-def _unlucky(evidence: Evidence, goal: Goal) -> float:
+def _unlucky(evidence: RunScores, goal: Goal) -> float:
     """The error that the criterion is about, as a multiple of the mean error."""
     if goal.criterion == "mean":
         return 1.0

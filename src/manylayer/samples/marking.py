@@ -24,14 +24,14 @@ WHOLE_ROW = "whole row"
 MOST_CLASSES = 20
 """With nothing else to go by, more distinct integers than this are a quantity."""
 
-Task: TypeAlias = Literal["classifier", "regressor"] | None
+EstimatorType: TypeAlias = Literal["classifier", "regressor"] | None
 """What an estimator says that it is."""
 
 
 class Mark(NamedTuple):
     score: float
     variance: float
-    """Of one test row's part in the score."""
+    """The variance of one test row's part in the score."""
     rows: int
 
 
@@ -50,7 +50,7 @@ class Measure:
 
 
 def measures_of(
-    names: Sequence[str], columns: Sequence[Cells], goal: Goal, task: Task
+    names: Sequence[str], columns: Sequence[Cells], goal: Goal, task: EstimatorType
 ) -> list[Measure]:
     measures = [_measure(*pair, goal, task) for pair in zip(names, columns, strict=True)]
     if not goal.whole_row or len(measures) == 1:
@@ -82,7 +82,7 @@ def mark(
     return [*marks, _accuracy(row_is_right)][: len(measures)]
 
 
-def _measure(name: str, cells: Cells, goal: Goal, task: Task) -> Measure:
+def _measure(name: str, cells: Cells, goal: Goal, task: EstimatorType) -> Measure:
     cells = cells[is_known(cells)]
     if not len(cells):
         raise InputError(f"Target {name!r} is blank throughout. Label some rows, or drop it.")
@@ -99,7 +99,7 @@ def _measure(name: str, cells: Cells, goal: Goal, task: Task) -> Measure:
     return Measure(name, "accuracy", goal.accuracy, int(within.max()) / len(values), goal.tolerance)
 
 
-def _is_quantity(distinct: Sequence[object], goal: Goal, task: Task) -> bool:
+def _is_quantity(distinct: Sequence[object], goal: Goal, task: EstimatorType) -> bool:
     if task == "classifier" or not all(isinstance(value, Real) for value in distinct):
         return False
     if task == "regressor":

@@ -42,7 +42,7 @@ def draw(answer: Answer) -> Figure:
 
 
 def _draw_main(axes: Axes, outlook: Outlook, reach: float) -> None:
-    """Its runs, their mean with its interval, and any forecast up to `reach` rows."""
+    """Draw the main measure's runs, mean and interval, and any forecast up to `reach` rows."""
     colour = COLOURS[0]
     sizes, scores, lows, highs, _ = zip(*outlook.curve, strict=True)
     axes.plot(sizes, scores, color=colour, marker="o", markersize=4, label=_name(outlook))

@@ -22,7 +22,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 Test = Callable[[int], bool]
-"""Says whether a size is enough."""
+"""A function that says whether a size is enough."""
 
 
 def geometric(smallest: int, largest: int, count: int) -> list[int]:

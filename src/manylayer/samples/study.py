@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil, log2
 
-from manylayer.samples.evidence import Evidence
+from manylayer.samples.evidence import RunScores
 from manylayer.samples.goal import Goal
 from manylayer.samples.marking import Measure
 from manylayer.samples.search import bisect, confirm, geometric
-from manylayer.samples.training import Run
+from manylayer.samples.training import TrainingRun
 from manylayer.samples.trials import Trials
 
 SMALLEST = 4
@@ -25,8 +25,8 @@ def sizes_up_to(largest: int) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Study:
-    trials: Trials[Run]
+class SizeSearch:
+    trials: Trials[TrainingRun]
     measures: Sequence[Measure]
     goal: Goal
     sizes: Sequence[int]
@@ -62,7 +62,7 @@ class Study:
         first_open = bisect(sizes[1:], lambda size: not self._is_ruled_out(size))
         return sizes[sizes.index(first_open) - 1 if first_open else -1]
 
-    def curve(self, place: int) -> dict[int, Evidence]:
+    def curve(self, place: int) -> dict[int, RunScores]:
         """All that the trials show about one measure, by size."""
         tried = sorted(self.trials.outcomes.items())
         return {size: self._evidence(size, runs, place) for size, runs in tried}
@@ -86,8 +86,8 @@ class Study:
         return self._shows(size, self.trials.fresh(size, MANY) + worst)
 
     def _confirms_each_run(self, size: int) -> bool:
-        """One more run is worse than all of n with probability 1 / (n + 1), whatever their law."""
-        confidence, runs = self.goal.confidence, list[Run]()
+        """Whether fresh runs pass. A further one is worse than all n with probability 1/(n + 1)."""
+        confidence, runs = self.goal.confidence, list[TrainingRun]()
         wanted = max(MANY, ceil(round(confidence / (1 - confidence), 6)))
         while len(runs) < wanted:
             runs += self.trials.fresh(size, min(MORE, wanted - len(runs)))
@@ -99,19 +99,19 @@ class Study:
         runs = self.trials.at_least(size, FEW)
         return any(one.rules_out(goal, self.goal) for one, goal in self._each(size, runs))
 
-    def _shows(self, size: int, runs: Sequence[Run]) -> bool:
+    def _shows(self, size: int, runs: Sequence[TrainingRun]) -> bool:
         # Every measure must pass its own test, so testing several needs no correction.
         return all(one.shows(goal, self.goal) for one, goal in self._each(size, runs))
 
-    def _lead(self, run: Run) -> float:
+    def _lead(self, run: TrainingRun) -> float:
         """How far a run's weakest measure is above its goal."""
         pairs = zip(run.marks, self.measures, strict=True)
         return min(mark.score - measure.goal for mark, measure in pairs)
 
-    def _each(self, size: int, runs: Sequence[Run]) -> Iterator[tuple[Evidence, float]]:
+    def _each(self, size: int, runs: Sequence[TrainingRun]) -> Iterator[tuple[RunScores, float]]:
         for place, measure in enumerate(self.measures):
             yield self._evidence(size, runs, place), measure.goal
 
-    def _evidence(self, size: int, runs: Sequence[Run], place: int) -> Evidence:
+    def _evidence(self, size: int, runs: Sequence[TrainingRun], place: int) -> RunScores:
         marks = [run.marks[place] for run in runs]
-        return Evidence(marks, size / self.population, runs[0].test_rows / self.population)
+        return RunScores(marks, size / self.population, runs[0].test_rows / self.population)

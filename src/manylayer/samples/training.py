@@ -11,9 +11,9 @@ from manylayer.samples.examples import Source, columns_of
 from manylayer.samples.marking import Mark, Measure, mark
 
 
-class Run(NamedTuple):
+class TrainingRun(NamedTuple):
     marks: list[Mark]
-    """One for each measure."""
+    """One mark for each measure."""
     test_rows: int
     failure: str | None = None
     """What the estimator raised, in which case it scores 0."""
@@ -25,7 +25,7 @@ class Training:
     source: Source
     measures: Sequence[Measure]
 
-    def __call__(self, size: int, seed: int) -> Run:
+    def __call__(self, size: int, seed: int) -> TrainingRun:
         train, test = self.source.split(size, seed)
         model = _seeded(self.estimator, seed)
         try:
@@ -33,10 +33,10 @@ class Training:
             with warnings.catch_warnings(action="ignore"):
                 model.fit(train.X, train.y)
                 predicted = columns_of(model.predict(test.X))
-            return Run(mark(self.measures, columns_of(test.y), predicted), test.rows)
+            return TrainingRun(mark(self.measures, columns_of(test.y), predicted), test.rows)
         except Exception as error:  # Each estimator has its own way to refuse a tiny sample.
             reason = f"{type(error).__name__}: {error}".splitlines()[0]
-            return Run([Mark(0.0, 0.0, test.rows)] * len(self.measures), test.rows, reason)
+            return TrainingRun([Mark(0.0, 0.0, test.rows)] * len(self.measures), test.rows, reason)
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

@@ -1,4 +1,4 @@
-"""A table taught layer by layer: what the estimator and the command line share."""
+"""Training on a table layer by layer: what the estimator and the command line share."""
 
 import math
 import time
@@ -11,7 +11,7 @@ from manylayer.errors import InputError, warn
 from manylayer.model.graph import Graph
 from manylayer.online.constants import Constants
 from manylayer.online.conversion import to_graph
-from manylayer.online.curriculum import PAPER, Course, Limits, teach_layers
+from manylayer.online.curriculum import PAPER, Course, TrainingLimits, train_layers
 from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Plan, resolve
 from manylayer.online.vocabulary import Vocabulary
@@ -28,9 +28,9 @@ FEWEST_EPOCHS, MOST_EPOCHS = 20, 10_000
 """By default a unit has the epochs that come to so many examples, within these bounds."""
 
 
-def teach_curriculum(
+def train_curriculum(
     plan: Plan,
-    lesson: TrainingSet,
+    training_set: TrainingSet,
     seed: int,
     progress: Progress | None = None,
     time_limit: float | None = None,
@@ -40,28 +40,32 @@ def teach_curriculum(
     shuffle: bool = True,
     earlier: Iterable[LinearUnit] = (),
 ) -> tuple[Graph, Course]:
-    """Teach a lesson's targets in the plan's layers, and warn of those that stay unlearned."""
-    rows, rng = len(lesson.columns[0].values), np.random.default_rng(seed)
+    """Train the targets in the plan's layers, and warn of those that stay unlearned."""
+    rows, rng = len(training_set.columns[0].values), np.random.default_rng(seed)
     limits = _limits(rows, max_epochs, time_limit)
-    inputs = [column.name for column in lesson.columns if column.name not in lesson.targets]
-    skipped = lesson.skipped | unfit_inputs(lesson)
-    columns = [column for column in lesson.columns if column.name not in skipped]
-    Vocabulary().check(columns, lesson.targets)
-    plan = resolve(plan, [name for name in inputs if name not in skipped], lesson.targets, skipped)
+    inputs = [
+        column.name for column in training_set.columns if column.name not in training_set.targets
+    ]
+    skipped = training_set.skipped | unfit_inputs(training_set)
+    columns = [column for column in training_set.columns if column.name not in skipped]
+    Vocabulary().check(columns, training_set.targets)
+    plan = resolve(
+        plan, [name for name in inputs if name not in skipped], training_set.targets, skipped
+    )
     order = rng.permutation(rows) if shuffle else np.arange(rows)
     shuffled = [column.take(order) for column in columns]
     with np.errstate(all="ignore"):  # Weights may diverge, and cells may be huge.
-        course = teach_layers(shuffled, plan, constants, limits, rng, earlier, progress)
+        course = train_layers(shuffled, plan, constants, limits, rng, earlier, progress)
     if course.unlearned:
         spent = "the time limit" if limits.is_late else counted(limits.epochs, "epoch")
         warn(f"Within {spent}, the curriculum did not learn {quoted(course.unlearned)}.")
-    return profiled(to_graph(course.units, columns, skipped), lesson), course
+    return profiled(to_graph(course.units, columns, skipped), training_set), course
 
 
-def _limits(rows: int, max_epochs: int | None, time_limit: float | None) -> Limits:
+def _limits(rows: int, max_epochs: int | None, time_limit: float | None) -> TrainingLimits:
     check_time_limit(time_limit)
     if max_epochs is None:
         max_epochs = min(max(EXAMPLES // rows, FEWEST_EPOCHS), MOST_EPOCHS)
     elif not (isinstance(max_epochs, Integral) and max_epochs > 0):
         raise InputError(f"max_epochs must be a whole number, 1 or more, not {max_epochs!r}.")
-    return Limits(int(max_epochs), time.monotonic() + (time_limit or math.inf))
+    return TrainingLimits(int(max_epochs), time.monotonic() + (time_limit or math.inf))

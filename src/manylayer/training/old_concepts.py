@@ -32,7 +32,7 @@ class OldConcepts:
         self._guessed: set[str] = set()
 
     def compute(self, concepts: Mapping[str, Concept], unsettled: Collection[str] = ()) -> None:
-        """Take concepts in turn, each after its parents.
+        """Add the concepts that can be computed from the columns, each after its parents.
 
         One that is `unsettled` rests on a column that is about to be learned. Unless its rule can
         go along to show that, nothing may read it, or the layers could form a cycle.
@@ -44,7 +44,7 @@ class OldConcepts:
                 self.columns.pop(name, None)
 
     def extended(self, part: Part) -> Part:
-        """Other rows of the same table, joined by the same concepts."""
+        """Another part of the same table, with the same old concepts added as columns."""
         columns, scope = dict(part.columns), Scope(part.rows, part.columns.values())
         for concept in self.rules.values():
             self._join(concept, as_cells(concept, scope.evaluate(concept.formula)), columns, scope)

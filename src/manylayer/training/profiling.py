@@ -15,15 +15,15 @@ from manylayer.model.text_columns import with_text_columns
 from manylayer.training.training_set import TrainingSet
 
 MOST_TEXTS = 36
-"""Of one column, in a rule that nobody asked for. More would be a copy of the user's data."""
+"""The most texts of one column that a rule may list unasked. More would copy the user's data."""
 
 
-def profiled(graph: Graph, lesson: TrainingSet) -> Graph:
+def profiled(graph: Graph, training_set: TrainingSet) -> Graph:
     """The graph after one pass over all the rows, which finds their blanks and labels."""
-    given, orders = lesson.knowledge.rules, lesson.knowledge.orders
+    given, orders = training_set.knowledge.rules, training_set.knowledge.orders
     learned = [c for name, c in graph.concepts.items() if c.is_rule and name not in given]
     blanks, seen = Counter[str](), defaultdict[tuple[str, str], set[str]](set)
-    for columns in (part.columns for part in lesson.parts()):
+    for columns in (part.columns for part in training_set.parts()):
         blanks.update({name: int(np.count_nonzero(~c.known)) for name, c in columns.items()})
         for concept in learned:
             for parent in map(columns.__getitem__, tested(concept.rule)):
@@ -33,14 +33,16 @@ def profiled(graph: Graph, lesson: TrainingSet) -> Graph:
     for concept in learned:
         labels = {n: {*seen[concept.name, n], *orders.get(n, ())} for n in tested(concept.rule)}
         concepts[concept.name] = replace(concept, other_labels=unnamed(concept.rule, labels))
-    complete = tuple(name for name in graph.fields if blanks[name] <= lesson.garbled.get(name, 0))
-    profile = Profile(complete, lesson.keys, layout=lesson.layout)
+    complete = tuple(
+        name for name in graph.fields if blanks[name] <= training_set.garbled.get(name, 0)
+    )
+    profile = Profile(complete, training_set.keys, layout=training_set.layout)
     graph = graph.changed(concepts=concepts.values(), profile=profile)
-    return with_text_columns(graph if lesson.targets else _without_long_lookups(graph, given))
+    return with_text_columns(graph if training_set.targets else _without_long_lookups(graph, given))
 
 
 def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:
-    """A rule that lists many texts becomes a dependency, and its column an input."""
+    """The graph in which a rule that lists many texts is a dependency, and its column an input."""
     fields, dependencies = graph.fields, {}
 
     def most_texts(concept: Concept) -> int:

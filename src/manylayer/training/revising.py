@@ -27,7 +27,7 @@ def without(graph: Graph, patterns: list[str]) -> Graph:
 
 
 def to_revise(graph: Graph, patterns: list[str], settings: Settings) -> list[str]:
-    """A glob passes over a rule that the user wrote, unless the settings now give one."""
+    """The concepts that the patterns pick. A glob skips a rule that the user wrote."""
     picked = match(patterns, list(graph.concepts), owner="model", noun="concept")
     meant = {*patterns, *(name for name, setting in settings.items() if setting.rule)}
     return [name for name in picked if name in meant or not graph.concepts[name].given]

@@ -205,8 +205,8 @@ def _about(column: str) -> Iterator[None]:
 
 def warn_unmet(graph: Graph, knowledge: Knowledge) -> None:
     """Warn of what the learner was told and the table would not bear out."""
-    for doubt in _unmet(graph, knowledge):
-        warn(doubt)
+    for warning in _unmet(graph, knowledge):
+        warn(warning)
 
 
 def _unmet(graph: Graph, knowledge: Knowledge) -> Iterator[str]:

@@ -19,7 +19,7 @@ from manylayer.training.training_set import TrainingSet, cannot_learn
 
 def cycle(
     stl: Stl,
-    lesson: TrainingSet,
+    training_set: TrainingSet,
     *,
     shuffle: bool = True,
     limit: int | None = None,
@@ -29,18 +29,18 @@ def cycle(
     """Go round a table until there is no more to learn, and warn of what is left undone."""
     if limit is not None and not (isinstance(limit, Integral) and limit > 0):
         raise InputError(f"max_observations must be a whole number, 1 or more, not {limit!r}.")
-    unfit = unfit_inputs(lesson)
-    columns = [column for column in lesson.columns if column.name not in unfit]
+    unfit = unfit_inputs(training_set)
+    columns = [column for column in training_set.columns if column.name not in unfit]
     rows = len(columns[0].values)
     order = stl.state.random().permutation(rows) if shuffle else np.arange(rows)
     shuffled = [column.take(order) for column in columns]
-    stl.cycle(shuffled, lesson.targets, limit, progress, time_limit)
+    stl.cycle(shuffled, training_set.targets, limit, progress, time_limit)
     after = f"After {stl.state.observations:,} observations"
     if stl.unlearned:
         warn(f"{after}, STL has not learned {quoted(stl.unlearned)}.")
     elif limit is None and not stl.is_settled:
         warn(f"{after}, STL has learned every concept but has not finished pruning.")
-    return stl.graph(columns, lesson.skipped | unfit)
+    return stl.graph(columns, training_set.skipped | unfit)
 
 
 def observe(
@@ -89,14 +89,14 @@ def why_unusable(field: Field) -> str | None:
     return f"a {field.kind}" if field.is_temporal else None
 
 
-def unfit_inputs(lesson: TrainingSet) -> dict[str, str]:
+def unfit_inputs(training_set: TrainingSet) -> dict[str, str]:
     """The inputs that linear units cannot read, each with the reason. Such a target is refused."""
     unfit = {}
-    for field in (column.field for column in lesson.columns):
+    for field in (column.field for column in training_set.columns):
         if why := why_unusable(field):
-            if field.name in lesson.targets:
+            if field.name in training_set.targets:
                 raise cannot_learn(field.name, why)
             unfit[field.name] = why
-        elif len(field.labels) > MOST_LABELS and field.name not in lesson.targets:
+        elif len(field.labels) > MOST_LABELS and field.name not in training_set.targets:
             unfit[field.name] = TOO_MANY_LABELS
     return unfit

@@ -38,15 +38,15 @@ ODD_TEXTS = 20
 Packed: TypeAlias = tuple[int, list[tuple[Field, NDArray[np.floating[Any]]]]]
 
 
-class Survey(NamedTuple):
-    """What a pass found."""
+class TableSurvey(NamedTuple):
+    """What one pass over a long table found."""
 
     table: Table
-    """The sample and the odd rows, expecting the fields."""
+    """The sample, and the rows that speak against a guessed kind, to be read under `fields`."""
     is_fair: Mask
-    """Which of these rows are the sample."""
+    """Which rows of `table` are the sample."""
     fields: dict[str, Field]
-    """For all the rows. A column that has none cannot be learned from."""
+    """The fields that suit all the rows. A column that has none cannot be learned from."""
     population: Population
     keys: tuple[Key, ...]
     garbled: Counter[str]
@@ -54,15 +54,15 @@ class Survey(NamedTuple):
 
 
 def first_rows(parts: Parts) -> Table:
-    """The whole of a short table, and of a long one a row more than a short one has."""
+    """All the rows of a short table, or enough of a long one to show that it is long."""
     pieces, wanted = [], sample.ROWS + 1
-    with warnings.catch_warnings(record=True, action="always") as doubts:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         for part in parts:
             pieces.append(part if part.rows < wanted else part.take(np.arange(wanted)))
             if (wanted := wanted - part.rows) <= 0:
                 break
-    for doubt in doubts if wanted > 0 else ():  # a long table's come up again in the survey
-        warnings.warn_explicit(doubt.message, doubt.category, doubt.filename, doubt.lineno)
+    for warning in caught if wanted > 0 else ():  # a long table's come up again in the survey
+        warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
     return Table.join(pieces)
 
 
@@ -75,7 +75,7 @@ def survey(
     seed: int,
     spool: Spool[Packed],
     progress: Progress,
-) -> Survey:
+) -> TableSurvey:
     """Go through the columns with these names. `head` is the first rows."""
     columns = _inferred(head.expecting(told), names)
     guesses = {column.name: column.field for column in columns}
@@ -96,17 +96,17 @@ def survey(
     # A joined table has warned of nothing yet, whatever its parts have.
     table = Table.join([table, table.take([])])
     for column in found:
-        table.infer(column.name)  # once its kind is expected, a guess raises no doubts
+        table.infer(column.name)  # once its kind is expected, a guess raises no warnings
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
     is_fair = walk.fair.holds(table.places)
     population = Population(partial(_unpacked, spool), walk.rows, table.places[is_fair])
-    return Survey(
+    return TableSurvey(
         table.expecting(fields.values()), is_fair, fields, population, watch.keys, walk.garbled
     )
 
 
 class _Pass:
-    """Its `fields` are the guesses, widened for the numbers so far."""
+    """One pass over the parts. Its `fields` are the guesses, widened to hold the cells so far."""
 
     def __init__(
         self, names: Sequence[str], guesses: dict[str, Field], seed: int, spool: Spool[Packed]
@@ -165,7 +165,7 @@ def _unpacked(spool: Spool[Packed]) -> Iterator[Part]:
 
 
 def _inferred(table: Table, names: Sequence[str]) -> list[Column]:
-    """A column that cannot be read in these rows is left for the lesson to refuse."""
+    """The columns that can be typed from these rows. The others are refused later."""
     columns = []
     for name in names:
         with quietly(), suppress(InputError):
@@ -186,7 +186,7 @@ def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:
 def _typed(part: Table, guess: Field) -> Column:
     """The column under a field that has room for its cells.
 
-    A row is kept for each doubt about a cell, and is warned of when the survey ends.
+    A row is kept for each odd cell, which is warned of when the survey ends.
     """
     with quietly():
         try:
@@ -202,6 +202,6 @@ def _typed(part: Table, guess: Field) -> Column:
 
 @np.errstate(over="ignore")
 def _narrowest(values: Floats) -> NDArray[np.floating[Any]]:
-    """The values in half the room, if that loses nothing."""
+    """The values as float32, if that loses nothing."""
     narrow = values.astype(np.float32)
     return values if ((narrow < values) | (narrow > values)).any() else narrow

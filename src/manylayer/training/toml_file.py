@@ -11,7 +11,7 @@ from manylayer.files import MB, read_at_most
 LARGEST = 16 * MB
 
 MOST_KEY_PARTS = 32
-"""Python's reader takes memory in proportion to the square of their number."""
+"""The most parts of a dotted key, since Python's reader takes memory as their square."""
 
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(rf"(?:\.{_KEY_PART}){{{MOST_KEY_PARTS}}}")

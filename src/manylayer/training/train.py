@@ -16,8 +16,8 @@ from manylayer.training.streams.stream import LearnerName
 from manylayer.training.training_set import TrainingSet
 
 
-def teach(
-    lesson: TrainingSet,
+def train_graph(
+    training_set: TrainingSet,
     seed: int,
     progress: Progress | None = None,
     time_limit: float | None = None,
@@ -25,40 +25,44 @@ def teach(
     *,
     workers: Workers | None = None,
 ) -> Graph:
-    """Run a learner."""
+    """Run the named learner on a training set, and give the graph with its profile."""
     check_seed(seed)
     check_time_limit(time_limit)
-    if learner != "frontier" and not lesson.targets:
+    if learner != "frontier" and not training_set.targets:
         raise InputError(f"The {learner} learner cannot find its own targets. Name at least one.")
     if learner == "stl":
         from manylayer.online.stl import Stl
         from manylayer.training.stl import cycle
 
-        graph = cycle(Stl.start(seed=seed), lesson, progress=progress, time_limit=time_limit)
+        graph = cycle(Stl.start(seed=seed), training_set, progress=progress, time_limit=time_limit)
     else:
-        graph = solve(lesson, seed, progress, time_limit, workers)
-    graph = profiled(graph, lesson)
-    warn_unmet(graph, lesson.knowledge)
+        graph = solve(training_set, seed, progress, time_limit, workers)
+    graph = profiled(graph, training_set)
+    warn_unmet(graph, training_set.knowledge)
     return graph
 
 
 def solve(
-    lesson: TrainingSet,
+    training_set: TrainingSet,
     seed: int,
     progress: Progress | None,
     time_limit: float | None,
     workers: Workers | None,
 ) -> Graph:
     """Run the frontier learner: on a short table whole, and on a long one by way of a sample."""
-    if not lesson.population and len(lesson.columns[0].values) > sample.ROWS:
-        drawn = sample.fair_sample(lesson.columns, seed)
-        lesson = lesson.sampled(drawn, sample.Population.of(lesson.columns, drawn))
-    graph = Refinement(lesson, seed, progress, time_limit, workers).run()
-    check_marks(graph, lesson.columns)
-    if not lesson.population:
+    if not training_set.population and len(training_set.columns[0].values) > sample.ROWS:
+        drawn = sample.fair_sample(training_set.columns, seed)
+        training_set = training_set.sampled(
+            drawn, sample.Population.of(training_set.columns, drawn)
+        )
+    graph = Refinement(training_set, seed, progress, time_limit, workers).run()
+    check_marks(graph, training_set.columns)
+    if not training_set.population:
         return graph
-    parts = (part for _, part in one_pass(lesson.population, "Counting", progress or no_progress))
-    concepts = counted(graph, parts, given := lesson.knowledge.rules)
-    if not lesson.targets:
+    parts = (
+        part for _, part in one_pass(training_set.population, "Counting", progress or no_progress)
+    )
+    concepts = counted(graph, parts, given := training_set.knowledge.rules)
+    if not training_set.targets:
         concepts = {n: c for n, c in concepts.items() if c.status.is_rule or n in given}
-    return with_concepts(graph, concepts, lesson.columns)
+    return with_concepts(graph, concepts, training_set.columns)

@@ -30,7 +30,7 @@ from manylayer.training.held_out import read_split
 from manylayer.training.options import Patterns, listed
 from manylayer.training.refinement import sample
 from manylayer.training.settings import Settings, expected_fields, knowledge_of
-from manylayer.training.surveying import Survey, first_rows, survey
+from manylayer.training.surveying import TableSurvey, first_rows, survey
 
 GROUP = "the group column"
 _SELDOM_TARGETS = (Kind.DATE, Kind.TIME, Kind.TEXT)
@@ -38,7 +38,7 @@ _NOTHING_TO_LEARN = "Every column is ignored, empty or free text, so there is no
 
 
 class Request(NamedTuple):
-    """The parts that columns are asked to play, as `prepare` takes them."""
+    """Which columns are to be targets, ignored, or the key of held-out rows."""
 
     targets: list[str]
     ignore: list[str]
@@ -74,13 +74,13 @@ class TrainingSet(NamedTuple):
         return self.population.parts() if self.population else [whole]
 
     def sampled(self, rows: Places | Mask, population: sample.Population) -> "TrainingSet":
-        """The lesson on some of its rows, which stand for those of a long table."""
+        """The training set of some rows, which stand for a population."""
         columns = [column.take(rows) for column in self.columns]
         split = self.split and self.split._replace(keys=self.split.keys[rows])
         return self._replace(columns=columns, split=split, population=population)
 
     def told(self, settings: Settings, *, share: bool = True) -> "TrainingSet":
-        """The lesson with what the user knows. A column that is given a rule becomes a target."""
+        """The training set with the user's settings. A column that has a rule becomes a target."""
         fields = self.fields
         knowledge = replace(knowledge_of(settings, fields, self.skipped), share=share)
         wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
@@ -101,7 +101,7 @@ def read_training_set(
     progress: Progress | None = None,
     known: Iterable[Field] = (),
 ) -> Iterator[TrainingSet]:
-    """The lesson in a table of any length. `request` is shown its first rows.
+    """The training set of a table of any length. `request` is shown its first rows.
 
     `known` are the fields of a model that is being updated.
     """
@@ -125,22 +125,24 @@ def read_training_set(
         yield _surveyed(found, asked)._replace(keys=found.keys, layout=parts.layout)
 
 
-def _surveyed(found: Survey, asked: Request) -> TrainingSet:
-    """The lesson on the sample, under the fields of all the rows."""
-    with quietly():  # the survey has told its doubts
-        lesson = prepare(found.table, *asked)
-    skipped = {c.name: IDENTIFIER.reason for c in lesson.columns if c.name not in found.fields}
-    if lost := [name for name in lesson.targets if name in skipped]:
+def _surveyed(found: TableSurvey, asked: Request) -> TrainingSet:
+    """The training set of a long table's sample, under the fields of all its rows."""
+    with quietly():  # the survey has given its warnings
+        training_set = prepare(found.table, *asked)
+    skipped = {
+        c.name: IDENTIFIER.reason for c in training_set.columns if c.name not in found.fields
+    }
+    if lost := [name for name in training_set.targets if name in skipped]:
         raise cannot_learn(lost[0], IDENTIFIER.reason)
     columns = [
         Column(replace(column.field, digits=found.fields[column.name].digits), column.values)
-        for column in lesson.columns
+        for column in training_set.columns
         if column.name in found.fields
     ]
-    lesson = lesson._replace(
-        columns=columns, skipped=lesson.skipped | skipped, garbled=+found.garbled
+    training_set = training_set._replace(
+        columns=columns, skipped=training_set.skipped | skipped, garbled=+found.garbled
     )
-    return lesson.sampled(found.is_fair, found.population)
+    return training_set.sampled(found.is_fair, found.population)
 
 
 def prepare(

@@ -1,4 +1,4 @@
-"""Teach an old network from a new table, without the old rows and without forgetting.
+"""Extend an old network from a new table, without the old rows and without forgetting.
 
 The learner sees the table, the old concepts that can be computed from it, and copies of them for
 inputs that are new siblings of old ones. It is given all their rules, so it builds on them and
@@ -63,7 +63,7 @@ def update(
     progress: Progress | None = None,
     workers: Workers | None = None,
 ) -> Update:
-    """With nothing to learn, revise or drop named, it looks for rules among the new columns."""
+    """Add to a graph from a table. With no column named, look for rules among the new ones."""
     check_seed(seed)
     asked, again, gone = ([*map(old.own_name, listed(n))] for n in (targets, revise, drop))
     check_targets([*asked, *again], settings)
@@ -80,27 +80,29 @@ def update(
     named = [*asked, *revised, *ruled]
     request = partial(_request, old, named, listed(ignore), settings)
     parts, old_fields = Parts(source, old), old.fields.values()
-    with read_training_set(parts, request, settings, seed, progress, old_fields) as lesson:
+    with read_training_set(parts, request, settings, seed, progress, old_fields) as training_set:
         # A glob picks only new columns, since to learn an old input changes old answers.
         wanted = [
             name
-            for name in lesson.targets
+            for name in training_set.targets
             if name not in {*kept, *inputs} and (name in named or name not in old.inputs)
         ]
-        recalled = _recalled(old, kept, lesson, wanted, share=share)
+        recalled = _recalled(old, kept, training_set, wanted, share=share)
         fields = {name: column.field for name, column in recalled.columns.items()}
-        known = knowledge_of(settings, fields, {*lesson.skipped, *old.fields} - fields.keys())
+        known = knowledge_of(settings, fields, {*training_set.skipped, *old.fields} - fields.keys())
         check_acyclic(known, {name: concept.parents for name, concept in recalled.rules.items()})
         earlier = still_allowed(map(old.concepts.__getitem__, revised), known, fields)
-        for doubt in recalled.contradictions(lesson.parts()):
-            warn(doubt)
+        for warning in recalled.contradictions(training_set.parts()):
+            warn(warning)
         if repeated := [name for name in asked if name in kept]:
             warn(f"The model knows {quoted(repeated)} already. Revise a concept to learn it again.")
         is_open = not (asked or again or gone)
         if not (wanted or is_open):
             return Update(old, [], [])
         knowledge = replace(known, inputs={*old.fields, *inputs}, share=share)
-        built = _built_on(recalled, lesson._replace(knowledge=knowledge), [] if is_open else wanted)
+        built = _built_on(
+            recalled, training_set._replace(knowledge=knowledge), [] if is_open else wanted
+        )
         fresh = profiled(solve(built, seed, progress, None, workers), built)
         result = _merged(old, with_old_branches(fresh, earlier, built.parts()), recalled.rules)
     warn_unmet(result.graph, known)
@@ -131,7 +133,7 @@ def _still_open(settings: Settings, old: Graph, kept: Mapping[str, Concept]) -> 
 def _request(
     old: Graph, targets: list[str], ignore: list[str], settings: Settings, table: Table
 ) -> Request:
-    """What was left out before still is, unless named."""
+    """The columns' roles. One that the old graph left out is ignored again, unless named."""
     named = {*targets, *settings}
     left_out = [
         name
@@ -141,30 +143,35 @@ def _request(
     return Request(targets, [*ignore, *left_out])
 
 
-def _built_on(recalled: OldConcepts, lesson: TrainingSet, wanted: list[str]) -> TrainingSet:
-    """The lesson with the recalled concepts as columns, whose rules are given."""
+def _built_on(recalled: OldConcepts, training_set: TrainingSet, wanted: list[str]) -> TrainingSet:
+    """The training set with the recalled concepts as columns, whose rules are given."""
     given = {name: concept.formula for name, concept in recalled.rules.items()}
-    stated, population = {column.name for column in lesson.columns}, lesson.population
-    return lesson._replace(
+    stated, population = {column.name for column in training_set.columns}, training_set.population
+    return training_set._replace(
         # What was computed stands first, since a rule is expected to read leftwards.
         columns=sorted(recalled.columns.values(), key=lambda column: column.name in stated),
         targets=[*given, *wanted] if wanted else [],
-        knowledge=replace(lesson.knowledge, rules={**given, **lesson.knowledge.rules}),
+        knowledge=replace(training_set.knowledge, rules={**given, **training_set.knowledge.rules}),
         population=population
-        and population._replace(parts=lambda: map(recalled.extended, lesson.parts())),
+        and population._replace(parts=lambda: map(recalled.extended, training_set.parts())),
     )
 
 
 def _recalled(
-    old: Graph, kept: Mapping[str, Concept], lesson: TrainingSet, wanted: list[str], *, share: bool
+    old: Graph,
+    kept: Mapping[str, Concept],
+    training_set: TrainingSet,
+    wanted: list[str],
+    *,
+    share: bool,
 ) -> OldConcepts:
-    recalled, unsettled = OldConcepts(lesson.columns), old.downstream(wanted)
+    recalled, unsettled = OldConcepts(training_set.columns), old.downstream(wanted)
     recalled.compute(kept, unsettled)
     if share:
         estimates = [name for name, concept in kept.items() if not concept.is_rule]
         unfit = {*estimates, *old.downstream(estimates), *unsettled}
-        inputs = {c.name: c.field for c in lesson.columns if c.name not in {*kept, *wanted}}
-        taken = {*recalled.columns, *lesson.skipped}
+        inputs = {c.name: c.field for c in training_set.columns if c.name not in {*kept, *wanted}}
+        taken = {*recalled.columns, *training_set.skipped}
         recalled.compute(carried(old, [name for name in kept if name not in unfit], inputs, taken))
     return recalled
 
@@ -191,7 +198,7 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
 
 
 def _profile(old: Graph, fresh: Graph, given: Container[str], concepts: Container[str]) -> Profile:
-    """What the old table showed of its columns stands. The new one speaks for the new columns."""
+    """The old profile, extended by what the new table shows of the new columns."""
     before, now, known = old.profile, fresh.profile, {*old.fields, *old.skipped}
     new = (name for name in now.complete if name not in old.fields and name not in given)
     dependencies = now.dependencies | before.dependencies
@@ -205,7 +212,7 @@ def _profile(old: Graph, fresh: Graph, given: Container[str], concepts: Containe
 
 
 def _unaliased(concept: Concept, copies: Mapping[str, Concept]) -> Concept:
-    """A concept that only repeats a copy takes its rule instead."""
+    """The concept, with the copy's own rule if it only repeats a copied concept."""
     match concept.rule:
         case Ref(name) if name in copies and concept.is_rule:
             copy = copies[name]

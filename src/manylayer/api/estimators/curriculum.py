@@ -7,7 +7,7 @@ from manylayer.model.graph import Graph
 from manylayer.online.constants import Constants
 from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Layers, plan_of
-from manylayer.training.curriculum import teach_curriculum
+from manylayer.training.curriculum import train_curriculum
 from manylayer.training.training_set import TrainingSet
 
 
@@ -72,10 +72,10 @@ class Curriculum(Learner):
         self.warm_start = warm_start
         self.random_state = random_state
 
-    def _learn(self, lesson: TrainingSet) -> Graph:
-        graph, course = teach_curriculum(
-            plan_of(lesson.targets if self.layers is None else self.layers),
-            lesson,
+    def _learn(self, training_set: TrainingSet) -> Graph:
+        graph, course = train_curriculum(
+            plan_of(training_set.targets if self.layers is None else self.layers),
+            training_set,
             seed_of(self.random_state),
             constants=Constants(
                 threshold_step=self.threshold_step,

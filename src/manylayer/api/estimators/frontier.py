@@ -21,7 +21,7 @@ from manylayer.training.settings import SettingsSource, read_settings
 from manylayer.training.streams.frontier import FrontierBlocks
 from manylayer.training.streams.learner import Listener, StreamEvent
 from manylayer.training.streams.stream import Stream, StreamOptions
-from manylayer.training.train import teach
+from manylayer.training.train import train_graph
 from manylayer.training.training_set import TrainingSet
 
 
@@ -100,12 +100,12 @@ class FrontierLearner(IncrementalLearner):
             pass
         return self
 
-    def _learn(self, lesson: TrainingSet) -> Graph:
-        told = lesson.told(read_settings(self.settings), share=self.share)
-        if ruled := [name for name in told.targets if name not in lesson.targets]:
+    def _learn(self, training_set: TrainingSet) -> Graph:
+        told = training_set.told(read_settings(self.settings), share=self.share)
+        if ruled := [name for name in told.targets if name not in training_set.targets]:
             raise InputError(f"Column {ruled[0]!r} has a rule but is in X. Move it to y.")
         with Workers(self.n_jobs) as workers:
-            return teach(told, seed_of(self.random_state), workers=workers)
+            return train_graph(told, seed_of(self.random_state), workers=workers)
 
     def _start(self) -> None:
         if self.settings:

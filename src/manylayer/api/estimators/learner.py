@@ -45,7 +45,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     """
 
     @abstractmethod
-    def _learn(self, lesson: TrainingSet) -> Graph: ...
+    def _learn(self, training_set: TrainingSet) -> Graph: ...
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn each column of `y` from the columns of `X` and the other columns of `y`.
@@ -68,9 +68,9 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         inferred = {name: both.infer(name, text=True) for name in table.names}
         inputs = [column for column in inferred.values() if isinstance(column, Column)]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
-        lesson = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)
-        keys = find_keys(table.updated(Table.of(targets)), lesson.columns)
-        self._graph = self._learn(lesson._replace(keys=keys))
+        training_set = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)
+        keys = find_keys(table.updated(Table.of(targets)), training_set.columns)
+        self._graph = self._learn(training_set._replace(keys=keys))
         self._form, self._inputs = form, table.names
         self.network_ = Network(self._graph)
         self.classes_ = self._per_target([self._classes(name)[0] for name in form.targets])

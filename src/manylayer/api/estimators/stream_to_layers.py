@@ -181,9 +181,9 @@ class StreamToLayers(IncrementalLearner):
         self._stl = Stl.start(constants, seed_of(self.random_state))
         self._skipped: dict[str, str] = {}
 
-    def _learn(self, lesson: TrainingSet) -> Graph:
+    def _learn(self, training_set: TrainingSet) -> Graph:
         self._start()
-        graph = cycle(self._stl, lesson, shuffle=self.shuffle, limit=self.max_observations)
+        graph = cycle(self._stl, training_set, shuffle=self.shuffle, limit=self.max_observations)
         self._skipped = graph.skipped
         return graph
 

@@ -108,7 +108,7 @@ def _random_net(wiring: Wiring, spread: float, rng: np.random.Generator) -> Net:
 
 
 def _patterns(values: ArrayLike, width: int) -> Singles:
-    """The kernels check no index, so a wrong width must stop here."""
+    """The patterns as the kernels take them. Those check no index, so the width is checked."""
     array = np.array(values, dtype=np.float32, order="C")
     array = array[:, None] if array.ndim == 1 else array
     if array.shape[1:] != (width,):
@@ -191,7 +191,7 @@ def _epoch(net: Net, X: Singles, y: Singles, order: NDArray[np.int64], rate: np.
 
 @_kernel
 def _all_right(net: Net, X: Singles, y: Singles) -> bool:
-    """Stops at the first wrong output, so it costs little until training is nearly over."""
+    """Whether every output is right. It stops at the first wrong one, so it is mostly cheap."""
     value = np.empty_like(net.biases)
     for pattern in range(len(X)):
         _forward(net, X[pattern], value)

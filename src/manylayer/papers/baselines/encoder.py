@@ -23,7 +23,7 @@ class ThresholdLayer(NamedTuple):
 
 
 class Encoder(NamedTuple):
-    """From tuples in the local code to the same.
+    """A network that maps each tuple in the local code to itself.
 
     >>> encoder = Encoder.of(order=1, values=3)
     >>> encoder.hidden.fire([0, 0, 1]).tolist(), encoder.predict([0, 0, 1]).tolist()

@@ -13,7 +13,7 @@ from manylayer.papers.baselines.backprop import Backprop
 from manylayer.papers.baselines.wiring import Wiring
 
 GAIN = 30
-"""Every sum is at least 0.5 from 0, so this brings every sigmoid within 1e-6 of 0 or 1."""
+"""The sigmoids' gain. Every sum is at least 0.5 from 0, so each is within 1e-6 of 0 or 1."""
 
 
 class Boundary(NamedTuple):
@@ -62,7 +62,7 @@ def region_network() -> Backprop:
 
 
 def _suit(a: int, b: int, suit: int) -> dict[Boundary, bool]:
-    """The ends of the deck need no boundary."""
+    """The boundaries around one suit's cards. The ends of the deck need none."""
     ends = {RANKS * suit: True, RANKS * (suit + 1): False}
     return {Boundary(a, b, end - 0.5): above for end, above in ends.items() if 0 < end < DECK}
 

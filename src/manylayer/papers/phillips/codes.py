@@ -9,7 +9,7 @@ from typing import get_args
 
 from manylayer.datasets.association import Code
 from manylayer.papers.experiment import Bench, Finding, Results
-from manylayer.papers.phillips.protocol import Task, trial
+from manylayer.papers.phillips.protocol import TupleTask, trial
 
 ROWS = 400
 ORDERS, QUICK_ORDERS = (1, 2, 4), (2,)
@@ -21,7 +21,7 @@ def run(bench: Bench) -> Results:
     orders, epochs = (QUICK_ORDERS, QUICK_EPOCHS) if bench.quick else (ORDERS, EPOCHS)
     findings = {}
     for order, code in product(orders, get_args(Code)):
-        name, task = f"N = {order}, {code} code", Task(order, code=code, max_epochs=epochs)
+        name, task = f"N = {order}, {code} code", TupleTask(order, code=code, max_epochs=epochs)
         runs = bench.repeat(name, partial(trial, task, ROWS))
         to_load = [run.updates // ROWS if run.loaded else None for run in runs]
         findings[name] = [

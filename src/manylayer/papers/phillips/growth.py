@@ -5,7 +5,7 @@ from statistics import fmean, stdev
 
 from manylayer.bounds import tuple_examples
 from manylayer.papers.experiment import Bench, Finding, Results
-from manylayer.papers.phillips.protocol import ACCURACY, Requirement, Task, requirement
+from manylayer.papers.phillips.protocol import ACCURACY, Requirement, TupleTask, requirement
 from manylayer.papers.plots import Chart, Curve
 from manylayer.papers.scaling import Growth, exponent, growth_curve, growth_findings
 
@@ -13,9 +13,9 @@ ORDERS, QUICK_ORDERS = (2, 4, 6, 8, 10), (2, 3)
 VALUES, QUICK_VALUES = (4, 6, 10, 16, 24, 32), (4, 8)
 
 
-def task_of(order: int) -> Task:
-    """A higher rate generalises better, up to a cliff that comes sooner in a larger network."""
-    return Task(order, rate=3 / order)
+def task_of(order: int) -> TupleTask:
+    """The task of one size. A higher rate generalises better, up to a limit that size lowers."""
+    return TupleTask(order, rate=3 / order)
 
 
 def run_orders(bench: Bench) -> Results:
@@ -59,7 +59,7 @@ def run_orders(bench: Bench) -> Results:
 def run_values(bench: Bench) -> Results:
     """The paper expects growth that is very close to linear, and reports no run."""
     ks = QUICK_VALUES if bench.quick else VALUES
-    found = {k: requirement(bench, f"k = {k}", Task(order=2, values=k)) for k in ks}
+    found = {k: requirement(bench, f"k = {k}", TupleTask(order=2, values=k)) for k in ks}
     rows = {k: need.rows for k, need in found.items()}
     bound = exponent({k: tuple_examples(2, k) for k in ks})
     findings = {

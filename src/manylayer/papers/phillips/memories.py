@@ -12,7 +12,7 @@ import numpy as np
 
 from manylayer.papers.baselines import Backprop
 from manylayer.papers.experiment import Bench, Finding, Results
-from manylayer.papers.phillips.protocol import Task, Tuples, distinct_tuples
+from manylayer.papers.phillips.protocol import Tuples, TupleTask, distinct_tuples
 from manylayer.papers.plots import Chart, Curve
 from manylayer.papers.scaling import Growth
 from manylayer.tables.column import Floats
@@ -25,18 +25,18 @@ TAUGHT, QUICK_TAUGHT = 400, 50
 
 
 class Shares(NamedTuple):
-    """Of the tuples that were not trained on."""
+    """Shares of the tuples that were not trained on."""
 
     generalised: float
     virtual: float
-    """Wrong, but learned in five updates that leave every training tuple right."""
+    """The share that is wrong, but is learned in five updates that spoil no training tuple."""
     harmful: float
-    """Likewise, but at the cost of some training tuple."""
+    """The share that is wrong, and is learned in five updates that spoil a training tuple."""
 
 
 def run(bench: Bench) -> Results:
     orders, taught = (QUICK_ORDERS, QUICK_TAUGHT) if bench.quick else (ORDERS, TAUGHT)
-    tasks = [Task(order, hidden_each=5, max_epochs=10_000) for order in orders]
+    tasks = [TupleTask(order, hidden_each=5, max_epochs=10_000) for order in orders]
     runs = [bench.repeat(f"N = {task.order}", partial(_trial, task, taught)) for task in tasks]
     generalised, virtual, harmful = np.moveaxis(np.array(runs), -1, 0)  # each (orders, seeds)
     unseen = np.array([[task.values**task.order - ROWS] for task in tasks])
@@ -68,7 +68,7 @@ def run(bench: Bench) -> Results:
     return Results(findings, {"shares": Growth(chart)})
 
 
-def _trial(task: Task, taught: int, seed: int) -> Shares:
+def _trial(task: TupleTask, taught: int, seed: int) -> Shares:
     train, test = np.split(distinct_tuples(task.order, task.values, ROWS + TESTED, seed), [ROWS])
     network = task.untrained(seed).fit(*task.patterns(train))
     wrong = test[~task.right(network, test)]
@@ -81,5 +81,5 @@ def _trial(task: Task, taught: int, seed: int) -> Shares:
     return Shares(1 - missed, each * harmless, each * (len(is_harmless) - harmless))
 
 
-def _taught(task: Task, network: Backprop, drawn: Tuples) -> Backprop:
+def _taught(task: TupleTask, network: Backprop, drawn: Tuples) -> Backprop:
     return deepcopy(network).fit(*task.patterns(drawn))

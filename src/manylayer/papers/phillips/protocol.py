@@ -18,11 +18,11 @@ Tuples = NDArray[np.int64]  # (rows, order)
 
 ACCURACY, CONFIDENCE, TRIALS, TEST_ROWS = 0.95, 0.99, 5, 1000
 SIZES = geometric(10, 1500, 36)
-"""The paper's range, in steps of 15%."""
+"""The numbers of examples to try: the paper's range, in steps of 15%."""
 
 
 @dataclass(frozen=True)
-class Task:
+class TupleTask:
     """Tuples of one shape, and a network to give them back. The paper states no rate or cap."""
 
     order: int
@@ -55,16 +55,16 @@ def distinct_tuples(order: int, values: int, most: int, seed: int) -> Tuples:
     return np.column_stack(np.unravel_index(numbers, (values,) * order))
 
 
-class Trial(NamedTuple):
+class TupleTrial(NamedTuple):
     accuracy: float
     unseen_accuracy: float | None
-    """On the test tuples that were not also drawn for training, if there are any."""
+    """The accuracy on test tuples that were not also drawn for training, if there are any."""
     loaded: bool
     updates: int
 
 
-def trial(task: Task, rows: int, seed: int) -> Trial:
-    """A network that does not load within the cap is scored as it stands."""
+def trial(task: TupleTask, rows: int, seed: int) -> TupleTrial:
+    """Train and score one network. If it does not load within the cap, it is scored as it is."""
     drawn = np.random.default_rng(seed).integers(task.values, size=(rows + TEST_ROWS, task.order))
     train, test = drawn[:rows], drawn[rows:]
     network = task.untrained(seed).fit(*task.patterns(train))
@@ -72,19 +72,19 @@ def trial(task: Task, rows: int, seed: int) -> Trial:
     _, tuple_number = np.unique(drawn, axis=0, return_inverse=True)
     unseen = right[~np.isin(tuple_number[rows:], tuple_number[:rows])]
     unseen_accuracy = float(unseen.mean()) if len(unseen) else None
-    return Trial(float(right.mean()), unseen_accuracy, network.loaded, network.updates)
+    return TupleTrial(float(right.mean()), unseen_accuracy, network.loaded, network.updates)
 
 
 class Requirement(NamedTuple):
     rows: int | None
-    """None if the paper's range holds no size that is enough."""
-    trials: list[Trial]
-    """Those at that size."""
+    """The rows that are enough, or None if the paper's range holds no such size."""
+    trials: list[TupleTrial]
+    """The trials at the size that was enough."""
     seconds: float
-    """Of CPU time, for the whole search."""
+    """The CPU seconds of the whole search."""
 
 
-def requirement(bench: Bench, stage: str, task: Task) -> Requirement:
+def requirement(bench: Bench, stage: str, task: TupleTask) -> Requirement:
     """The size at which mean accuracy is 95% with 99% confidence, and again on fresh seeds."""
     trials = timed_trials(bench, stage, partial(trial, task))
 

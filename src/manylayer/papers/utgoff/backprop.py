@@ -25,7 +25,7 @@ def scaled_cards(deck: Dataset) -> Floats:
 
 
 def untrained(wiring: Wiring, epochs: int, seed: int) -> Backprop:
-    """The paper gives no settings. Smaller first weights would leave a deep net no slope."""
+    """A new network. Smaller first weights than these would leave a deep one no slope."""
     return Backprop(wiring, rate=0.3, spread=1, max_epochs=epochs, seed=seed)
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from manylayer.datasets import Dataset, cards
 from manylayer.online.conversion import to_graph
-from manylayer.online.curriculum import PAPER, Course, Limits, teach_layers
+from manylayer.online.curriculum import PAPER, Course, TrainingLimits, train_layers
 from manylayer.online.features import LinearUnit
 from manylayer.online.layers import Plan, plan_of
 from manylayer.papers.experiment import Bench, Finding, Results
-from manylayer.papers.plots import Diagram
+from manylayer.papers.plots import NetworkPlot
 from manylayer.papers.utgoff import trials
 
-LIMITS = Limits(epochs=2000, deadline=np.inf)
+LIMITS = TrainingLimits(epochs=2000, deadline=np.inf)
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,10 @@ class CourseTrial(trials.Trial):
 def course_trial(
     data: Dataset, plan: Plan, seed: int, earlier: Iterable[LinearUnit] = ()
 ) -> CourseTrial:
-    """Teach the plan on shuffled rows, keeping any `earlier` units."""
-    columns = trials.lesson_of(trials.shuffled(data, seed)).columns
+    """Train the plan's layers on shuffled rows, keeping any `earlier` units."""
+    columns = trials.training_set_of(trials.shuffled(data, seed)).columns
     rng = np.random.default_rng(seed)
-    course, seconds = trials.timed(lambda: teach_layers(columns, plan, PAPER, LIMITS, rng, earlier))
+    course, seconds = trials.timed(lambda: train_layers(columns, plan, PAPER, LIMITS, rng, earlier))
     errors = trials.unit_errors(course.units, data)
     return CourseTrial(to_graph(course.units, columns), errors, seconds, course)
 
@@ -45,12 +45,12 @@ def run(bench: Bench) -> Results:
         "Complete connectivity": _findings(complete, (4, 2, 537, 4, 2, 3), "41.6"),
         f"{trials.FRONTIER}, told no layers": trials.frontier_findings(frontier),
     }
-    wiring = Diagram("The hand-designed network (Figure 1), as taught", perfect[0].graph)
+    wiring = NetworkPlot("The hand-designed network (Figure 1), as taught", perfect[0].graph)
     return Results(findings, {"wiring": wiring})
 
 
 def _findings(runs: Sequence[CourseTrial], epochs: Sequence[int], seconds: str) -> list[Finding]:
-    """`epochs` and `seconds` are the paper's."""
+    """The trials' findings, beside the paper's own `epochs` and `seconds`."""
     by_layer = zip(epochs, *(run.course.epochs for run in runs), strict=True)
     return [
         trials.all_right(runs, "yes"),

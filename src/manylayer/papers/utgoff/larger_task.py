@@ -7,14 +7,14 @@ from functools import partial
 from manylayer.datasets import Dataset, cards, combined
 from manylayer.online.constants import Constants
 from manylayer.papers.experiment import Bench, Finding, Plot, Results
-from manylayer.papers.plots import Diagram
+from manylayer.papers.plots import NetworkPlot
 from manylayer.papers.utgoff import streams, trials
 
 ROWS, QUICK_ROWS = 20_000, 400
 CAP, QUICK_CAP = 200_000_000, 300_000
 """The most observations that a run may take."""
 SEEDS = 3
-"""Fewer than elsewhere, since each takes minutes."""
+"""The number of seeds, which is lower than elsewhere since each takes minutes."""
 
 
 def run(bench: Bench) -> Results:
@@ -35,8 +35,8 @@ def run(bench: Bench) -> Results:
     }
     history = {"one at a time": single[0], "randomized elimination": several[0]}
     plots: dict[str, Plot] = {
-        "wiring": Diagram("STL on the combined task", single[0].graph),
-        "randomized-wiring": Diagram("STL with randomized elimination", several[0].graph),
+        "wiring": NetworkPlot("STL on the combined task", single[0].graph),
+        "randomized-wiring": NetworkPlot("STL with randomized elimination", several[0].graph),
         "connections": streams.connection_chart("STL on the combined task", history),
     }
     return Results(findings, plots)

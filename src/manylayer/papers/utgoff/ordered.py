@@ -12,7 +12,7 @@ from manylayer.model.graph import Graph
 from manylayer.online.constants import Constants
 from manylayer.online.stl import Stl
 from manylayer.papers.experiment import Bench, Finding, Plot, Results
-from manylayer.papers.plots import Diagram
+from manylayer.papers.plots import NetworkPlot
 from manylayer.papers.utgoff import streams, trials
 from manylayer.training.stl import cycle
 
@@ -29,26 +29,29 @@ def run(bench: Bench) -> Results:
     }
     history = {"a layer at a time": ordered[0], "all at once": unordered[0]}
     plots: dict[str, Plot] = {
-        "wiring": Diagram("STL on a stream ordered as a curriculum", ordered[0].graph),
+        "wiring": NetworkPlot("STL on a stream ordered as a curriculum", ordered[0].graph),
         "connections": streams.connection_chart("STL on ordered and unordered cards", history),
     }
     return Results(findings, plots)
 
 
 def _ordered_trial(deck: Dataset, constants: Constants, seed: int) -> streams.StreamTrial:
-    stl, lesson = Stl.start(constants, seed), trials.lesson_of(trials.shuffled(deck, seed))
+    stl, training_set = (
+        Stl.start(constants, seed),
+        trials.training_set_of(trials.shuffled(deck, seed)),
+    )
 
-    def teach() -> Graph:
+    def train() -> Graph:
         stated = list(deck.inputs)
         for layer in deck.curriculum:
             stated += layer
-            columns = [column for column in lesson.columns if column.name in stated]
-            stl.observe(columns, lesson.targets)
+            columns = [column for column in training_set.columns if column.name in stated]
+            stl.observe(columns, training_set.targets)
             while stl.unlearned and not stl.is_settled:
-                stl.observe(columns, lesson.targets)
-        return cycle(stl, lesson, shuffle=False)
+                stl.observe(columns, training_set.targets)
+        return cycle(stl, training_set, shuffle=False)
 
-    return streams.StreamTrial.of(stl, *trials.timed(teach), deck)
+    return streams.StreamTrial.of(stl, *trials.timed(train), deck)
 
 
 def _findings(runs: Sequence[streams.StreamTrial], paper: str = "") -> list[Finding]:

@@ -16,13 +16,13 @@ from manylayer.datasets.stackability import SUITS
 from manylayer.online.layers import plan_of
 from manylayer.papers.baselines import Backprop, Wiring, region_network
 from manylayer.papers.experiment import Bench, Finding, Results
-from manylayer.papers.plots import Diagram
+from manylayer.papers.plots import NetworkPlot
 from manylayer.papers.utgoff import backprop, trials
 from manylayer.papers.utgoff.curriculum import CourseTrial, course_trial
 
 COLUMN, BANK = trials.STACKABLE
 NEW = (*(f"both_{suit}" for suit in SUITS), "suits_identical", BANK)
-"""What only `bank_stackable` needs."""
+"""The concepts that only `bank_stackable` needs."""
 
 
 def run(bench: Bench) -> Results:
@@ -50,7 +50,7 @@ def run(bench: Bench) -> Results:
         "Backprop on Figure 2's boundaries": [Finding(f"{BANK} wrong", built, "can be 0")],
         f"{trials.FRONTIER}, the new six": trials.frontier_findings(frontier),
     }
-    wiring = Diagram(f"Before {BANK}: the network for {COLUMN}", before[0].graph)
+    wiring = NetworkPlot(f"Before {BANK}: the network for {COLUMN}", before[0].graph)
     return Results(findings, {"wiring": wiring})
 
 

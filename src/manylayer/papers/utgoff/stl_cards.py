@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from manylayer.datasets import Dataset, cards
 from manylayer.papers.experiment import Bench, Finding, Plot, Results
-from manylayer.papers.plots import Diagram
+from manylayer.papers.plots import NetworkPlot
 from manylayer.papers.utgoff import streams, trials
 
 RANKS = {"rank_c1", "rank_c2"}
@@ -69,8 +69,8 @@ def _run(bench: Bench, deck: Dataset, paper: Published, frontier: list[trials.Tr
     topic = f"{len(deck.targets)} card concepts"
     history = {"pruning": pruned[0], "no pruning": unpruned[0]}
     plots: dict[str, Plot] = {
-        "wiring": Diagram(f"STL on {topic}", pruned[0].graph),
-        "frontier-wiring": Diagram(f"{trials.FRONTIER} on {topic}", frontier[0].graph),
+        "wiring": NetworkPlot(f"STL on {topic}", pruned[0].graph),
+        "frontier-wiring": NetworkPlot(f"{trials.FRONTIER} on {topic}", frontier[0].graph),
         "connections": streams.connection_chart(f"STL on {topic}", history),
     }
     return Results(findings, plots)

@@ -11,7 +11,7 @@ from manylayer.online.features import LinearUnit
 from manylayer.online.stl import Event, Stl
 from manylayer.papers.experiment import Bench, Finding
 from manylayer.papers.plots import Chart, Curve
-from manylayer.papers.utgoff.trials import Trial, lesson_of, timed, unit_errors
+from manylayer.papers.utgoff.trials import Trial, timed, training_set_of, unit_errors
 from manylayer.training.stl import cycle
 
 
@@ -53,8 +53,8 @@ def stream_trial(
     train: Dataset, test: Dataset, constants: Constants, seed: int, limit: int | None = None
 ) -> StreamTrial:
     """Go round `train`, shuffled once, until the network settles or for `limit` observations."""
-    stl, lesson = Stl.start(constants, seed), lesson_of(train)
-    return StreamTrial.of(stl, *timed(lambda: cycle(stl, lesson, limit=limit)), test)
+    stl, training_set = Stl.start(constants, seed), training_set_of(train)
+    return StreamTrial.of(stl, *timed(lambda: cycle(stl, training_set, limit=limit)), test)
 
 
 def connections(trials: Sequence[StreamTrial], paper: str = "") -> Finding:

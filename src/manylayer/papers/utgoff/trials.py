@@ -17,7 +17,7 @@ from manylayer.model.summary import sizes
 from manylayer.online.features import Feature, LinearUnit
 from manylayer.papers.experiment import Finding
 from manylayer.tables.table import read_table
-from manylayer.training.train import teach
+from manylayer.training.train import train_graph
 from manylayer.training.training_set import TrainingSet, prepare
 
 Learned = TypeVar("Learned")
@@ -32,7 +32,7 @@ class Trial:
     errors: dict[str, int]
     """On how many test rows each concept is wrong, computed from the inputs alone."""
     seconds: float
-    """Of CPU time, spent learning."""
+    """The CPU seconds spent learning."""
 
     @property
     def is_right(self) -> bool:
@@ -53,7 +53,7 @@ def shuffled(data: Dataset, seed: int) -> Dataset:
     return replace(data, table=data.table[np.random.default_rng(seed).permutation(len(data.table))])
 
 
-def lesson_of(data: Dataset) -> TrainingSet:
+def training_set_of(data: Dataset) -> TrainingSet:
     return prepare(read_table(data.table), data.targets)
 
 
@@ -65,8 +65,8 @@ def timed(learn: Callable[[], Learned]) -> tuple[Learned, float]:
 
 
 def frontier_trial(train: Dataset, test: Dataset, seed: int) -> Trial:
-    lesson = lesson_of(shuffled(train, seed))
-    graph, seconds = timed(lambda: teach(lesson, seed))
+    training_set = training_set_of(shuffled(train, seed))
+    graph, seconds = timed(lambda: train_graph(training_set, seed))
     answers = Network(graph).predict(test.X)
     errors = {name: int(answers[name].ne_missing(test.table[name]).sum()) for name in train.targets}
     return Trial(graph, errors, seconds)
@@ -74,7 +74,7 @@ def frontier_trial(train: Dataset, test: Dataset, seed: int) -> Trial:
 
 @cache
 def frontier_on_cards(seed: int) -> Trial:
-    """The yardstick of several experiments, so a process learns it once."""
+    """The frontier learner's trial on the cards, cached since several experiments use it."""
     return frontier_trial(cards(), cards(), seed)
 
 
@@ -109,7 +109,7 @@ def cpu(trials: Sequence[Trial], paper: str = "") -> Finding:
 
 
 def size(trials: Sequence[Trial]) -> Finding:
-    """The counterpart of connections for rules of any kind."""
+    """A graph's size, which is the counterpart of connections for rules of any kind."""
     return Finding("size", [sum(sizes(trial.graph).values()) for trial in trials], form=",.1f")
 
 

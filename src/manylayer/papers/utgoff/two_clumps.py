@@ -10,7 +10,7 @@ from manylayer.datasets import Dataset, clumps
 from manylayer.online.constants import Constants
 from manylayer.papers.baselines import HigherOrder, Tiling, Upstart
 from manylayer.papers.experiment import Bench, Finding, Plot, Results
-from manylayer.papers.plots import Chart, Curve, Diagram
+from manylayer.papers.plots import Chart, Curve, NetworkPlot
 from manylayer.papers.utgoff import streams, trials
 
 TARGET = "two_clumps"
@@ -21,7 +21,7 @@ PAPER_ACCURACY = {300: 0.99, 800: 1.0}
 """The two points of STL's curve that the text gives."""
 
 Errors = Callable[[Dataset, Dataset, int], int]
-"""From training rows, test rows and a seed to the number of wrong answers on the test rows."""
+"""A function from training rows, test rows and a seed to the number of wrong test answers."""
 
 
 def rings(rows: int, seed: int) -> tuple[Dataset, Dataset]:
@@ -57,7 +57,7 @@ def run_pruning(bench: Bench) -> Results:
     }
     history = {"one at a time": single[0], "randomized elimination": several[0]}
     plots: dict[str, Plot] = {
-        "wiring": Diagram("STL on two-clumps", single[0].graph),
+        "wiring": NetworkPlot("STL on two-clumps", single[0].graph),
         "connections": streams.connection_chart("STL on two-clumps", history),
     }
     return Results(findings, plots)

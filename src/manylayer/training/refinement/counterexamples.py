@@ -1,4 +1,4 @@
-"""Which of a rule's misses could teach the learner something.
+"""Choosing the misses of a rule from which the learner could find a better one.
 
 Wrong cells fall anywhere. A rare branch gathers its misses at one value of a column, or between two
 neighbouring values of the sample. Those are fed back, and so are the misses that lie nearer to a
@@ -53,7 +53,7 @@ def counterexamples(
     *,
     at_random: bool,
 ) -> dict[str, Counterexamples]:
-    """What each rule feeds back. Between them they about double the sample, new keys aside."""
+    """The misses that each rule feeds back. New keys aside, they at most double the sample."""
     drawn = {name: rows for name, own in misses.items() if len((rows := own.drawn()).places)}
     shown, most = (
         verifier.scope_of(verifier.shown),

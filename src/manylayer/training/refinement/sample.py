@@ -20,7 +20,7 @@ class Population(NamedTuple):
     """All the rows behind a sample."""
 
     parts: Callable[[], Iterable[Part]]
-    """Starts a pass over them."""
+    """A function that starts a pass over all the rows."""
     rows: int
     sampled: Places
 

@@ -27,10 +27,10 @@ class Outcomes(NamedTuple):
     """What a rule does on each row."""
 
     checked: Mask
-    """Both the cell and the rule have a value."""
+    """The rows on which both the cell and the rule have a value."""
     wrong: Mask
     missed: Mask
-    """The rule is wrong, or has no value although its column and its parents are all stated."""
+    """The rows that it gets wrong, or has no value for although all their cells are stated."""
 
 
 def verify(

@@ -10,7 +10,7 @@ from manylayer.files import MB, replacing
 from manylayer.tables.limits import is_overpacked
 
 LARGEST = 1000 * MB
-"""Unpacked. A column takes some tens of kilobytes."""
+"""The most bytes that an archive may unpack to. A column takes some tens of kilobytes."""
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, OverflowError)
 
@@ -31,7 +31,7 @@ def write_archive(path: Path, members: Mapping[str, bytes]) -> None:
 
 
 def read_archive(path: Path) -> dict[str, bytes]:
-    """Every member. Whatever is wrong is a `ValueError`."""
+    """Read every member of an archive. Any damage raises `ValueError`."""
     try:
         with zipfile.ZipFile(path) as archive:
             if (size := sum(member.file_size for member in archive.infolist())) > LARGEST:
@@ -44,7 +44,7 @@ def read_archive(path: Path) -> dict[str, bytes]:
 
 
 def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """Only these methods, asked for a number of bytes, unpack no more than a member declares."""
+    """Unpack one member, to no more than the size that it declares."""
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ValueError("it is compressed in an unknown way")
     with archive.open(member) as file:

@@ -194,7 +194,7 @@ class _Step:
             if clean <= after.clean:
                 break
         for outcomes in after.outcomes.values():
-            fed_back &= ~outcomes.missed  # Wrong cells teach nothing.
+            fed_back &= ~outcomes.missed  # These may be wrong cells.
         self._remember(fed_back)
         fair = retention.fair(self.rows, self._learner.seed)
         rules = {name: self._adopt(name, after, fair) for name in after.rules}

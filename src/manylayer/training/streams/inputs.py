@@ -18,10 +18,10 @@ MOST_INPUTS = 10_000
 
 
 class Opening(Struct, frozen=True, forbid_unknown_fields=True):
-    """Enough to know an input's first lines again, and too little to guess what they hold."""
+    """A digest of an input's first lines: enough to know them again, too little to guess them."""
 
     bits: str = ""
-    """One for each line, by which a slow pipe soon shows that it is another input."""
+    """One bit for each line, by which a slow pipe soon shows that it is another input."""
     checksum: int = 0
 
     @classmethod
@@ -37,7 +37,7 @@ class Input(Struct, frozen=True, forbid_unknown_fields=True):
     opening: Opening = Opening()
     rows: Count = 0
     since: Count = 0
-    """The stream's rows after this one all came from it, for as long as it is the latest input."""
+    """While this is the latest input, all of the stream's rows after this number came from it."""
 
 
 class Reader:

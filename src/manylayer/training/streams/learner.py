@@ -22,17 +22,17 @@ class StreamEvent(NamedTuple):
 class Listener(NamedTuple):
     tell: Callable[[StreamEvent], None] = lambda event: None
     progress: Progress | None = None
-    """Is called during long work. If it raises, the learner stays as it was."""
+    """A function that is called during long work. If it raises, the learner stays as it was."""
     notation: Notation | None = None
-    """That of the file which the rows came from. It shows numbers that may be misread."""
+    """How the file that the rows came from writes numbers, which shows if any may be misread."""
 
 
 class BlockLearner(Protocol):
     kept: TextRows
-    """The rows that it holds on to."""
+    """The rows that the learner holds on to."""
 
     def reads(self) -> set[str]:
-        """The columns that its rules read so far."""
+        """The columns that the learner's rules read so far."""
 
     def take(self, block: TextRows, targets: list[str], listener: Listener) -> int:
         """Learn from the block's first rows, at least one, and say how many they were."""

@@ -35,7 +35,7 @@ class TrackedRule(Struct, frozen=True, forbid_unknown_fields=True):
     text: str
     allowance: float
     rows: Count = 0
-    """Counts a fair sample of the rows before it was found, and every row since."""
+    """The rows checked: a fair sample of those before the rule was found, and every one since."""
     exceptions: Count = 0
     relative_allowance: float = FLOAT_NOISE
 
@@ -49,7 +49,7 @@ class TrackedRule(Struct, frozen=True, forbid_unknown_fields=True):
         return BREAK_SHARE + 2 * self.exceptions / max(self.rows, 1)
 
     def outcomes(self, field: Field, scope: Scope, stated: Mapping[str, Mask] = {}) -> Outcomes:
-        """What it does on some rows, as the rule of this column."""
+        """Try the rule on a scope's rows, as the rule of this column."""
         formula = replace(Concept.unlearned(field), rule=self.expr).formula
         allowance = Allowance(self.allowance, self.relative_allowance)
         return verify(field.name, formula, allowance, scope, stated)
@@ -75,7 +75,7 @@ class Break(NamedTuple):
 
     start: int
     is_proven: bool
-    """It is long, and its rows are like earlier ones on which the rule held."""
+    """Whether the run is long, and its rows are like earlier ones on which the rule held."""
 
 
 class Monitor:

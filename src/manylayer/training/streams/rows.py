@@ -30,7 +30,7 @@ Count = Annotated[int, Meta(ge=0, le=MOST_ROWS)]
 """A number of rows, checked when it comes from a checkpoint."""
 
 STAND_IN = "\0withheld "
-"""Followed by a number, it takes the place of a cell that was left out of a checkpoint."""
+"""The prefix of the numbered stand-in for a cell that was left out of a checkpoint."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -74,7 +74,7 @@ class TextRows:
         return bool(_is_stand_in(self.column(name)).any())
 
     def restored(self, found: "TextRows") -> "TextRows":
-        """With the cells of `found`, which are some of these rows, in place of stand-ins."""
+        """These rows, with their stand-ins replaced by the true cells that `found` holds."""
         places, cells = np.searchsorted(self.numbers, found.numbers), dict(self.cells)
         for name, own in found.cells.items():
             if len(own):
@@ -91,11 +91,11 @@ class TextRows:
         return TextRows(self.numbers[mask], cells)
 
     def stated(self) -> "TextRows":
-        """Without the columns that are blank throughout."""
+        """These rows without the columns that are blank throughout."""
         return TextRows(self.numbers, {n: c for n, c in self.cells.items() if c.count()})
 
     def forgetting(self, name: str, before: int) -> "TextRows":
-        """With a column's cells blank up to a row of the stream."""
+        """These rows, with one column blanked before a given row of the stream."""
         cells = self.cells[name].set(pl.Series(self.numbers < before), None)
         return TextRows(self.numbers, self.cells | {name: cells})
 

@@ -23,7 +23,7 @@ MOST_WARNINGS = 10
 """Malformed lines beyond so many are only counted."""
 
 MODEL_SHARE = 0.1
-"""The most of the time that goes on models before the last."""
+"""The largest share of the running time that goes on writing interim models."""
 
 
 class Stopped(Exception):
@@ -34,7 +34,7 @@ class Stopped(Exception):
 class StreamRun:
     stream: Stream
     source: Path | None
-    """`None` is standard input."""
+    """The file to read, or None for standard input."""
     file: TableFile
     checkpoint: Path | None
     output: Path
@@ -43,7 +43,7 @@ class StreamRun:
     skip_malformed: bool
     tell: Callable[[StreamEvent], None]
     tell_resumed: Callable[[bool], None]
-    """Is told whether the input is a new one."""
+    """A function that is called on resuming, with whether the input is a new one."""
     tell_saved: Callable[[], None]
     is_stopping: Callable[[], bool]
     saved_rows: int = 0
@@ -51,7 +51,7 @@ class StreamRun:
     _modelled_rows: int = 0
     _next_model: float = 0.0
     _told: set[StreamEvent] = field(default_factory=set)
-    """Since the last block. A model may show early what the next block will show again."""
+    """The events reported since the last block, which the next block may raise again."""
     _notation: Notation = field(init=False)
 
     def __post_init__(self) -> None:
@@ -136,7 +136,7 @@ class StreamRun:
             self.tell(event)
 
     def _pause(self, *_progress: object) -> None:
-        """Called wherever the stream is in a state to be saved, which includes during a fit."""
+        """Stop or save if that is due. It is called wherever the stream can be saved."""
         if self.is_stopping():
             raise Stopped
         if time.monotonic() - self._saved_at >= self.every and self.stream.rows > self.saved_rows:
@@ -149,7 +149,7 @@ class StreamRun:
         self._saved_at, self.saved_rows = time.monotonic(), self.stream.rows
 
     def _save_model(self, graph: Graph) -> None:
-        """The checkpoint must hold whatever the model reads, which may be more than it does."""
+        """Save the model, and the checkpoint too if the columns that the model reads differ."""
         profile = replace(graph.profile, layout=layout_of(self.file))
         model_file.save(graph.changed(profile=profile), self.output)
         if (reads := reads_of(graph)) != self.stream.modelled:

@@ -24,7 +24,7 @@ class StlBlocks:
     warned: list[str] = field(default_factory=list)
     """The columns that have been warned about, since once is enough."""
     kept: TextRows = field(default_factory=TextRows)
-    """None: STL takes each row once."""
+    """This is always empty, since STL takes each row once."""
 
     def take(self, block: TextRows, targets: list[str], listener: Listener) -> int:
         names = (name for name in block.stated().cells if name not in self.skipped)
@@ -79,7 +79,7 @@ class StlBlocks:
         return reading.column
 
     def _within_limit(self, column: Column) -> Column:
-        """The labels for which there is room. What has been learned of them stays in use."""
+        """The column with the labels that STL has no room for read as blanks."""
         if column.name not in self.warned:
             self.warned.append(column.name)
             warn(

@@ -61,7 +61,7 @@ def _written(array: NDArray[Any]) -> bytes:
 
 
 def _read(content: bytes, name: str, like: NDArray[Any]) -> NDArray[Any]:
-    """The header is looked at first, since NumPy makes room for whatever shape it states."""
+    """Read an array, but check its header first: NumPy allocates whatever shape that states."""
     file = io.BytesIO(content)
     try:
         npy.read_magic(file)

@@ -26,10 +26,10 @@ from manylayer.training.streams.rows import TextRows
 from manylayer.training.streams.withholding import withheld
 
 FIRST_BLOCK, BLOCK = 256, 4096
-"""Blocks double from one length to the other, so that the first rules come soon."""
+"""Blocks double from the first length to the second, so that the first rules come soon."""
 
 MOST_COLUMNS = 5000
-"""Keys that are really data, such as dates, would otherwise fill the memory."""
+"""The most columns. JSON keys that are really data, such as dates, would fill the memory."""
 
 LearnerName: TypeAlias = Literal["frontier", "stl"]
 
@@ -52,7 +52,7 @@ class Stream:
     waiting: TextRows = field(default_factory=TextRows)
     """The rows that the learner has not taken yet, under every column that has appeared."""
     rows: int = 0
-    """How many have arrived, those included."""
+    """How many rows have arrived, including those that wait."""
     ignored: list[str] = field(default_factory=list)
     inputs: list[Input] = field(default_factory=list)
     """The files and pipes that the rows came from, the latest last."""
@@ -94,7 +94,7 @@ class Stream:
         return self.learner.kept + self.waiting
 
     def hold(self, rows: TextRows) -> None:
-        """Take other cells for the rows that are held."""
+        """Replace the cells of the rows that are held."""
         kept, learner = self.learner.kept, copy(self.learner)
         learner.kept = TextRows(kept.numbers, {n: rows.cells[n][: len(kept)] for n in kept.cells})
         waiting = {name: rows.cells[name][len(kept) :] for name in self.waiting.cells}
@@ -109,7 +109,7 @@ class Stream:
         return saved
 
     def add(self, rows: int, cells: Mapping[str, pl.Series]) -> None:
-        """Let rows wait. They may state any columns, old or new."""
+        """Add rows to those that wait. They may state any columns, old or new."""
         ignored = picked(self.options.ignore, dict.fromkeys([*self.ignored, *cells]))
         used = {name: column for name, column in cells.items() if name not in ignored}
         names = dict.fromkeys([*self.waiting.cells, *used])

@@ -12,7 +12,7 @@ from manylayer.tables.column import EMPTY, Kind, Skipped
 from manylayer.training.streams.rows import STAND_IN, TextRows
 
 FEW_LABELS = 24
-"""So many labels that repeat are classes, and name nobody."""
+"""A column with at most so many repeating labels holds classes, which name nobody."""
 
 _NEARLY_ALL = 0.9
 _LEAST_CELLS, _LONGEST_LABEL = 8, 10
@@ -43,7 +43,7 @@ def _is_private(rows: TextRows, name: str) -> bool:
 
 
 def _stand_ins(cells: pl.Series) -> pl.Series:
-    """Numbered by first appearance, since a digest could be guessed and a rank gives the order."""
+    """Stand-ins numbered by first appearance: a digest could be guessed, and a rank gives order."""
     distinct = cells.drop_nulls().unique(maintain_order=True)
     numbers = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True))
     return STAND_IN + numbers.cast(pl.String)
