@@ -21,7 +21,7 @@ FEWEST_POINTS = 3
 """The fewest points that a curve can be fitted to."""
 
 
-class GoalStatus(StrEnum):
+class Reach(StrEnum):
     """What is known of the rows that a goal needs, from the best outcome to the worst."""
 
     MEASURED = "measured"
@@ -49,7 +49,7 @@ class Outlook:
     """How one measure fares."""
 
     measure: Measure
-    status: GoalStatus
+    status: Reach
     rows: int | None
     """The best guess at the rows with which the measure reaches its goal."""
     curve: list[Point]
@@ -58,7 +58,7 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Answer:
-    status: GoalStatus
+    status: Reach
     rows: int | None
     low: int
     high: int | None
@@ -86,9 +86,9 @@ def answer(study: SizeSearch, seed: int) -> Answer:
     low = study.too_few(enough) + 1
     outlooks = _outlooks(study, enough, seed)
     if _worst(outlooks) not in (
-        GoalStatus.MEASURED,
-        GoalStatus.LEVELS_OFF,
-        GoalStatus.NOT_LEARNING,
+        Reach.MEASURED,
+        Reach.LEVELS_OFF,
+        Reach.NOT_LEARNING,
     ):
         for size in study.ladder:  # A forecast is worth sharper points.
             if size * HINDSIGHT >= study.sizes[-1]:
@@ -96,7 +96,7 @@ def answer(study: SizeSearch, seed: int) -> Answer:
         low, outlooks = study.too_few(enough) + 1, _outlooks(study, enough, seed)
     status, rows, high = _worst(outlooks), enough, enough
     ranges = [one.forecast.sizes for one in outlooks if one.forecast and one.forecast.sizes]
-    if status in (GoalStatus.UNCONFIRMED, GoalStatus.EXTRAPOLATED):
+    if status in (Reach.UNCONFIRMED, Reach.EXTRAPOLATED):
         low, rows, high = (max(low, *sizes) for sizes in zip(*ranges, strict=True))
     runs = [run for _, runs in sorted(study.trials.outcomes.items()) for run in runs]
     return Answer(
@@ -126,7 +126,7 @@ def _outlooks(study: SizeSearch, enough: int | None, seed: int) -> list[Outlook]
         ]
         if is_met:
             rows = _crossing(curve, measure, goal, enough or max(curve))
-            outlooks.append(Outlook(measure, GoalStatus.MEASURED, rows, points))
+            outlooks.append(Outlook(measure, Reach.MEASURED, rows, points))
         else:
             is_tiny = study.population < rows_to_show(measure.goal, goal.confidence)
             ahead = forecast(curve, measure.goal, goal, seed)
@@ -145,24 +145,24 @@ def _unmet(measure: Measure, points: list[Point], ahead: Forecast, *, is_tiny: b
     """The outlook where no size was shown to be enough. A tiny table could not have shown one."""
     last = points[-1]
     if len(points) < FEWEST_POINTS or (is_tiny and last.score >= measure.goal):
-        return Outlook(measure, GoalStatus.TOO_LITTLE_DATA, None, points)
+        return Outlook(measure, Reach.TOO_LITTLE_DATA, None, points)
     gain, gap = last.score - measure.baseline, measure.goal - measure.baseline
     if gap > 0 and gain < LEAST_GAIN * gap:
-        status = GoalStatus.NOT_LEARNING if last.high < measure.goal else GoalStatus.TOO_LITTLE_DATA
+        status = Reach.NOT_LEARNING if last.high < measure.goal else Reach.TOO_LITTLE_DATA
         return Outlook(measure, status, None, points)
     if ahead.sizes is None or ahead.chance < UNLIKELY:
         if gap > 0 and last.low <= measure.baseline:  # It may not have begun to rise.
-            return Outlook(measure, GoalStatus.TOO_LITTLE_DATA, None, points)
-        return Outlook(measure, GoalStatus.LEVELS_OFF, None, points, ahead)
+            return Outlook(measure, Reach.TOO_LITTLE_DATA, None, points)
+        return Outlook(measure, Reach.LEVELS_OFF, None, points, ahead)
     rows = ahead.sizes[1]
-    status = GoalStatus.EXTRAPOLATED if rows > last.rows else GoalStatus.UNCONFIRMED
+    status = Reach.EXTRAPOLATED if rows > last.rows else Reach.UNCONFIRMED
     return Outlook(measure, status, rows, points, ahead)
 
 
-def _worst(outlooks: list[Outlook]) -> GoalStatus:
-    return max((one.status for one in outlooks), key=list(GoalStatus).index)
+def _worst(outlooks: list[Outlook]) -> Reach:
+    return max((one.status for one in outlooks), key=list(Reach).index)
 
 
 def _difficulty(outlook: Outlook) -> tuple[int, float, float]:
     shortfall = sum(outlook.measure.goal - point.score for point in outlook.curve)
-    return list(GoalStatus).index(outlook.status), outlook.rows or inf, shortfall
+    return list(Reach).index(outlook.status), outlook.rows or inf, shortfall

@@ -3,7 +3,7 @@
 from textwrap import wrap
 
 from manylayer.listings.wording import score_text
-from manylayer.samples.answer import Answer, GoalStatus, Outlook, Point
+from manylayer.samples.answer import Answer, Outlook, Point, Reach
 from manylayer.samples.forecast import COVERAGE, HORIZON
 from manylayer.samples.intervals import rows_to_show
 from manylayer.samples.marking import WHOLE_ROW, Measure
@@ -24,12 +24,12 @@ def listing(answer: Answer) -> list[str]:
 def headline(answer: Answer) -> str:
     if answer.rows is None:
         return {
-            GoalStatus.LEVELS_OFF: "More rows are unlikely to reach the goal: the curve levels off.",
-            GoalStatus.NOT_LEARNING: "No size can be given: nothing is learned from the rows so far.",
-            GoalStatus.TOO_LITTLE_DATA: "There is too little data to say how many rows are needed.",
+            Reach.LEVELS_OFF: "More rows are unlikely to reach the goal: the curve levels off.",
+            Reach.NOT_LEARNING: "No size can be given: nothing is learned from the rows so far.",
+            Reach.TOO_LITTLE_DATA: "There is too little data to say how many rows are needed.",
         }[answer.status]
     span = f"range {answer.low:,} to {answer.high:,}"
-    if answer.status is GoalStatus.MEASURED:
+    if answer.status is Reach.MEASURED:
         verb = "is" if answer.rows == 1 else "are"
         return f"{counted(answer.rows, 'row')} {verb} enough (measured; {span})."
     return f"About {counted(answer.rows, 'row')} are needed ({answer.status}; {span})."
@@ -65,7 +65,7 @@ def decisive(answer: Answer) -> Outlook:
 
 
 def _grounds(answer: Answer) -> str:
-    if answer.status is GoalStatus.MEASURED:
+    if answer.status is Reach.MEASURED:
         point = _shown(answer, answer.outlooks[0])
         runs = zip(*(_shown(answer, one).runs for one in answer.outlooks), strict=True)
         goals = [one.measure.goal for one in answer.outlooks]
@@ -85,7 +85,7 @@ def _grounds(answer: Answer) -> str:
 
 def _prospect(answer: Answer, outlook: Outlook) -> str:
     measure, ahead = outlook.measure, outlook.forecast
-    if outlook.status is GoalStatus.NOT_LEARNING:
+    if outlook.status is Reach.NOT_LEARNING:
         return (
             "That is hardly better than a constant. Either this learner cannot predict it from "
             "these inputs, or it needs more rows before it starts to."
@@ -98,7 +98,7 @@ def _prospect(answer: Answer, outlook: Outlook) -> str:
                 f"table has {answer.table_rows:,}. Label more and ask again."
             )
         return "That is too uncertain to go on from. Label more rows and ask again."
-    if outlook.status is GoalStatus.LEVELS_OFF:
+    if outlook.status is Reach.LEVELS_OFF:
         low, high = (_score(end, measure) for end in ahead.ceiling)
         cure = "Lower the goal, or find better inputs."
         if measure.metric == "r2":
@@ -154,16 +154,14 @@ def _table(answer: Answer) -> list[str]:
 
 def _verdict(outlook: Outlook) -> str:
     if outlook.rows is None:
-        return f"{'unknown' if outlook.status is GoalStatus.TOO_LITTLE_DATA else 'no'}: {outlook.status}"
+        return f"{'unknown' if outlook.status is Reach.TOO_LITTLE_DATA else 'no'}: {outlook.status}"
     rows = counted(outlook.rows, "row")
-    return (
-        f"by {rows}" if outlook.status is GoalStatus.MEASURED else f"near {rows} ({outlook.status})"
-    )
+    return f"by {rows}" if outlook.status is Reach.MEASURED else f"near {rows} ({outlook.status})"
 
 
 def _shown(answer: Answer, outlook: Outlook) -> Point:
     """The point at the size that was confirmed, or else the last."""
-    confirmed = answer.rows if answer.status is GoalStatus.MEASURED else None
+    confirmed = answer.rows if answer.status is Reach.MEASURED else None
     return next((point for point in outlook.curve if point.rows == confirmed), outlook.curve[-1])
 
 
