@@ -1,1 +1,1 @@
-"""The public faces."""
+"""What users call: `learn`, `Network`, the estimators and `samples_needed`."""

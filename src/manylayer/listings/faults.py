@@ -13,7 +13,7 @@ from rich.cells import cell_len
 from manylayer.language.printing import name_text, rule_lines
 from manylayer.listings.layout import GAP, NARROWEST, Line, Span, paragraph
 from manylayer.listings.wording import reasons_text
-from manylayer.model.checking.audit import Audit, Batch
+from manylayer.model.checking.audit import Audit, FaultBatch
 from manylayer.model.checking.faults import Cause, Fault
 from manylayer.model.checking.lines import as_found
 from manylayer.model.checking.patterns import Pattern, showing
@@ -27,7 +27,7 @@ from manylayer.words import counted, printable
 RULE_LINES = 4
 
 REPEATED, EXAMPLES = 100, 3
-"""Of a fault that repeats on so many rows, only a few examples are printed."""
+"""A fault that repeats on `REPEATED` rows is printed only `EXAMPLES` times."""
 
 _EXCESSES = {
     Kind.DATE: ("early", "late"),
@@ -51,7 +51,7 @@ class CellLines:
         self._audit, self._spool, self._widths = audit, spool, dict[str, int]()
         self._printed, self.hidden = Counter[tuple[str, Pattern]](), 0
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: FaultBatch) -> None:
         is_new = np.logical_not(batch.accepted)
         if not (faults := list(compress(batch.faults, is_new))):
             return
@@ -219,8 +219,8 @@ def _accounts(audit: Audit) -> Iterator[str]:
 
 def _notes(audit: Audit) -> Iterator[str]:
     yield from reasons_text("Not checked", audit.skipped)
-    if cells := audit.doubted_cells:
-        rows = audit.doubted_rows
+    if cells := audit.suspect_cells:
+        rows = audit.suspect_rows
         yield (
             f"Look at the suspects first: {counted(cells, 'cell')} on {counted(rows, 'row')} "
             "would be right if the suspect were mended."

@@ -37,7 +37,7 @@ BRIEF_LINES = 10
 BRIEF_NAMING_LINES = 1
 
 
-class _Entry(NamedTuple):
+class _Item(NamedTuple):
     """What is printed for one concept."""
 
     layer: int
@@ -70,7 +70,7 @@ def listing(
     shown = {*graph.concepts, *needed_inputs(graph)}
     short = _short_names(shown, width * 3 // 5) if brief else {}
     entries = {
-        name: _Entry(
+        name: _Item(
             graph.layers[name],
             short.get(name, name),
             rebound(concept.rule, short),
@@ -112,7 +112,7 @@ def _namings(graph: Graph) -> list[str]:
     return namings if len(namings) < len(graph.concepts) else []
 
 
-def _layers(entries: list[_Entry], width: int, most: int | None) -> Iterator[Line]:
+def _layers(entries: list[_Item], width: int, most: int | None) -> Iterator[Line]:
     """Each layer's entries beside its label, with an empty line after."""
     margin = len(f"layer {entries[-1].layer}{GAP}")
     width -= margin
@@ -129,9 +129,7 @@ def _layers(entries: list[_Entry], width: int, most: int | None) -> Iterator[Lin
         yield []
 
 
-def _entry(
-    entry: _Entry, name_room: int, room: int, width: int, most: int | None
-) -> Iterator[Line]:
+def _entry(entry: _Item, name_room: int, room: int, width: int, most: int | None) -> Iterator[Line]:
     """One concept's lines. `room` is what lies to the left of the evidence."""
     heads = [[Span(text, "name")] for text in rule_lines(Ref(entry.name), room)]
     is_inline = entry.name_cells + entry.rule_cells <= room

@@ -73,15 +73,15 @@ class Evidence:
     rows: int
     """Rows on which both the concept and its rule have a value."""
     exceptions: int
-    """Those of them on which the two disagree."""
+    """Rows on which the concept and its rule disagree."""
     score: float
-    """Given the parents' true values."""
+    """The rule's score, given its parents' true values."""
     from_inputs: float
-    """From the inputs alone, on the rows that do not come out blank."""
+    """The score from the inputs alone, on the rows that do not come out blank."""
     baseline: float
-    """Of the best constant."""
+    """The score of the best constant."""
     f1: float | None = None
-    """For a statistical yes/no concept, where accuracy says little if yes is rare."""
+    """The F1 of a statistical yes/no concept, since accuracy says little if yes is rare."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,7 +123,7 @@ class Concept:
     tolerance: float = 0.0
     """How far rounding may put a right cell from the rule's value."""
     odds: Odds | None = None
-    """Absent when the rule is simply right or wrong, as often as the evidence says."""
+    """What turns scores into probabilities. A rule that is simply right or wrong has none."""
     fills: Mapping[str, Value] = dataclasses.field(default_factory=dict, hash=False)
     """What a statistical unit reads in place of each parent's blank."""
     closest: Closest | None = None

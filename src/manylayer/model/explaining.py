@@ -46,7 +46,7 @@ def explain_row(
 
 
 def steps_frame(steps: list[Step]) -> pl.DataFrame:
-    """One row for each step."""
+    """A dataframe with one row for each step."""
     return pl.DataFrame(steps, schema=_SCHEMA, orient="row")
 
 

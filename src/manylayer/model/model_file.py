@@ -34,14 +34,14 @@ LARGEST = 128 * MB
 """A concept takes about 700 bytes."""
 
 
-class _Header(msgspec.Struct):
+class _FormatHeader(msgspec.Struct):
     """What every version of the format starts with."""
 
     format: str
     version: int
 
 
-class _Entry(msgspec.Struct, forbid_unknown_fields=True):
+class _StoredConcept(msgspec.Struct, forbid_unknown_fields=True):
     """A concept as it is stored."""
 
     field: Field
@@ -58,15 +58,15 @@ class _Entry(msgspec.Struct, forbid_unknown_fields=True):
     given: bool = False
 
 
-class _Document(_Header, forbid_unknown_fields=True):
+class _StoredModel(_FormatHeader, forbid_unknown_fields=True):
     """Each version has only added keys, so their defaults are all that an older file needs."""
 
     inputs: list[Field]
-    concepts: list[_Entry]
+    concepts: list[_StoredConcept]
     skipped: dict[str, str]
     profile: Profile = Profile()
     checksum: int | None = None
-    """Of all the rest as it was learned. An edited model has none, or another."""
+    """A checksum of the other keys as they were learned. An edited model has none, or another."""
 
 
 def save(graph: Graph, path: StrPath) -> None:
@@ -81,7 +81,7 @@ def encoded(graph: Graph) -> bytes:
     draft = msgspec.json.encode(_document(graph), enc_hook=np.generic.item)
     # Reading the draft back refuses what could not be loaded, and spells each number one way.
     with _blaming("The model cannot be saved."):
-        document = msgspec.json.decode(draft, type=_Document)
+        document = msgspec.json.decode(draft, type=_StoredModel)
         document.checksum = None if graph.is_edited else _checksum(document)
         content = msgspec.json.format(msgspec.json.encode(document)) + b"\n"
         if len(content) > LARGEST:
@@ -109,12 +109,12 @@ def load(path: StrPath) -> Graph:
     with _blaming(damaged):
         if header.format != FORMAT or header.version < 1:
             raise InputError("Its format or version is unknown.")
-        return _graph(msgspec.json.decode(data, type=_Document))
+        return _graph(msgspec.json.decode(data, type=_StoredModel))
 
 
-def _header(data: bytes) -> _Header:
+def _header(data: bytes) -> _FormatHeader:
     try:
-        return msgspec.json.decode(data, type=_Header)
+        return msgspec.json.decode(data, type=_FormatHeader)
     except msgspec.DecodeError as error:
         # Python's own JSON writer puts these words where JSON has no number.
         at = re.search(r"\(byte (\d+)\)", str(error))
@@ -124,13 +124,13 @@ def _header(data: bytes) -> _Header:
         raise
 
 
-def _document(graph: Graph) -> _Document:
+def _document(graph: Graph) -> _StoredModel:
     graph = without_hidden_labels(graph)
     inputs, entries = list(graph.inputs.values()), list(map(_entry, graph.concepts.values()))
-    return _Document(FORMAT, VERSION, inputs, entries, graph.skipped, graph.profile)
+    return _StoredModel(FORMAT, VERSION, inputs, entries, graph.skipped, graph.profile)
 
 
-def _checksum(document: _Document) -> int:
+def _checksum(document: _StoredModel) -> int:
     """Keys that hold nothing do not count, so that a later version may add more."""
 
     def stated(part: object) -> object:
@@ -142,7 +142,7 @@ def _checksum(document: _Document) -> int:
     return zlib.crc32(msgspec.json.encode(stated(content)))
 
 
-def _graph(document: _Document) -> Graph:
+def _graph(document: _StoredModel) -> Graph:
     listed = [*document.inputs, *(entry.field for entry in document.concepts)]
     fields = {field.name: field for field in listed}
     if len(fields) < len(listed):
@@ -160,13 +160,13 @@ def _graph(document: _Document) -> Graph:
     return graph
 
 
-def _entry(concept: Concept) -> _Entry:
-    parts = {part: getattr(concept, part) for part in _Entry.__struct_fields__}
+def _entry(concept: Concept) -> _StoredConcept:
+    parts = {part: getattr(concept, part) for part in _StoredConcept.__struct_fields__}
     parts["rule"] = rule_text(concept.rule)
-    return _Entry(**parts)
+    return _StoredConcept(**parts)
 
 
-def _concept(entry: _Entry) -> Concept:
+def _concept(entry: _StoredConcept) -> Concept:
     parts = msgspec.structs.asdict(entry)
     with _blaming(f"Column {entry.field.name!r}:"):
         parts["rule"] = parse_rule(entry.rule)

@@ -9,7 +9,7 @@ from manylayer.tables.table import Table, read_parts, read_table
 from manylayer.tables.table_file import layout_of, remembering
 
 CELLS = 2_000_000
-"""In a part. Working on them takes a few hundred megabytes."""
+"""The cells in one part. Working on them takes a few hundred megabytes."""
 
 
 def parts_of(source: object, share: float = 1.0, graph: Graph | None = None) -> Iterator[Table]:

@@ -1,7 +1,7 @@
 """How likely each class of each concept is.
 
-A concept's own doubt comes from its `Odds`, or from how often its rule failed. It inherits the
-doubt of its classed parents by trying every combination of their classes, taken as independent:
+A concept's own uncertainty comes from its `Odds`, or from how often its rule failed. It inherits
+that of its classed parents by trying every combination of their classes, taken as independent:
 
     P(class) = sum over combinations of P(combination) * P(class | combination)
 """
@@ -21,7 +21,7 @@ from manylayer.model.prediction import Prediction
 from manylayer.tables.column import Floats
 
 MOST_COMBINATIONS = 256
-"""Beyond this many, the surest parents are taken to be their likeliest class."""
+"""The most combinations tried. Past it, the surest parents count as their likeliest class."""
 
 _HUGE = 1e300
 
@@ -41,18 +41,18 @@ def probabilities(graph: Graph, prediction: Prediction) -> dict[str, Floats]:
     """
     scope = prediction.scope
     found: dict[str, Floats] = {}
-    doubtful: dict[str, Concept] = {}
+    uncertain: dict[str, Concept] = {}
     for name, concept in graph.concepts.items():
         if not concept.classes:
             continue
-        doubts = [doubtful[parent] for parent in concept.parents if parent in doubtful]
-        chances = _summed(concept, scope, dict(_outcomes(doubts, found, prediction)))
+        parents = [uncertain[parent] for parent in concept.parents if parent in uncertain]
+        chances = _summed(concept, scope, dict(_outcomes(parents, found, prediction)))
         kept, values = prediction.kept[name], scope.values[name]
         chances[kept] = _which(concept, values[kept], scope)
         chances[np.isnan(values)] = np.nan
         found[name] = chances
-        if doubts or concept.odds or not concept.status.is_rule:
-            doubtful[name] = concept
+        if parents or concept.odds or not concept.status.is_rule:
+            uncertain[name] = concept
     return found
 
 
@@ -72,14 +72,14 @@ def compared(rule: Expr) -> tuple[Expr, ...]:
 
 
 def _outcomes(
-    doubts: list[Concept], found: dict[str, Floats], prediction: Prediction
+    parents: list[Concept], found: dict[str, Floats], prediction: Prediction
 ) -> Iterator[tuple[str, list[_Outcome]]]:
-    """What to try for each doubtful parent.
+    """What to try for each uncertain parent.
 
     Which parents are surest is read from the evidence, so no row depends on the rows beside it.
     """
     scope, combinations = prediction.scope, 1
-    for parent in sorted(doubts, key=lambda parent: parent.evidence.from_inputs):
+    for parent in sorted(parents, key=lambda parent: parent.evidence.from_inputs):
         values, codes = scope.values[parent.name], scope.codes(parent.classes)
         settled = prediction.kept[parent.name] | ~_which(parent, values, scope).any(axis=1)
         chances = np.where(settled[:, None], np.arange(len(codes)) == 0, found[parent.name])

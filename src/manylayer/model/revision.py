@@ -39,7 +39,7 @@ _NEW_LABEL = ""
 """No cell holds it, so it stands for any label that no rule names."""
 
 
-class Branch(NamedTuple):
+class OldBranch(NamedTuple):
     """Where the condition holds, the old rule comes to `rule`."""
 
     condition: Expr
@@ -62,7 +62,7 @@ class Revision:
         """The old rule's parents that are blank somewhere, though the new rule has a value."""
 
     def see(self, scope: Scope) -> None:
-        """Take some of the rows."""
+        """Count how both rules fare on one part of the new table."""
         old, new, actual = self._old, self._new, scope.values[self._new.name]
         stated, by_new = ~np.isnan(actual), scope.evaluate(new.formula)
         holds = agree(actual, scope.evaluate(old.rule), old.allowance)
@@ -89,7 +89,7 @@ class Revision:
             if name in new.other_labels and name not in old.other_labels:
                 # The old default served any label, and the new rule knows only those here.
                 is_here = op("in", Ref(name), *sorted(self._labels[name]))
-                kept.append(Branch(op("not", is_here), old.rule))
+                kept.append(OldBranch(op("not", is_here), old.rule))
         rule = new.rule
         for condition, before in _joined(kept):
             is_partial = not self._blank.isdisjoint(parents(condition))
@@ -101,7 +101,7 @@ class Revision:
         both = replace(new, classes=tuple(classes), tolerance=tolerance, noise=noise)
         return self._with_labels(both, canonical(rule), kept)
 
-    def _with_labels(self, concept: Concept, rule: Expr, kept: list[Branch]) -> Concept:
+    def _with_labels(self, concept: Concept, rule: Expr, kept: list[OldBranch]) -> Concept:
         """The concept with this rule, which knows the new rows' labels and the kept branches'."""
         old, new, others = self._old, self._new, {}
         for name, named in tested(rule).items():
@@ -115,18 +115,20 @@ class Revision:
         return replace(concept, field=field, rule=rule, other_labels=others)
 
 
-def _branches(old: Concept) -> Iterator[Branch]:
+def _branches(old: Concept) -> Iterator[OldBranch]:
     """Each label that a rule knows, and each of its cells, bands, limits and tests of a number."""
     for name, named in tested(old.rule).items():
-        yield from (Branch(_is(Ref(name), label), old.rule) for label in sorted(named))
+        yield from (OldBranch(_is(Ref(name), label), old.rule) for label in sorted(named))
         if others := old.other_labels.get(name):
             default = op("in", Ref(name), *others)
-            yield from (Branch(_is(Ref(name), label), old.rule, default) for label in others)
+            yield from (OldBranch(_is(Ref(name), label), old.rule, default) for label in others)
     for node in dict.fromkeys(walk(old.rule)):
-        yield from (Branch(test, _replaced(old.rule, node, value)) for test, value in _arms(node))
+        yield from (
+            OldBranch(test, _replaced(old.rule, node, value)) for test, value in _arms(node)
+        )
 
 
-def _joined(branches: list[Branch]) -> Iterator[tuple[Expr, Expr]]:
+def _joined(branches: list[OldBranch]) -> Iterator[tuple[Expr, Expr]]:
     """Conditions and their rules, in which the labels that share a column and a rule are one."""
     labels = defaultdict[tuple[Expr, Expr], list[Expr]](list)
     for condition, rule, _ in branches:

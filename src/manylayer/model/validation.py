@@ -10,7 +10,7 @@ from manylayer.model.probability import compared
 from manylayer.tables.column import Field, Kind
 
 MOST_PLACES = 400
-"""No float64 needs as many."""
+"""The most decimals or digits that a field may state. No float64 needs as many."""
 
 MOST_ROWS = 2**60
 

@@ -27,7 +27,7 @@ from manylayer.model.prediction import needed_inputs, predict
 from manylayer.model.values import cell_text
 from manylayer.report import plots
 from manylayer.report.diagram import draw
-from manylayer.report.page import Entry, Page, Verdict, WrongCell, WrongColumn, render
+from manylayer.report.page import CheckResult, Entry, Page, WrongCell, WrongColumn, render
 from manylayer.report.rules import marked_up
 from manylayer.tables.column import Column, Field
 from manylayer.tables.names import quoted
@@ -35,7 +35,7 @@ from manylayer.tables.table import Table
 from manylayer.words import counted
 
 MOST_CELLS = 50
-"""Listed for each column."""
+"""The most wrong cells that are listed for one column."""
 LONGEST_TEXT = 400
 
 
@@ -98,7 +98,7 @@ def _read(graph: Graph, table: Table) -> dict[str, Column]:
     return columns
 
 
-def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plots.Fit | None]:
+def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plots.FitPlots | None]:
     """A parent that the table lacks is computed, if the inputs allow."""
     known = columns
     if graph.concepts.keys() - columns.keys() and needed_inputs(graph).keys() <= columns.keys():
@@ -113,7 +113,7 @@ def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plot
     }
 
 
-def _badge(concept: Concept, verdict: Verdict | None) -> str:
+def _badge(concept: Concept, verdict: CheckResult | None) -> str:
     """What the table in hand says of a rule. Without one, it is the status when learned."""
     if not verdict or not concept.is_rule:
         return status_text(concept)
@@ -124,7 +124,7 @@ def _badge(concept: Concept, verdict: Verdict | None) -> str:
 
 
 def _entry(
-    concept: Concept, layer: int, badge: str, fit: plots.Fit | None, *, learned: bool
+    concept: Concept, layer: int, badge: str, fit: plots.FitPlots | None, *, learned: bool
 ) -> Entry:
     remarks = [closest_text(concept.closest)] if concept.closest else []
     remarks += fine_print(concept)
@@ -144,7 +144,7 @@ def _entry(
     )
 
 
-def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
+def _fit_note(concept: Concept, fit: plots.FitPlots, *, learned: bool) -> str:
     """The score on the plotted rows, and whether to trust it. A model keeps no rows to tell by."""
     if concept.classes:
         result = f"accuracy is {score_text(fit.score, 'accuracy')}"
@@ -162,7 +162,7 @@ def _fit_note(concept: Concept, fit: plots.Fit, *, learned: bool) -> str:
     )
 
 
-def _verdict(graph: Graph, table: Table) -> Verdict:
+def _verdict(graph: Graph, table: Table) -> CheckResult:
     audit, fields, first = Audit(graph), graph.fields, defaultdict[str, list[WrongCell]](list)
     with quietly():  # The columns have been read once already.
         for batch in audit.attempt([table]):
@@ -174,7 +174,7 @@ def _verdict(graph: Graph, table: Table) -> Verdict:
         texts = pattern_texts(patterns[name], fields[name], audit.wrong[name])
         wrong[name] = WrongColumn(audit.wrong[name], list(map(_brief, texts)), first[name])
     skipped = {name: why for name, why in audit.skipped.items() if graph.concepts[name].is_rule}
-    return Verdict(table.rows, dict(audit.accounts), wrong, by_reason(skipped))
+    return CheckResult(table.rows, dict(audit.accounts), wrong, by_reason(skipped))
 
 
 def _cell(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> WrongCell:

@@ -47,14 +47,14 @@ class Wire(NamedTuple):
     path: str
 
 
-class Diagram(NamedTuple):
+class NetworkDiagram(NamedTuple):
     width: int
     height: int
     box_height: int
     headings: dict[str, int]
     """Each layer's heading, and its left edge."""
     boxes: list[Box]
-    """By layer and then downwards, which is the order that the keyboard follows."""
+    """The boxes by layer and then downwards, which is the order that the keyboard follows."""
     wires: list[Wire]
 
     @property
@@ -62,7 +62,7 @@ class Diagram(NamedTuple):
         return max(self.width, self.height) > LARGE
 
 
-def draw(graph: Graph, badges: Mapping[str, str] | None = None) -> Diagram:
+def draw(graph: Graph, badges: Mapping[str, str] | None = None) -> NetworkDiagram:
     """Place every concept, and the inputs that some rule reads. A badge stands for a status."""
     graph = Graph(needed_inputs(graph).values(), graph.concepts.values())
     heights, steps = layout = lay_out(graph)
@@ -94,7 +94,7 @@ def draw(graph: Graph, badges: Mapping[str, str] | None = None) -> Diagram:
         )
 
     boxes = (box(name, layer) for name, layer in graph.layers.items())
-    return Diagram(
+    return NetworkDiagram(
         width=rights[-1] + MARGIN,
         height=max(tops.values(), default=0) + box_height + MARGIN,
         box_height=box_height,

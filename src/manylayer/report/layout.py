@@ -31,7 +31,7 @@ class Place(NamedTuple):
     layer: int
 
 
-class Layout(NamedTuple):
+class Placement(NamedTuple):
     heights: dict[Place, float]
     """How far down each place's middle is."""
     wires: list[tuple[Place, Place]]
@@ -43,7 +43,7 @@ class Layout(NamedTuple):
         return [start, *takewhile(self.heights.__contains__, passing), end]
 
 
-def lay_out(graph: Graph) -> Layout:
+def lay_out(graph: Graph) -> Placement:
     """Arrange every input and concept."""
     is_crowded = _steps(graph) > MOST_STEPS
     wires = _wires(graph, direct=is_crowded)
@@ -61,16 +61,16 @@ def lay_out(graph: Graph) -> Layout:
     for _ in range(1 if is_crowded else SWEEPS):
         for neighbours, downward in ((sources, False), (readers, True)):
             for layer in sorted(stacks, reverse=downward):
-                wishes = {
+                goals = {
                     place: fmean(heights[other] for other in neighbours[place] or [place])
                     for place in stacks[layer]
                 }
-                heights |= _spread(wishes, graph)
-            tried.append(Layout(dict(heights), wires))
+                heights |= _spread(goals, graph)
+            tried.append(Placement(dict(heights), wires))
     return tried[-1] if is_crowded else min(tried, key=crossings)
 
 
-def crossings(layout: Layout) -> int:
+def crossings(layout: Placement) -> int:
     """How many pairs of wires cross."""
     spans = defaultdict(list)
     for start, end in layout.wires:
@@ -97,13 +97,13 @@ def _wires(graph: Graph, *, direct: bool) -> list[tuple[Place, Place]]:
     return list(dict.fromkeys(wires))
 
 
-def _spread(wishes: dict[Place, float], graph: Graph) -> dict[Place, float]:
-    """Heights near those wished for, in the same order, with no two places overlapping."""
-    stack = sorted(wishes, key=wishes.__getitem__)
+def _spread(goals: dict[Place, float], graph: Graph) -> dict[Place, float]:
+    """Heights near their goals, in the same order, with no two places overlapping."""
+    stack = sorted(goals, key=goals.__getitem__)
     room = np.array([1 if graph.layers[name] == layer else PASSING_HEIGHT for name, layer in stack])
     packed = room.cumsum() - room / 2
     # Places keep clear of each other exactly when their shifts from the packed stack never fall.
-    shifts = np.array([wishes[place] for place in stack]) - packed
+    shifts = np.array([goals[place] for place in stack]) - packed
     pushed_down = np.maximum.accumulate(shifts)
     pushed_up = np.minimum.accumulate(shifts[::-1])[::-1]
     return dict(zip(stack, (packed + (pushed_down + pushed_up) / 2).tolist(), strict=True))

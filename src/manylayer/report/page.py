@@ -13,25 +13,25 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from manylayer.model.checking.faults import Account
-from manylayer.report.diagram import Diagram
-from manylayer.report.plots import Fit
-from manylayer.report.rules import Rule
+from manylayer.report.diagram import NetworkDiagram
+from manylayer.report.plots import FitPlots
+from manylayer.report.rules import MarkedRule
 from manylayer.words import printable
 
 
 class Entry(NamedTuple):
-    """One concept."""
+    """What the page says of one concept."""
 
     name: str
     layer: int
     status: str
-    """When it was learned."""
+    """The concept's status when it was learned."""
     badge: str
-    """The same, or for a rule that met a table, `holds`, `broken` or `unchecked`."""
-    rule: Rule
+    """The status, or for a rule that met a table, `holds`, `broken` or `unchecked`."""
+    rule: MarkedRule
     evidence: list[str]
     remarks: list[str]
-    fit: Fit | None
+    fit: FitPlots | None
     fit_note: str
 
 
@@ -48,7 +48,7 @@ class WrongColumn(NamedTuple):
     first: list[WrongCell]
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     """What checking a table found."""
 
     rows: int
@@ -65,7 +65,7 @@ class Verdict(NamedTuple):
 class Page(NamedTuple):
     title: str
     headline: str
-    diagram: Diagram
+    diagram: NetworkDiagram
     entries: list[Entry]
     readers: dict[str, list[str]]
     """For every column in the diagram, the concepts that read it."""
@@ -74,8 +74,8 @@ class Page(NamedTuple):
     unused: dict[str, list[str]]
     """The other columns, by reason."""
     dependencies: list[str]
-    verdict: Verdict | None
-    """Absent without a table."""
+    verdict: CheckResult | None
+    """What checking the table found, if there is a table."""
 
 
 def render(page: Page) -> str:
@@ -92,7 +92,7 @@ def render(page: Page) -> str:
     )
 
 
-def render_diagram(diagram: Diagram) -> str:
+def render_diagram(diagram: NetworkDiagram) -> str:
     """The drawing alone, as an SVG document."""
     return _templates().get_template("network.svg").render(diagram=diagram, anchors=None)
 

@@ -33,13 +33,13 @@ class Scatter(NamedTuple):
     ticks: dict[float, str]
     """Positions here and in `points` run from 0 to 1."""
     points: list[tuple[float, float]]
-    """Predicted and actual."""
+    """Each sampled row's predicted and actual value."""
 
 
 class Confusion(NamedTuple):
     labels: list[str]
     counts: list[list[int]]
-    """By actual class, then by predicted class."""
+    """The counts of rows, by actual class and then by predicted class."""
     pooled: bool
     """Whether a last row and column, beyond the labels, hold all other values."""
 
@@ -58,7 +58,7 @@ class Calibration(NamedTuple):
     bins: list[Bin]
 
 
-class Fit(NamedTuple):
+class FitPlots(NamedTuple):
     rows: int
     score: float
     scatter: Scatter | None = None
@@ -66,7 +66,7 @@ class Fit(NamedTuple):
     calibration: Calibration | None = None
 
 
-def fit(concept: Concept, actual: Column, known: Mapping[str, Column]) -> Fit | None:
+def fit(concept: Concept, actual: Column, known: Mapping[str, Column]) -> FitPlots | None:
     """Compare a concept's cells with what it predicts from its parents' `known` values."""
     alone = Graph((known[parent].field for parent in concept.parents), [concept])
     prediction = predict(alone, len(actual.values), known)
@@ -78,11 +78,11 @@ def fit(concept: Concept, actual: Column, known: Mapping[str, Column]) -> Fit | 
     truth, answers = truth[usable], answers[usable]
     result = score(truth, answers, classed=concept.is_classed, allowance=concept.allowance)
     if not concept.classes:
-        return Fit(len(truth), result, scatter(truth, answers))
+        return FitPlots(len(truth), result, scatter(truth, answers))
     codes = scope.codes(concept.classes)
     labels = as_text(spell(classes_of(concept))).to_list()
     is_class, is_answer = truth[:, None] == codes, answers[:, None] == codes
-    found = Fit(len(truth), result, confusion=confusion(is_class, is_answer, labels))
+    found = FitPlots(len(truth), result, confusion=confusion(is_class, is_answer, labels))
     if not concept.odds:
         return found
     chances = probabilities(alone, prediction)[concept.name][usable]

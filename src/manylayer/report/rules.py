@@ -12,7 +12,7 @@ WIDTH = 90
 MOST_LINES = 40
 
 
-class Piece(NamedTuple):
+class RulePiece(NamedTuple):
     text: str
     role: str = ""
     """`name`, `number`, `label` or `keyword`; empty for signs and spaces."""
@@ -20,12 +20,12 @@ class Piece(NamedTuple):
     """The column that a name stands for."""
 
 
-class Rule(NamedTuple):
-    pieces: list[Piece]
+class MarkedRule(NamedTuple):
+    pieces: list[RulePiece]
     hidden_lines: int
 
 
-def marked_up(expr: Expr) -> Rule:
+def marked_up(expr: Expr) -> MarkedRule:
     """The rule's first lines. Joined, the pieces of a whole rule parse back to it."""
     lines = rule_lines(expr, WIDTH)
     text, limit = "\n".join(lines), len("\n".join(lines[:MOST_LINES]))
@@ -40,6 +40,6 @@ def marked_up(expr: Expr) -> Rule:
         column = unquoted(token, text) if role == "name" else ""
         # A browser wraps a long name by itself, with no backslash.
         whole = re.sub(r"\\\n *", "", token.text)
-        pieces += [Piece(text[done : token.start]), Piece(whole, role, column)]
+        pieces += [RulePiece(text[done : token.start]), RulePiece(whole, role, column)]
         done = token.start + len(token.text)
-    return Rule([*pieces, Piece(text[done:limit])], len(lines[MOST_LINES:]))
+    return MarkedRule([*pieces, RulePiece(text[done:limit])], len(lines[MOST_LINES:]))

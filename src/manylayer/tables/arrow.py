@@ -80,7 +80,7 @@ def pandas_metadata(metadata: dict[bytes, bytes] | None) -> dict[str, Any] | Non
 
 
 def cells_from(field: pa.Field, array: pa.ChunkedArray, *, has_intervals: bool) -> pl.Series:
-    """One column's cells."""
+    """One Arrow column as Polars cells."""
     whole = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     readable = _readable(whole, field, has_intervals, _POLARS_DAYS)
     # Polars knows its own enumerations by their metadata.

@@ -60,7 +60,7 @@ class Field:
     decimal_comma: bool | None = None
     """Whether commas marked a number's decimals, for a table that does not settle it."""
     is_mark_assumed: bool = False
-    """Only the semicolons between its table's fields spoke for those commas."""
+    """Only the semicolons between its table's fields spoke for a decimal comma."""
     day_first: bool | None = None
     """Whether a date's day came before its month, for a table that does not settle it."""
     has_na_label: bool = False

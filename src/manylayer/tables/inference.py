@@ -18,7 +18,7 @@ from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.cells.labels import by_meaning
 from manylayer.tables.cells.notation import DAY_FIRST, THOUSAND
 from manylayer.tables.cells.numbers import DIGITS, precision
-from manylayer.tables.cells.strays import fits, has_possible_strays
+from manylayer.tables.cells.strays import fits, has_few_words
 from manylayer.tables.cells.texts import BLANK_WORDS, Cells
 from manylayer.tables.cells.times import kind_of_times, parse_times, resolution_of
 from manylayer.tables.cells.units import is_word, split_units
@@ -27,7 +27,7 @@ from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.names import shown
 from manylayer.tables.origin import UNKNOWN, Origin
 from manylayer.tables.reading import (
-    Doubt,
+    Diagnostic,
     Reading,
     all_numbers,
     dates_in,
@@ -88,19 +88,19 @@ def infer(
     if np.isnan(values).all():
         return EMPTY
     column = Column(_numeric_field(name, values, _digits(series)), values)
-    return noted(Reading(column, tuple(_day_count_doubts(name, values))), origin)
+    return noted(Reading(column, tuple(_day_count_warnings(name, values))), origin)
 
 
 def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading | Skipped:
     """Read a column of a known kind, making room in its field for what these cells add."""
-    column, doubts = read_as(field, series, origin, as_typed=True)
+    column, warnings = read_as(field, series, origin, as_typed=True)
     values, field = column.values[column.known], replace(column.field, labels=field.labels)
     if not len(values):
-        if doubts:
+        if warnings:
             raise InputError(f"No cell of {field.name!r} suits a {field.kind} column. Check it.")
         return EMPTY
     if field.is_temporal or field.kind is Kind.TEXT:
-        return _with_resolution(Reading(column, doubts))
+        return _with_resolution(Reading(column, warnings))
     if field.kind is Kind.CATEGORY:
         if len(labels := sorted(column.field.labels)) > MOST_LABELS:
             raise InputError(f"Column {field.name!r} has {_TOO_MANY.reason}. Leave it out.")
@@ -118,7 +118,7 @@ def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading 
         own = infer(field.name, series, origin)
         spelling = () if isinstance(own, Skipped) else own.column.field.spelling
         field = replace(field, spelling=spelling or (0, 1))
-    return Reading(Column(field, column.values), doubts)
+    return Reading(Column(field, column.values), warnings)
 
 
 def typed(column: Stored) -> pl.Series:
@@ -184,7 +184,7 @@ def _loses_something(reading: Reading, cells: pl.Series) -> bool:
     field = reading.column.field
     if field.is_temporal and cells.str.contains(_UNDER_A_MILLISECOND).any():
         return True
-    return is_word(field.unit) or any(doubt.topic != "counted" for doubt in reading.doubts)
+    return is_word(field.unit) or any(warning.topic != "counted" for warning in reading.warnings)
 
 
 def _digits(series: pl.Series) -> int:
@@ -204,7 +204,7 @@ def _from_text(
         return _category(name, cells, origin, keep)
     # A few texts such as `36 months` are labels. Many are measurements.
     are_many = len(words) >= _LEAST_MEASUREMENTS
-    numbers, unit, doubts = numbers_of(Field(name, Kind.NUMBER), cells, origin, words=are_many)
+    numbers, unit, warnings = numbers_of(Field(name, Kind.NUMBER), cells, origin, words=are_many)
     if not fits(cells, numbers):
         if times := _times(name, cells, origin):
             return times
@@ -218,15 +218,19 @@ def _from_text(
         return _category(name, cells, origin, keep)
     if slip := padding_slip(cells):
         cure = f"If these are codes, {_declare(Kind.CATEGORY)}."
-        doubts.append(Doubt("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}"))
+        warnings.append(
+            Diagnostic("padded", f"Column {name!r}: {slip!r} is read as a number. {cure}")
+        )
     sized = cells.texts.filter(np.abs(numbers) > 0)
-    if is_assumed := any(one.is_grave for one in doubts) and origin.notation.suggests_commas(sized):
-        numbers, doubts = numbers / THOUSAND, [one for one in doubts if not one.is_grave]
-    doubts += _day_count_doubts(name, numbers)
+    if is_assumed := any(one.is_fatal for one in warnings) and origin.notation.suggests_commas(
+        sized
+    ):
+        numbers, warnings = numbers / THOUSAND, [one for one in warnings if not one.is_fatal]
+    warnings += _day_count_warnings(name, numbers)
     if (field := _numeric_field(name, numbers, digits)).kind is Kind.NUMBER:
         comma = is_assumed or None
         field = replace(field, unit=unit, decimal_comma=comma, is_mark_assumed=is_assumed)
-    return reading_of(field, cells, numbers, origin, doubts)
+    return reading_of(field, cells, numbers, origin, warnings)
 
 
 def _times(name: str, cells: Cells, origin: Origin) -> Reading | None:
@@ -241,35 +245,35 @@ def _dates_or_labels(
     name: str, cells: Cells, words: pl.Series, numbers: Floats, origin: Origin, keep: bool
 ) -> Reading | Skipped:
     """A column that is neither flags nor numbers. Labels that nearly are something else say so."""
-    days, unsure, doubts = dates_in(name, cells, origin)
+    days, unsure, warnings = dates_in(name, cells, origin)
     cure = origin.notation.cure(DAY_FIRST)
     if fits(cells, days):
-        if grave := [doubt.text for doubt in doubts if doubt.is_grave]:
+        if fatal := [warning.text for warning in warnings if warning.is_fatal]:
             reason = "dates that may have the year first; write the years with four digits"
-            return _doubted(_category(name, cells, origin, keep), reason, grave[0])
+            return _with_warning(_category(name, cells, origin, keep), reason, fatal[0])
         if seem_versions(dates := cells.texts.filter(~np.isnan(days))):
             both = f"Column {name!r} holds dates or version numbers, such as {dates[0]!r}."
             if origin.notation.given(DAY_FIRST) is None:
-                doubt = f"{both} They are read as labels. If they are dates, {cure}."
+                warning = f"{both} They are read as labels. If they are dates, {cure}."
                 reason = f"version numbers; if they are dates, {cure}"
-                return _doubted(_category(name, cells, origin, keep), reason, doubt)
-            doubt = f"{both} They are read as dates. If they are not, {_declare(Kind.CATEGORY)}."
-            doubts.append(Doubt("kind", doubt))
-        return reading_of(Field(name, Kind.DATE), cells, days, origin, doubts)
+                return _with_warning(_category(name, cells, origin, keep), reason, warning)
+            warning = f"{both} They are read as dates. If they are not, {_declare(Kind.CATEGORY)}."
+            warnings.append(Diagnostic("kind", warning))
+        return reading_of(Field(name, Kind.DATE), cells, days, origin, warnings)
     labels = _category(name, cells, origin, keep)
     if fits(cells, np.where(unsure, 0.0, days)):
         reason = f"dates that may have the day or the month first; {cure}"
-        return _doubted(labels, reason, unsure_dates(name, cells, unsure, origin))
+        return _with_warning(labels, reason, unsure_dates(name, cells, unsure, origin))
     if not seem_dates(words[:_GLANCED_TEXTS]).any() and np.isnan(numbers).all():
         return labels
-    if mixed := [one for one in doubts if one.topic == "mixed"]:
+    if mixed := [one for one in warnings if one.topic == "mixed"]:
         reason = "dates with both the day and the month first; write them as 2024-12-31"
-        return _doubted(labels, reason, mixed[0].text)
+        return _with_warning(labels, reason, mixed[0].text)
     return _near_miss(name, cells, labels, numbers, days)
 
 
 def _flags(name: str, cells: Cells, words: pl.Series, origin: Origin) -> Reading | None:
-    """The column as yes and no, if its words, commonest first, are those and perhaps strays."""
+    """The column as yes and no, if its words, commonest first, are nearly all those."""
     if not spelling_of([words[0]]):
         return None
     values, words = parse_flags(cells.texts), words[:_MOST_FLAG_SPELLINGS]
@@ -283,14 +287,14 @@ def _flags(name: str, cells: Cells, words: pl.Series, origin: Origin) -> Reading
     return reading_of(field, cells, values, origin)
 
 
-def _day_count_doubts(name: str, values: Floats) -> list[Doubt]:
+def _day_count_warnings(name: str, values: Floats) -> list[Diagnostic]:
     if not seem_day_counts(name, values):
         return []
-    doubt = (
+    warning = (
         f"Column {name!r} is read as numbers, such as {np.nanmin(values):.15g}. If those are a "
         f"spreadsheet's dates, {_declare(Kind.DATE)}."
     )
-    return [Doubt("counted", doubt)]
+    return [Diagnostic("counted", warning)]
 
 
 def _near_miss(
@@ -298,7 +302,7 @@ def _near_miss(
 ) -> Reading | Skipped:
     """The labels, and why they are no numbers or dates if all but a few of them look it."""
     most = _NEARLY_ALL * cells.counts[cells.meant].sum()
-    if cells.counts[~np.isnan(numbers)].sum() >= most or has_possible_strays(cells, numbers):
+    if cells.counts[~np.isnan(numbers)].sum() >= most or has_few_words(cells, numbers):
         kind, unread = "numbers", cells.unread(numbers)
         cure = f"blank such cells, or {_declare(Kind.NUMBER)}"
     elif cells.counts[seem := seem_dates(cells.texts)].sum() >= most:
@@ -307,16 +311,18 @@ def _near_miss(
     else:
         return labels
     text = shown(cells.texts[int(unread.argmax())])
-    doubt = f"Column {name!r} is read as labels, since {text} cannot be read like the other cells."
+    warning = (
+        f"Column {name!r} is read as labels, since {text} cannot be read like the other cells."
+    )
     reason = f"{kind} that cannot all be read in one way, such as {text}; {cure}"
-    return _doubted(labels, reason, f"{doubt} If they are {kind}, {cure}.")
+    return _with_warning(labels, reason, f"{warning} If they are {kind}, {cure}.")
 
 
-def _doubted(labels: Reading | Skipped, reason: str, doubt: str) -> Reading | Skipped:
+def _with_warning(labels: Reading | Skipped, reason: str, warning: str) -> Reading | Skipped:
     """Labels that may have been meant as something else, or the reason why there are none."""
     if isinstance(labels, Skipped):
         return Skipped(reason)
-    return Reading(labels.column, (*labels.doubts, Doubt("kind", doubt)))
+    return Reading(labels.column, (*labels.warnings, Diagnostic("kind", warning)))
 
 
 def _declare(kind: Kind) -> str:
@@ -340,11 +346,13 @@ def _category(name: str, cells: Cells, origin: Origin, keep: bool) -> Reading | 
     positions = np.full(count, np.nan)
     labels, own = labels_among(cells, ~cells.erred)
     positions[~cells.erred] = own
-    doubts = [
+    warnings = [
         f"Column {name!r}: {shown(text)} is read as {shown(labels[at])}, of which it "
         "seems another spelling. If they are two labels, rename one."
         for text, at in zip(cells.texts.filter(~cells.erred), own, strict=True)
         if normalize("NFC", text) != normalize("NFC", labels[at])
     ]
     field = with_labels(Field(name, Kind.CATEGORY), labels)
-    return reading_of(field, cells, positions, origin, [Doubt("case", text) for text in doubts[:1]])
+    return reading_of(
+        field, cells, positions, origin, [Diagnostic("case", text) for text in warnings[:1]]
+    )

@@ -7,10 +7,10 @@ MOST_CELL_BYTES = 1_000_000
 MOST_ROW_BYTES = 16_000_000
 MOST_LABELS = 100_000
 MOST_NESTING = 20
-"""Of the objects and lists in one JSON row."""
+"""How deeply the objects and lists of one JSON row may nest."""
 
 MOST_WHOLE_BYTES = 500_000_000
-"""Of what is read whole, once unpacked: a workbook, a JSON document, and at times Parquet."""
+"""The unpacked size of a file that is read whole: a workbook, JSON, and at times Parquet."""
 MOST_SHEET_CELLS = 30_000_000
 
 MOST_PACKING = 500

@@ -16,9 +16,9 @@ class Origin:
     is_whole: bool = True
     notation: Notation = UNSETTLED
     has_durations: bool = False
-    """Their file declares them durations, so that a column of numbers takes them as days."""
+    """The file declares the cells to be durations, which a column of numbers takes as days."""
     warned: dict[tuple[str, str], int] = field(default_factory=dict)
-    """The offset of the part in which each doubt about each column was first warned of."""
+    """The offset of the part in which each warning about each column was first given."""
 
     def row(self, position: SupportsIndex) -> int:
         """The number by which the user knows a row."""

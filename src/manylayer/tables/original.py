@@ -26,7 +26,7 @@ class Original:
     metadata: Mapping[bytes, bytes]
     """The whole table's, in which pandas names its index and GeoParquet its geometry."""
     elements: Sequence[SchemaElement] = ()
-    """Its part of a Parquet file's schema."""
+    """The column's part of a Parquet file's schema."""
 
     def take(self, rows: Places, cells: pl.Series) -> "Original | None":
         """The original of the cells at these positions, unless Arrow cannot pick from its type."""

@@ -40,11 +40,13 @@ _NOUNS = {
 }
 
 
-class Doubt(NamedTuple):
+class Diagnostic(NamedTuple):
+    """A warning about how a column was read."""
+
     topic: str
-    """The same for every doubt of its kind, so that a long file's are not repeated."""
+    """What the warning is about, so that a long file gives each only once."""
     text: str
-    is_grave: bool = False
+    is_fatal: bool = False
     """The column may be read wrongly throughout, so it is not read at all."""
 
 
@@ -52,13 +54,13 @@ class Reading(NamedTuple):
     """A column, and what its owner should be told about how it was read."""
 
     column: Column
-    doubts: tuple[Doubt, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()
 
 
 def read_as(
     field: Field, series: pl.Series, origin: Origin = UNKNOWN, *, as_typed: bool = False
 ) -> Reading:
-    """Read the cells as the field's kind. One that cannot be read is blank, and a doubt.
+    """Read the cells as the field's kind. One that cannot be read is blank, with a warning.
 
     New labels that differ only in spelling are one label, unless they are to be kept `as_typed`.
     """
@@ -95,7 +97,7 @@ def _read_values(field: Field, series: pl.Series, origin: Origin) -> Reading:
     cells = Cells.of(series)
     if field.kind is Kind.DATE:
         return _read_dates(field, cells, origin)
-    numbers, unit, doubts = numbers_of(field, cells, origin)
+    numbers, unit, warnings = numbers_of(field, cells, origin)
     if field.kind is Kind.FLAG:
         fits = ~np.isnan(numbers) if is_numeric(field) else np.isin(numbers, (0, 1))
         numbers = np.where(fits, numbers, parse_flags(cells.texts))
@@ -103,7 +105,7 @@ def _read_values(field: Field, series: pl.Series, origin: Origin) -> Reading:
         field = replace(field, unit=unit)
         if origin.has_durations:
             numbers = np.where(np.isnan(numbers), denoised(parse_times(cells.texts)), numbers)
-    return reading_of(field, cells, numbers, origin, doubts)
+    return reading_of(field, cells, numbers, origin, warnings)
 
 
 def all_numbers(name: str, series: pl.Series, origin: Origin) -> Floats | None:
@@ -124,8 +126,8 @@ def all_numbers(name: str, series: pl.Series, origin: Origin) -> Floats | None:
 
 def numbers_of(
     field: Field, cells: Cells, origin: Origin, *, words: bool = True
-) -> tuple[Floats, str, list[Doubt]]:
-    """Each text as a number, the column's unit, and the doubts that there are if it holds numbers.
+) -> tuple[Floats, str, list[Diagnostic]]:
+    """Each text as a number, the column's unit, and the warnings to give if it holds numbers.
 
     A number in another unit is NaN. Without `words`, so is one such as `36 months`.
     """
@@ -138,11 +140,11 @@ def numbers_of(
     if unit == PERCENT and _were_whole(field):
         unit = ""  # a rule that was learned from `19` would be given 0.19
     numbers = np.where(in_other_units(units, numbers, cells.counts, unit), np.nan, numbers)
-    return numbers, unit, _mark_doubts(name, texts.filter(unsure), origin)
+    return numbers, unit, _mark_warnings(name, texts.filter(unsure), origin)
 
 
-def dates_in(name: str, cells: Cells, origin: Origin) -> tuple[Floats, Mask, list[Doubt]]:
-    """Each text as a date, which have an order that nothing settles, and the other doubts."""
+def dates_in(name: str, cells: Cells, origin: Origin) -> tuple[Floats, Mask, list[Diagnostic]]:
+    """Each text as a date, a mask of those whose order nothing settles, and other warnings."""
     texts, (days, unsure) = cells.texts, origin.notation.dates(name, cells.texts)
     if not (ordered := texts.str.contains(YEAR_LAST).to_numpy()).any():
         return days, unsure, []
@@ -154,10 +156,10 @@ def dates_in(name: str, cells: Cells, origin: Origin) -> tuple[Floats, Mask, lis
             days = np.where(np.abs(no - yes) > 0, np.nan, days)
         if few:
             both = quoted([texts[int(side.argmax())] for side in sides])
-            doubt = f"Column {name!r} mixes dates with the day and the month first: {both}."
-            return days, unsure, [Doubt("mixed", f"{doubt} Write them all as 2024-12-31.")]
+            warning = f"Column {name!r} mixes dates with the day and the month first: {both}."
+            return days, unsure, [Diagnostic("mixed", f"{warning} Write them all as 2024-12-31.")]
     ordered = ordered & ~np.isnan(days)
-    return days, unsure, _year_doubts(name, texts.filter(ordered), days[ordered], origin)
+    return days, unsure, _year_warnings(name, texts.filter(ordered), days[ordered], origin)
 
 
 def labels_among(cells: Cells, among: Mask) -> tuple[list[str], Places]:
@@ -177,46 +179,46 @@ def unsure_dates(name: str, cells: Cells, unsure: Mask, origin: Origin) -> str:
 
 
 def reading_of(
-    field: Field, cells: Cells, parsed: Floats, origin: Origin, doubts: Iterable[Doubt] = ()
+    field: Field, cells: Cells, parsed: Floats, origin: Origin, warnings: Iterable[Diagnostic] = ()
 ) -> Reading:
-    """The column whose distinct texts have these values, with a doubt if some have none."""
-    doubts, parsed = list(doubts), np.where(np.isinf(parsed), np.nan, parsed)
-    if grave := [doubt for doubt in doubts if doubt.is_grave]:
-        raise InputError(grave[0].text)
+    """The column whose distinct texts have these values, with a warning if some have none."""
+    warnings, parsed = list(warnings), np.where(np.isinf(parsed), np.nan, parsed)
+    if fatal := [warning for warning in warnings if warning.is_fatal]:
+        raise InputError(fatal[0].text)
     if (unread := cells.unread(parsed)).any():
         rows = np.flatnonzero(np.append(unread, False)[cells.positions])
         text = cells.texts[int(cells.positions[rows[0]])]
         extent = "In all," if origin.is_whole else "At least"
         others = f" {extent} {len(rows):,} such cells are read as blank." if len(rows) > 1 else ""
         noun = _NOUNS[field.kind] + (f" in {field.unit}" if field.unit else "")
-        stray = (
+        unreadable = (
             f"Column {field.name!r}, row {origin.row(rows[0])}: {shown(text)} is not "
             f"{noun}, so it is read as blank.{others}"
         )
-        doubts.append(Doubt("stray", stray))
-    return Reading(Column(field, cells.spread(parsed)), tuple(doubts))
+        warnings.append(Diagnostic("unreadable", unreadable))
+    return Reading(Column(field, cells.spread(parsed)), tuple(warnings))
 
 
-def _mark_doubts(name: str, unsure: pl.Series, origin: Origin) -> list[Doubt]:
+def _mark_warnings(name: str, unsure: pl.Series, origin: Origin) -> list[Diagnostic]:
     """A mark changes a number a thousandfold, and with it every rule and result that reads it."""
     if unsure.is_empty():
         return []
     notation, text = origin.notation, unsure[0]
     point, comma = (f"{parse_numbers(unsure[:1], mark)[0]:.15g}" for mark in (False, True))
     if (is_contested := notation.is_contested(unsure)) and notation.parts:
-        doubt = f"Column {name!r}: {text!r} may be {point} or {comma}, and no cell settles which."
+        warning = f"Column {name!r}: {text!r} may be {point} or {comma}, and no cell settles which."
         cures = (notation.cure(COMMA._replace(value=mark)) for mark in ",.")
         either = "If commas mark its decimals, {}; if points do, {}".format(*cures)
         cure = either if notation.file else f"To settle it, {COMMA.rewriting}"
-        return [Doubt("mark", f"{doubt} {cure}.", is_grave=True)]
+        return [Diagnostic("mark", f"{warning} {cure}.", is_fatal=True)]
     if not is_contested and "." in text:
         return []
     other = "the dot marks thousands" if "." in text else "commas mark its decimals"
-    doubt = f"Column {name!r}: {text!r} is read as {point}. If {other}, {notation.cure(COMMA)}."
-    return [Doubt("mark", doubt)]
+    warning = f"Column {name!r}: {text!r} is read as {point}. If {other}, {notation.cure(COMMA)}."
+    return [Diagnostic("mark", warning)]
 
 
-def _year_doubts(name: str, texts: pl.Series, days: Floats, origin: Origin) -> list[Doubt]:
+def _year_warnings(name: str, texts: pl.Series, days: Floats, origin: Origin) -> list[Diagnostic]:
     """Dates such as `24-01-30` may have the year first, if they then lie closer together."""
     if texts.is_empty() or origin.notation.is_told(DAY_FIRST):
         return []
@@ -225,11 +227,11 @@ def _year_doubts(name: str, texts: pl.Series, days: Floats, origin: Origin) -> l
     slack = 0.5 if texts[0][2] == "-" else 0
     if not np.ptp(other) < np.ptp(days) + slack:
         return []
-    doubt = (
+    warning = (
         f"Column {name!r}: {texts[0]!r} may be {_day(days[0])} or {_day(other[0])}. If its year "
         f"comes first, write the years with four digits; if not, {origin.notation.cure(DAY_FIRST)}."
     )
-    return [Doubt("year", doubt, is_grave=origin.notation.parts is not None)]
+    return [Diagnostic("year", warning, is_fatal=origin.notation.parts is not None)]
 
 
 def _day(days: float) -> np.datetime64:
@@ -258,19 +260,19 @@ def _read_times(field: Field, series: pl.Series, origin: Origin) -> Reading:
 
 def _read_dates(field: Field, cells: Cells, origin: Origin) -> Reading:
     """Dates that could be either way round are refused, lest a check pass for want of them."""
-    days, unsure, doubts = dates_in(field.name, cells, origin)
+    days, unsure, warnings = dates_in(field.name, cells, origin)
     if origin.notation.parts and 2 * cells.counts[unsure].sum() > cells.counts[cells.meant].sum():
         raise InputError(unsure_dates(field.name, cells, unsure, origin))
     if (unread := cells.unread(days)).any():
         counted = counted_dates(origin.notation.numbers(field.name, cells.texts).values)
         if (is_counted := unread & ~np.isnan(counted)).any():
             days, first = np.where(is_counted, counted, days), int(is_counted.argmax())
-            doubt = (
+            warning = (
                 f"Column {field.name!r} holds numbers where dates belong: {cells.texts[first]} is "
                 f"read as {_day(days[first])}. If that is wrong, write them as 2024-12-31."
             )
-            doubts.append(Doubt("counted", doubt))
-    return reading_of(field, cells, days, origin, doubts)
+            warnings.append(Diagnostic("counted", warning))
+    return reading_of(field, cells, days, origin, warnings)
 
 
 def _read_labels(field: Field, cells: Cells, origin: Origin, as_typed: bool) -> Reading:

@@ -7,7 +7,7 @@ from manylayer.tables.table import Table
 
 
 class Reservoir:
-    """Rows that are wanted now may not be later, so it is told how to ask."""
+    """Holds rows as parts go by, and drops those that `is_wanted` no longer picks."""
 
     def __init__(self, is_wanted: Callable[[Places], Mask]) -> None:
         self._is_wanted = is_wanted

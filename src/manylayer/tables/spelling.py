@@ -1,4 +1,4 @@
-"""From values back to cells: typed ones for a dataframe, and their text for a file."""
+"""Turning a typed column's values back into cells, each kind in its natural type."""
 
 from collections.abc import Collection
 

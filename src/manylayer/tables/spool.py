@@ -9,13 +9,13 @@ from typing import Any, Generic, TypeVar
 from manylayer.errors import InputError
 
 IN_MEMORY = 32 << 20
-"""Bytes."""
+"""The bytes that a spool holds in memory before it moves to a file."""
 
 Batch = TypeVar("Batch")
 
 
 class Spool(Generic[Batch]):
-    """The file has no name, so nothing else can change it, and it cannot be left behind."""
+    """Batches to go through again. Their file has no name, so it cannot be left behind."""
 
     def __init__(self) -> None:
         self._file = SpooledTemporaryFile(IN_MEMORY)  # noqa: SIM115  (`spooling` closes it)

@@ -85,7 +85,7 @@ class Table:
         return self._like(columns, replace(self._origin, places=self.places[picks], is_whole=False))
 
     def narrowed(self, names: Container[str]) -> "Table":
-        """These columns alone. If it has none of them, its first stays, to count the rows."""
+        """A table of only these columns. If there are none, the first stays, to count the rows."""
         kept = [name for name in self.names if name in names] or self.names[:1]
         return self._like(map(self.stored, kept), self._origin)
 
@@ -216,10 +216,10 @@ class Table:
         return Table(columns, self._restore, origin).expecting(self._expected.values())
 
     def _with_warnings(self, result: reading.Reading) -> Column:
-        for doubt in result.doubts:
-            topic = result.column.name, doubt.topic
+        for warning in result.warnings:
+            topic = result.column.name, warning.topic
             if self._origin.warned.setdefault(topic, self.offset) == self.offset:
-                warn(doubt.text)
+                warn(warning.text)
         return result.column
 
 
@@ -242,7 +242,7 @@ def read_table(source: object) -> Table:
 def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
     """A table's rows in order, about so many cells at a time. There is at least one part.
 
-    A doubt about a column is warned of in the first part that raises it, and in no other.
+    A warning about a column is given in the first part that calls for it, and in no other.
     """
     check_fork()
     if isinstance(source, str | os.PathLike):

@@ -86,12 +86,12 @@ class FrontierLearner(IncrementalLearner):
                 `predict` answers in the shape of the latest. Classes may be new in any call.
         """
         batch = self._read_batch(X, y)
-        taught = read_table(batch.y)
+        stated = read_table(batch.y)
         if "_stream" not in vars(self):
             self._start()
         self._inputs, self._shape = batch.inputs, (list(batch.y), batch.empty_y)
         self._forget("_form")
-        cells = _cells(batch.X, batch.inputs) | _cells(taught, batch.y)
+        cells = _cells(batch.X, batch.inputs) | _cells(stated, batch.y)
         for name, given in batch.y.items():
             self._note_labels(name, cells[name], given)
         self._stream.options = replace(self._stream.options, targets=tuple(self._labels))

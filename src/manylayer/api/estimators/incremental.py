@@ -18,14 +18,14 @@ from manylayer.model.graph import Graph
 from manylayer.tables.table import Table
 
 
-class Batch(NamedTuple):
+class FitArguments(NamedTuple):
     """The arguments of one `partial_fit`."""
 
     X: Table
     inputs: tuple[str, ...]
     """The names that the first batch gave the columns of `X`."""
     y: dict[str, Any]
-    """Its columns as they are."""
+    """The columns of `y`, as they were given."""
     empty_y: Any
 
 
@@ -40,11 +40,11 @@ class IncrementalLearner(Learner):
     def classes_(self) -> Any:
         return self._per_target([self._classes(name)[0] for name in self._form.targets])
 
-    def _read_batch(self, X: Any, y: Any) -> Batch:
+    def _read_batch(self, X: Any, y: Any) -> FitArguments:
         is_first = not hasattr(self, "_inputs")
         table = self._read_X(X, y, reset=is_first)
         inputs = table.names if is_first else self._inputs
-        batch = Batch(table, inputs, *name_y(y, inputs))
+        batch = FitArguments(table, inputs, *name_y(y, inputs))
         check_consistent_length(X, *batch.y.values())
         return batch
 

@@ -202,11 +202,11 @@ class StreamToLayers(IncrementalLearner):
                     f"learn_one takes one value for {name!r}, not a {type(value).__name__}. "
                     "Give several rows to partial_fit."
                 )
-        given, taught = (
+        given, stated = (
             read_table({name: [value] for name, value in values.items()}) if values else Table([])
             for values in (inputs, concepts)
         )
-        self._observe(given, taught, given.names)
+        self._observe(given, stated, given.names)
         names = tuple(dict.fromkeys([*vars(self).get("_inputs", ()), *given.names]))
         if names != vars(self).get("_inputs"):
             self._inputs, self.n_features_in_ = names, len(names)

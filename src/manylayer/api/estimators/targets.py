@@ -34,9 +34,9 @@ class Target:
     """How one of `y`'s columns writes its values."""
 
     labels: dict[Any, Any]
-    """From a cell as the network spells it to the object that `y` holds for it."""
+    """The object that `y` holds for each cell, by the network's spelling of the cell."""
     is_whole: bool
-    """Its numbers are whole, and its type has no room for fractions."""
+    """The column's numbers are whole, and its type has no room for fractions."""
     dtype: pl.DataType | None = None
     """For dates, times and durations, the type that holds them."""
 

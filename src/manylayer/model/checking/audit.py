@@ -19,7 +19,7 @@ from manylayer.tables.names import match, quoted, suggestion
 from manylayer.tables.table import Table
 
 
-class Batch(NamedTuple):
+class FaultBatch(NamedTuple):
     """Some faults, whose rows count from the first of their part, and a line for each."""
 
     part: Table
@@ -37,7 +37,7 @@ class Audit:
         skipped: Why each other concept was not.
         wrong, accepted: How many cells of each column are wrong, and of those, accepted.
         suspected: How many wrong cells of a column may be the fault of another.
-        doubted_cells, doubted_rows: How many new faults have a suspect, and on how many rows.
+        suspect_cells, suspect_rows: How many new faults have a suspect, and on how many rows.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Audit:
         known = [*graph.fields, *graph.skipped]
         self._ignored = set(match(map(graph.own_name, ignore), known, owner="model"))
         self.keys: list[str] = []
-        self.rows = self.doubted_cells = self.doubted_rows = 0
+        self.rows = self.suspect_cells = self.suspect_rows = 0
         self.accounts = defaultdict[str, Account](Account)
         self.skipped: dict[str, str] = {}
         self.wrong, self.accepted = Counter[str](), Counter[str]()
@@ -72,7 +72,7 @@ class Audit:
         """The columns that have wrong cells, lowest layer first."""
         return sorted(self.wrong, key=lambda name: self.graph.layers.get(name, 0))
 
-    def batches(self, source: object) -> Iterator[Batch]:
+    def batches(self, source: object) -> Iterator[FaultBatch]:
         """The faults of a file or dataframe. The first batch comes even if it is empty.
 
         A check that could not be made is refused, lest it seem to pass.
@@ -91,7 +91,7 @@ class Audit:
                 "are blank, or hold labels that they never saw. Check that it is the right table."
             )
 
-    def attempt(self, parts: Iterable[Table]) -> Iterator[Batch]:
+    def attempt(self, parts: Iterable[Table]) -> Iterator[FaultBatch]:
         """The faults that are shown by whichever rules can be run."""
         for number, part in enumerate(parts):
             if not number:
@@ -104,7 +104,7 @@ class Audit:
                     self.clues.add(part, faults)
                     table, accepted = lines.of(part, faults, self.rows, earlier)
                     self._count(faults, accepted)
-                    yield Batch(part, faults, table, accepted)
+                    yield FaultBatch(part, faults, table, accepted)
             self.rows += part.rows
 
     def _with_every_column(self, part: Table) -> Table:
@@ -154,9 +154,9 @@ class Audit:
         self.wrong.update(fault.column for fault in faults)
         self.accepted.update(fault.column for fault, known in pairs if known)
         self.suspected.update((f.column, one.column) for f in faults for one in f.suspects)
-        doubted = [fault.row for fault, known in pairs if fault.suspects and not known]
-        self.doubted_cells += len(doubted)
-        self.doubted_rows += len(set(doubted))
+        rows = [fault.row for fault, known in pairs if fault.suspects and not known]
+        self.suspect_cells += len(rows)
+        self.suspect_rows += len(set(rows))
 
 
 def _repeated(repeats: Repeats | None, part: Table) -> list[Fault]:

@@ -27,10 +27,10 @@ class Fault(NamedTuple):
     """A wrong cell. `values.cell_text` writes its values as their column does."""
 
     row: int
-    """Counted from 1."""
+    """The cell's row, counted from 1."""
     column: str
     actual: Value
-    """`None` unless it is broken."""
+    """What the cell holds, or `None` unless its cause is `BROKEN`."""
     expected: Value
     """`None` if no rule gives it. For a repeated key, the first row that has it."""
     rule_of: str
@@ -46,9 +46,9 @@ class Account:
     held: int = 0
     broke: int = 0
     no_value: int = 0
-    """It met a new label, a blank in a column that has had some, or a division by zero."""
+    """Rows with a new label, a blank in a column that has had some, or a division by zero."""
     unchecked: int = 0
-    """Its cell, or one that it reads, is garbled or missing."""
+    """Rows on which the rule's cell, or one that it reads, is garbled or missing."""
 
     @property
     def checked(self) -> int:

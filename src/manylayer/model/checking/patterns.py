@@ -14,7 +14,7 @@ from manylayer.model.values import agree, as_written, cell_text
 from manylayer.tables.column import Column, Floats, Kind, Mask
 
 LEAST_SHARE = 0.2
-"""Of a column's wrong cells, for a slip that is not common to all of them."""
+"""The share of a column's wrong cells that a slip must explain, unless it explains them all."""
 
 CHANCE = 0.001
 """How seldom unrelated rows may share a value in any column, for that to be worth a mention."""
@@ -93,7 +93,7 @@ def showing(pattern: Pattern, concept: Concept | None, faults: Sequence[Fault]) 
 
 
 def shared(cells: int, held: Iterable[tuple[Column, float]], tried: int) -> list[Pattern]:
-    """Of the values that all the wrong rows hold, those too rare for chance, rarest first.
+    """The values that all the wrong rows hold and that are too rare for chance, rarest first.
 
     Each comes with a fair sample of its column, which is one of so many that were `tried`.
     """

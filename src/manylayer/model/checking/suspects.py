@@ -22,13 +22,13 @@ WITNESSES = 2
 """One broken rule is as well explained by its own cell."""
 
 MOST_SOLUTIONS = 256
-"""Of those to try for one column, so that a column with many readers takes linear time."""
+"""The most values tried for one column, so that one with many readers takes linear time."""
 
 TRUSTED_SCORE = 0.9
 """A statistical unit that scores this well is a witness on its own concept's cells."""
 
 CLOSER = 4.0
-"""It testifies for a value that is this many times nearer to its prediction than the cell is."""
+"""A statistical unit favours a value so many times nearer to its prediction than the cell."""
 
 
 def mending_values(

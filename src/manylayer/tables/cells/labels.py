@@ -1,4 +1,4 @@
-"""When two texts are one label."""
+"""Telling whether two texts are spellings of one label."""
 
 import re
 import unicodedata

@@ -63,7 +63,7 @@ class Notation:
     separator: str = ""
     """What stands between its fields. Semicolons are the habit where commas mark decimals."""
     has_true_numbers: bool = False
-    """Its format writes numbers with a point, as JSON does, whatever its texts do."""
+    """The source's format writes numbers with a point, as JSON does, whatever its texts do."""
     parts: Callable[[], Iterable[Columns]] | None = None
     """Goes through it from the start. A stream has none."""
     _starts_plain: bool = True

@@ -8,7 +8,7 @@ from manylayer.tables.column import Floats
 DIGITS = 15
 """The significant digits that a float64 always holds. Any beyond them are noise."""
 EXACT = 2.0**53
-"""From here on, a float64 no longer tells neighbouring integers apart."""
+"""From this size up, a float64 no longer tells neighbouring integers apart."""
 
 
 def plain_numbers(cells: pl.Series) -> Floats:

@@ -1,4 +1,4 @@
-"""Whether the words among a column's numbers, dates or flags are strays, or make labels of all."""
+"""Whether words among numbers, dates or flags are unreadable cells, or make labels of all."""
 
 import numpy as np
 
@@ -13,10 +13,10 @@ _ON_A_SCALE = r"(?i)\d|^(?:more|less|fewer|many|over|under)$"
 
 
 def fits(cells: Cells, parsed: Floats) -> bool:
-    """Whether the texts that could not be parsed are strays, rather than labels among labels.
+    """Whether the texts that could not be parsed are unreadable cells, rather than labels.
 
     They are if they are rare, or if the parsed texts are too varied to be labels themselves. A
-    mark such as `-` names nothing, so it is a stray wherever labels would lose the values' order.
+    mark such as `-` names nothing, so it is unreadable wherever labels would lose the order.
     """
     is_parsed, unread = np.isfinite(parsed), cells.unread(parsed) & ~cells.erred
     if unread.any() and len(np.unique(parsed[is_parsed])) > 2:
@@ -28,7 +28,7 @@ def fits(cells: Cells, parsed: Floats) -> bool:
     return len(good) >= (3 if bad.max() == 1 else 10) * len(bad)
 
 
-def has_possible_strays(cells: Cells, numbers: Floats) -> bool:
+def has_few_words(cells: Cells, numbers: Floats) -> bool:
     """Whether only a few words, such as `unknown`, keep some labels from being numbers."""
     words = cells.texts.filter(cells.unread(numbers) & ~cells.erred)
     are_few = np.isfinite(numbers).sum() > max(1, 3 * (len(words) - 1))

@@ -41,7 +41,7 @@ class Cells:
     meant: Mask
     """Which texts are not a word for a blank."""
     erred: Mask
-    """Which are what a spreadsheet shows for a failed formula. Those are strays in any column."""
+    """Which texts show a spreadsheet's failed formula. No kind of column can read those."""
 
     @classmethod
     def of(cls, cells: pl.Series) -> Self:
@@ -56,7 +56,7 @@ class Cells:
         return cls(texts, positions, counts, meant, erred)
 
     def spread(self, values: Floats) -> Floats:
-        """From one value for each text to one for each row."""
+        """Turn one value for each distinct text into one for each row."""
         return np.append(values, np.nan)[self.positions]
 
     def unread(self, values: Floats) -> Mask:

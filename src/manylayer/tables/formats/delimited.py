@@ -8,12 +8,18 @@ import numpy as np
 
 from manylayer.errors import InputError, warn
 from manylayer.tables import limits
-from manylayer.tables.formats.footing import Rows, data_rows
+from manylayer.tables.formats.footing import FileRows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.meter import Meter
 from manylayer.tables.formats.quotes import joins_rows
 from manylayer.tables.formats.separators import SEPARATOR_LINE, find_separator
-from manylayer.tables.formats.splitting import Fault, Record, SplitError, records, split_records
+from manylayer.tables.formats.splitting import (
+    DelimitedRecord,
+    SplitError,
+    SplitProblem,
+    records,
+    split_records,
+)
 from manylayer.tables.stored import Stored, store
 from manylayer.tables.table_file import TableFile, option, remembered
 
@@ -63,7 +69,7 @@ class Delimited:
             self._header.append("")
         self.width = len(self._header)
         text.expect(self.width)
-        above = sample[start - 1] if start else Record(0, [], 0, 0)
+        above = sample[start - 1] if start else DelimitedRecord(0, [], 0, 0)
         self._lines.use(above.end, above.next_line)
         self._row_bytes = max(1, (sample[-1].end - above.end) / max(1, len(sample) - start))
 
@@ -99,23 +105,23 @@ class Delimited:
                 return head
             size *= 4
 
-    def _sample(self, head: bytes) -> list[Record]:
+    def _sample(self, head: bytes) -> list[DelimitedRecord]:
         """The first records."""
-        sample: list[Record] = []
+        sample: list[DelimitedRecord] = []
         try:
             filled = (record for record in records(head, self.separator) if record.fields)
             sample.extend(islice(filled, SAMPLED_ROWS + self._above))
             if not sample and head.strip():
-                raise SplitError(Fault.STRAY_QUOTE, 0)
+                raise SplitError(SplitProblem.STRAY_QUOTE, 0)
             for width, _ in Counter(len(record.fields) for record in sample).most_common(1):
                 for line, fields, _, next_line in sample:
                     if next_line > line + 1 and joins_rows(fields, self.separator, width):
-                        raise SplitError(Fault.JOINED_ROWS, line, next_line - 1)
+                        raise SplitError(SplitProblem.JOINED_ROWS, line, next_line - 1)
         except SplitError as error:
             raise refusal(error, self._lines.line, str(self._file)) from error
         return sample
 
-    def _splits(self, rows: int) -> Iterator[Rows]:
+    def _splits(self, rows: int) -> Iterator[FileRows]:
         """About so many records at a time, with their lines counted from the start."""
         lines = self._lines
         size = usual = min(int(rows * self._row_bytes) + 1, _MOST_PART_BYTES)
@@ -129,7 +135,7 @@ class Delimited:
             if split.error:
                 raise refusal(split.error, lines.line, str(self._file))
             is_open = lines.is_last and not content.endswith((b"\n", b"\r"))
-            found = Rows(split.frame, split.lines + lines.line, split.widths, is_open)
+            found = FileRows(split.frame, split.lines + lines.line, split.widths, is_open)
             lines.use(split.size, split.next_line)
             if not (split.size or lines.is_last) and size > limits.MOST_ROW_BYTES:
                 raise limits.long_row(str(self._file))
@@ -143,26 +149,26 @@ def refusal(error: SplitError, first_line: int, file: str) -> InputError:
     """The message for a faulty record, in content that starts on this line."""
     line = first_line + error.line
     match error.fault:
-        case Fault.MANY_FIELDS:
+        case SplitProblem.MANY_FIELDS:
             return limits.many_columns(file)
-        case Fault.LONG_CELL:
+        case SplitProblem.LONG_CELL:
             return InputError(
                 f"A cell on line {line} of {file} is over {limits.MOST_CELL_BYTES:,} bytes long, "
                 "which is the limit. Shorten it, or close its quotes."
             )
-        case Fault.JOINED_ROWS:
+        case SplitProblem.JOINED_ROWS:
             return InputError(
                 f"Stray quotes join lines {line} to {first_line + error.last_line} of {file} into "
                 'one cell, though each is a row. Delete the quotes, or write 5" as "5""".'
             )
-        case Fault.STRAY_QUOTE:
+        case SplitProblem.STRAY_QUOTE:
             return InputError(
                 f"Cannot read line {line} of {file}: a quote is stray or left open. "
                 "Check its quotes."
             )
 
 
-def _all_end_in_separator(sample: list[Record], width: int) -> bool:
+def _all_end_in_separator(sample: list[DelimitedRecord], width: int) -> bool:
     """Some programs end every row with one, but not the header."""
     return len(sample) > 1 and all(record.fields[width:] == [""] for record in sample)
 

@@ -32,30 +32,30 @@ _NOTE = re.compile(
 )
 
 
-class Rows(NamedTuple):
+class FileRows(NamedTuple):
     """Some of a table's rows, as text."""
 
     frame: pl.DataFrame
     lines: NDArray[np.intp]
     """Each one's line in the file or row in the sheet, from 1."""
     widths: NDArray[np.intp]
-    """How many fields each came with."""
+    """How many fields each row came with."""
     is_open: bool = False
     """The file ends in the middle of the last one's line."""
 
-    def where(self, keep: Mask) -> "Rows":
+    def where(self, keep: Mask) -> "FileRows":
         if keep.all():
             return self
-        return Rows(
+        return FileRows(
             self.frame.filter(keep),
             self.lines[keep],
             self.widths[keep],
             self.is_open and bool(keep[-1]),
         )
 
-    def then(self, later: "Rows") -> "Rows":
+    def then(self, later: "FileRows") -> "FileRows":
         frame = pl.concat([self.frame, later.frame], rechunk=True)
-        return Rows(
+        return FileRows(
             frame,
             np.append(self.lines, later.lines),
             np.append(self.widths, later.widths),
@@ -64,8 +64,8 @@ class Rows(NamedTuple):
 
 
 def data_rows(
-    parts: Iterable[Rows], source: TableFile, header: Sequence[str] = ()
-) -> Iterator[Rows]:
+    parts: Iterable[FileRows], source: TableFile, header: Sequence[str] = ()
+) -> Iterator[FileRows]:
     """The parts with only their data. An empty part is given only if there is no other."""
     if isinstance(source, PlainFile):
         yield from map(_without_empty, parts)
@@ -73,7 +73,7 @@ def data_rows(
     file = str(source)
     subtotals, totals, headers = Subtotals(), list[int](), list[int]()
 
-    def sifted(rows: Rows) -> Rows:
+    def sifted(rows: FileRows) -> FileRows:
         rows = _without_empty(rows)
         is_header = repeated_headers(rows.frame, rows.lines, header, file)
         headers.extend(rows.lines[is_header])
@@ -117,7 +117,7 @@ def _tell_skipped(lines: Sequence[int], reason: str, file: str) -> None:
         )
 
 
-def _without_empty(rows: Rows) -> Rows:
+def _without_empty(rows: FileRows) -> FileRows:
     """In a lone column, an empty row is a blank cell."""
     if rows.frame.width == 1:
         return rows
@@ -129,7 +129,9 @@ def _without_empty(rows: Rows) -> Rows:
     return rows.where(~np.isin(np.arange(len(rows.lines)), empty))
 
 
-def _data_end(rows: Rows, file: str, is_whole: bool, closing: int | None) -> tuple[int, list[int]]:
+def _data_end(
+    rows: FileRows, file: str, is_whole: bool, closing: int | None
+) -> tuple[int, list[int]]:
     """How many of the last part's rows are data, and the lines of the totals under them.
 
     `closing` is the line of a total of the whole table, which has been taken out already.
@@ -234,7 +236,7 @@ def _whole_part(text: str) -> int:
 
 
 def _adds_up(values: Floats, is_whole: bool) -> bool:
-    """Of a long file only the last part is at hand, whose sum the total cannot fall short of."""
+    """Whether the last value is the total. Of a long file's last part, it need only be no less."""
     above, last = values[:-1][np.isfinite(values[:-1])], float(values[-1])
     if np.count_nonzero(above) < 2 or not last:
         return False

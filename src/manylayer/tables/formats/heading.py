@@ -24,7 +24,7 @@ _RULER = re.compile(r":?[-=]{3,}:?")
 
 class Row(NamedTuple):
     line: int
-    """Its line in the file or its row in the sheet, from 1."""
+    """The row's line in the file, or its number in the sheet, from 1."""
     cells: Sequence[str]
 
     @property
@@ -144,17 +144,17 @@ def _joined(rows: Sequence[Row]) -> list[str] | None:
 
 def _words_over_figures(rows: Sequence[Row]) -> set[int]:
     """The columns in which the first row, which has no figures, has a word and the rest figures."""
-    return set() if len(rows) < 3 or _has_figures(rows[0]) else _named_figures(rows, strays=0)
+    return set() if len(rows) < 3 or _has_figures(rows[0]) else _named_figures(rows, word_share=0)
 
 
-def _named_figures(rows: Sequence[Row], strays: float = 0.2) -> set[int]:
-    """The columns with a word in the first row, and below it figures but for a share of strays."""
+def _named_figures(rows: Sequence[Row], word_share: float = 0.2) -> set[int]:
+    """The columns with a word in the first row, and below it figures but for a share of words."""
     places = set()
     for place, text in enumerate(rows[0].texts):
         if is_word(text):
             cells = (row.cells[place].strip() for row in rows[1:] if place < len(row.cells))
             under = list(filter(None, cells))
-            if under and sum(not is_figure(cell) for cell in under) <= strays * len(under):
+            if under and sum(not is_figure(cell) for cell in under) <= word_share * len(under):
                 places.add(place)
     return places
 

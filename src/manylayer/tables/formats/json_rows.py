@@ -19,7 +19,7 @@ from manylayer.tables.names import names_of, repeated, shown
 from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
 
-Record = dict[str, str | None]
+JsonRecord = dict[str, str | None]
 
 OPENING = re.compile(rb'\s*+(?:\{\s*+["}]|\[\s*+(?:[\[{]|\]\s*+\Z))')
 
@@ -27,7 +27,7 @@ _TOO_DEEP = f"is nested over {limits.MOST_NESTING} deep"
 _HELD_CELLS = 500_000
 
 
-def record_of(line: str) -> Record:
+def record_of(line: str) -> JsonRecord:
     """The cells of the object on one line."""
     try:
         return _record(_decoded(line))
@@ -44,8 +44,8 @@ def read_json_lines(
     text: Meter, again: Callable[[], Iterable[bytes]] | None, cells: int
 ) -> Iterator[list[Stored]]:
     """Every part has every key, so a long file is first read for its keys, if it can be `again`."""
-    first: list[Record] = []
-    keys: Record = {}
+    first: list[JsonRecord] = []
+    keys: JsonRecord = {}
     held = 0
     for record in _records(numbered_lines(text), record_of, "Line", text.file):
         keys |= record
@@ -73,8 +73,8 @@ def read_json(content: bytes, file: str, cells: int) -> Iterator[list[Stored]]:
             f"Line {error.lineno} of {file} is not valid JSON. "
             f"Correct it near character {error.colno}."
         ) from None
-    records: list[Record] = []
-    keys: Record = {}
+    records: list[JsonRecord] = []
+    keys: JsonRecord = {}
     rows = rows_of(document, file)
     for record in _records(enumerate(rows, 1), _record, "Row", file):
         records.append(record)
@@ -124,8 +124,8 @@ def _decoded(text: str) -> Any:
 
 
 def _records(
-    rows: Iterable[tuple[int, Any]], read: Callable[[Any], Record], noun: str, file: str
-) -> Iterator[Record]:
+    rows: Iterable[tuple[int, Any]], read: Callable[[Any], JsonRecord], noun: str, file: str
+) -> Iterator[JsonRecord]:
     for number, row in rows:
         try:
             yield read(row)
@@ -135,7 +135,7 @@ def _records(
             ) from None
 
 
-def _record(row: Any) -> Record:
+def _record(row: Any) -> JsonRecord:
     if not isinstance(row, dict):
         raise Malformed("is not a JSON object")
     pairs = list(islice(_flattened(row, "", 1), limits.MOST_COLUMNS + 1))
@@ -173,7 +173,7 @@ def _check_keys(keys: Iterable[str]) -> None:
         raise Malformed(f"has two keys named {shown(name)}")
 
 
-def _parts(records: Iterable[Record], names: list[str], cells: int) -> Iterator[list[Stored]]:
+def _parts(records: Iterable[JsonRecord], names: list[str], cells: int) -> Iterator[list[Stored]]:
     if not names:
         return iter(())
     rows = (list(map(record.get, names)) for record in records)

@@ -12,7 +12,7 @@ _FIGURE = re.compile(r"[-+−(]?[$€£¥₹]? ?\.?\d[\d.,:/' -]*(?:T\d[\d.:+Z-]
 _WORD = re.compile(r"[^\W\d]|[$€£¥₹%°]")
 _FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]")
 _LEAST_SERIES = 6
-"""So many figures are hardly ever in order by chance."""
+"""The fewest figures that are hardly ever in order by chance."""
 
 
 def is_figure(text: str) -> bool:

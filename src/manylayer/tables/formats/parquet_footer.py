@@ -16,11 +16,11 @@ from manylayer.tables.original import SchemaElement
 _SCHEMA, _ROW_GROUPS = 2, 4
 """The numbers of the footer's fields."""
 _TYPE, _LENGTH, _CHILDREN, _CONVERTED, _LOGICAL = 1, 2, 5, 6, 10
-"""Those of a schema element."""
+"""The numbers of a schema element's fields."""
 _INTERVAL, _TIME = 21, 7
-"""A converted type, and a logical one."""
+"""The codes of the converted type for intervals, and of the logical type for times."""
 _DICTIONARY, _PREFIXED = {2, 8}, {6, 7}
-"""Encodings."""
+"""The codes of the dictionary encodings, and of the delta encodings of byte arrays."""
 _TAIL_BYTES = 8
 """The footer's length and the mark, which end a file."""
 
@@ -35,7 +35,7 @@ class Chunk(NamedTuple):
 
 
 def read_footer(file: BinaryIO) -> bytes:
-    """The footer, at whose start the file is left."""
+    """Read a Parquet file's footer, and leave the file at the footer's start."""
     file.seek(-_TAIL_BYTES, io.SEEK_END)
     length = int.from_bytes(file.read(4), "little")
     start = file.seek(-_TAIL_BYTES - length, io.SEEK_END)

@@ -19,7 +19,7 @@ Opener = Callable[..., pq.ParquetFile]
 """Opens one file, with any of PyArrow's options."""
 
 _VALUE_BYTES = 8
-"""What a value takes once it is typed."""
+"""The bytes that a value takes once it is typed."""
 _PREFIXED_ROWS = 128
 """Texts that share prefixes have no dictionary, so they are unpacked, this many at a time."""
 

@@ -29,7 +29,7 @@ from manylayer.tables.stored import Stored
 
 _BUFFER_BYTES = 1 << 16
 _MOST_MILLISECONDS = 2**63 // 10**6 - 1
-"""From 1970, either way, that 64 bits of nanoseconds hold."""
+"""The most milliseconds from 1970, either way, that 64 bits of nanoseconds hold."""
 _DAMAGE = (
     pa.ArrowException,
     pl.exceptions.PolarsError,
@@ -100,7 +100,7 @@ def _with_digits(table: pa.Table, wide: dict[int, bool]) -> pa.Table:
 
 
 def _tables(parquet: pq.ParquetFile, step: int) -> Iterator[pa.Table]:
-    """So many rows at a time. PyArrow's own batches fail across row groups for some types."""
+    """The rows, `step` at a time. PyArrow's own batches fail across row groups for some types."""
     held, rows, is_first = [], 0, True
     for group in range(parquet.num_row_groups):
         for batch in parquet.iter_batches(step, [group]):

@@ -22,7 +22,7 @@ class _Column:
 
     def __init__(self, first: Stored) -> None:
         self.first = first
-        """Its first part, which has an original for as long as every part has had one."""
+        """The column's first part, which keeps its original only while every part has one."""
         self._types: set[pl.DataType] = set()
         self._last_type = first.cells.dtype
 

@@ -17,7 +17,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 
 
 def suspect_records(frame: pl.DataFrame, is_tall: Mask, separator: str) -> list[int]:
-    """Those of the records that may span lines which have a cell with lines and separators."""
+    """The records that may span lines, and have a cell with both line ends and separators."""
     if frame.width == 1 or not len(tall := np.flatnonzero(is_tall)):
         return []
     cells = pl.all().str

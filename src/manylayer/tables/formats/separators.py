@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import islice
 
 from manylayer.tables.formats.heading import SAMPLED_ROWS
-from manylayer.tables.formats.splitting import Fault, SplitError, records
+from manylayer.tables.formats.splitting import SplitError, SplitProblem, records
 from manylayer.tables.table_file import TableFile, remembered
 
 SEPARATOR_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
@@ -38,7 +38,7 @@ def _fittest(head: bytes, file: TableFile) -> str:
             for record in islice((record for record in spaced if record.fields), SAMPLED_ROWS):
                 widths[len(record.fields)] += 1
         except SplitError as error:
-            if error.fault is Fault.MANY_FIELDS and not widths:
+            if error.fault is SplitProblem.MANY_FIELDS and not widths:
                 return 0, True, 0
         fits = ((uses, separator == known, width) for width, uses in widths.items() if width > 1)
         return max(fits, default=(0, False, 0))

@@ -25,16 +25,16 @@ from manylayer.tables.limits import MOST_CELL_BYTES, MOST_COLUMNS
 _BATCH_CELLS = 500_000
 
 
-class Record(NamedTuple):
+class DelimitedRecord(NamedTuple):
     line: int
-    """Where it starts, from 0."""
+    """The line on which the record starts, from 0."""
     fields: list[str]
     end: int
-    """The bytes that have been read, with it."""
+    """How many bytes have been read, up to the record's end."""
     next_line: int
 
 
-class Fault(Enum):
+class SplitProblem(Enum):
     """Why a record cannot be split, worded to follow "Line 7"."""
 
     STRAY_QUOTE = "has a stray quote"
@@ -46,26 +46,26 @@ class Fault(Enum):
 class SplitError(Exception):
     """A faulty record, with its first and last line from 0, as far as they are known."""
 
-    def __init__(self, fault: Fault, line: int, last_line: int = 0) -> None:
+    def __init__(self, fault: SplitProblem, line: int, last_line: int = 0) -> None:
         self.fault, self.line, self.last_line = fault, line, max(line, last_line)
 
 
-class Split(NamedTuple):
-    """Records, without the blank lines."""
+class SplitText(NamedTuple):
+    """Some text split into records, without its blank lines."""
 
     frame: pl.DataFrame
-    """Their cells, padded or cut to one width."""
+    """The records' cells, padded or cut to one width."""
     lines: NDArray[np.intp]
-    """Where each starts, from 0."""
+    """The line on which each record starts, from 0."""
     widths: NDArray[np.intp]
     size: int
-    """The bytes that they take."""
+    """How many bytes the records take."""
     next_line: int
     error: SplitError | None = None
     """What is wrong with the record that follows them."""
 
 
-def split_records(content: bytes, separator: str, width: int, *, is_last: bool) -> Split:
+def split_records(content: bytes, separator: str, width: int, *, is_last: bool) -> SplitText:
     """The records before the first faulty one. `is_last` says that no more content will come."""
     split = split_quickly(content, separator, width) or split_slowly(content, separator, width)
     is_tall = np.diff(split.lines, append=split.next_line) > 1
@@ -74,15 +74,15 @@ def split_records(content: bytes, separator: str, width: int, *, is_last: bool) 
         if lines := joins_rows(fields, separator, width):
             line = int(split.lines[row])
             size = sum(map(len, content.splitlines(keepends=True)[:line]))
-            error = SplitError(Fault.JOINED_ROWS, line, line + lines - 1)
+            error = SplitError(SplitProblem.JOINED_ROWS, line, line + lines - 1)
             before = split.frame[:row], split.lines[:row], split.widths[:row]
-            return Split(*before, size, line, error)
+            return SplitText(*before, size, line, error)
     if is_last and split.size < len(content) and not split.error:
-        return split._replace(error=SplitError(Fault.STRAY_QUOTE, split.next_line))
+        return split._replace(error=SplitError(SplitProblem.STRAY_QUOTE, split.next_line))
     return split
 
 
-def records(content: bytes, separator: str) -> Iterator[Record]:
+def records(content: bytes, separator: str) -> Iterator[DelimitedRecord]:
     """The records one at a time. A blank line has no fields.
 
     A separator that ends in a space, such as `", "`, takes in any spaces after it.
@@ -100,7 +100,7 @@ def records(content: bytes, separator: str) -> Iterator[Record]:
             if end - start > max(MOST_COLUMNS, 2 * (counted - start)):
                 counted = end
                 if _count_fields(content[start:end], separator[0]) > MOST_COLUMNS:
-                    raise SplitError(Fault.MANY_FIELDS, line)
+                    raise SplitError(SplitProblem.MANY_FIELDS, line)
             yield text
 
     is_spaced = len(separator) > 1
@@ -109,25 +109,27 @@ def records(content: bytes, separator: str) -> Iterator[Record]:
         for fields in reader:
             # Only the raw line tells a line of spaces from a lone quoted cell of spaces.
             is_blank = len(fields) <= 1 and latest.isspace()
-            yield Record(line, [] if is_blank else fields, end, reader.line_num)
+            yield DelimitedRecord(line, [] if is_blank else fields, end, reader.line_num)
             line, start = reader.line_num, end
     except csv.Error as error:
         if "end of data" not in str(error):
-            fault = Fault.LONG_CELL if "field limit" in str(error) else Fault.STRAY_QUOTE
+            fault = (
+                SplitProblem.LONG_CELL if "field limit" in str(error) else SplitProblem.STRAY_QUOTE
+            )
             raise SplitError(fault, line) from error
 
 
-def split_slowly(content: bytes, separator: str, width: int) -> Split:
+def split_slowly(content: bytes, separator: str, width: int) -> SplitText:
     error = None
 
-    def sound() -> Iterator[Record]:
+    def sound() -> Iterator[DelimitedRecord]:
         nonlocal error
         try:
             yield from records(content, separator)
         except SplitError as found:
             error = found
 
-    rest, padding, last = sound(), [""] * width, Record(0, [], 0, 0)
+    rest, padding, last = sound(), [""] * width, DelimitedRecord(0, [], 0, 0)
     frames, shapes = [pl.DataFrame(schema=_schema(width))], []
     while batch := list(islice(rest, _BATCH_CELLS // width + 1)):
         shapes += [(line, len(fields)) for line, fields, *_ in batch if fields]
@@ -135,10 +137,10 @@ def split_slowly(content: bytes, separator: str, width: int) -> Split:
         frames.append(pl.DataFrame(rows, schema=_schema(width), orient="row"))
         last = batch[-1]
     lines, widths = np.array(shapes, dtype=np.intp).reshape(-1, 2).T
-    return Split(pl.concat(frames), lines, widths, last.end, last.next_line, error)
+    return SplitText(pl.concat(frames), lines, widths, last.end, last.next_line, error)
 
 
-def split_quickly(content: bytes, separator: str, width: int) -> Split | None:
+def split_quickly(content: bytes, separator: str, width: int) -> SplitText | None:
     """The same as `split_slowly`, or `None` if the text is not plain enough to be sure of that."""
     if len(separator) > 1 or (b"\r" in content and content.count(b"\r") != content.count(b"\r\n")):
         return None
@@ -170,7 +172,9 @@ def split_quickly(content: bytes, separator: str, width: int) -> Split | None:
         frame = pl.read_csv(text, separator=separator, schema=_schema(width), has_header=False)[1:]
         if frame.height == len(ends):
             frame = frame if filled.all() else frame.filter(filled)
-            return Split(frame, lines[filled], widths[filled], len(whole), int(last_lines[-1]) + 1)
+            return SplitText(
+                frame, lines[filled], widths[filled], len(whole), int(last_lines[-1]) + 1
+            )
     return None
 
 

@@ -25,9 +25,9 @@ _LABEL_COLUMNS = 8
 _LONGEST_LABEL = 80
 _GLANCED_ROWS = 200
 _MOST_STARTS = 1000
-_DOUBTED, _DISBELIEVED = 3, 50
-"""By how many the labelled rows that add up to nothing may outnumber the others. Past the first,
-one that does add up is taken for chance, and past the second, no more are tried."""
+_MOST_MISSES, _LAST_MISS = 3, 50
+"""By how many the labelled rows that add up to nothing may outnumber the others. Past the first
+limit, one that does add up is taken for chance, and past the second, no more are tried."""
 
 
 def numbers_in(cells: pl.Series) -> Floats:
@@ -43,9 +43,9 @@ class Subtotals:
         self._unadded: pl.DataFrame | None = None
         """The latest part, if it had no label: a table in one part is then never added up."""
         self._sums = np.zeros((2, 0))
-        """Of the rows so far, for each column: the sum of its figures, and their count."""
+        """The sum and the count of each column's figures so far."""
         self._starts: list[Floats] = []
-        """The same, at each place where an open group may have begun."""
+        """The sums and counts at each place where an open group may have begun."""
         self._misses = 0
         self.is_closed = False
         """Whether the latest total was one of the whole table."""
@@ -53,7 +53,7 @@ class Subtotals:
     def find(self, frame: pl.DataFrame) -> Mask:
         """Which rows of the next part are totals."""
         found = np.zeros(frame.height, bool)
-        if frame.width == 1 or frame.is_empty() or self._misses > _DISBELIEVED:
+        if frame.width == 1 or frame.is_empty() or self._misses > _LAST_MISS:
             return found
         if not self._columns:
             self._columns = _figure_columns(frame.head(_GLANCED_ROWS))
@@ -80,7 +80,7 @@ class Subtotals:
         running = np.cumsum(plain, axis=0)
         ends = running[np.append(rows[1:], -1)]
         for number, (row, label) in enumerate(zip(rows, labels.drop_nulls(), strict=True)):
-            if self._misses > _DISBELIEVED:
+            if self._misses > _LAST_MISS:
                 return
             is_bare, here = bool(_BARE_LABEL.fullmatch(label)), self._sums + running[row]
             start = self._group_start(values[row], here, is_bare)
@@ -89,7 +89,7 @@ class Subtotals:
             nearest = ends[number : number + (_MOST_STARTS if has_several else 1)]
             below = np.vstack([nearest, ends[-1:]]) - running[row]
             adds_up = start is not None or _fit(values[row], below, is_bare).any()
-            found[row] = adds_up and self._misses < (_DOUBTED if has_several else 1)
+            found[row] = adds_up and self._misses < (_MOST_MISSES if has_several else 1)
             self._misses += -1 if found[row] else 1
             if found[row]:
                 is_grand = len(self._starts) > 1 or bool(_GRAND_LABEL.match(label))
@@ -139,7 +139,7 @@ def _terms(values: Floats) -> Floats:
 
 
 def _fit(figures: Floats, groups: Floats, is_bare: bool) -> Mask:
-    """Of which groups, each given as its sums and counts, these figures are the totals.
+    """Which groups, each given as its sums and counts, have these figures as their totals.
 
     Most must be sums or means, and one a sum. Half will do under a label that is just the word.
     A group of one row takes two sums, or that label.

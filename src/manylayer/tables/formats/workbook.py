@@ -11,7 +11,7 @@ from manylayer.tables.cells.amounts import parse_numbers
 from manylayer.tables.cells.numbers import plain_numbers
 from manylayer.tables.cells.times import duration_texts, durations_of
 from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind
-from manylayer.tables.formats.footing import Rows, data_rows
+from manylayer.tables.formats.footing import FileRows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
 from manylayer.tables.formats.workbook_checks import OLD_MARK
@@ -23,7 +23,7 @@ from manylayer.tables.table_file import TableFile, option, remembered
 
 
 def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
-    """The one part that a sheet is."""
+    """Read the chosen sheet, as a table in a single part."""
     book = _opened(content, str(file))
     sheet = book.sheet(_chosen(book, file))
     frame = pl.DataFrame({str(place): cells for place, cells in enumerate(_texts(sheet, file))})
@@ -35,7 +35,7 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     if start and UNCALCULATED in (names := frame.row(start - 1)):
         raise InputError(_uncalculated(file, start, margin + names.index(UNCALCULATED), "header"))
     frame, lines = filled_down(frame, merges, start), np.arange(start + 1, frame.height + 1)
-    body = Rows(_as_figures(frame[start:]), lines, np.full(len(lines), frame.width))
+    body = FileRows(_as_figures(frame[start:]), lines, np.full(len(lines), frame.width))
     for rows in data_rows([body], file):
         data = frame[rows.lines - 1].get_columns()
         used = [place for place, cells in enumerate(data) if header[place].strip() or cells.count()]

@@ -18,9 +18,9 @@ from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Sheet, damaged
 from manylayer.tables.spelling import as_text
 
 _FORMULA, _END, _SHEET, _CALCULATION, _START = 0x06, 0x0A, 0x85, 0x1C1, 0x809
-"""The numbers of some records."""
+"""The numbers of the kinds of record that are read here."""
 _ELAPSED = re.compile(r"\[(?:h+|m+|s+)\]", re.IGNORECASE)
-"""In a format such as `[h]:mm`."""
+"""What marks a format, such as `[h]:mm`, as one of durations."""
 
 
 class XlsBook:

@@ -20,7 +20,7 @@ _BLOCK = re.compile(r"([A-Za-z]{1,3})(\d{1,7}):([A-Za-z]{1,3})(\d{1,7})")
 
 
 def attribute(name: str, value: str) -> str:
-    """The pattern of an attribute."""
+    """A regular expression for an XML attribute with this name and value."""
     return rf"""[ \t\r\n]{name}[ \t\r\n]*=[ \t\r\n]*["']{value}["']"""
 
 
@@ -54,7 +54,7 @@ def blocks(tags: pl.Series) -> list[Merge]:
 
 
 def column_number(letters: str) -> int:
-    """A column's number from 1."""
+    """The number, from 1, of the column with these letters."""
     return sum(26**i * (ord(letter) - 64) for i, letter in enumerate(letters[:9].upper()[::-1]))
 
 

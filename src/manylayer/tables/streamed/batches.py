@@ -58,7 +58,7 @@ class Batch(NamedTuple):
     end: Position
     problem: str | None = None
     is_header: bool = False
-    """These are all the columns that there will be."""
+    """The batch names all the columns that the stream will have."""
     is_old: bool = False
     """The reading has not yet come to its start."""
 

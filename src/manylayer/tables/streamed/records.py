@@ -14,17 +14,23 @@ import polars as pl
 from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.formats.delimited import refusal
-from manylayer.tables.formats.json_rows import Record, record_of
+from manylayer.tables.formats.json_rows import JsonRecord, record_of
 from manylayer.tables.formats.lines import Malformed
 from manylayer.tables.formats.separators import SEPARATOR_LINE, find_separator
-from manylayer.tables.formats.splitting import Fault, Split, SplitError, records, split_records
+from manylayer.tables.formats.splitting import (
+    SplitError,
+    SplitProblem,
+    SplitText,
+    records,
+    split_records,
+)
 from manylayer.tables.names import names_of
 from manylayer.tables.table_file import TableFile, option
 
 NOT_TEXT = "is not UTF-8 text"
 
 
-class Piece(NamedTuple):
+class RecordRun(NamedTuple):
     """What some bytes hold: rows, or else one malformed record."""
 
     size: int
@@ -37,10 +43,10 @@ class Piece(NamedTuple):
 class JsonLines:
     """One object to a line. A key that a line lacks is a blank."""
 
-    def pieces(self, content: bytes, *, is_last: bool) -> Iterator[Piece]:
+    def pieces(self, content: bytes, *, is_last: bool) -> Iterator[RecordRun]:
         return _runs((len(line), self._record(line)) for line in content.splitlines(keepends=True))
 
-    def _record(self, line: bytes) -> Record | str | None:
+    def _record(self, line: bytes) -> JsonRecord | str | None:
         if line.isspace():
             return None
         try:
@@ -67,13 +73,13 @@ class DelimitedLines:
                 records(header[declared.end() if declared else 0 :], self.separator), None
             )
             if not record:
-                raise SplitError(Fault.STRAY_QUOTE, 0)
+                raise SplitError(SplitProblem.STRAY_QUOTE, 0)
         except SplitError as error:
             raise refusal(error, 1 + bool(declared), str(file)) from error
         limits.check_columns(len(record.fields), str(file))
         self.names = names_of(record.fields)
 
-    def pieces(self, content: bytes, *, is_last: bool) -> Iterator[Piece]:
+    def pieces(self, content: bytes, *, is_last: bool) -> Iterator[RecordRun]:
         while content:
             text = content[: _text_size(content)]
             is_all = len(text) == len(content)
@@ -85,10 +91,10 @@ class DelimitedLines:
                 return
             # Only the line that opened a stray quote is lost, not those that it swallowed.
             size = len(content[split.size :].splitlines(keepends=True)[0])
-            yield Piece(size, 0, {}, split.error.fault.value if split.error else NOT_TEXT)
+            yield RecordRun(size, 0, {}, split.error.fault.value if split.error else NOT_TEXT)
             content = content[split.size + size :]
 
-    def _by_width(self, split: Split, content: bytes) -> Iterator[Piece]:
+    def _by_width(self, split: SplitText, content: bytes) -> Iterator[RecordRun]:
         """The runs of records that have the header's width, and the others one by one."""
         width = len(self.names)
         odd = np.flatnonzero(split.widths != width).tolist()
@@ -102,29 +108,31 @@ class DelimitedLines:
                     yield self._piece(start - used, split.frame[row:at])
                 if fields < width and not content[:end].endswith((b"\n", b"\r")):
                     # It takes no bytes, so a file that is still being written resumes before it.
-                    yield Piece(0, 0, {}, f"is cut short, at {fields} of {width} fields")
+                    yield RecordRun(0, 0, {}, f"is cut short, at {fields} of {width} fields")
                     return
                 problem = f"has {fields} field{'s' * bool(fields > 1)} but the header has {width}"
-                yield Piece(end - start, 0, {}, problem)
+                yield RecordRun(end - start, 0, {}, problem)
                 row, used = at + 1, end
         if used < len(content):
             yield self._piece(len(content) - used, split.frame[row:])
 
-    def _piece(self, size: int, frame: pl.DataFrame) -> Piece:
-        return Piece(size, frame.height, dict(zip(self.names, frame.get_columns(), strict=True)))
+    def _piece(self, size: int, frame: pl.DataFrame) -> RecordRun:
+        return RecordRun(
+            size, frame.height, dict(zip(self.names, frame.get_columns(), strict=True))
+        )
 
 
-def _runs(records: Iterable[tuple[int, Record | str | None]]) -> Iterator[Piece]:
+def _runs(records: Iterable[tuple[int, JsonRecord | str | None]]) -> Iterator[RecordRun]:
     """Gather sizes and records, among which a text is a problem and `None` an empty line."""
     for is_malformed, group in groupby(records, key=lambda pair: isinstance(pair[1], str)):
         run = list(group)
         if is_malformed:
-            yield from (Piece(size, 0, {}, str(problem)) for size, problem in run)
+            yield from (RecordRun(size, 0, {}, str(problem)) for size, problem in run)
             continue
         rows = [record for _, record in run if isinstance(record, dict)]
         names = dict.fromkeys(name for row in rows for name in row)
         cells = {n: pl.Series([row.get(n) for row in rows], dtype=pl.String) for n in names}
-        yield Piece(sum(size for size, _ in run), len(rows), cells)
+        yield RecordRun(sum(size for size, _ in run), len(rows), cells)
 
 
 def _text_size(content: bytes) -> int:

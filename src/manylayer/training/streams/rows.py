@@ -123,7 +123,7 @@ class TextRows:
         cells = self.readable(column.name)
         if notation and column.field.kind is Kind.NUMBER and cells.str.contains(HAS_MARK).any():
             again = read_as(column.field, cells, Origin(notation=notation))
-            if marks := [one for one in again.doubts if one.topic == "mark"]:
+            if marks := [one for one in again.warnings if one.topic == "mark"]:
                 _check_mark(column.name, cells, notation)
                 found = (*marks, *(one for one in found if one.topic != "mark"))
         return [self._renumbered(one.text) for one in found]
