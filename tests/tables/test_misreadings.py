@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from manylayer import InputError, InputWarning
 from manylayer.export import runtime
 from manylayer.tables.column import Field, Kind
-from manylayer.tables.spelling import spell
 from manylayer.tables.table import read_table
+from manylayer.tables.typed.spelling import spell
 
 QUANTITIES = [str(i % 5 + 1) for i in range(117)]
 VERSIONS = ["3.11.10", "3.10.12", "3.9.18"] * 10

@@ -13,7 +13,7 @@ from manylayer.model.graph import Graph
 from manylayer.model.passes import read_for
 from manylayer.model.predicting import evaluate_table, predict_table, scores_frame
 from manylayer.model.summary import summarise
-from manylayer.tables.dataframes import like
+from manylayer.tables.frames.results import like
 from manylayer.tables.table import Table, read_table
 from manylayer.training.options import listed
 from manylayer.training.settings import SettingsSource, read_settings

@@ -28,7 +28,7 @@ from manylayer.samples.study import SizeSearch, sizes_up_to
 from manylayer.samples.training import Training
 from manylayer.samples.trials import Trials
 from manylayer.tables.column import Kind
-from manylayer.tables.spelling import spell
+from manylayer.tables.typed.spelling import spell
 from manylayer.training.options import check_seed
 from manylayer.training.training_set import TrainingSet
 

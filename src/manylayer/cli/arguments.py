@@ -94,7 +94,7 @@ def check_report_path(path: Path, *taken: StrPath | None) -> None:
 def _check_no_table(
     output: Path, sources: Iterable[StrPath | None], what: str, extension: str
 ) -> None:
-    from manylayer.tables.formats.writing import EXTENSIONS
+    from manylayer.tables.writing.files import EXTENSIONS
 
     check_destination(output)
     protect(*sources, output=output)

@@ -19,8 +19,8 @@ from manylayer.model.checking.lines import as_found
 from manylayer.model.checking.patterns import Pattern, showing
 from manylayer.model.graph import Graph
 from manylayer.model.values import cell_text, number_text, time_text
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Field, Kind, Mask
-from manylayer.tables.spelling import as_text
 from manylayer.tables.spool import Spool
 from manylayer.words import counted, printable
 

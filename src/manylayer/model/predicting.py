@@ -14,11 +14,12 @@ from manylayer.model.passes import Parts, parts_of
 from manylayer.model.prediction import Blanks, as_column, needed_inputs, new_labels, predict
 from manylayer.model.probability import probabilities
 from manylayer.model.scoring import Evaluation, evaluate
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.texts import is_error
 from manylayer.tables.column import Column, Field, Kind, Part
 from manylayer.tables.names import quoted
-from manylayer.tables.spelling import as_text, spell
 from manylayer.tables.table import Table
+from manylayer.tables.typed.spelling import spell
 
 
 class Predictions:

@@ -67,7 +67,7 @@ def to_resolution(field: Field, days: Floats) -> Floats:
     days = np.where((days >= _DATES.start) & (days < _DATES.stop + 1), days, np.nan)
     ticks = np.rint(days * MILLISECONDS_A_DAY) / field.tick
     whole = np.floor(ticks) if field.kind is Kind.DATE else np.trunc(ticks)
-    return whole * field.tick / MILLISECONDS_A_DAY
+    return np.asarray(whole * field.tick / MILLISECONDS_A_DAY)
 
 
 def as_written(concept: Concept, numbers: Floats) -> Floats:

@@ -16,8 +16,9 @@ from manylayer.model.predicting import classes_of
 from manylayer.model.prediction import cells, predict
 from manylayer.model.probability import probabilities
 from manylayer.model.scoring import score
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Column, Floats, Mask
-from manylayer.tables.spelling import as_text, spell
+from manylayer.tables.typed.spelling import spell
 
 MOST_POINTS = 500
 MOST_CLASSES = 8

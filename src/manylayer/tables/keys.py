@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Column, Places
-from manylayer.tables.spelling import as_text
 from manylayer.tables.table import Table
 
 Hashes = NDArray[np.uint64]

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from manylayer.tables.cells.casting import alike
 from manylayer.tables.cells.notation import UNSETTLED, Columns, Notation
 from manylayer.tables.column import Field, Places
 from manylayer.tables.names import names_of
 from manylayer.tables.original import Original
-from manylayer.tables.spelling import alike
 
 
 @dataclass(frozen=True, slots=True, eq=False)

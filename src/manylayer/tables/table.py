@@ -17,18 +17,21 @@ from numpy.typing import ArrayLike
 
 from manylayer.errors import InputError, check_fork, quietly, warn
 from manylayer.files import StrPath
-from manylayer.tables import inference, names, reading
+from manylayer.tables import names
+from manylayer.tables.cells.casting import as_text, merge, with_commas
 from manylayer.tables.cells.dates import in_zone
 from manylayer.tables.cells.notation import UNSETTLED, Notation
 from manylayer.tables.cells.texts import is_garbled
 from manylayer.tables.column import Column, Field, Kind, Mask, Places, Skipped
 from manylayer.tables.formats.reading import read_file
-from manylayer.tables.formats.writing import check_writable, write_file
-from manylayer.tables.frames import read_frame, to_polars
-from manylayer.tables.origin import Origin
-from manylayer.tables.spelling import as_text, merge, spell, with_commas
+from manylayer.tables.frames.reading import read_frame
 from manylayer.tables.stored import Restore, Stored, cells_of, store
 from manylayer.tables.table_file import TableFile
+from manylayer.tables.typed import inference, reading
+from manylayer.tables.typed.origin import Origin
+from manylayer.tables.typed.spelling import spell
+from manylayer.tables.writing.files import check_writable, write_file
+from manylayer.tables.writing.natural import to_polars
 
 __all__ = ["Table", "check_writable", "read_parts", "read_table", "write_parts"]
 

@@ -21,12 +21,12 @@ from manylayer.model.passes import Parts
 from manylayer.progress import Progress
 from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part, Places
-from manylayer.tables.inference import joined, with_labels
 from manylayer.tables.keys import Key, KeyWatch, find_keys
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.reservoir import Reservoir
 from manylayer.tables.spool import Spool
 from manylayer.tables.table import Table
+from manylayer.tables.typed.inference import joined, with_labels
 from manylayer.training.refinement import sample
 from manylayer.training.refinement.sample import FairDraw, Population
 

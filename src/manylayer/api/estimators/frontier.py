@@ -14,9 +14,9 @@ from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target
 from manylayer.errors import InputError, warn
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers
-from manylayer.tables.reading import read_as
-from manylayer.tables.spelling import as_text
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.table import Table, read_table
+from manylayer.tables.typed.reading import read_as
 from manylayer.training.settings import SettingsSource, read_settings
 from manylayer.training.streams.frontier import FrontierBlocks
 from manylayer.training.streams.learner import Listener, StreamEvent

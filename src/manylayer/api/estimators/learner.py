@@ -22,9 +22,9 @@ from manylayer.model.predicting import classes_of
 from manylayer.model.prediction import Prediction, needed_inputs, predict
 from manylayer.model.probability import probabilities
 from manylayer.tables.column import Column, Skipped
-from manylayer.tables.frames import without_index
+from manylayer.tables.frames.reading import without_index
+from manylayer.tables.frames.series import is_pandas
 from manylayer.tables.keys import find_keys
-from manylayer.tables.series import is_pandas
 from manylayer.tables.table import Table, read_table
 from manylayer.training.held_out import read_split
 from manylayer.training.options import check_seed

@@ -17,12 +17,13 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 from manylayer.samples.examples import as_array, columns_of
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.dates import in_zone
 from manylayer.tables.column import Column, Kind
+from manylayer.tables.frames.series import is_pandas, to_series
 from manylayer.tables.names import names_of
-from manylayer.tables.series import is_pandas, to_series
-from manylayer.tables.spelling import as_text, spell
 from manylayer.tables.table import Table
+from manylayer.tables.typed.spelling import spell
 from manylayer.training.training_set import read_target
 
 MOST_NUMERIC_LABELS = 256

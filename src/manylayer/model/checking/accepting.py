@@ -19,12 +19,12 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError, quietly, warn
 from manylayer.model.passes import parts_of
-from manylayer.tables.formats.formulas import guarded
 from manylayer.tables.formats.reading import NoRows
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
 from manylayer.tables.table import Table, read_table
 from manylayer.tables.table_file import PlainFile, TableFile
+from manylayer.tables.writing.formulas import guarded
 
 _LONGEST_HEADER = 1 << 20
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)

@@ -14,11 +14,11 @@ from manylayer.model.checking.accepting import Accepted
 from manylayer.model.checking.faults import Cause, Fault, Suspect
 from manylayer.model.graph import Graph
 from manylayer.model.values import cell_text
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Kind
-from manylayer.tables.formats.formulas import inert
-from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
 from manylayer.tables.table import Table, write_parts
+from manylayer.tables.writing.formulas import inert
 
 _OWN_COLUMNS = ("row", "column", "actual", "expected", "rule", "suspect", "accepted")
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from manylayer.tables.cells.numbers import DIGITS, EXACT
-from manylayer.tables.cells.strays import RARITY
 from manylayer.tables.cells.texts import Cells
+from manylayer.tables.cells.unreadable import RARITY
 from manylayer.tables.column import Floats, Mask
 
 _PADDED = r"^\s*0\d+\s*$"

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Floats, Mask
-from manylayer.tables.spelling import as_text
 
 BLANK_WORDS = ("na", "n/a", "#n/a", "<na>", "nan", "nat", "null", r"\n")
 """What other programs write for a blank, in lower case. Among labels they are labels."""

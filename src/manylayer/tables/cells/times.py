@@ -35,7 +35,7 @@ def parse_times(texts: pl.Series) -> Floats:
         if len(left):
             seconds[left] = _seconds(texts.gather(left).str.extract_groups(form).struct.unnest())
             left = left[np.isnan(seconds[left])]
-    return np.rint(seconds * 1e6) / 1e6 / _SECONDS_A_DAY + 0.0
+    return np.asarray(np.rint(seconds * 1e6) / 1e6 / _SECONDS_A_DAY + 0.0)
 
 
 def kind_of_times(texts: pl.Series) -> Kind | None:
@@ -75,8 +75,8 @@ def duration_texts(cells: pl.Series) -> pl.Series:
         for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
     )
     decimals = ("." + fraction.cast(pl.String).str.zfill(digits)).str.replace(r"\.?0*$", "")
-    texts = hh + ":" + mm + ":" + ss + decimals
-    return ("-" + texts).zip_with(ticks < 0, texts)
+    texts: pl.Series = hh + ":" + mm + ":" + ss + decimals
+    return texts.zip_with(ticks >= 0, "-" + texts)
 
 
 def resolution_of(kind: Kind, days: Floats) -> Resolution:

@@ -1,1 +1,1 @@
-"""Table files, in and out. Cells pass through as they are; what they mean is settled above."""
+"""Reading table files. Cells come as they are; what they mean is settled above."""

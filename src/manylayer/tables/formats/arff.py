@@ -9,12 +9,12 @@ import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.flags import spelling_of
 from manylayer.tables.column import Field, Kind
 from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
 from manylayer.tables.formats.meter import Meter
 from manylayer.tables.names import shown
-from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
 
 OPENING = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)

@@ -2,21 +2,17 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 from typing import Any
-
-import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.formats.json_shapes import rows_of
 from manylayer.tables.formats.lines import Malformed, in_parts, numbered_lines
 from manylayer.tables.formats.meter import Meter
-from manylayer.tables.inference import typed
 from manylayer.tables.names import names_of, repeated, shown
-from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored, store
 
 JsonRecord = dict[str, str | None]
@@ -82,18 +78,6 @@ def read_json(content: bytes, file: str, cells: int) -> Iterator[list[Stored]]:
         limits.check_columns(len(keys), file)
         limits.check_sparseness(len(rows) * len(keys), len(content), file)
     return _parts(records, list(keys), cells)
-
-
-def json_lines(part: Sequence[Stored]) -> str:
-    """One object for each row, with numbers and booleans as such, and a newline after each."""
-    columns = {column.name: typed(column) for column in part}
-    return pl.DataFrame({name: _held(cells) for name, cells in columns.items()}).write_ndjson()
-
-
-def _held(cells: pl.Series) -> pl.Series:
-    dtype = cells.dtype
-    is_finite = dtype.is_float() and not cells.is_infinite().any()
-    return cells if is_finite or dtype.is_integer() or dtype == pl.Boolean else as_text(cells)
 
 
 @cache

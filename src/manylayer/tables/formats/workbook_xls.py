@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 import xlrd
 
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.merges import Merge
 from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Sheet, damaged, no_day
-from manylayer.tables.spelling import as_text
 
 _FORMULA, _END, _SHEET, _CALCULATION, _START = 0x06, 0x0A, 0x85, 0x1C1, 0x809
 """The numbers of the kinds of record that are read here."""

@@ -8,12 +8,12 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.dates import days_of
 from manylayer.tables.cells.numbers import denoised
 from manylayer.tables.formats.merges import Merge
 from manylayer.tables.formats.workbook_checks import inspect
 from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Sheet, damaged, no_day
-from manylayer.tables.spelling import as_text
 
 # Without a handler, the library's guesses at types would be printed among our warnings.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())

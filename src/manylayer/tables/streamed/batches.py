@@ -14,6 +14,7 @@ import polars as pl
 from manylayer.errors import InputError
 from manylayer.tables import limits
 from manylayer.tables.cells.amounts import HAS_MARK, parse_numbers
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.dates import YEAR_LAST, dates_of, parse_dates
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.chunks import name_of, read_chunks
@@ -22,7 +23,6 @@ from manylayer.tables.formats.markup import refuse_markup
 from manylayer.tables.formats.parquet import PARQUET_MARK
 from manylayer.tables.formats.separators import SEPARATOR_LINE
 from manylayer.tables.formats.workbook_checks import OLD_MARK, ZIP_MARK
-from manylayer.tables.spelling import as_text
 from manylayer.tables.streamed.records import DelimitedLines, JsonLines
 from manylayer.tables.table_file import TableFile
 

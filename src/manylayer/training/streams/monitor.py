@@ -16,7 +16,7 @@ from manylayer.model.concept import FLOAT_NOISE, Allowance, Concept
 from manylayer.model.graph import Graph
 from manylayer.tables.cells.texts import is_stated
 from manylayer.tables.column import Field, Mask
-from manylayer.tables.reading import read_as
+from manylayer.tables.typed.reading import read_as
 from manylayer.training.refinement.verification import Outcomes, verify
 from manylayer.training.streams.rows import Count, TextRows
 

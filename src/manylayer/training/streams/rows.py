@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 from manylayer.model.validation import MOST_ROWS
-from manylayer.tables import inference
 from manylayer.tables.cells.amounts import HAS_MARK
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.notation import COMMA, Notation
 from manylayer.tables.column import EMPTY, IDENTIFIER, Kind, Mask, Skipped
-from manylayer.tables.origin import Origin
-from manylayer.tables.reading import Reading, read_as
-from manylayer.tables.spelling import as_text
+from manylayer.tables.typed import inference
+from manylayer.tables.typed.origin import Origin
+from manylayer.tables.typed.reading import Reading, read_as
 
 Ints = NDArray[np.int64]
 

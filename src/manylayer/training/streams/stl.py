@@ -12,7 +12,7 @@ from manylayer.online.vocabulary import MOST_LABELS, TOO_MANY_LABELS
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.column import EMPTY, Column, Skipped
 from manylayer.tables.names import quoted
-from manylayer.tables.reading import read_as
+from manylayer.tables.typed.reading import read_as
 from manylayer.training.streams.learner import Listener, StreamEvent
 from manylayer.training.streams.rows import TextRows
 

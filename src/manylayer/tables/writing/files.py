@@ -10,12 +10,11 @@ import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.files import StrPath, check_destination, replacing
-from manylayer.tables.formats.formulas import guarded_labels
-from manylayer.tables.formats.json_rows import json_lines
-from manylayer.tables.formats.parquet import write_parquet
-from manylayer.tables.formats.workbook_writing import write_workbook
-from manylayer.tables.spelling import as_text, with_commas
+from manylayer.tables.cells.casting import as_text, with_commas
 from manylayer.tables.stored import Stored
+from manylayer.tables.writing.formulas import guarded_labels
+from manylayer.tables.writing.natural import typed
+from manylayer.tables.writing.workbook import write_workbook
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 EXTENSIONS = (*_SEPARATORS, ".parquet", ".xlsx", ".jsonl", ".jsonl.gz", ".json")
@@ -37,6 +36,8 @@ def write_file(parts: Iterator[Sequence[Stored]], path: StrPath | None) -> None:
     extension = _extension(path)
     with replacing(path) as draft:
         if extension == ".parquet":
+            from manylayer.tables.writing.parquet import write_parquet  # PyArrow is slow to import
+
             write_parquet(parts, draft)
         elif extension == ".xlsx":
             write_workbook(parts, draft, str(path))
@@ -56,10 +57,10 @@ def _texts(parts: Iterator[Sequence[Stored]], extension: str) -> Iterator[str]:
     if extension in _SEPARATORS:
         yield from _delimited(parts, _SEPARATORS[extension])
     elif extension != ".json":
-        yield from map(json_lines, parts)
+        yield from map(_json_lines, parts)
     else:
         yield "["
-        for number, lines in enumerate(filter(None, map(json_lines, parts))):
+        for number, lines in enumerate(filter(None, map(_json_lines, parts))):
             yield ",\n"[not number :] + lines.removesuffix("\n").replace("\n", ",\n")
         yield "\n]\n"
 
@@ -92,6 +93,20 @@ def _text(column: Stored, has_commas: bool) -> pl.Series:
     if has_commas and column.cells.dtype.is_numeric():
         return with_commas(column.cells)
     return as_text(guarded_labels(column.cells) if column.edited else column.cells)
+
+
+def _json_lines(part: Sequence[Stored]) -> str:
+    """One object for each row, with numbers and booleans as such, and a newline after each."""
+    columns = {column.name: typed(column) for column in part}
+    return pl.DataFrame(
+        {name: _json_cells(cells) for name, cells in columns.items()}
+    ).write_ndjson()
+
+
+def _json_cells(cells: pl.Series) -> pl.Series:
+    dtype = cells.dtype
+    is_finite = dtype.is_float() and not cells.is_infinite().any()
+    return cells if is_finite or dtype.is_integer() or dtype == pl.Boolean else as_text(cells)
 
 
 def _print(texts: Iterator[str]) -> None:

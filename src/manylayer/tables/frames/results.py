@@ -6,8 +6,8 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from manylayer.tables.frames import arrow_like, is_arrow
-from manylayer.tables.series import is_pandas, to_pandas
+from manylayer.tables.frames.reading import arrow_like, is_arrow
+from manylayer.tables.frames.series import is_pandas, to_pandas
 
 
 def like(source: object, result: pl.DataFrame) -> Any:

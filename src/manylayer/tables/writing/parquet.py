@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from manylayer.tables.arrow import cells_from, table_metadata
+from manylayer.tables.cells.casting import as_text, common_type
 from manylayer.tables.formats.parquet_footer import is_interval, restore_annotations
-from manylayer.tables.inference import typed
-from manylayer.tables.spelling import as_text, common_type
 from manylayer.tables.stored import Stored
+from manylayer.tables.writing.natural import typed
 
 
 class _Column:
@@ -52,8 +52,8 @@ class _Column:
         return pa.field(label, array.type), array
 
 
-def write_parts(parts: Iterator[Sequence[Stored]], path: Path) -> None:
-    """Write the parts as one file, with a row group for each."""
+def write_parquet(parts: Iterator[Sequence[Stored]], path: Path) -> None:
+    """Write the parts as one file, a row group each. A column from Parquet keeps its type."""
     first = next(parts)
     columns, lengths = list(map(_Column, first)), []
     with TemporaryFile(prefix=".draft-", dir=path.parent) as spool:

@@ -21,13 +21,13 @@ from manylayer.tables.cells.flags import is_numeric, parse_flags
 from manylayer.tables.cells.labels import by_meaning, meaning, usual_spellings
 from manylayer.tables.cells.notation import COMMA, DAY_FIRST
 from manylayer.tables.cells.numbers import DIGITS, denoised, plain_numbers
-from manylayer.tables.cells.strays import RARITY
 from manylayer.tables.cells.texts import Cells, unguarded
 from manylayer.tables.cells.times import native_times, parse_times
 from manylayer.tables.cells.units import PERCENT, in_other_units, split_units, usual_unit
+from manylayer.tables.cells.unreadable import RARITY
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 from manylayer.tables.names import quoted, shown
-from manylayer.tables.origin import UNKNOWN, Origin
+from manylayer.tables.typed.origin import UNKNOWN, Origin
 
 _NOUNS = {
     Kind.FLAG: "yes or no",

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from manylayer.errors import InputError
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.numbers import plain_numbers
-from manylayer.tables.inference import typed
-from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored
+from manylayer.tables.writing.natural import typed
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LETTERS = 1_048_576, 16_384, 32_767
 _SHEET_DIGITS = 15

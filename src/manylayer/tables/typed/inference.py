@@ -18,15 +18,15 @@ from manylayer.tables.cells.flags import is_numeric, parse_flags, spelling_of
 from manylayer.tables.cells.labels import by_meaning
 from manylayer.tables.cells.notation import DAY_FIRST, THOUSAND
 from manylayer.tables.cells.numbers import DIGITS, precision
-from manylayer.tables.cells.strays import fits, has_few_words
 from manylayer.tables.cells.texts import BLANK_WORDS, Cells
 from manylayer.tables.cells.times import kind_of_times, parse_times, resolution_of
-from manylayer.tables.cells.units import is_word, split_units
+from manylayer.tables.cells.units import split_units
+from manylayer.tables.cells.unreadable import fits, has_few_words
 from manylayer.tables.column import EMPTY, IDENTIFIER, Column, Field, Floats, Kind, Skipped
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.names import shown
-from manylayer.tables.origin import UNKNOWN, Origin
-from manylayer.tables.reading import (
+from manylayer.tables.typed.origin import UNKNOWN, Origin
+from manylayer.tables.typed.reading import (
     Diagnostic,
     Reading,
     all_numbers,
@@ -39,8 +39,6 @@ from manylayer.tables.reading import (
     reading_of,
     unsure_dates,
 )
-from manylayer.tables.spelling import spell
-from manylayer.tables.stored import Stored
 
 _UNSUPPORTED = Skipped("unsupported type")
 _TOO_MANY = Skipped(f"over {MOST_LABELS:,} labels, which is the limit")
@@ -48,7 +46,6 @@ _MIXED_UNITS = Skipped("numbers in several units or currencies; write them all i
 _FLOAT32_DIGITS = 7
 _LEAST_MEASUREMENTS = 10
 _MOST_FLAG_SPELLINGS = 100
-_UNDER_A_MILLISECOND = r":\d\d\.\d{3}0*[1-9]"
 _NATIVE_KINDS = {
     pl.Date: Kind.DATE,
     pl.Datetime: Kind.DATE,
@@ -121,28 +118,6 @@ def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading 
     return Reading(Column(field, column.values), warnings)
 
 
-def typed(column: Stored) -> pl.Series:
-    """A column's cells for a dataframe. A file's text gets a type if it can without loss."""
-    if not column.untyped or (column.field and not column.field.is_temporal):
-        return column.cells
-    field, cells, origin = column.field, column.cells, Origin(notation=column.notation)
-    try:
-        reading = widen(field, cells, origin) if field else infer(column.name, cells, origin)
-    except InputError:
-        return column.cells.replace("", None)
-    if isinstance(reading, Skipped) or _loses_something(reading, cells):
-        texts = column.cells.replace("", None)
-        numbers = texts.cast(pl.Float64, strict=False)
-        # No model can use an infinite number, but a dataframe can hold it.
-        is_float = numbers.count() == texts.count() and texts.str.contains("(?i)inf").any()
-        return numbers if is_float else texts
-    if [str(word).lower() for word in reading.column.field.spelling] == ["false", "true"]:
-        return pl.Series(reading.column.values, nan_to_null=True).cast(pl.Boolean)
-    cells = spell(reading.column)
-    # The digits that `spell` takes for noise are, in a file, the user's own.
-    return pl.Series(reading.column.values, nan_to_null=True) if cells.dtype.is_float() else cells
-
-
 def with_labels(field: Field, labels: Iterable[str]) -> Field:
     """A category with these labels. What they tell of reading it outlasts the labels themselves."""
     labels = tuple(labels)
@@ -178,13 +153,6 @@ def _with_resolution(reading: Reading) -> Reading:
     if field.kind is Kind.DURATION:
         seen = replace(seen, decimals=precision(values[~np.isnan(values)])[0])
     return reading._replace(column=Column(joined(field, seen), values))
-
-
-def _loses_something(reading: Reading, cells: pl.Series) -> bool:
-    field = reading.column.field
-    if field.is_temporal and cells.str.contains(_UNDER_A_MILLISECOND).any():
-        return True
-    return is_word(field.unit) or any(warning.topic != "counted" for warning in reading.warnings)
 
 
 def _digits(series: pl.Series) -> int:

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.texts import FORMULA_LIKE
-from manylayer.tables.spelling import as_text
 from manylayer.tables.stored import Stored
 
 _FORMULA = r"^(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])"  # full-width signs count too

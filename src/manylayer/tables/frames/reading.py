@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 from manylayer.tables.column import Places
-from manylayer.tables.inference import typed
+from manylayer.tables.frames.series import is_instance, is_pandas, to_pandas, to_series
 from manylayer.tables.names import names_of
-from manylayer.tables.series import is_instance, is_pandas, to_pandas, to_series
 from manylayer.tables.stored import Restore, Stored, store
 
 
@@ -57,11 +56,6 @@ def arrow_like(source: object, table: Any) -> Any:
         return table
     arrays = [column.combine_chunks() for column in table.columns]
     return sys.modules["pyarrow"].record_batch(arrays, schema=table.schema)
-
-
-def to_polars(columns: Sequence[Stored]) -> pl.DataFrame:
-    """A Polars frame under the trimmed names, with a file's text given its types."""
-    return pl.DataFrame({column.name: typed(column) for column in columns})
 
 
 def _named_levels(frame: Any) -> list[int]:

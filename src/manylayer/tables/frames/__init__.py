@@ -1,0 +1,1 @@
+"""Dataframes, arrays and other tables in memory, as cells and back again."""

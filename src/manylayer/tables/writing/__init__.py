@@ -1,0 +1,1 @@
+"""Cells out to files and dataframes, as they came or in their natural types."""
