@@ -100,6 +100,13 @@ def test_a_predicted_file_passes_its_check(network, tmp_path, extension):
     assert network.evaluate(output)["from_inputs"].to_list() == [1.0] * len(RULES)
 
 
+def test_the_baseline_of_text_and_dates_is_the_commonest_value(network):
+    table = visits(40, seed=6)
+    baselines = dict(network.evaluate(table).select("name", "baseline").rows())
+    for name in ("month", "due"):
+        assert baselines[name] == table[name].unique_counts().max() / 40
+
+
 def test_a_cell_is_wrong_by_the_least_that_its_column_shows(network, tmp_path, capsys):
     table = spoilt(
         visits(30, seed=3),

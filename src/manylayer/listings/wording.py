@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.language.labels import texts
+from manylayer.language.nodes import Const
 from manylayer.language.printing import name_text, value_text
 from manylayer.model.concept import Closest, Concept, Status
 from manylayer.model.prediction import Blanks
@@ -51,6 +52,8 @@ def evidence_phrases(concept: Concept) -> list[str]:
         ]
         if evidence.f1 is not None and evidence.baseline > LOPSIDED:
             phrases.append(f"F1 {evidence.f1:.2f}")
+    elif concept.rule == Const(None):
+        phrases = ["no rule found"]
     else:
         phrases = [f"baseline {unit}{score_text(evidence.baseline, kind)}"]
     if evidence.from_inputs < evidence.score - NOTABLE_DROP:

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
+import polars as pl
 
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import FLOAT_NOISE, Allowance, Concept, disagree
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import as_cells, cells, needed_inputs, resting_on_garbled
-from manylayer.tables.column import Floats, Kind, Mask, Part
+from manylayer.tables.column import Column, Floats, Kind, Mask, Part
 
 Metric: TypeAlias = Literal["accuracy", "r2"]
 
@@ -202,6 +203,8 @@ def evaluate(graph: Graph, parts: Callable[[], Iterable[Part]]) -> list[Evaluati
             assumed = set(labelled) if assumed is None else assumed
             for name, *values in outcomes(graph, codes, part, assumed):
                 cards[name].add(*values)
+                if cards[name].concept.is_classed and not cards[name].concept.classes:
+                    _count_values(cards[name].values, _identities(columns[name]))
         if assumed == labelled:
             stated = {*graph.inputs, *labelled}
             return [card.evaluation(stated) for name, card in cards.items() if name in labelled]
@@ -245,6 +248,15 @@ def _where_known(actual: Floats, expected: Floats) -> tuple[Floats, Floats]:
     """The true and expected values, on the rows where neither is blank."""
     blank = np.isnan(actual) | np.isnan(expected)
     return (actual[~blank], expected[~blank]) if blank.any() else (actual, expected)
+
+
+def _identities(column: Column) -> Floats:
+    """The values that are not blank, with a hash for each text, so that any parts' compare."""
+    values = column.values[column.known]
+    if not column.field.is_textual:
+        return values
+    hashes = pl.Series(column.field.labels, dtype=pl.String).hash().to_numpy()
+    return hashes.astype(np.float64)[values.astype(np.intp)]
 
 
 def _count_values(counts: Counter[float], values: Floats) -> None:
