@@ -59,6 +59,9 @@ def _cells(field: Field) -> list[object]:
         Kind.FLAG: ["1", "0"],
         Kind.CATEGORY: [*field.labels[:1], "new", "other"][:2],
         Kind.DATE: ["2024-02-29", "1970-01-01"],
+        Kind.TIME: ["23:59:59", "00:00"],
+        Kind.DURATION: ["36:00:00", "-01:30"],
+        Kind.TEXT: ["Köln 1", "other"],
     }
     return [*cells[field.kind], None]
 

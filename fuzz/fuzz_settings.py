@@ -7,8 +7,9 @@ from mutation import JSON
 
 from manylayer.online.layers import resolve
 from manylayer.tables.column import Field, Kind
+from manylayer.tables.table import read_table
 from manylayer.training.layers_file import read_layers
-from manylayer.training.settings import knowledge_of, read_settings, told_fields
+from manylayer.training.settings import expected_fields, knowledge_of, read_settings
 
 FIELDS = [
     *(Field(name, Kind.NUMBER) for name in ("net", "tax", "total")),
@@ -16,6 +17,7 @@ FIELDS = [
     Field("paid", Kind.FLAG, spelling=(0, 1)),
     Field("sent", Kind.DATE),
 ]
+TABLE = read_table({"net": [1.5], "size": ["L"], "paid": [1], "sent": ["2024-02-29"]})
 SEEDS = [
     b'[size]\norder = ["S", "L"]\n[total]\nrule = "net + tax"\nforbidden = "s*"\n',
     b'paid = {kind = "yes/no", required = ["total"]}\ntax.rule = "0.2 * net"\nid.kind = "number"\n',
@@ -31,5 +33,5 @@ def check(data: bytes, folder: Path) -> None:
         resolve(read_layers(path), ["net", "size"], ["tax", "total", "paid"], {"id": "an id"})
     else:
         settings = read_settings(path)
-        told_fields(settings)
+        expected_fields(TABLE, settings)
         knowledge_of(settings, {field.name: field for field in FIELDS}, ["id"])

@@ -4,14 +4,42 @@ import os
 import signal
 from pathlib import Path
 
+import joblib
 import pytest
 
 import manylayer
 
 
 def pytest_configure() -> None:
-    """A shell's background job ignores Ctrl-C, and so would each process that a test interrupts."""
+    # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # The tests already fill the cores, so a command starts workers only if it is given a number.
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+
+
+@pytest.fixture(scope="session")
+def _learned_graphs() -> dict[str, object]:
+    return {}
+
+
+@pytest.fixture
+def learning_once(_learned_graphs, monkeypatch: pytest.MonkeyPatch) -> None:
+    """The learner answers a question that it has had before from memory.
+
+    This is for tests that learn one table again and again, and are not about the learner.
+    """
+    from manylayer.learning import learner
+
+    learn = learner.learn_graph
+
+    def remembered(*arguments, progress=None, workers=None, **options):
+        question = joblib.hash((arguments, options))
+        if question not in _learned_graphs:
+            graph = learn(*arguments, progress=progress, workers=workers, **options)
+            _learned_graphs[question] = graph
+        return _learned_graphs[question]
+
+    monkeypatch.setattr(learner, "learn_graph", remembered)
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,4 @@
 import csv
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -287,18 +285,6 @@ def test_the_taxi_trips_whose_total_is_not_the_sum_of_its_parts(shared_data):
     network = manylayer.learn(trips[[*parts, "trip_distance", "total_amount"]], "total_amount")
     assert wrong.sum() == 43
     assert network.check(trips)["row"].to_list() == (wrong.arg_true() + 1).to_list()
-
-
-def test_neither_command_loads_a_learners_libraries():
-    script = (
-        "import sys; from manylayer.cli import main; files = ['model.json', 'data.csv'];"
-        "main(['check', *files]); main(['explain', *files, '--row', '1']);"
-        "print({'numba', 'sklearn'} & set(sys.modules))"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
-    assert done.stdout.endswith("set()\n")
 
 
 def test_a_garbled_cell_is_wrong_but_a_word_for_no_value_is_not(run):

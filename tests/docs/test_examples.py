@@ -44,13 +44,12 @@ def first_files(tmp_path_factory, orders_csv, orders_model):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch, first_files):
+def folder(tmp_path, monkeypatch, first_files, learning_once):
     shutil.copytree(first_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # Other processes would cost more than they save.
     monkeypatch.setattr(progress, "SECONDS_BETWEEN_LINES", math.inf)
 
 

@@ -17,7 +17,7 @@ from manylayer.export.python import to_python
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, learning_once):
     monkeypatch.chdir(tmp_path)
 
 

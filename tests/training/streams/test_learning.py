@@ -131,6 +131,7 @@ def test_dates_and_times_can_be_targets():
     model = FrontierLearner().partial_fit(pl.DataFrame({"day": days, "opens": times}), y)
     kinds = {name: concept.field.kind for name, concept in model._graph.concepts.items()}
     assert kinds == {"due": "date", "at": "time"}
+    assert model.predict(pl.DataFrame({"day": days, "opens": times})).schema == y.schema
 
 
 def test_a_given_rule_for_dates_or_text_is_verified_on_every_row():
