@@ -1,5 +1,6 @@
 """Long tables, made short: the sample is 500 rows of 20,000."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,15 +10,22 @@ import pytest
 import manylayer
 from manylayer import FrontierLearner, InputError, InputWarning
 from manylayer.cli import main
+from manylayer.language.evaluation import Scope
+from manylayer.language.parser import parse_rule
 from manylayer.model import passes
+from manylayer.model.concept import Concept
+from manylayer.progress import no_progress
 from manylayer.tables import spool
-from manylayer.tables.lots import lots_of
+from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.sampling import priorities_of
+from manylayer.tables.table import read_table
 from manylayer.training import surveying
 from manylayer.training.refinement import loop, sample
+from manylayer.training.refinement.verification import Verifier
 
 ROWS, SAMPLE = 20_000, 500
 ROW = np.arange(ROWS)
-UNSAMPLED = np.sort(np.argsort(lots_of(ROW, 0))[4 * SAMPLE :])
+UNSAMPLED = np.sort(np.argsort(priorities_of(ROW, 0))[4 * SAMPLE :])
 """Rows that the seed 0 does not draw."""
 
 A, B, C = np.random.default_rng(0).integers(0, 1000, (3, ROWS))
@@ -153,8 +161,43 @@ def test_labels_without_end_are_free_text(monkeypatch):
     monkeypatch.setattr(surveying, "MOST_LABELS", 1000)
     table = {"a": A, "note": [f"n{row}" if row % 2 else "none" for row in ROW], "y": 2 * A}
     assert manylayer.learn(table, "y").inputs == ("a",)
-    with pytest.raises(InputError, match=r"'note' cannot be learned \(identifier or free text\)"):
-        manylayer.learn(table, "note")
+    assert manylayer.learn(table, "note").concepts["note"]["status"] == "unlearned"
+    settings = {"size": {"rule": "length(note)"}}
+    table["size"] = [len(note) for note in table["note"]]
+    network = manylayer.learn(table, "size", settings=settings)
+    assert (network.concepts["size"]["rows"], network.concepts["size"]["exceptions"]) == (ROWS, 0)
+
+
+def test_text_is_verified_on_every_row_and_let_go_part_by_part(monkeypatch):
+    name = [f"n{row}x" for row in ROW]
+    code = np.where(rare(7), "?", np.char.upper(name))
+    table = {"name": name, "note": [f"secret {row}" for row in ROW], "a": A, "code": code}
+    most, code_of = [0], Scope.code
+
+    def counting(scope, value):
+        most[0] = max(most[0], len(scope._texts))
+        assert not str(value).startswith("secret") or scope.rows < 4 * SAMPLE
+        return code_of(scope, value)
+
+    monkeypatch.setattr(Scope, "code", counting)
+    settings = {"code": {"rule": "upper(name)"}}
+    with pytest.warns(InputWarning, match="holds on 19,993 of 20,000 rows"):
+        network = manylayer.learn(table | {"y": 2 * A + rare(40)}, "y", settings=settings)
+    assert network.inputs == ("name", "a")
+    assert network.evaluate(table)["exceptions"].to_list() == [7]
+    assert most[0] < ROWS
+
+
+def test_a_learned_rule_is_shown_the_text_of_the_rows_that_it_misses():
+    names = read_table({"name": [f"n{row}" for row in ROW]}).infer("name", text=True)
+    sizes = np.array([len(f"n{row}") for row in ROW]) + rare(3)
+    columns = [names, size := Column(Field("size", Kind.NUMBER), sizes.astype(float))]
+    population = sample.Population.of(columns, drawn := sample.fair_sample(columns, 0) & ~rare(3))
+    shown = [Column(Field("name", Kind.TEXT, ("n0",)), np.zeros(drawn.sum())), size.take(drawn)]
+    verifier = Verifier(shown, population, 0, no_progress)
+    rule = replace(Concept.unlearned(size.field), rule=parse_rule("length(name)"))
+    missed = verifier.columns_of(verifier.run({"size": rule})["size"].drawn())[0]
+    assert set(missed.field.labels) == {f"n{row}" for row in ROW[rare(3)]}
 
 
 def test_the_model_is_the_same_from_any_source_in_parts_of_any_size(tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 """Runs a graph forward: every concept from the inputs, a layer at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from manylayer.language.nodes import Expr, Lookup, Op, Ref, children, parents
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.values import rounded, to_resolution
-from manylayer.tables.column import Column, Field, Floats, Kind, Mask
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +127,12 @@ def cells(scope: Scope, field: Field, columns: Mapping[str, Column]) -> Floats:
             f"but the model learned it as a {field.kind} column."
         )
     return scope.encode(column)
+
+
+def scope_for(concepts: Iterable[Concept], part: Part) -> Scope:
+    """A scope over those of a part's columns that these concepts read or give."""
+    names = dict.fromkeys(name for one in concepts for name in (one.name, *one.parents))
+    return Scope(part.rows, (part.columns[name] for name in names if name in part.columns))
 
 
 def as_column(field: Field, values: Floats, scope: Scope) -> Column:

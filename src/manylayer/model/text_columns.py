@@ -12,6 +12,7 @@ from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import ALIKE, TEXT, Type
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
+from manylayer.model.prediction import needed_inputs
 from manylayer.tables.column import IDENTIFIER, Field, Kind
 
 
@@ -23,11 +24,16 @@ def text_columns(rules: Mapping[str, Expr]) -> set[str]:
     return made | {source.name for source in read if isinstance(source, Ref)}
 
 
+def unread_text(graph: Graph) -> list[str]:
+    """The inputs that are text, and that no rule reads."""
+    read = needed_inputs(graph)
+    return [n for n, field in graph.inputs.items() if field.kind is Kind.TEXT and n not in read]
+
+
 def with_text_columns(graph: Graph) -> Graph:
     """The graph in which those columns are text, and any text that no rule reads is skipped."""
     texts = text_columns({name: concept.rule for name, concept in graph.concepts.items()})
-    read = {parent for concept in graph.concepts.values() for parent in concept.parents}
-    unread = [n for n, field in graph.inputs.items() if field.kind is Kind.TEXT and n not in read]
+    unread = unread_text(graph)
 
     def settled(field: Field) -> Field:
         is_text = field.kind is Kind.TEXT or (field.is_textual and field.name in texts)

@@ -137,10 +137,10 @@ class Table:
             result = inference.infer(column.name, column.cells, origin, keep=keep, text=text)
         return result if isinstance(result, Skipped) else self._with_warnings(result)
 
-    def glance(self, name: str) -> Column | None:
+    def glance(self, name: str, *, text: bool = False) -> Column | None:
         """Infer a column that nobody asked for. It warns of nothing, and if unusable is None."""
         with quietly(), suppress(InputError):
-            if isinstance(column := self.infer(name), Column):
+            if isinstance(column := self.infer(name, text=text), Column):
                 return column
         return None
 

@@ -1,14 +1,15 @@
 """What an old network knows about the rows of a new table."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept, disagree
-from manylayer.model.prediction import as_cells
+from manylayer.model.prediction import as_cells, scope_for
 from manylayer.tables.column import Column, Floats, Part
 from manylayer.words import counted
 
@@ -45,7 +46,8 @@ class OldConcepts:
 
     def extended(self, part: Part) -> Part:
         """Another part of the same table, with the same old concepts added as columns."""
-        columns, scope = dict(part.columns), Scope(part.rows, part.columns.values())
+        columns = ChainMap({}, cast("dict[str, Column]", part.columns))  # only the first is changed
+        scope = scope_for(self.rules.values(), part)
         for concept in self.rules.values():
             self._join(concept, as_cells(concept, scope.evaluate(concept.formula)), columns, scope)
         return Part(part.rows, columns)
@@ -55,7 +57,7 @@ class OldConcepts:
         sure = [c for name, c in self.rules.items() if name in self._stated and self._is_sure(c)]
         rows, wrong, first, done = Counter[str](), Counter[str](), dict[str, int](), 0
         for part in parts if sure else ():
-            scope = Scope(part.rows, self.extended(part).columns.values())
+            scope = scope_for(sure, self.extended(part))
             for concept in sure:
                 name, computed = concept.name, as_cells(concept, scope.evaluate(concept.formula))
                 stated = scope.encode(part.columns[name])
@@ -89,7 +91,7 @@ class OldConcepts:
         self._join(concept, values, self.columns, self._scope)
 
     def _join(
-        self, concept: Concept, values: Floats, columns: dict[str, Column], scope: Scope
+        self, concept: Concept, values: Floats, columns: MutableMapping[str, Column], scope: Scope
     ) -> None:
         name, field = concept.name, concept.field
         if name in columns:

@@ -11,7 +11,7 @@ from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import shown_texts
 from manylayer.model.profile import Dependency, Profile
-from manylayer.model.text_columns import with_text_columns
+from manylayer.model.text_columns import unread_text, with_text_columns
 from manylayer.training.training_set import TrainingSet
 
 MOST_TEXTS = 36
@@ -23,8 +23,10 @@ def profiled(graph: Graph, training_set: TrainingSet) -> Graph:
     given, orders = training_set.knowledge.rules, training_set.knowledge.orders
     learned = [c for name, c in graph.concepts.items() if c.is_rule and name not in given]
     blanks, seen = Counter[str](), defaultdict[tuple[str, str], set[str]](set)
+    unread = unread_text(graph)
+    names = [name for name in graph.fields if name not in unread]
     for columns in (part.columns for part in training_set.parts()):
-        blanks.update({name: int(np.count_nonzero(~c.known)) for name, c in columns.items()})
+        blanks.update({n: int(np.count_nonzero(~columns[n].known)) for n in names if n in columns})
         for concept in learned:
             for parent in map(columns.__getitem__, tested(concept.rule)):
                 codes = np.unique(parent.values[parent.known & columns[concept.name].known])
@@ -33,9 +35,7 @@ def profiled(graph: Graph, training_set: TrainingSet) -> Graph:
     for concept in learned:
         labels = {n: {*seen[concept.name, n], *orders.get(n, ())} for n in tested(concept.rule)}
         concepts[concept.name] = replace(concept, other_labels=unnamed(concept.rule, labels))
-    complete = tuple(
-        name for name in graph.fields if blanks[name] <= training_set.garbled.get(name, 0)
-    )
+    complete = tuple(name for name in names if blanks[name] <= training_set.garbled.get(name, 0))
     profile = Profile(complete, training_set.keys, layout=training_set.layout)
     graph = graph.changed(concepts=concepts.values(), profile=profile)
     return with_text_columns(graph if training_set.targets else _without_long_lookups(graph, given))

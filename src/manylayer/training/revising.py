@@ -4,10 +4,10 @@ from collections.abc import Container, Iterable
 from contextlib import suppress
 
 from manylayer.errors import InputError
-from manylayer.language.evaluation import Scope
 from manylayer.learning.knowledge import Knowledge
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
+from manylayer.model.prediction import scope_for
 from manylayer.model.revision import Revision
 from manylayer.model.text_columns import with_text_columns
 from manylayer.tables.column import Part
@@ -52,7 +52,7 @@ def with_old_branches(fresh: Graph, old: list[Concept], parts: Iterable[Part]) -
     """The graph in which each revised rule keeps what the new rows do not contradict."""
     revisions = {one.name: Revision(one, fresh.concepts[one.name]) for one in old}
     for part in parts if revisions else ():
-        scope = Scope(part.rows, part.columns.values())
+        scope = scope_for([*old, *(fresh.concepts[name] for name in revisions)], part)
         for revision in revisions.values():
             revision.see(scope)
     results = {name: revision.result() for name, revision in revisions.items()}

@@ -2,13 +2,14 @@
 
 Kinds are guessed from the first rows. The pass keeps the sample and the rows that speak against a
 guess, and if those give a column another kind, it is made again. The typed cells are spooled, so
-that later passes parse nothing.
+that later passes parse nothing. Text may differ on every row, so it is spooled as it came, and is
+typed a part at a time, and only if a rule reads it.
 """
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,14 +20,15 @@ from numpy.typing import NDArray
 from manylayer.errors import InputError, quietly
 from manylayer.model.passes import Parts
 from manylayer.progress import Progress
-from manylayer.tables.cells.texts import is_stated
+from manylayer.tables.cells.texts import is_error, is_stated
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part, Places
 from manylayer.tables.keys import Key, KeyWatch, find_keys
 from manylayer.tables.limits import MOST_LABELS
 from manylayer.tables.reservoir import Reservoir
 from manylayer.tables.spool import Spool
 from manylayer.tables.table import Table
-from manylayer.tables.typed.inference import joined, with_labels
+from manylayer.tables.typed.inference import is_supported, joined, with_labels
+from manylayer.tables.typed.reading import read_as
 from manylayer.training.refinement import sample
 from manylayer.training.refinement.sample import FairDraw, Population
 
@@ -35,7 +37,8 @@ MOST_PASSES = 3
 ODD_TEXTS = 20
 """A row is kept for each of the first so many texts that a column's guessed kind reads as blank."""
 
-Packed: TypeAlias = tuple[int, list[tuple[Field, NDArray[np.floating[Any]]]]]
+Packed: TypeAlias = tuple[int, list[tuple[Field, NDArray[np.floating[Any]]]], dict[str, pl.Series]]
+"""A part's count of rows, its typed columns, and the cells of those that may be text."""
 
 
 class TableSurvey(NamedTuple):
@@ -98,8 +101,12 @@ def survey(
     for column in found:
         table.infer(column.name)  # once its kind is expected, a guess raises no warnings
     fields = {c.name: walk.field(c.name) for c in found if c.name in walk.fields}
+    untyped = (name for name in names if name not in fields)
+    overfull = guesses.keys() - walk.fields.keys()  # categories with too many labels
+    texts = [name for name in untyped if name in overfull or _is_text(table, name)]
+    fields |= {name: Field(name, Kind.TEXT) for name in texts}
     is_fair = walk.fair.holds(table.places)
-    population = Population(partial(_unpacked, spool), walk.rows, table.places[is_fair])
+    population = Population(partial(_unpacked, spool, texts), walk.rows, table.places[is_fair])
     return TableSurvey(
         table.expecting(fields.values()), is_fair, fields, population, watch.keys, walk.garbled
     )
@@ -112,7 +119,7 @@ class _Pass:
         self, names: Sequence[str], guesses: dict[str, Field], seed: int, spool: Spool[Packed]
     ) -> None:
         spool.clear()
-        self._guesses, self._spool = guesses, spool
+        self._names, self._guesses, self._spool = names, guesses, spool
         self.rows, self.fields = 0, dict(guesses)
         self._labels = {name: set(field.labels) for name, field in guesses.items()}
         self._untyped = [name for name in names if name not in guesses]
@@ -124,14 +131,17 @@ class _Pass:
     def take(self, part: Table) -> None:
         columns = [_typed(part, self._guesses[name]) for name in self.fields]
         known = {column.name: column.known for column in columns}
+        others = {name: part.stored(name).cells for name in self._names if name not in known}
+        texts = {name: cells for name, cells in others.items() if is_supported(cells)}
         stated = {name: is_stated(part.stored(name).cells) for name in self._untyped}
         keep = self.fair.offer(part.places, known) | self._unsure.offer(part.places, stated)
         for column in columns:
             keep[self._new_oddities(part, column.name, ~known[column.name])] = True
             self._widen(column.field)
         self.garbled.update({name: int(at.sum()) for name, at in part.garbled(columns).items()})
+        self.garbled.update({name: int(is_error(cells).sum()) for name, cells in texts.items()})
         self.kept.add(part, keep)
-        self._spool.add((part.rows, [(c.field, _narrowest(c.values)) for c in columns]))
+        self._spool.add((part.rows, [(c.field, _narrowest(c.values)) for c in columns], texts))
         self.rows += part.rows
 
     def field(self, name: str) -> Field:
@@ -159,18 +169,39 @@ class _Pass:
         return self.fair.holds(places) | self._unsure.holds(places) | np.isin(places, odd)
 
 
-def _unpacked(spool: Spool[Packed]) -> Iterator[Part]:
-    for rows, columns in spool:
-        yield Part(rows, {f.name: Column(f, values.astype(np.float64)) for f, values in columns})
+class _LazyColumns(Mapping[str, Column]):
+    """Typed columns, and cells that become a column of text when they are first asked for."""
+
+    def __init__(self, columns: Mapping[str, Column | pl.Series]) -> None:
+        self._columns = dict(columns)
+
+    def __getitem__(self, name: str) -> Column:
+        if isinstance(column := self._columns[name], pl.Series):
+            column = self._columns[name] = read_as(Field(name, Kind.TEXT), column).column
+        return column
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+
+def _unpacked(spool: Spool[Packed], texts: Collection[str]) -> Iterator[Part]:
+    for rows, columns, cells in spool:
+        typed = {f.name: Column(f, values.astype(np.float64)) for f, values in columns}
+        yield Part(rows, _LazyColumns({**typed, **{n: cells[n] for n in texts if n in cells}}))
+
+
+def _is_text(table: Table, name: str) -> bool:
+    column = table.glance(name, text=True)
+    return column is not None and column.field.kind is Kind.TEXT
 
 
 def _inferred(table: Table, names: Sequence[str]) -> list[Column]:
-    """The columns that can be typed from these rows. The others are refused later."""
-    columns = []
-    for name in names:
-        with quietly(), suppress(InputError):
-            columns.append(table.infer(name))
-    return [column for column in columns if isinstance(column, Column)]
+    """The columns that can be typed from these rows, but for text."""
+    columns = filter(None, map(table.glance, names))
+    return [column for column in columns if column.field.kind is not Kind.TEXT]
 
 
 def _bears_out(column: Column, table: Table, guesses: dict[str, Field]) -> bool:

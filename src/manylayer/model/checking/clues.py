@@ -10,8 +10,8 @@ from manylayer.model.checking.patterns import Pattern, Slips, shared
 from manylayer.model.graph import Graph
 from manylayer.tables.column import Mask, Places
 from manylayer.tables.keys import Hashes, hashes
-from manylayer.tables.lots import Draw, lots_of
 from manylayer.tables.reservoir import Reservoir
+from manylayer.tables.sampling import Draw, priorities_of
 from manylayer.tables.table import Table
 
 SAMPLED_CELLS, LEAST_ROWS = 500_000, 1000
@@ -38,7 +38,7 @@ class Clues:
     def see(self, part: Table) -> None:
         """Take every part, with or without faults."""
         self._draw = self._draw or Draw(max(SAMPLED_CELLS // len(part.names), LEAST_ROWS))
-        self._sample.add(part, self._draw.offer(lots_of(part.places, 0)))
+        self._sample.add(part, self._draw.offer(priorities_of(part.places, 0)))
 
     def add(self, part: Table, faults: list[Fault]) -> None:
         """Take the next of a part's faults, whose rows count from its first."""
@@ -85,4 +85,4 @@ class Clues:
         return found
 
     def _is_drawn(self, places: Places) -> Mask:
-        return np.isin(lots_of(places, 0), self._draw.lots if self._draw else ())
+        return np.isin(priorities_of(places, 0), self._draw.priorities if self._draw else ())

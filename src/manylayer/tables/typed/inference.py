@@ -71,7 +71,7 @@ def infer(
     dtype = series.dtype
     if series.null_count() == len(series):
         return EMPTY
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+    if not is_supported(series):
         return _UNSUPPORTED
     if dtype == pl.Boolean:
         return read_as(Field(name, Kind.FLAG, spelling=(False, True)), series)
@@ -80,12 +80,18 @@ def infer(
     if (values := all_numbers(name, series, origin)) is None or may_be_codes(series, values):
         reading = _from_text(name, cells := Cells.of(series), origin, keep, _digits(series))
         if text and reading == IDENTIFIER:
-            return read_text(Field(name, Kind.TEXT), cells, origin)
+            # Most text is read by no rule, so its failed formulas are no reason to warn.
+            return Reading(read_text(Field(name, Kind.TEXT), cells, origin).column)
         return reading if isinstance(reading, Skipped) else _with_resolution(noted(reading, origin))
     if np.isnan(values).all():
         return EMPTY
     column = Column(_numeric_field(name, values, _digits(series)), values)
     return noted(Reading(column, tuple(_day_count_warnings(name, values))), origin)
+
+
+def is_supported(series: pl.Series) -> bool:
+    """Whether cells of this type can be read as any kind of column."""
+    return not (series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary))
 
 
 def widen(field: Field, series: pl.Series, origin: Origin = UNKNOWN) -> Reading | Skipped:

@@ -101,10 +101,8 @@ def _gatherings(drawn: Mapping[str, CodedRows], verifier: Verifier) -> list[Mask
     owners, numbers = np.repeat(np.arange(len(sizes)), sizes), {n: k for k, n in enumerate(drawn)}
     gathered = np.zeros(len(owners), np.bool_)
     for column, (name, fair) in enumerate(verifier.sample.values.items()):
-        if (
-            verifier.fields[name].kind is Kind.TEXT
-        ):  # its codes are in no order that rows could crowd in
-            continue
+        if verifier.fields[name].kind is Kind.TEXT:
+            continue  # its codes are in no order that rows could crowd in
         missed = np.concatenate([rows.values[column] for rows in drawn.values()])
         gathered |= _gathered(missed, owners, sizes, fair) & (owners != numbers.get(name, -1))
     return np.split(gathered, sizes.cumsum()[:-1])

@@ -7,7 +7,7 @@ import numpy as np
 
 from manylayer.model import passes
 from manylayer.tables.column import Column, Mask, Part, Places
-from manylayer.tables.lots import Draw, lots_of
+from manylayer.tables.sampling import Draw, priorities_of
 
 ROWS = 20_000
 """A table with no more rows is learned whole. Of a longer one, so many are drawn uniformly."""
@@ -50,16 +50,16 @@ class FairDraw:
 
     def offer(self, places: Places, known: Mapping[str, Mask]) -> Mask:
         """Take one more part, and say which of its rows are in the sample for now."""
-        lots = lots_of(places, self._seed)
-        drawn = self._uniform.offer(lots)
+        priorities = priorities_of(places, self._seed)
+        drawn = self._uniform.offer(priorities)
         for name, stated in known.items():
-            drawn |= self._stating[name].offer(lots, stated)
+            drawn |= self._stating[name].offer(priorities, stated)
         return drawn
 
     def holds(self, places: Places) -> Mask:
         """Which of these rows are in the sample."""
-        drawn = [draw.lots for draw in (self._uniform, *self._stating.values())]
-        return np.isin(lots_of(places, self._seed), np.concatenate(drawn))
+        drawn = [draw.priorities for draw in (self._uniform, *self._stating.values())]
+        return np.isin(priorities_of(places, self._seed), np.concatenate(drawn))
 
 
 def fair_sample(columns: Sequence[Column], seed: int) -> Mask:

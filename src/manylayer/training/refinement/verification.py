@@ -1,7 +1,8 @@
 """Trying rules on rows, and drawing fairly among the rows that each one misses."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Expr, parents
 from manylayer.model.concept import Allowance, Concept, disagree
 from manylayer.model.prediction import cells
+from manylayer.model.values import values_of
 from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Kind, Mask, Part, Places
-from manylayer.tables.lots import Draw, Lots, lots_of
+from manylayer.tables.sampling import Draw, Priorities, priorities_of
 from manylayer.training.refinement.sample import Population
 
 DRAWN_CELLS = 8_000_000
@@ -75,12 +77,20 @@ class Misses:
         self._draw, self._most, self._seed = Draw(most), most, seed
         self._pieces = [CodedRows(np.empty(0, np.intp), np.empty((columns, 0)))]
 
-    def add(self, part: CodedRows, lots: Lots, missed: Mask, uncovered: Mask, shown: Mask) -> None:
+    def add(
+        self,
+        take: Callable[[Places], CodedRows],
+        priorities: Priorities,
+        missed: Mask,
+        uncovered: Mask,
+        shown: Mask,
+    ) -> None:
+        """Count one part. `take` gives its rows at some positions."""
         self._missed += int(np.count_nonzero(missed))
         self._uncovered += int(np.count_nonzero(uncovered))
         self.seen += int(np.count_nonzero(missed & shown))
-        if len(at := np.flatnonzero(self._draw.offer(lots, missed & ~shown))):
-            self._pieces.append(part.where(at))
+        if len(at := np.flatnonzero(self._draw.offer(priorities, missed & ~shown))):
+            self._pieces.append(take(at))
             if 2 * sum(len(piece.places) for piece in self._pieces) > 3 * self._most:
                 self.drawn()
 
@@ -88,7 +98,9 @@ class Misses:
         """The unseen misses that were drawn, in an order that makes any first few fair too."""
         if self._pieces[1:]:
             rows = CodedRows.joined(*self._pieces)
-            self._pieces = [rows.where(np.argsort(lots_of(rows.places, self._seed))[: self._most])]
+            self._pieces = [
+                rows.where(np.argsort(priorities_of(rows.places, self._seed))[: self._most])
+            ]
         return self._pieces[0]
 
     @property
@@ -100,7 +112,7 @@ class Verifier:
     """A population, and the rows of it that the learner is shown.
 
     Attributes:
-        sample: A scope over the sample, whose codes for texts all the rows share.
+        sample: A scope over the sample, whose codes for texts the rows that are drawn share.
         shown: The sample and the counterexamples so far, in the table's order.
     """
 
@@ -109,6 +121,7 @@ class Verifier:
     ) -> None:
         self._population, self._seed, self._progress = population, seed, progress
         self.fields = {column.name: column.field for column in sample}
+        self._texts = [name for name, field in self.fields.items() if field.kind is Kind.TEXT]
         self.sample = Scope(len(population.sampled), sample)
         self.shown = CodedRows(population.sampled, np.array(list(self.sample.values.values())))
 
@@ -127,7 +140,7 @@ class Verifier:
     def subsample(self, count: int) -> CodedRows:
         """So many rows of the sample, drawn fairly."""
         sampled = self._population.sampled
-        drawn = sampled[np.argsort(lots_of(sampled, self._seed))[:count]]
+        drawn = sampled[np.argsort(priorities_of(sampled, self._seed))[:count]]
         return self.shown.where(np.isin(self.shown.places, drawn))
 
     def run(self, rules: Mapping[str, Concept]) -> dict[str, Misses]:
@@ -136,16 +149,36 @@ class Verifier:
             return {}
         most = min(max(DRAWN_CELLS // (len(rules) * len(self.fields)), LEAST_DRAWN), MOST_DRAWN)
         misses = {name: Misses(len(self.fields), most, self._seed) for name in rules}
+        read = {name for rule in rules.values() for name in (rule.name, *rule.parents)}
         for places, part in one_pass(self._population, "Verifying", self._progress):
-            codes = self.sample.holding(part.rows, {})
-            values = [cells(codes, field, part.columns) for field in self.fields.values()]
-            scope = self.scope_of(rows := CodedRows(places, np.array(values)))
-            is_shown, lots = np.isin(places, self.shown.places), lots_of(places, self._seed)
+            take = partial(self._taken, places, scope := self._scope_over(part, read))
+            is_shown, priorities = (
+                np.isin(places, self.shown.places),
+                priorities_of(places, self._seed),
+            )
             for name, rule in rules.items():
                 checked, _, missed = verify(name, rule.formula, rule.allowance, scope)
                 uncovered = ~(checked | missed | np.isnan(scope.values[name]))
-                misses[name].add(rows, lots, missed, uncovered, is_shown)
+                misses[name].add(take, priorities, missed, uncovered, is_shown)
         return misses
+
+    def _scope_over(self, part: Part, read: Container[str]) -> Scope:
+        """A part's values. Its free text goes when the scope does, and is blank unless `read`."""
+        shared, texts = self.sample.holding(part.rows, {}), self._texts
+        values = {
+            n: cells(shared, f, part.columns) for n, f in self.fields.items() if n not in texts
+        }
+        scope = shared.forked(part.rows)
+        for name in texts:
+            values[name] = cells(scope, self.fields[name], part.columns if name in read else {})
+        return scope.holding(part.rows, values)
+
+    def _taken(self, places: Places, scope: Scope, at: Places) -> CodedRows:
+        """Some of a part's rows, in the sample's codes."""
+        values = {name: scope.values[name][at] for name in self.fields}
+        for name in self._texts:
+            values[name] = self.sample.codes(values_of(scope, values[name], labelled=True))
+        return CodedRows(places[at], np.array(list(values.values())))
 
 
 def one_pass(

@@ -18,7 +18,7 @@ from manylayer.language.nodes import parents
 from manylayer.learning.knowledge import Knowledge
 from manylayer.model.graph import Graph
 from manylayer.tables.column import Field, Mask
-from manylayer.tables.lots import Draw, lots_of
+from manylayer.tables.sampling import Draw, priorities_of
 from manylayer.training.refinement.loop import Refinement
 from manylayer.training.refinement.sample import Population
 from manylayer.training.streams import retention
@@ -260,7 +260,7 @@ class _Step:
         return Retry(self._now + wait, min(wait * BACK_OFF, self._now), is_needed=not has_rule)
 
     def _draw(self, group: Mask, count: int) -> Mask:
-        return Draw(count).offer(lots_of(self.rows.numbers, self._learner.seed), group)
+        return Draw(count).offer(priorities_of(self.rows.numbers, self._learner.seed), group)
 
     def _remember(self, rows: Mask) -> None:
         numbers = [*self.state.counterexamples, *self.rows.numbers[rows].tolist()]

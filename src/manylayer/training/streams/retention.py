@@ -1,6 +1,6 @@
 """Which of a stream's rows are kept.
 
-Each row draws a lot from its number and the seed, and each group of rows keeps its lowest lots.
+Each row's number is hashed with the seed into a priority, and each group of rows keeps its lowest.
 For the group of all rows that is a uniform reservoir. A smaller group adds rows only where the
 reservoir holds too few of it, so what is rare stays in view and what is common is not inflated.
 """
@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from manylayer.tables.column import Mask
-from manylayer.tables.lots import Draw, lots_of
+from manylayer.tables.sampling import Draw, priorities_of
 from manylayer.training.refinement.sample import FairDraw
 from manylayer.training.streams.rows import TextRows
 
@@ -35,10 +35,10 @@ def fair(rows: TextRows, seed: int) -> Mask:
 
 def unusual(rows: TextRows, misses: Iterable[Mask], seed: int) -> Mask:
     """Some of the rows that each rule misses, and of those with each value of a column."""
-    lots = lots_of(rows.numbers, seed)
-    order, (keep, missed, rare) = np.argsort(lots), np.zeros((3, len(rows)), np.bool_)
+    priorities = priorities_of(rows.numbers, seed)
+    order, (keep, missed, rare) = np.argsort(priorities), np.zeros((3, len(rows)), np.bool_)
     for miss in misses:
-        keep |= Draw(MISSED).offer(lots, miss)
+        keep |= Draw(MISSED).offer(priorities, miss)
         missed |= miss
     for cells in rows.cells.values():
         if cells.head(8 * MOST_VALUES).n_unique() <= MOST_VALUES >= cells.n_unique():
@@ -46,4 +46,4 @@ def unusual(rows: TextRows, misses: Iterable[Mask], seed: int) -> Mask:
             ranks = drawn.select(pl.int_range(pl.len()).over("value")).to_series().to_numpy()
             rare[order[ranks < PER_VALUE]] = True
     # Wrong cells are often rare values too, and there is no end to those.
-    return keep | (rare & ~missed) | Draw(MISSED).offer(lots, rare & missed)
+    return keep | (rare & ~missed) | Draw(MISSED).offer(priorities, rare & missed)
