@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mutation import NUMBERS
 
+from manylayer.language.operators import OPERATORS
 from manylayer.language.parser import parse_rule
 from manylayer.language.printing import rule_lines, rule_text
 from manylayer.language.size import size
@@ -12,8 +13,11 @@ from manylayer.language.tokens import RESERVED
 
 MODEL = Path(__file__).parents[1] / "tests" / "formats" / "format_1.model.json"
 SEEDS = [concept["rule"].encode() for concept in json.loads(MODEL.read_bytes())["concepts"]]
-SIGNS = ["+", "-", "*", "/", "(", ")", ",", ":", "|", "->", "==", "!=", "<", "<=", ">", ">="]
-WORDS = [*sorted(RESERVED), *SIGNS, *NUMBERS, "`a b`", r'"\u2028\\"', "価格", "-(", "1 < qty < 2"]
+SIGNS = ["+", "-", "*", "/", "^", "(", ")", ",", ":", "|", "->", "==", "!=", "<", "<=", ">", ">="]
+CALLS = [f"{name}(" for name in OPERATORS if name.isidentifier()]
+CALLS += ["pi()", "date(2024, 2, 29)", "time(1, 15, 0)", "time(0, 0, 0.5)"]
+WORDS = [*sorted(RESERVED), *SIGNS, *CALLS, *NUMBERS]
+WORDS += ["`a b`", r'"\u2028\\"', "価格", "-(", "1 < qty < 2"]
 
 
 def check(data: bytes, folder: Path) -> None:

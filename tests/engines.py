@@ -1,7 +1,7 @@
 """Real databases, each holding one temporary table, and what they ought to answer."""
 
 import sqlite3
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 import duckdb
 import numpy as np
@@ -9,10 +9,12 @@ import psycopg
 import pyarrow as pa
 
 from manylayer.model.prediction import predict
+from manylayer.model.values import time_text
 from manylayer.tables.column import Kind
 
 EPOCH = datetime(1970, 1, 1)
 TYPES = {bool: "boolean", int: "bigint", float: "float8", date: "date", datetime: "timestamp"}
+TYPES |= {time: "time", timedelta: "interval"}
 
 
 class Engine:
@@ -44,7 +46,7 @@ class Engine:
             self.connection.from_arrow(pa.Table.from_pylist(rows)).create_view("staged")
             run(f"INSERT INTO {table} SELECT * FROM staged")
         elif self.dialect == "sqlite":
-            cells = [[str(c) if isinstance(c, date) else c for c in row] for row in cells]
+            cells = [list(map(for_sqlite, row)) for row in cells]
             marks = ", ".join("?" * len(kinds))
             self.connection.executemany(f"INSERT INTO {table} VALUES ({marks})", cells)
         else:
@@ -57,6 +59,13 @@ class Engine:
         cursor = self.connection.execute(sql)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+def for_sqlite(cell):
+    """It holds dates and times as text."""
+    if isinstance(cell, timedelta):
+        return time_text(cell / timedelta(days=1))
+    return str(cell) if isinstance(cell, date | time) else cell
 
 
 def quoted(name):
@@ -76,10 +85,26 @@ def cells(column):
     spell = {
         Kind.NUMBER: float,
         Kind.FLAG: lambda value: field.spelling[int(value)],
-        Kind.CATEGORY: lambda value: field.labels[int(value)],
-        Kind.DATE: lambda value: EPOCH + timedelta(days=value),
-    }[field.kind]
+        Kind.DATE: lambda value: EPOCH + duration(value),
+        Kind.TIME: duration,
+        Kind.DURATION: duration,
+    }.get(field.kind, lambda value: field.labels[int(value)])
     return [None if np.isnan(value) else spell(value) for value in column.values.tolist()]
+
+
+def duration(days):
+    return timedelta(milliseconds=round(days * 86_400_000))
+
+
+def typed(field, cell):
+    """An export's cell as `cells` gives it, whichever type its engine has for a date or a time."""
+    if cell is None or not field.is_temporal or isinstance(cell, timedelta):
+        return cell
+    if field.kind is Kind.DATE:
+        return datetime.fromisoformat(str(cell))
+    hours, minutes, seconds = map(float, str(cell).removeprefix("-").split(":"))
+    size = timedelta(hours=hours, minutes=minutes, seconds=seconds)
+    return -size if str(cell)[0] == "-" else size
 
 
 def rows_of(columns):
@@ -95,6 +120,6 @@ def predicted(graph, columns):
     return {name: cells(column) for name, column in prediction.columns.items()}
 
 
-def by_column(rows, names):
+def by_column(rows, concepts):
     rows = sorted(rows, key=lambda row: row["id"])
-    return {name: [row[name] for row in rows] for name in names}
+    return {name: [typed(one.field, row[name]) for row in rows] for name, one in concepts.items()}

@@ -57,7 +57,9 @@ def test_a_network_deeper_than_the_stack(tmp_path, monkeypatch, capsys):
     lines = capsys.readouterr().out.splitlines()
     assert any(line.endswith(f"({depth - 1}) c0 = 4") for line in lines)
     assert max(map(len, lines)) < 200
-    with pytest.raises(InputError, match=f"needs {depth:,} steps, and DuckDB takes at most 900."):
+    with pytest.raises(
+        InputError, match=f"needs {depth + 2:,} steps, and DuckDB takes at most 900."
+    ):
         deep.to_sql()
 
 

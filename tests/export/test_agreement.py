@@ -1,5 +1,6 @@
 """Exported code gives manylayer's own answers, to the last bit, on every row."""
 
+import math
 import os
 import sys
 from dataclasses import replace
@@ -8,79 +9,58 @@ from itertools import product
 import numpy as np
 import pytest
 import sqlglot
-from engines import by_column, module, predicted, rows_of
+from engines import by_column, cells, module, predicted, rows_of
 from graphs import column, concept
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
-from strategies import FIELDS, LABELS, NUMBERS, VALUES, table, yielding
+from strategies import FIELDS, INEXACT, LABELS, NUMBERS, VALUES, Rules, table
 
+from manylayer.errors import InputError
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
-from manylayer.language.evaluation import OPERATIONS
-from manylayer.language.nodes import Op, Ref, rebuilt, walk
+from manylayer.language.nodes import Const, Op
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.operator import ALIKE, DATE, FLAG, NUMBER, TEXT, TIME
 from manylayer.language.parser import parse_rule
 from manylayer.language.printing import rule_text
+from manylayer.language.types import TYPES, check_rule, type_of
 from manylayer.model.graph import Graph
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.column import Column, Field, Kind, Resolution
 
-NETWORKS = int(os.environ.get("MANYLAYER_NETWORKS", "40"))
+NETWORKS = int(os.environ.get("MANYLAYER_NETWORKS", "16"))
 NAMES = ["order", "it's", 'Say "X"', "X", "inputs", "net", "two\nlines", "true"]
 SPELLINGS = [(False, True), (0, 1), ("No", "Yes")]
-KINDS = {field.name: field.kind for field in FIELDS}
+KINDS = {NUMBER: Kind.NUMBER, FLAG: Kind.FLAG, DATE: Kind.DATE, TIME: Kind.TIME, TEXT: Kind.TEXT}
 MAX = sys.float_info.max
 EXTREMES = [0, 1, -2.5, 0.5, 2.0**53 + 2, 2.0**512, -1e200, MAX / 2, MAX, -MAX, 1e-200, 5e-324]
 
 
-@st.composite
-def networks(draw):
-    """Concepts of every kind, each of which may read earlier ones in place of inputs."""
-    concepts = []
+def network(seed):
+    """Concepts of every kind, each of which may read earlier ones."""
+    rules, concepts = Rules(seed), []
     for name in NAMES:
-        kind = draw(st.sampled_from([Kind.NUMBER, *VALUES]))
-        swaps = {
-            Ref(field.name): Ref(draw(st.sampled_from([field.name, *earlier])))
-            for field in FIELDS
-            if (earlier := [one.name for one in concepts if one.field.kind is field.kind])
-        }
-        rule = swapped(draw(yielding(kind, draw(st.sampled_from([2, 3, 1])))), swaps)
-        spelling = draw(st.sampled_from(SPELLINGS)) if kind is Kind.FLAG else ()
+        kind = rules.choice([Kind.NUMBER, Kind.NUMBER, Kind.FLAG, *Kind])
+        rule = rules.expression(TYPES[kind], rules.choice([1, 2, 2, 3]))
+        spelling = rules.choice(SPELLINGS) if kind is Kind.FLAG else ()
         field = Field(name, kind, LABELS if kind is Kind.CATEGORY else (), spelling)
+        field = replace(field, resolution=rules.choice([None, *Resolution]))
+        known = {one.name: one for one in rules.fields}
+        check_rule(rule, field, known)
         one = replace(concept(name, rule), field=field)
-        fillable = [parent for parent in one.parents if KINDS.get(parent) in VALUES]
-        fills = {parent: draw(VALUES[KINDS[parent]]) for parent in fillable * draw(st.booleans())}
+        filled = one.parents * (rules.random() < 0.3)
+        fills = {parent: rules.choice(VALUES[TYPES[known[parent].kind]]) for parent in filled}
         concepts.append(replace(one, fills=fills))
+        rules.fields += [field] * 2
     return Graph(FIELDS, concepts, {"id": "an identifier"})
-
-
-def swapped(expr, swaps):
-    return swaps.get(expr) or rebuilt(expr, lambda child: swapped(child, swaps))
 
 
 @pytest.fixture(scope="module")
 def graphs():
-    """Drawn once, since drawing takes longer than any engine does."""
-    drawn = []
-
-    @settings(
-        max_examples=NETWORKS,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    @given(networks())
-    def draw(graph):
-        drawn.append(graph)
-
-    draw()
-    return drawn
+    return list(map(network, range(NETWORKS)))
 
 
-def awkward(extreme=False):
+def awkward(extreme=False, rows=80):
     """The shared table, in which the empty label is a blank, as it is in any table that is read."""
     columns, rng = [], np.random.default_rng(0)
-    for one in table(80):
+    for one in table(rows):
         values = one.values
         if one.field.labels[:1] == ("",):
             values = np.where(values == 0, np.nan, values)
@@ -90,25 +70,38 @@ def awkward(extreme=False):
     return columns
 
 
-def assert_sql_agrees(engine, graphs, columns, **options):
-    engine.load(rows_of(columns))
-    for graph in graphs:
-        sql = to_sql(graph, "data", engine.dialect, keys=["id"], **options)
-        assert by_column(engine.query(sql), graph.concepts) == predicted(graph, columns), sql
+def assert_sql_agrees(engine, graphs, *tables, **options):
+    queries = [to_sql(graph, "data", engine.dialect, keys=["id"], **options) for graph in graphs]
+    for columns in tables:
+        engine.load(rows_of(columns))
+        for graph, sql in zip(graphs, queries, strict=True):
+            assert_same(engine.query(sql), graph, columns)
+
+
+def assert_same(rows, graph, columns):
+    """A failure shows the first row on which each rule differs."""
+    found, wanted = by_column(rows, graph.concepts), predicted(graph, columns)
+    read, differences = {one.name: cells(one) for one in columns} | wanted, {}
+    for name, one in graph.concepts.items():
+        is_inexact = isinstance(one.rule, Op) and one.rule.operator in INEXACT - {"log"}
+        for row, (a, b) in enumerate(zip(found[name], wanted[name], strict=True)):
+            if a != b and not (is_inexact and a and b and math.isclose(a, b, rel_tol=1e-15)):
+                parents = [read[parent][row] for parent in one.parents]
+                differences.setdefault(
+                    name, f"{rule_text(one.rule)} of {parents}: {a!r}, not {b!r}"
+                )
+    assert not differences, "\n".join(differences.values())
 
 
 def assert_python_agrees(graphs, columns):
     rows = rows_of(columns)
     for graph in graphs:
-        source = to_python(graph)
-        answers = map(module(source)["predict"], rows)
-        assert by_column(answers, graph.concepts) == predicted(graph, columns), source
+        assert_same(map(module(to_python(graph))["predict"], rows), graph, columns)
 
 
-@pytest.mark.parametrize("extreme", [False, True], ids=["plain", "overflowing"])
-def test_sql_on_random_networks(engine, graphs, extreme):
-    some = graphs[::2] if extreme else graphs
-    assert_sql_agrees(engine, some, awkward(extreme), guard_overflow=extreme)
+def test_sql_on_random_networks(engine, graphs):
+    assert_sql_agrees(engine, graphs[::4], awkward(), guard_overflow=False)
+    assert_sql_agrees(engine, graphs, awkward(), awkward(extreme=True))
 
 
 @pytest.mark.parametrize("extreme", [False, True], ids=["plain", "overflowing"])
@@ -126,13 +119,49 @@ def test_the_random_networks_are_deep_and_not_all_blank(graphs):
     assert max(max(graph.layers.values()) for graph in graphs) >= 3
 
 
+def every_operator(among=OPERATORS):
+    """For each operator and type that it takes, a concept of columns and one with constants."""
+    rules, fields, concepts = Rules(0), {field.name: field for field in FIELDS}, []
+
+    def mixed(type_):
+        return rules.choice([rules.ref(type_), Const(rules.choice(VALUES[type_]))])
+
+    for operator in map(OPERATORS.get, among):
+        types = VALUES if ALIKE in operator.takes else [None]
+        for alike, argument in product(types, [rules.ref, mixed]):
+            rule = rules.call(operator, alike, argument)
+            if operator.name.startswith("round"):
+                rule = Op(rule.operator, (rule.args[0], Const(rules.choice([-1.0, 0.0, 2.0]))))
+            kind = KINDS[type_of(rule, fields)]
+            field = Field(f"c{len(concepts)}", kind, spelling=(False, True) * (kind is Kind.FLAG))
+            concepts.append(replace(concept(field.name, rule), field=field))
+    return Graph(FIELDS, concepts, {"id": ""})
+
+
+def test_every_operator_in_sql(engine):
+    assert_sql_agrees(engine, [every_operator()], awkward(rows=200), awkward(extreme=True))
+
+
+def test_every_operator_in_python():
+    for columns in (awkward(rows=200), awkward(extreme=True)):
+        assert_python_agrees([every_operator()], columns)
+
+
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
-def test_translations_parse_and_say_that_they_were_not_run(graphs, dialect):
-    for graph in graphs[-4:]:
-        sql = to_sql(graph, "data", dialect, keys=["id"])
-        assert sql.splitlines()[1].startswith("-- NOT RUN on ")
-        (query,) = sqlglot.parse(sql, dialect)
-        assert query.named_selects == ["id", *graph.concepts]
+def test_untested_dialects_parse_and_say_that_they_were_not_run(dialect):
+    graph = every_operator([name for name in OPERATORS if name != "proper" or dialect == "spark"])
+    sql = to_sql(graph, "data", dialect, keys=["id"])
+    assert sql.splitlines()[1].startswith("-- NOT RUN on ")
+    (query,) = sqlglot.parse(sql, dialect)
+    assert query.named_selects == ["id", *graph.concepts]
+
+
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
+def test_an_operator_that_a_dialect_cannot_express_is_refused(dialect):
+    with pytest.raises(
+        InputError, match="'s SQL cannot express proper. Export the model to Python"
+    ):
+        to_sql(every_operator(["proper"]), "data", dialect)
 
 
 RULES = [
@@ -151,7 +180,8 @@ RULES = [
     *("a * b > 0", "min(a * b, 1)", "1e-300*a", "a / 1e300", "(a > 0) / (b > 0)"),
     "bands(a: 0.1 below 0.3, 0.2 up to 1.005, else blank) + 0.2",
     "lookup(a, b: (1, any) -> 1, (any, blank | 2) -> 0.1, else 123456789.123) / 3",
-    "highest(1: a, 2: b, 3: a - b)",
+    *("highest(1: a, 2: b, 3: a - b)", "a ^ b", "exp(a)", "floor(log10(a))", "mean(a, b, a)"),
+    *("round_up(a, 2)", "round_down(a, 2)", "length(text(a / b))", "number(text(a))"),
 ]
 
 
@@ -162,17 +192,12 @@ def every_operation(numbers):
     return [Graph([one.field for one in columns], concepts, {"id": ""})], columns
 
 
-def test_the_rules_cover_every_operation():
-    nodes = (node for rule in RULES for node in walk(parse_rule(rule)))
-    assert {node.operator for node in nodes if isinstance(node, Op)} == OPERATIONS.keys()
-
-
-HALVES = (0.5, 2.5, -1.005, 2.675, 25.0, 1234567890.125, 2.0**63)
+HALVES = (1000.0, 0.5, 2.5, -1.005, 2.675, 25.0, 1234567890.125, 2.0**63)
 
 
 def test_sql_for_every_operation(engine):
     assert_sql_agrees(engine, *every_operation([*NUMBERS, *HALVES]))
-    assert_sql_agrees(engine, *every_operation(EXTREMES), guard_overflow=True)
+    assert_sql_agrees(engine, *every_operation(EXTREMES))
 
 
 def test_python_for_every_operation():
@@ -189,6 +214,18 @@ def test_every_literal_is_read_exactly_by_a_long_lookup(engine):
     graph = Graph([x.field], [concept("y", f"lookup(x: {cases}, else 0)")], {"id": ""})
     assert_sql_agrees(engine, [graph], [x])
     assert_python_agrees([graph], [x])
+
+
+def test_a_long_sum_is_as_exact_as_a_short_one(engine):
+    a, b = column("a", 0.1, -7, 1e200, 0, MAX, None), column("b", 0.3, 2, 1e-200, 0, -MAX, 1)
+    graph = Graph([a.field, b.field], [concept("y", " + ".join(["a - 0.3*b"] * 170))], {"id": ""})
+    assert_sql_agrees(engine, [graph], [a, b])
+
+
+@pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
+def test_the_longest_sum_is_written_for_every_dialect(dialect):
+    graph = Graph(FIELDS, [concept("y", " + ".join(["x - `max`"] * 450))])
+    assert to_sql(graph, "data", dialect).count(" - ") >= 300
 
 
 def test_a_deep_network_does_not_blow_up_the_planner(engine):

@@ -135,13 +135,13 @@ def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
     assert len(wanted) > rows / 2
 
 
-def test_python_warns_of_a_cell_that_it_cannot_read(orders_model, orders_csv):
-    wrong_cells = module(to_python(load(orders_model), checks=True))["check"]
+def test_python_warns_of_an_input_that_it_cannot_read(orders_model, orders_csv):
+    predict = module(to_python(load(orders_model)))["predict"]
     with orders_csv.open() as file:
         row = next(csv.DictReader(file))
-    assert wrong_cells(row | {"total": "NA"}) == []
-    with pytest.warns(UserWarning, match="Cannot read '9,99 €' in column 'total'"):
-        assert wrong_cells(row | {"total": "9,99 €"}) == []
+    assert predict(row | {"discount": "NA"})["net"] is None
+    with pytest.warns(UserWarning, match="Cannot read '9,99 €' in column 'discount'"):
+        assert predict(row | {"discount": "9,99 €"})["net"] is None
 
 
 def test_the_demos_wrong_cells_are_found(engine, orders_model, orders_csv):

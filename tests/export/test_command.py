@@ -23,12 +23,13 @@ def run(capsys, orders_model):
 def test_sql_is_printed_for_the_table_that_the_model_is_named_after(run, orders_model):
     network = manylayer.load(orders_model)
     assert run("export", "--to", "sql") == (0, network.to_sql("orders"), "")
-    options = (
-        "--to sql --dialect PostgreSQL --table shop.t --checks --key order_id --guard-overflow"
-    )
+    options = "--to sql --dialect PostgreSQL --table shop.t --checks --key order_id"
+    options += " --no-guard-overflow --rename order_id=ID --rename net=a=b"
+    rename = {"order_id": "ID", "net": "a=b"}
     sql = network.to_sql(
-        "shop.t", dialect="postgres", checks=True, keys="order_id", guard_overflow=True
+        "shop.t", dialect="postgres", checks=True, keys="ID", guard_overflow=False, rename=rename
     )
+    assert 'source."a=b"' in sql
     assert run("export", *options.split()) == (0, sql, "")
 
 
@@ -70,8 +71,14 @@ def test_the_module_runs_on_the_standard_library_alone(run, tmp_path, orders_csv
         ("sql --key order", "The model has no column 'order'. Did you mean 'order_id'?"),
         (
             "python --table t",
-            "--dialect, --table, --key and --guard-overflow are only for --to sql",
+            "--dialect, --table, --key and --no-guard-overflow are only for --to sql",
         ),
+        ("sql --rename net", "--rename 'net' has no value. Write it as OLD=NEW."),
+        ("sql --rename net=", "The column 'net' is given no new name."),
+        ("sql --rename nett=x", "The model has no column 'nett'. Did you mean 'net'?"),
+        ("python --rename net=tax", "Two columns would be named 'tax'. Rename the other too."),
+        ("sql --rename net=a --rename net=b", "--rename names a column twice."),
+        ("sql --rename net=a --rename NET=b", "The column 'net' is renamed twice."),
     ],
 )
 def test_bad_options_are_refused_in_one_line(run, tmp_path, options, message):

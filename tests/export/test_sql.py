@@ -22,6 +22,7 @@ from manylayer.tables.column import Field, Kind
 TEXTS = [
     "it's", 'a "b"', "a`b", "a\\", "x'); DROP TABLE data; --", "*/ x /*", "two\nlines", "a\rb",
     "\x1b[31mred", "{{ 6*7 }}", "{% x %}{#", "100%s", "?", "東京", '"""', "<script>", "=1+1",
+    "${x}", "a__SQLGLOT__LB__b", "character_number",
 ]  # fmt: skip
 
 
@@ -53,12 +54,22 @@ def test_a_query_reads_as_its_rules_do():
     rules = [concept("net", "a - b"), concept("tax", "round(0.08*net, 2)", exceptions=1)]
     rules.append(concept("big", "min(net, a) > 0 and (tax > 9 or net > 90)", (False, True)))
     sql = to_sql(Graph(numbers("a", "b"), rules), "orders")
-    assert "    -- net: exact, held on all 98 rows\n    a - b AS net\n" in sql
+    net = "CASE WHEN isfinite(a - b) THEN a - b END AS net"
+    assert f"    -- net = a - b: exact, held on all 98 rows\n    {net}\n" in sql
     assert "-- tax = round(0.08*net, 2): near, held on 97 of 98 rows" in sql
     assert "ELSE least(net, a) > 0 AND (tax > 9 OR net > 90)" in sql
-    assert (sql.count("::"), sql.count("THEN NULL")) == (2, 1)
-    steps = [step.alias for step in sqlglot.parse_one(sql, "duckdb").ctes]
-    assert steps == ["inputs", "layer_1", "layer_2", "layer_3"]
+    layers = sql[sql.index("layer_1 AS") :]
+    assert (layers.count("::"), layers.count("isfinite"), layers.count("THEN NULL")) == (0, 2, 1)
+    plain = to_sql(Graph(numbers("a", "b"), rules), "orders", guard_overflow=False)
+    assert "    a - b AS net\n" in plain
+    steps = [step.alias for step in sqlglot.parse_one(plain, "duckdb").ctes]
+    assert steps == ["cells", "inputs", "layer_1", "layer_2", "layer_3"]
+
+
+def test_arithmetic_that_cannot_overflow_has_no_guard():
+    rule = "2.5*(a > 0) + 30 * bands(b: 1 below 0, else 2) + 0.19*a / 4 + 5"
+    sql = to_sql(Graph(numbers("a", "b"), [concept("y", rule)]), "orders")
+    assert "isfinite" not in sql[sql.index("layer_1") :].split("FROM cells")[1]
 
 
 def test_integers_neither_truncate_nor_overflow_and_pass_through_whole(engine):
@@ -135,9 +146,32 @@ def test_text_stays_text_in_python():
 
 @pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
 def test_text_stays_text_in_translations(dialect):
-    graph, _ = hostile()
-    (query,) = sqlglot.parse(to_sql(graph, "data", dialect), dialect)
-    assert query.named_selects == ["id", *graph.inputs, *graph.concepts]
+    graph, rename = hostile()[0], {"${x}": "x", "${x}!": "y"}
+    sql = to_sql(graph, "data", dialect, rename=rename)
+    (query,) = sqlglot.parse(sql, dialect)
+    names = [rename.get(name, name) for name in ("id", *graph.inputs, *graph.concepts)]
+    assert query.named_selects == names
+
+
+def test_spark_gets_doubles_from_floor_and_nothing_to_substitute():
+    graph, rename = hostile()[0], {"${x}": "x", "${x}!": "y"}
+    assert "${" not in to_sql(graph, "data", "spark", rename=rename)
+    with pytest.raises(
+        InputError, match="Spark cannot read the name '\\${x}'. Change it with --re"
+    ):
+        to_sql(graph, "data", "spark")
+    sql = to_sql(Graph([Field("d", Kind.DATE)], [concept("y", "floor(d)")]), "data", "spark")
+    assert "CASE WHEN abs(d) < 5e15 THEN CAST(floor(d) AS DOUBLE) ELSE d END" in sql
+    assert "TIMESTAMP_NTZ" in sql
+
+
+def test_snowflake_gets_exact_names_and_bigquery_a_name_for_the_table():
+    graph = Graph(numbers("sample", "orders"), [concept("start", "sample + orders")])
+    query = sqlglot.parse_one(sql := to_sql(graph, "shop.row", "snowflake"), "snowflake")
+    assert all(name.quoted for name in query.find_all(sqlglot.exp.Identifier))
+    assert 'FROM "SHOP"."ROW" AS "source"' in sql
+    sql = to_sql(graph, "orders", "bigquery")
+    assert "source.orders AS orders_cell\n  FROM orders AS source" in sql
 
 
 def test_keywords_can_name_columns(engine, engines):
@@ -146,7 +180,8 @@ def test_keywords_can_name_columns(engine, engines):
     if engine.dialect == "postgres":
         words |= {row["word"] for row in engine.query("SELECT word FROM pg_get_keywords()")}
     engine.load([dict.fromkeys(words, 7)])
-    names = ", ".join(f"{name} + 1 AS {name}" for name in map(DIALECTS[engine.dialect].name, words))
+    spelled = (DIALECTS[engine.dialect]().identifier(word).sql(engine.dialect) for word in words)
+    names = ", ".join(f"{name} + 1 AS {name}" for name in spelled)
     assert engine.query(f"SELECT {names} FROM data") == [dict.fromkeys(words, 8)]
 
 
@@ -189,7 +224,7 @@ def test_a_missing_column_is_an_error_and_keys_narrow_what_is_needed(engine):
 
 def test_sqlite_makes_no_number_of_a_word_and_reads_day_counts(engines):
     inputs = [Field("x", Kind.NUMBER), Field("a", Kind.DATE), Field("b", Kind.DATE)]
-    graph = Graph(inputs, [concept("y", op("*", Ref("x"), op("-", Ref("a"), Ref("b"))))])
+    graph = Graph(inputs, [concept("y", "x * (a - b)")])
     cells = ["2.5", " 2 ", "9007199254740993", "-", "1,200", ""]
     engines["sqlite"].load([{"x": x, "a": "45322", "b": "2024-01-30"} for x in cells])
     rows = engines["sqlite"].query(to_sql(graph, "data", "sqlite"))

@@ -29,6 +29,7 @@ MODEL = HERE / "format_1.model.json"
 DIGESTS = {
     "format_1.frontier.checkpoint": "ad11169a61b778d3",
     "format_1.model.json": "217c794cc88e4e92",
+    "format_1.names.model.json": "cd02bdf2feafd013",
     "format_1.stl.checkpoint": "1fd2bfb40f3416c3",
 }
 LATER = {
@@ -93,6 +94,18 @@ def test_the_files_are_untouched():
         p.name: hashlib.sha256(p.read_bytes()).hexdigest()[:16] for p in HERE.glob("format_1.*")
     }
     assert found == DIGESTS
+
+
+def test_columns_may_be_named_like_functions_that_came_later():
+    network = manylayer.load(path := HERE / "format_1.names.model.json")
+    stored = {
+        one["field"]["name"]: one["rule"] for one in json.loads(path.read_bytes())["concepts"]
+    }
+    assert {name: one["rule"] for name, one in network.concepts.items()} == stored
+    assert stored["date"] == "year - left * sqrt"
+    table = network.predict({"year": [2000, 2020], "left": [40, 4], "sqrt": [3, 2]})
+    assert table.select("date", "pi", "text").rows() == [(1880, 680, "early"), (2012, 1012, "late")]
+    assert network.check(table).is_empty()
 
 
 def test_the_model_uses_every_part_of_the_grammar_and_of_the_file():

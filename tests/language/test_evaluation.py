@@ -13,11 +13,12 @@ import numpy as np
 import pytest
 from graphs import cells_of, columns
 from hypothesis import given, settings
-from strategies import LABELS, VALUES, table, yielding
+from strategies import KINDS, TEXTS, VALUES, table, yielding
 
 from manylayer.language import evaluation, grid
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Bands, Choice, Const, Lookup, Op, Ref, Sum
+from manylayer.language.operators.operator import TEXT
 from manylayer.language.parser import parse_rule
 from manylayer.language.printing import rule_text
 from manylayer.tables.column import Field, Kind
@@ -65,7 +66,8 @@ def slow(expr, row):
             for weight, of in terms:
                 total = strictly(operator.add, total, strictly(operator.mul, weight, slow(of, row)))
             return strictly(operator.add, total, bias)
-        case Op("if", (test, yes, no)):
+        case Op("if", (test, yes, *rest)):
+            no = Op("if", tuple(rest)) if rest[1:] else rest[0]
             return None if (holds := slow(test, row)) is None else slow(yes if holds else no, row)
         case Op("is blank", (of,)):
             return slow(of, row) is None
@@ -98,12 +100,12 @@ TABLE = table(40)
 ROWS = [{column.name: cells_of(column)[row] for column in TABLE} for row in range(40)]
 
 
-@pytest.mark.parametrize("kind", VALUES)
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_row_gets_what_the_slow_twin_gives(kind):
-    field = Field("y", kind, LABELS if kind is Kind.CATEGORY else ())
+    field = Field("y", kind, tuple({*TEXTS, *VALUES[TEXT]}) if kind is Kind.CATEGORY else ())
 
     @settings(derandomize=True, database=None, deadline=None, max_examples=200)
-    @given(yielding(kind, 3))
+    @given(yielding(kind, 3, among={*STRICT, "if", "is blank", "fill"}))
     def agrees(expr):
         expected = [slow(expr, row) for row in ROWS]
         for most in (100, 0):  # each way of finding a value's place, and a lookup's answer

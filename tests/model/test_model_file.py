@@ -8,7 +8,7 @@ import pytest
 from graphs import concept
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from strategies import FIELDS, VALUES, yielding
+from strategies import FIELDS, KINDS, yielding
 
 from manylayer.errors import InputError
 from manylayer.model.concept import Closest, Evidence, Odds
@@ -163,7 +163,7 @@ def test_a_missing_file_or_a_folder_is_refused(tmp_path):
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
-@given(st.sampled_from(list(VALUES)).flatmap(lambda k: st.tuples(st.just(k), yielding(k, 2))))
+@given(st.sampled_from(KINDS).flatmap(lambda k: st.tuples(st.just(k), yielding(k, 2))))
 def test_every_well_typed_rule_is_accepted(drawn):
     kind, rule = drawn
     typed = replace(concept("y", rule), field=Field("y", kind))

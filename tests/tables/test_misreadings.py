@@ -104,7 +104,7 @@ def test_day_counts_under_a_name_for_dates_are_pointed_out(saved, name):
     ],
 )
 def test_exported_python_reads_strays_and_day_counts_alike(kind, cells):
-    exported = np.array([runtime.read(cell, kind.value, []) for cell in cells], dtype=float)
+    exported = np.array(list(map(getattr(runtime, f"read_{kind}"), cells)), dtype=float)
     assert_array_equal(exported, read_table({"c": cells}).read_as(Field("c", kind)).values)
 
 

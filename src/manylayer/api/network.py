@@ -247,26 +247,37 @@ class Network:
         dialect: str = "duckdb",
         checks: bool = False,
         keys: str | Iterable[str] = (),
-        guard_overflow: bool = False,
+        guard_overflow: bool = True,
+        rename: Mapping[str, str] | None = None,
     ) -> str:
         """Write one SQL query that computes every concept, a step for each layer.
 
         Args:
             table: The table to read, such as `shop.orders` or `{{ ref('orders') }}`.
             dialect: `duckdb`, `postgres` or `sqlite`; or `spark`, `bigquery` or `snowflake`,
-                which are translated by SQLGlot and have not been run.
+                which have not been run.
             checks: Return the wrong cells instead, each with `column`, `actual` and `expected`.
             keys: The columns to return beside the results. By default, every column that the
                 model was learned beside.
             guard_overflow: Give NULL where arithmetic passes 1e308, as `predict` does, rather
-                than infinity or the engine's error. The SQL is far longer.
+                than infinity or the engine's error. Without it the SQL is shorter.
+            rename: For some of the model's columns, the names that the database has for them.
         """
         from manylayer.export.sql.query import to_sql
 
         if not isinstance(table, str):
             raise InputError("to_sql takes the name of a database table, such as 'shop.orders'.")
-        options = {"checks": checks, "guard_overflow": guard_overflow}
-        return to_sql(self._graph, table, str(dialect), keys=listed(keys), **options)
+        if not isinstance(rename, Mapping | None):
+            raise InputError("rename takes a dict, such as {'Units Sold': 'units_sold'}.")
+        return to_sql(
+            self._graph,
+            table,
+            str(dialect),
+            checks=checks,
+            keys=listed(keys),
+            guard_overflow=guard_overflow,
+            rename=rename,
+        )
 
     def save(self, path: StrPath) -> None:
         """Write the model to `path` as readable JSON, whole or not at all."""

@@ -1,6 +1,6 @@
 """The arguments that several commands share, and the checks on their outputs."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from os.path import realpath
 from pathlib import Path
 from typing import Annotated, Any
@@ -58,6 +58,17 @@ Share = Annotated[
 
 def output_option(metavar: str, text: str) -> Any:
     return typer.Option("-o", "--output", metavar=metavar, help=text)
+
+
+def split_assignment(usage: str, assignment: str, names: Collection[str]) -> tuple[str, str]:
+    """Split `NAME=VALUE`. Both may hold `=`, so the longest name that the model knows wins."""
+    splits = [
+        (assignment[:at], assignment[at + 1 :]) for at, char in enumerate(assignment) if char == "="
+    ]
+    if not splits:
+        option, form = usage.split()
+        raise InputError(f"{option} {assignment!r} has no value. Write it as {form}.")
+    return next((split for split in splits[::-1] if split[0].strip() in names), splits[0])
 
 
 def protect(*sources: StrPath | None, output: Path | None) -> None:

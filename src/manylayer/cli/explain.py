@@ -1,14 +1,12 @@
 """`manylayer explain`: the rules behind one row, with their values."""
 
-from collections.abc import Collection
 from typing import Annotated
 
 import typer
 
-from manylayer.cli.arguments import Data, Model
+from manylayer.cli.arguments import Data, Model, split_assignment
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import console, say, say_lines
-from manylayer.errors import InputError
 
 
 @reading_options()
@@ -39,19 +37,11 @@ def explain(
     from manylayer.model.model_file import load
 
     graph = load(model)
-    changes = dict(_split(assignment, graph.layers) for assignment in assignments or ())
+    changes = dict(
+        split_assignment("--set COL=VALUE", one, graph.layers) for one in assignments or ()
+    )
     steps = explain_row(graph, data, row, targets or (), changes)
     if not steps:
         say("The model has no concepts.")
         return
     say_lines(step_listing(steps, console().width, what_if=bool(changes)))
-
-
-def _split(assignment: str, names: Collection[str]) -> tuple[str, str]:
-    """Split `NAME=VALUE`. Both may hold `=`, so the longest name that the model knows wins."""
-    splits = [
-        (assignment[:at], assignment[at + 1 :]) for at, char in enumerate(assignment) if char == "="
-    ]
-    if not splits:
-        raise InputError(f"--set {assignment!r} has no value. Write it as COL=VALUE.")
-    return next((split for split in splits[::-1] if split[0].strip() in names), splits[0])

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Model, check_code_path, output_option
+from manylayer.cli.arguments import Model, check_code_path, output_option, split_assignment
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
 from manylayer.files import replacing
@@ -15,7 +15,8 @@ from manylayer.words import printable
 _DIALECTS = "duckdb (the default), postgres or sqlite; or, untested, spark, bigquery or snowflake."
 _TABLE = "The table to read, such as shop.orders or {{ ref('orders') }}. By default, MODEL's name."
 _KEY = "Return only this column beside the results. By default, all that the model knows."
-_GUARD = "Give NULL where arithmetic passes 1e308, as predict does. The SQL is far longer."
+_GUARD = "Give NULL where arithmetic passes 1e308, as predict does. Without it, SQL is shorter."
+_RENAME = "The name that a column of the model has where the code will run. Repeatable."
 
 
 def export(
@@ -29,7 +30,10 @@ def export(
         bool, typer.Option("--checks", help="Return the cells that break a rule.")
     ] = False,
     keys: Annotated[list[str] | None, typer.Option("--key", metavar="COL", help=_KEY)] = None,
-    guard_overflow: Annotated[bool, typer.Option("--guard-overflow", help=_GUARD)] = False,
+    guard_overflow: Annotated[bool, typer.Option(help=_GUARD)] = True,
+    renames: Annotated[
+        list[str] | None, typer.Option("--rename", metavar="OLD=NEW", help=_RENAME)
+    ] = None,
     output: Annotated[
         Path | None,
         output_option("FILE", "Where to write. By default, printed."),
@@ -40,18 +44,23 @@ def export(
 
     if output:
         check_code_path(output, ".sql" if to == "sql" else ".py", model)
+    graph = load(model)
+    names = [*graph.layers, *graph.skipped]
+    pairs = [split_assignment("--rename OLD=NEW", one, names) for one in renames or ()]
+    if len(rename := dict(pairs)) < len(pairs):
+        raise InputError("--rename names a column twice. Give it one new name.")
     if to == "sql":
         from manylayer.export.sql.query import to_sql
 
         table = (model.stem.removesuffix(".model").replace(".", "_")) if table is None else table
         options = {"checks": checks, "guard_overflow": guard_overflow}
-        code = to_sql(load(model), table, dialect or "duckdb", keys=keys or (), **options)
-    elif dialect or table or keys or guard_overflow:
-        raise InputError("--dialect, --table, --key and --guard-overflow are only for --to sql.")
+        code = to_sql(graph, table, dialect or "duckdb", keys=keys or (), rename=rename, **options)
+    elif dialect or table or keys or not guard_overflow:
+        raise InputError("--dialect, --table, --key and --no-guard-overflow are only for --to sql.")
     else:
         from manylayer.export.python import to_python
 
-        code = to_python(load(model), checks=checks)
+        code = to_python(graph, checks=checks, rename=rename)
     if output:
         with replacing(output) as draft:
             draft.write_bytes(code.encode())

@@ -1,16 +1,19 @@
 """A program as a Python module that needs only the standard library."""
 
 import json
-from collections.abc import Iterable
-from importlib.resources import files
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from manylayer.errors import InputError
+from manylayer.export.bundling import bundled
 from manylayer.export.program import Program, checking, predicting
+from manylayer.export.renaming import new_names, renamed
 from manylayer.language.nodes import Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
-from manylayer.language.tokens import Level
+from manylayer.language.operators import FAMILIES, OPERATORS
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
-from manylayer.tables.column import Field
+from manylayer.tables.column import Field, Kind, Resolution
 from manylayer.words import printable
 
 WIDTH = 80
@@ -18,81 +21,160 @@ WIDTH = 80
 _PREDICT = '''\
 def predict(row: Mapping[str, Any]) -> dict[str, Any]:
     """The row with every concept computed from its inputs. A blank is None."""
-    values = compute(row, COLUMNS, RULES)
-    return {**row, **{name: spell(values.get(name), *COLUMNS[name]) for name in RULES}}'''
+    values = compute(row, READERS, GARBLED, RULES)
+    warn_of_garbled(row, [name for name in READERS if name not in values])
+    cells = {name: write(values[name]) for name, write in WRITERS.items() if name in values}
+    return {**row, **dict.fromkeys(WRITERS), **cells}'''
 
 _CHECK = '''\
 def check(row: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The row's wrong cells. Each is mended before later rules read it, so it alone is blamed."""
-    values = compute(row, COLUMNS, RULES)
+    values = compute(row, READERS, GARBLED, RULES)
     return [
-        {"column": name, "actual": row[name], "expected": spell(values.get(mend), *COLUMNS[name])}
+        {
+            "column": name,
+            "actual": row[name],
+            "expected": WRITERS[name](values[mend]) if mend in values else None,
+        }
         for name, is_wrong, mend in VERDICTS
         if values[is_wrong]
     ]'''
 
-_FUNCTIONS = {"log": "math.log", "round": "rounded", "abs": "abs", "floor": "floor", "mod": "mod"}
+_MODULES = ["manylayer.export.runtime", *(family.__name__ for family in FAMILIES)]
+_ARGUMENT = re.compile(r"(?:(?<=[(\[])|(?<=, ))\{(\d)\}(?=[,)\]])")
+"""A place in a template where an argument needs no brackets."""
 
 
-def to_python(graph: Graph, *, checks: bool = False) -> str:
+def to_python(
+    graph: Graph, *, checks: bool = False, rename: Mapping[str, str] | None = None
+) -> str:
     """The source of a module with a function `predict(row)`, or with `checks`, `check(row)`."""
-    graph = without_hidden_labels(graph)
+    graph = renamed(without_hidden_labels(graph), new_names(graph, rename or {}))
     program = checking(graph) if checks else predicting(graph)
-    runtime = files("manylayer.export").joinpath("runtime.py").read_text("utf-8")
-    imports, helpers = runtime.split('"""\n\n', 1)[1].split("\n\n", 1)
     usage = "check" if checks else "predict"
-    concepts = {name: concept.field for name, concept in graph.concepts.items()}
-    sections = [
-        f'"""Rules that manylayer learned. Call `{usage}` with a row, as a dict of its cells."""',
-        imports,
-        *_tables(program, program.reads | ({} if checks else concepts)),
-        "\n" + (_CHECK if checks else _PREDICT) + "\n",
-        helpers,
-    ]
+    code = "\n\n".join([*_tables(graph, program), "\n" + (_CHECK if checks else _PREDICT)])
     try:
-        compile(source := "\n\n".join(sections), "rules.py", "exec")
-    except (RecursionError, SyntaxError) as error:
+        compile(code, "rules.py", "exec")
+        imports, helpers = bundled(code, _MODULES)
+    except (RecursionError, MemoryError, SyntaxError) as error:
         if isinstance(error, SyntaxError) and "too many nested" not in error.msg:
             raise
         raise InputError(
             "A rule of this model is too long or too deep for Python to compile. Split it, or "
             "use manylayer.load."
         ) from None
-    return source
+    title = (
+        f'"""Rules that manylayer learned. Call `{usage}` with a row, as a dict of its cells."""'
+    )
+    return f"{title}\n\n{imports}\n\n{code}\n\n\n{helpers}\n"
 
 
-def _tables(program: Program, fields: dict[str, Field]) -> Iterable[str]:
+def _tables(graph: Graph, program: Program) -> Iterator[str]:
     """The model, as constants."""
-    columns = []
-    for name, field in fields.items():
-        words = _group("[]", map(_word, field.labels or field.spelling))
-        columns.append(f"{_value(name)}: {_group('()', [_value(field.kind.value), words])},")
-    yield _block("COLUMNS = {", columns, "}")
     rules = []
     for name, expr, layer, note in program.definitions:
         rules += [f"# layer {layer}, {note}"] * bool(note)
-        text = _text(expr, Level.IF, is_checked_later=True)
+        concept, text = graph.concepts.get(name), _unchecked(expr)
+        text = f"yes_or_no({text})" if concept and concept.field.kind is Kind.FLAG else text
         rules.append(f"{_value(name)}: lambda row: {text},")
     yield _block("RULES = {", rules, "}")
     if program.verdicts:
         verdicts = (_group("()", map(_value, verdict)) + "," for verdict in program.verdicts)
         yield _block("VERDICTS = [", verdicts, "]")
+    written = [name for name in graph.concepts if name in program.reads or not program.verdicts]
+    tables = {
+        "READERS": {
+            name: f"lambda cell: {_reader(field)}" for name, field in program.reads.items()
+        },
+        "GARBLED": {name: _value(flag) for name, flag in program.garbled.items()},
+        "WRITERS": {n: f"lambda value: {_writer(graph.concepts[n].field)}" for n in written},
+    }
+    for title, table in tables.items():
+        lines = [f"{_value(name)}: {text}," for name, text in table.items()]
+        yield _block(f"{title} = {{", lines, "}") if lines else f"{title} = {{}}"
 
 
-def _text(expr: Expr, level: Level = Level.IF, *, is_checked_later: bool = False) -> str:
-    """An expression's text, bracketed for `level`.
+def _reader(field: Field) -> str:
+    match field.kind:
+        case Kind.NUMBER:
+            return _call("read_number", "cell", *[_value(field.unit)] * bool(field.unit))
+        case Kind.FLAG:
+            is_worded = any(isinstance(word, str | bool) for word in field.spelling)
+            return _call("read_flag", "cell", any_number=not is_worded)
+        case Kind.CATEGORY:
+            labels, exact = _tuple(map(_value, field.labels)), field.has_close_labels
+            return _call("read_label", "cell", labels, exact=exact, has_na=field.has_na_label)
+        case Kind.DATE:
+            return _call("read_date", "cell", local=field.is_local)
+    return _call("read_text" if field.kind is Kind.TEXT else "read_time", "cell")
 
-    Sums and products pass an overflow on, so only the outermost of them needs to look for it.
-    """
-    text, own = _phrase(expr)
+
+def _writer(field: Field) -> str:
+    if field.kind is Kind.FLAG:
+        words = (_value(word) if isinstance(word, str) else repr(word) for word in field.spelling)
+        return _call("write_flag", "value", *words)
+    if field.kind is Kind.DATE:
+        return _call("write_date", "value", timed=field.resolution not in (None, Resolution.DAY))
+    if field.is_temporal:
+        return _call("write_time", "value", of_day=field.kind is Kind.TIME)
+    return "value"
+
+
+class _Argument(NamedTuple):
+    """An expression as it stands in an operator's template."""
+
+    expr: Expr
+
+    def __format__(self, form: str) -> str:
+        if form == "maybe":
+            return _maybe(self.expr)
+        text = _text(self.expr)
+        return text if form == "bare" or _is_atom(self.expr) else f"({text})"
+
+
+def _is_atom(expr: Expr) -> bool:
+    """Whether its text is a name, a call or the like, which needs no brackets."""
+    if not isinstance(expr, Op):
+        return True
+    if not isinstance(outline := OPERATORS[expr.operator].python, str):
+        return False
+    while (shorter := re.sub(r"\([^()]*\)", "", outline)) != outline:
+        outline = shorter
+    return " " not in outline
+
+
+def _text(expr: Expr) -> str:
     match expr:
-        case Sum() | Op("*" | "/" | "mod" | "round" | "days") if not is_checked_later:
-            return f"finite({text})"
-    return text if own >= level else f"({text})"
+        case Ref(name):
+            return f"row[{_value(name)}]"
+        case Const(value):
+            return "known(None)" if value is None else _value(value)
+        case Sum():
+            return f"finite({_sum(expr)})"
+        case Op():
+            return _operation(expr)
+        case Bands(of, bands, top):
+            rising = (
+                _group("()", map(_value, (value, "up to" if inclusive else "below", cut)))
+                for value, cut, inclusive in bands
+            )
+            return _call("bands", _text(of), _group("[]", rising), _value(top))
+        case Lookup(keys, cases, default):
+            read = (_maybe(of) if expr.takes_blank(k) else _text(of) for k, of in enumerate(keys))
+            # Tuples of constants are built once, when the module is compiled.
+            rows = (
+                _tuple([*(_tuple(map(_value, p)) for p in patterns), _value(value)])
+                for patterns, value in cases
+            )
+            return _call("lookup", _group("[]", read), _tuple(rows), _value(default))
+        case Choice(options):
+            return _call("highest", *(_group("()", [_value(v), _text(s)]) for v, s in options))
 
 
-def _operand(expr: Expr, level: Level) -> str:
-    return _text(expr, level, is_checked_later=True)
+def _unchecked(expr: Expr) -> str:
+    """An expression's text, for a place that will itself look for an overflow."""
+    text = _text(expr)
+    return text[len("finite(") : -1] if _is_atom(expr) and text.startswith("finite(") else text
 
 
 def _maybe(expr: Expr) -> str:
@@ -102,86 +184,30 @@ def _maybe(expr: Expr) -> str:
             return f"row.get({_value(name)})"
         case Const(value):
             return _value(value)
-    return f"maybe(lambda row: {_operand(expr, Level.IF)}, row)"
+    return f"maybe(lambda row: {_unchecked(expr)}, row)"
 
 
-def _phrase(expr: Expr) -> tuple[str, Level]:
-    match expr:
-        case Ref(name):
-            text = f"row[{_value(name)}]"
-        case Const(value):
-            text = "known(None)" if value is None else _value(value)
-        case Sum():
-            return _sum(expr), Level.SUM
-        case Op():
-            return _operation(expr)
-        case Bands(of, bands, top):
-            rising = (
-                _group("()", map(_value, (value, "up to" if inclusive else "below", cut)))
-                for value, cut, inclusive in bands
-            )
-            text = _call("bands", _text(of), _group("[]", rising), _value(top))
-        case Lookup(keys, cases, default):
-            read = (_maybe(of) if expr.takes_blank(k) else _text(of) for k, of in enumerate(keys))
-            # Tuples of constants are built once, when the module is compiled.
-            rows = (
-                _tuple([*(_tuple(map(_value, p)) for p in patterns), _value(value)])
-                for patterns, value in cases
-            )
-            text = _call("lookup", _group("[]", read), _tuple(rows), _value(default))
-        case Choice(options):
-            text = _call("highest", *(_group("()", [_value(v), _text(s)]) for v, s in options))
-    return text, Level.ATOM
+def _operation(expr: Op) -> str:
+    spelling, args = OPERATORS[expr.operator].python, list(map(_Argument, expr.args))
+    if not isinstance(spelling, str):
+        return spelling(*args)
+    lists = {
+        key: ", ".join(map(_text, some))
+        for key, some in {"all": expr.args, "rest": expr.args[1:]}.items()
+        if f"{{{key}}}" in spelling
+    }
+    return _ARGUMENT.sub(r"{\1:bare}", spelling).format(*args, **lists)
 
 
 def _sum(expr: Sum) -> str:
     parts = []
     for weight, of in expr.terms:
-        scaled = f"{_value(abs(weight))} * {_operand(of, Level.SIGN)}"
-        term = _operand(of, Level.PRODUCT) if abs(weight) == 1 else scaled
+        term = f"{_value(abs(weight))} * " * (abs(weight) != 1) + format(_Argument(of))
         parts.append(f"{'-' if weight < 0 else '+'} {term}")
     parts += [f"{'-' if expr.bias < 0 else '+'} {_value(abs(expr.bias))}"] * bool(expr.bias)
     parts[0] = parts[0][0].strip("+") + parts[0][2:]
     # Each rule stands inside the braces of `RULES`, so its lines may break anywhere.
     return ("\n    " if len(" ".join(parts)) > WIDTH else " ").join(parts)
-
-
-def _operation(expr: Op) -> tuple[str, Level]:
-    operator, args = expr.operator, expr.args
-    first, last = args[0], args[-1]
-    match operator:
-        case "*":
-            return f"{_operand(first, Level.PRODUCT)} * {_operand(last, Level.SIGN)}", Level.PRODUCT
-        case "/":
-            return f"{_operand(first, Level.PRODUCT)} / {_text(last, Level.SIGN)}", Level.PRODUCT
-        case "days":
-            return f"{_operand(last, Level.SUM)} - {_operand(first, Level.PRODUCT)}", Level.SUM
-        case "not":
-            return f"not {_text(first, Level.NOT)}", Level.NOT
-        case "is blank" if isinstance(first, Const):  # Python warns of `1.0 is None`.
-            text = repr(first.value is None)
-        case "is blank":
-            return f"{_maybe(first)} is None", Level.COMPARISON
-        case "in":
-            among = _group("[]", map(_text, args[1:]))
-            return f"{_text(first, Level.SUM)} in {among}", Level.COMPARISON
-        case "if":
-            pairs = zip(args[:-1:2], args[1::2], strict=True)
-            arms = (f"{_text(v, Level.OR)} if {_text(test, Level.OR)} else " for test, v in pairs)
-            return "".join(arms) + _text(last), Level.IF
-        case "fill":
-            text = _call("fill", *map(_maybe, args))
-        case "and" | "or" | "min" | "max":
-            # A list reads every part, whereas Python's own `and` may stop before a blank.
-            function = {"and": "all", "or": "any"}.get(operator, operator)
-            text = f"{function}({_group('[]', map(_text, args))})"
-        case "count":
-            text = f"sum(map(bool, {_group('[]', map(_text, args))}))"
-        case _ if operator in _FUNCTIONS:
-            text = _call(_FUNCTIONS[operator], *map(_text, args))
-        case _:
-            return f" {operator} ".join(_text(arg, Level.SUM) for arg in args), Level.COMPARISON
-    return text, Level.ATOM
 
 
 def _value(value: Value) -> str:
@@ -191,12 +217,9 @@ def _value(value: Value) -> str:
     return repr(value if value is None or isinstance(value, bool) else float(value) + 0.0)
 
 
-def _word(word: str | int) -> str:
-    return _value(word) if isinstance(word, str) else repr(word)
-
-
-def _call(function: str, *arguments: str) -> str:
-    return function + _group("()", arguments)
+def _call(function: str, *arguments: str, **options: bool) -> str:
+    chosen = (f"{option}=True" for option, is_on in options.items() if is_on)
+    return function + _group("()", [*arguments, *chosen])
 
 
 def _tuple(items: Iterable[str]) -> str:

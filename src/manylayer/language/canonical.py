@@ -9,7 +9,14 @@ bit.
 import math
 from typing import TypeGuard
 
+import numpy as np
+
 from manylayer.language.nodes import Clock, Const, Day, Expr, Op, Sum, Term, Value, op, rebuilt
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.dates import SECONDS_A_DAY
+
+LITERALS = {"date": Day, "time": Clock}
+"""The calls that are constants if their arguments are plain numbers."""
 
 
 def is_number(value: Value) -> TypeGuard[float]:
@@ -22,6 +29,22 @@ def is_plain(value: Value) -> TypeGuard[float]:
     return is_number(value) and not isinstance(value, Day | Clock)
 
 
+def clock_seconds(days: float) -> int | None:
+    """The seconds of a time that can be written as `time(1, 15, 0)`."""
+    if 0 <= days < 1e6 and (seconds := round(days * SECONDS_A_DAY)) / SECONDS_A_DAY == days:
+        return seconds
+    return None
+
+
+def written_days(call: Op) -> float:
+    """The days that a date or time of plain numbers stands for. For any other, NaN."""
+    numbers = [arg.value for arg in call.args if isinstance(arg, Const) and is_number(arg.value)]
+    if len(numbers) < len(call.args):
+        return math.nan
+    with np.errstate(all="ignore"):
+        return float(OPERATORS[call.operator].apply(*np.array(numbers, np.float64)))
+
+
 def canonical(expr: Expr) -> Expr:
     """The tree that the expression's text stands for."""
     match node := rebuilt(expr, canonical):
@@ -29,6 +52,9 @@ def canonical(expr: Expr) -> Expr:
             return _sum([_term(*term) for term in terms], bias)
         case Op("*", (Const(weight), of)) if is_plain(weight):
             return _sum([_term(weight, of)], 0.0)
+        case Op(name) if name in LITERALS and not math.isnan(days := written_days(node)):
+            is_printable = LITERALS[name] is Day or clock_seconds(days) is not None
+            return Const(LITERALS[name](days)) if is_printable else node
         case Op("if", (*arms, Op("if", rest))):
             return Op("if", (*arms, *rest))
         case Op("and" | "or", (only,)):

@@ -24,7 +24,6 @@ from manylayer.language.nodes import (
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.logic import FEW
 from manylayer.language.operators.operator import TEXT, Operator, blank_with, finite
-from manylayer.language.operators.text import LONGEST
 from manylayer.tables.column import Column, Field, Floats
 
 
@@ -179,7 +178,7 @@ def _once(operator: Operator, row: tuple[Value, ...]) -> Value:
         value: Value = operator.meaning(*row)
     except (ValueError, OverflowError):
         return None
-    return None if isinstance(value, str) and len(value) > LONGEST else value
+    return value
 
 
 def _ranks(values: Floats, cuts: list[float]) -> Positions:

@@ -7,18 +7,14 @@ from functools import reduce
 from itertools import pairwise
 from typing import TypeVar
 
-import numpy as np
-
 from manylayer.errors import InputError
-from manylayer.language.canonical import canonical, is_number
+from manylayer.language.canonical import LITERALS, canonical, written_days
 from manylayer.language.nodes import (
     Band,
     Bands,
     Case,
     Choice,
-    Clock,
     Const,
-    Day,
     Expr,
     Lookup,
     Op,
@@ -60,7 +56,6 @@ _TOO_DEEP = f"it nests more than {MOST_LEVELS} levels deep; split it into severa
 _WORDS: dict[str, Value] = {"true": True, "false": False, "blank": None}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _FUNCTIONS = [name for name, operator in OPERATORS.items() if operator.level is Level.ATOM]
-_LITERALS = {"date": Day, "time": Clock}
 _INFIX = Level.OR, Level.AND, Level.COMPARISON, Level.PRODUCT
 _LEVELS = {
     **{name: operator.level for name, operator in OPERATORS.items() if operator.level in _INFIX},
@@ -99,16 +94,6 @@ def _depth(expr: Expr, most_nodes: int) -> int:
         if nodes > most_nodes:
             raise InputError("The rule nests too many ranges; split it into several rules.")
     raise InputError(f"The rule cannot be read: {_TOO_DEEP}.")
-
-
-def _literal(call: Op) -> Expr:
-    """A date or a time of plain numbers is a constant."""
-    numbers = [arg.value for arg in call.args if isinstance(arg, Const) and is_number(arg.value)]
-    if call.operator not in _LITERALS or len(numbers) < len(call.args):
-        return call
-    with np.errstate(all="ignore"):
-        days = float(OPERATORS[call.operator].apply(*np.array(numbers, np.float64)))
-    return call if math.isnan(days) else Const(_LITERALS[call.operator](days))
 
 
 class _Cursor:
@@ -249,7 +234,7 @@ class _Parser(_Cursor):
     def _atom(self) -> Expr:
         start, word = self.at, self.token.text
         if word in _FUNCTIONS and self.take(f"{word} ("):
-            return _literal(self._call(word, start))
+            return self._call(word, start)
         if self.token.sort is Sort.NAME:
             name = self.text()
             if self.token.text == "(":
@@ -283,12 +268,13 @@ class _Parser(_Cursor):
 
     def number(self, expected: str = "a number") -> float:
         """A number, or a date or time that is written out."""
-        if (word := self.token.text) not in _LITERALS or not self.take(f"{word} ("):
+        if (word := self.token.text) not in LITERALS or not self.take(f"{word} ("):
             return super().number(expected)
-        match _literal(self._call(word, start := self.at - 2)):
-            case Const(float() as days):
-                return days
-        raise self.error(f"expected a {word} of plain numbers", start)
+        start = self.at - 2
+        args = tuple(map(canonical, self._call(word, start).args))
+        if math.isnan(days := written_days(Op(word, args))):
+            raise self.error(f"expected a {word} of plain numbers", start)
+        return LITERALS[word](days)
 
     def _option(self) -> Option:
         value = self.value()

@@ -7,7 +7,7 @@ values bit for bit. Brackets appear where the tree needs them, and round an `and
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from manylayer.language.canonical import canonical, is_number, is_plain
+from manylayer.language.canonical import canonical, clock_seconds, is_number, is_plain
 from manylayer.language.nodes import (
     Bands,
     Case,
@@ -24,7 +24,7 @@ from manylayer.language.nodes import (
     Value,
 )
 from manylayer.language.operators import OPERATORS
-from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, calendar_day
+from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, calendar_day
 from manylayer.language.tokens import QUANTIFIERS, RESERVED, Level, quoted
 from manylayer.language.wrapping import wrapped
 
@@ -62,14 +62,10 @@ def value_text(value: Value) -> str:
         case Day() if value.is_integer() and FIRST_DAY <= value <= LAST_DAY:
             day = calendar_day(value)
             return f"date({day.year}, {day.month}, {day.day})"
-        case Clock() if 0 <= value < 1e6 and _seconds(value) / SECONDS_A_DAY == value:
-            minutes, seconds = divmod(_seconds(value), 60)
+        case Clock() if (total := clock_seconds(value)) is not None:
+            minutes, seconds = divmod(total, 60)
             return f"time({minutes // 60}, {minutes % 60}, {seconds})"
     return repr(float(value) + 0.0).removesuffix(".0")
-
-
-def _seconds(days: float) -> int:
-    return round(days * SECONDS_A_DAY)
 
 
 def _text(expr: Expr, level: Level = Level.IF) -> str:

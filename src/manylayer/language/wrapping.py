@@ -45,7 +45,7 @@ class _Word(NamedTuple):
 
 
 def wrapped(text: str, width: int) -> list[str]:
-    """One line of rule text as several. Only a number or a keyword can stick out of `width`."""
+    """One line of rule text as several. Only a number, keyword or function can exceed `width`."""
     return list(_lines(text, list(_words(text)), 0, width))
 
 
@@ -80,7 +80,9 @@ def _lines(text: str, words: list[_Word], indent: int, width: int) -> Iterator[s
     longest = max((word.token for word in words), key=lambda token: _cells(token.text))
     before, _, after = whole.lstrip().partition(longest.text)
     is_mostly_one_word = _cells(before + after) <= (width - indent) * 2 // 5
-    if loosest.gap >= _Gap.SPACE and is_mostly_one_word and longest.sort in (Sort.NAME, Sort.LABEL):
+    is_function = text.startswith("(", longest.start + len(longest.text))
+    can_split = longest.sort in (Sort.NAME, Sort.LABEL) and not is_function
+    if loosest.gap >= _Gap.SPACE and is_mostly_one_word and can_split:
         yield from _split(before, longest.text, after, indent, width)
         return
     if len(words) == 1:

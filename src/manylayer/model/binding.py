@@ -47,7 +47,7 @@ def bind(graph: Graph, concept: str, name: str, columns: Mapping[str, str]) -> G
             )
     copier = _Copier(graph, graph.concepts, {*fields, name})
     names = copier.copy(below, moves, changed_words([(concept, name), *moves.items()]))
-    copy = _moved(graph.concepts[concept], name, names)
+    copy = moved(graph.concepts[concept], name, names)
     skipped = {n: why for n, why in graph.skipped.items() if n != name and n not in inputs}
     concepts = [*(graph.concepts | copier.copies).values(), copy]
     return Graph(inputs.values(), concepts, skipped, graph.profile, is_edited=True)
@@ -97,10 +97,10 @@ class _Copier:
         for name in names:
             old = self.graph.concepts.get(name)
             if old and name not in moves and any(stands.get(p, p) != p for p in old.parents):
-                meaning = _meaning(_moved(old, name, stands))
+                meaning = _meaning(moved(old, name, stands))
                 if meaning not in self._names:
                     new = self._names[meaning] = self._free_name(name, moves, words)
-                    self.copies[new] = _moved(old, new, stands)
+                    self.copies[new] = moved(old, new, stands)
                 stands[name] = self._names[meaning]
         return stands
 
@@ -123,7 +123,8 @@ def _meaning(concept: Concept) -> tuple[Kind, Expr]:
     return concept.field.kind, sort(concept.formula)
 
 
-def _moved(concept: Concept, name: str, columns: Mapping[str, str]) -> Concept:
+def moved(concept: Concept, name: str, columns: Mapping[str, str]) -> Concept:
+    """The concept under another name, reading other columns."""
     return replace(
         concept,
         field=replace(concept.field, name=name),

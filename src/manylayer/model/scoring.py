@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import FLOAT_NOISE, Allowance, Concept, disagree
@@ -255,6 +254,8 @@ def _identities(column: Column) -> Floats:
     values = column.values[column.known]
     if not column.field.is_textual:
         return values
+    import polars as pl  # here, since `show` and `export` need only the names of the metrics
+
     hashes = pl.Series(column.field.labels, dtype=pl.String).hash().to_numpy()
     return hashes.astype(np.float64)[values.astype(np.intp)]
 

@@ -7,6 +7,7 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Value
 from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.dates import milliseconds
 from manylayer.model.concept import Allowance, Concept, disagree
 from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Floats, Kind, Mask, Resolution
 
@@ -65,7 +66,7 @@ def to_resolution(field: Field, days: Floats) -> Floats:
     What lies outside the calendar is blank.
     """
     days = np.where((days >= _DATES.start) & (days < _DATES.stop + 1), days, np.nan)
-    ticks = np.rint(days * MILLISECONDS_A_DAY) / field.tick
+    ticks = milliseconds(days) / field.tick
     whole = np.floor(ticks) if field.kind is Kind.DATE else np.trunc(ticks)
     return np.asarray(whole * field.tick / MILLISECONDS_A_DAY)
 

@@ -1,1 +1,5 @@
-"""A program as one query."""
+"""A program as one SQL query.
+
+`expressions` and `cells` build terms with the `Builder` of a dialect. `steps` spreads the terms'
+SQLGlot trees over common table expressions, `query` joins those up, and `printing` lays them out.
+"""

@@ -1,165 +1,158 @@
-"""Numbers in SQL that behave as float64 does: no integer division, no decimals, no errors."""
+"""Numbers in SQL that behave as float64 does: no integer division, no decimals, no errors.
 
-from collections.abc import Callable, Sequence
+An operation is guarded only if the spans of its operands allow it to overflow. Most engines then go
+on with infinity, so one test after a whole run of arithmetic is enough: see `Term.finite`.
+"""
 
-import numpy as np
+import math
+import operator
+from collections.abc import Sequence
 
-from manylayer.export.sql.dialects import Dialect
-from manylayer.export.sql.pieces import (
-    NULL,
-    Piece,
-    Type,
-    call,
-    case,
-    derived,
-    indented,
-    joined,
-    lined,
-    when,
-)
-from manylayer.language.nodes import Value
-from manylayer.language.operators.numbers import NUDGE
-from manylayer.language.tokens import Level
+from sqlglot import Dialect, exp
 
+from manylayer.export.sql.logic import LARGEST_INTEGER, Logic, are_integers
+from manylayer.export.sql.terms import LARGEST, SMALLEST, Operand, Sort, Span, Term
+from manylayer.export.sql.trees import Tree, binary
 
-class Arithmetic:
-    """Literals, conversions and operations.
+SHORT_SUM = 3
+"""Where an engine stops at overflow, a sum of so many terms has a guard on each addition."""
 
-    `reusable` gives a piece a form that is cheap to repeat. With `guarded`, each operation first
-    tests whether it would overflow, since PostgreSQL stops the whole query if one does.
-    """
+TAME = Span(1e-300, 1e300)
+"""A longer sum reads its terms within these bounds instead, and so needs no guard."""
 
-    def __init__(self, dialect: Dialect, reusable: Callable[[Piece], Piece], guarded: bool) -> None:
-        self._dialect, self._reusable, self._guarded = dialect, reusable, guarded
-
-    def literal(self, value: Value) -> Piece:
-        match value:
-            case None:
-                return NULL
-            case bool():
-                return Piece(self._dialect.truths[value], Type.TRUTH, is_literal=True)
-            case str():
-                return Piece(self._dialect.label(value), Type.LABEL, is_literal=True)
-        type_ = Type.EXACT if self._dialect.has_decimals else Type.DOUBLE
-        level = Level.SIGN if value < 0 else Level.ATOM
-        return Piece(self._dialect.number(float(value)), type_, level, is_literal=True)
-
-    def double(self, piece: Piece) -> Piece:
-        if piece.type in (Type.DOUBLE, Type.NULL):
-            return piece
-        is_truth = piece.type is Type.TRUTH
-        cast = self._dialect.truth_as_double if is_truth else self._dialect.double
-        return converted(piece, cast, Type.DOUBLE)
-
-    def number(self, piece: Piece) -> Piece:
-        """A double, or a literal that the engine takes for one when it meets one."""
-        if piece.is_literal and piece.type is Type.TRUTH:
-            return self.literal(float(self._dialect.truths.index(piece.text)))
-        return piece if piece.is_literal else self.double(piece)
-
-    def alike(self, pieces: Sequence[Piece]) -> tuple[list[Piece], Type]:
-        """The pieces in one type, and that type."""
-        types = {piece.type for piece in pieces} - {Type.NULL}
-        if len(types) < 2:
-            return list(pieces), next(iter(types), Type.NULL)
-        numbers = list(map(self.number, pieces))
-        is_double = any(number.type is Type.DOUBLE for number in numbers)
-        return numbers, Type.DOUBLE if is_double else Type.EXACT
-
-    def function(self, name: str, of: Piece) -> Piece:
-        of = self.double(of)
-        return derived(call(name, [of.text]), Type.DOUBLE, Level.ATOM, of)
-
-    def negated(self, of: Piece) -> Piece:
-        of = self.double(of)
-        return derived(f"-{of.at(Level.ATOM)}", Type.DOUBLE, Level.SIGN, of)
-
-    def total(self, first: Piece, *rest: tuple[str, Piece]) -> Piece:
-        """A sum from left to right, of a first term and signed others."""
-        if self._guarded or not rest:
-            for sign, term in rest:
-                first = self._checked(first, sign, term)
-            return first
-        terms = [*self._operands(first, rest[0][1]), *(self.number(term) for _, term in rest[1:])]
-        signed = zip(rest, terms[1:], strict=True)
-        parts = [f"{sign} {term.at(Level.PRODUCT)}" for (sign, _), term in signed]
-        return derived(lined([terms[0].at(Level.SUM), *parts]), Type.DOUBLE, Level.SUM, *terms)
-
-    def product(self, a: Piece, operator: str, b: Piece) -> Piece:
-        if operator == "/" and not (b.is_literal and float(self.number(b).text)):
-            b = self.double(b)
-            b = derived(call("nullif", [b.text, "0"]), Type.DOUBLE, Level.ATOM, b)
-            b = b._replace(causes=None)
-        if self._guarded:
-            return self._checked(a, operator, b)
-        a, b = self._operands(a, b)
-        text = joined([a.at(Level.PRODUCT), b.at(Level.SIGN)], operator)
-        return derived(text, Type.DOUBLE, Level.PRODUCT, a, b)
-
-    def log(self, of: Piece) -> Piece:
-        of = self._reusable(self.double(of))
-        positive = case([when(f"{of.at(Level.SUM)} > 0", of.text)], of.type, None)
-        return self.function("ln", positive)
-
-    def mod(self, a: Piece, b: Piece) -> Piece:
-        """The engines' own remainders take the sign of `a`, and some only take integers."""
-        a, b = self._reusable(a), self._reusable(b)
-        quotient = self.function("floor", self.product(a, "/", b))
-        return self.total(a, ("-", self.product(b, "*", quotient)))
-
-    def round(self, of: Piece, decimals: Piece) -> Piece:
-        """The engines' own rounding sends 1.005 down, or halves to the even digit."""
-        of, scale = self._reusable(self.double(of)), self._power_of_ten(decimals)
-        is_whole = scale == self.literal(1.0)
-        steps = self.function("abs", of)
-        steps = steps if is_whole else self._reusable(self.product(steps, "*", scale))
-        last_bits = self.product(steps, "*", self.literal(1e-15))
-        # A blank that `least` overlooks still reaches the result through `steps`.
-        allowance = Piece(call(self._dialect.least, [last_bits.text, "0.001"]), Type.DOUBLE)
-        half = self.total(self.literal(0.5 + NUDGE), ("+", allowance))
-        whole = self.function("floor", self.total(steps, ("+", half)))
-        signed = self.product(self.function("sign", of), "*", whole)
-        return signed if is_whole else self.product(signed, "/", scale)
-
-    def _power_of_ten(self, exponent: Piece) -> Piece:
-        if exponent.is_literal and abs(value := float(self.number(exponent).text)) <= 308:
-            return self.literal((10.0 ** np.array([value])).item())
-        exponent = self._reusable(self.double(exponent))
-        test = f"{exponent.at(Level.SUM)} BETWEEN -323 AND 308.25"
-        return self._reusable(
-            case([when(test, f"power(10, {exponent.text})")], exponent.type, None)
-        )
-
-    def _operands(self, a: Piece, b: Piece) -> tuple[Piece, Piece]:
-        """Two numbers of which at least one is a double, so that their result is."""
-        a, b = self.number(a), self.number(b)
-        return (a if b.type is Type.DOUBLE else self.double(a)), b
-
-    def _checked(self, left: Piece, operator: str, right: Piece) -> Piece:
-        """Tries the operation on operands that are scaled by a power of two, which is exact."""
-        if Type.NULL in (left.type, right.type):
-            return NULL
-        a, b = (self._reusable(self.double(side)).at(Level.ATOM) for side in (left, right))
-        result, number = f"{a} {operator} {b}", self._dialect.number
-        if operator in "+-":
-            halved = f"abs({a} / 2 {operator} {b} / 2) < {number(2.0**1023)}"
-            arms = [when(f"abs({a}) < 1 OR abs({b}) < 1", result), when(halved, result)]
-            return case(arms, Type.DOUBLE, None)
-        size = f"ln(abs({a})) {'+' if operator == '*' else '-'} ln(abs({b}))"
-        # The clamps change nothing on this arm's rows, but PostgreSQL tries constants in advance.
-        shrunk = f"({self._dialect.greatest}(abs({{}}), 1e-30) / {number(2.0**600)})"
-        grown = f"({self._dialect.least}(abs({b}), 1e30) * {number(2.0**600)})"
-        scaled = f"{shrunk.format(a)} {operator} {shrunk.format(b) if operator == '*' else grown}"
-        arms = [
-            when(f"{a} = 0 OR {b} = 0", result),
-            when(f"{size} < -745.133219101", "0.0"),  # underflow is an error there too
-            when(f"coalesce({size}, 0) < 700", result),
-            when(f"{scaled} < {number(2.0 ** (1024 - 1200))}", result),
-        ]
-        return case(arms, Type.DOUBLE, None)
+_OPERATIONS = {
+    "+": (exp.Add, operator.add),
+    "-": (exp.Sub, operator.sub),
+    "*": (exp.Mul, operator.mul),
+    "/": (exp.Div, operator.truediv),
+}
 
 
-def converted(piece: Piece, cast: str, type_: Type) -> Piece:
-    """The piece put into one of a dialect's casts."""
-    operand = piece.at(Level.ATOM) if cast.startswith("{}") else indented(piece.text)
-    return derived(cast.format(operand), type_, Level.ATOM, piece)
+class Arithmetic(Logic):
+    stops_at_overflow = False
+    has_strict_functions = False
+    """A function stops the query where IEEE's would give NaN or infinity."""
+
+    def __init__(self, *, guard_overflow: bool = True) -> None:
+        self._guards = guard_overflow
+
+    def operate(self, sign: str, left: Operand, right: Operand) -> Term:
+        """One of `+ - * /`."""
+        a, b = self.number(left), self.number(right)
+        b = self.nullif(b, 0) if sign == "/" else b
+        if Sort.NULL in (a.sort, b.sort):
+            return self.literal(None)
+        if a.is_literal and b.is_literal:
+            value = _OPERATIONS[sign][1](a.value, b.value)
+            return self.literal(value if math.isfinite(value) else None)
+        if b.value == (0 if sign in "+-" else 1):
+            return a
+        if sign == "*" and a.value == 1:
+            return b
+        span = _span(sign, a.span, b.span)
+        if sign in "+-" and are_integers([a, b]) and span.most <= LARGEST_INTEGER:
+            a, b = self.integer(a), self.integer(b)
+            return self.derived(self.infix(sign, a.tree, b.tree), Sort.INTEGER, a, b, span=span)
+        if Sort.DOUBLE not in (a.sort, b.sort):
+            a, b = (a, self.double(b)) if a.is_literal else (self.double(a), b)
+        term = self.derived(self.infix(sign, a.tree, b.tree), Sort.DOUBLE, a, b, span=span)
+        if self._guards and (span.most == math.inf or not span.least):
+            term = self.guarded(term, sign, a, b)
+        most = term.span.most if self._guards else min(span.most, LARGEST)
+        return term.spanning(least=max(span.least, SMALLEST), most=most)
+
+    def guarded(self, result: Term, sign: str, a: Term, b: Term) -> Term:
+        """An operation that may overflow or underflow, in a form at which the engine goes on."""
+        return result
+
+    def infix(self, sign: str, a: Tree, b: Tree) -> Tree:
+        tree = binary(_OPERATIONS[sign][0], a, b)
+        if sign == "/":  # It is the engine's own division, so that SQLGlot adds nothing to it.
+            grammar = Dialect.get_or_raise(self.grammar)
+            tree.args.update(typed=grammar.TYPED_DIVISION, safe=grammar.SAFE_DIVISION)
+        return tree
+
+    def total(self, terms: Sequence[tuple[float, Term]]) -> Term:
+        """A weighted sum, from left to right."""
+        self.check_chain(terms)
+        if self._guards and self.stops_at_overflow and len(terms) > SHORT_SUM:
+            terms = [(weight, self._tamed(term)) for weight, term in terms]
+        (weight, first), *rest = terms
+        total: Term = -first if weight == -1 else weight * first
+        for weight, term in rest:
+            total = self.operate("-" if weight < 0 else "+", total, abs(weight) * term)
+        return total
+
+    def _tamed(self, term: Term) -> Term:
+        if term.is_literal or TAME.least <= term.span.least <= term.span.most <= TAME.most:
+            return term
+        tame = self.when((abs(term) < TAME.least, 0), (abs(term) <= TAME.most, term))
+        return self.apart(self.blank_with(tame, term)).spanning(least=TAME.least, most=TAME.most)
+
+    def quotient(self, left: Operand, right: Operand) -> Term:
+        return self("floor", self.operate("/", left, right))
+
+    def negated(self, term: Term) -> Term:
+        if (term := self.number(term)).is_literal:
+            return self.operate("-", 0, term)
+        term = self.double(term)
+        return self.derived(exp.Neg(this=term.tree), Sort.DOUBLE, term, span=term.span)
+
+    def real(
+        self, function: str, *args: Operand, least: float = SMALLEST, most: float = LARGEST
+    ) -> Term:
+        """A function of doubles, whose value is 0 or of a size within these bounds."""
+        terms = [self.double(self.term(arg)) for arg in args]
+        tree = self.call(function, *(term.tree for term in terms))
+        return self.derived(tree, Sort.DOUBLE, *terms, span=Span(least, most))
+
+    def size(self, term: Term) -> Term:
+        if term.is_literal:
+            return self("abs", term)
+        return self.real("abs", term).spanning(**term.finite.span._asdict())
+
+    def sign(self, term: Term) -> Term:
+        """Some engines give it as an integer of one byte."""
+        sign = self.real("sign", term)
+        return self.derived(sign.tree, Sort.DECIMAL, sign)
+
+    def whole(self, function: str, term: Term) -> Term:
+        """`floor` or `ceil`."""
+        if (term := self.number(term.finite)).span.is_whole:
+            return term
+        return self.real(function, term, least=1, most=term.span.most + 1).spanning(is_whole=True)
+
+    def extreme(self, function: str, operands: Sequence[Operand]) -> Term:
+        """`least` or `greatest`."""
+        self.check_size(len(operands), "arguments to a function", self.most_arguments)
+        terms, sort, span = self.alike(map(self.number, operands))
+        if len(terms) == 1:
+            return terms[0]
+        tree = self.call(function, *(term.tree for term in terms))
+        return self.blank_with(Term(self, tree, sort, span), *terms)
+
+    def within(self, operand: Operand, low: float, high: float) -> Term:
+        """The operand, blank outside these bounds."""
+        term = self.number(self.term(operand))
+        if isinstance(term.value, float):
+            return term if low <= term.value <= high else self.literal(None)
+        if term.span.most <= min(-low, high):
+            return term
+        bounds = {"low": self.literal(low).tree, "high": self.literal(high).tree}
+        test = self.derived(exp.Between(this=term.tree, **bounds), Sort.TRUTH, term)
+        return self.only(term, test).spanning(most=min(term.span.most, max(-low, high)))
+
+    def is_finite(self, term: Term) -> Term:
+        return self.compare("<=", abs(term), LARGEST)
+
+
+def _span(sign: str, a: Span, b: Span) -> Span:
+    """Rounding keeps numbers in order, so the bounds' own result bounds every other."""
+    is_whole = a.is_whole and b.is_whole
+    if sign == "*":
+        return Span(a.least * b.least, a.most * b.most, is_whole)
+    if sign == "/":
+        return Span(a.least / b.most, a.most / b.least)
+    # What is left when two floats cancel is at least the last bit of the smaller.
+    least = 1 if is_whole else max(min(a.least, b.least) * 2.0**-53, SMALLEST)
+    return Span(least, a.most + b.most, is_whole)

@@ -1,191 +1,355 @@
-"""Where the engines differ: their types, their dates, and how they quote.
-
-The three that the tests run are written directly. The others get a plain form of DuckDB's SQL,
-which SQLGlot translates.
-"""
+"""Where the engines differ. The tests run the first three, and only parse the others' SQL."""
 
 import math
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from functools import cache
+from functools import partial, reduce
+from typing import ClassVar
 
-from sqlglot import Dialect as Grammar
+from sqlglot import exp
 
 from manylayer.errors import InputError
-from manylayer.words import printable
+from manylayer.export.sql.builder import HOURS, MICROSECONDS, Builder, Recasing
+from manylayer.export.sql.terms import LARGEST, Sort, Span, Term
+from manylayer.export.sql.trees import (
+    POSITION,
+    Tree,
+    binary,
+    call,
+    case,
+    cast,
+    digits,
+    extract,
+    string,
+)
+from manylayer.tables.column import MILLISECONDS_A_DAY
+
+Functions = Mapping[str, Callable[..., Tree]]
 
 
-@dataclass(frozen=True, slots=True)
-class Dialect:
-    """An engine's SQL. In each template, `{}` is the operand."""
+def _reversed(function: str) -> Callable[..., Tree]:
+    return lambda *args: call(function, *args[::-1])
 
-    title: str
-    read_number: str
-    read_date: str
-    """To days since 1970, rounded as `tables.cells.dates` rounds them."""
-    write_date: str
-    double: str = "{}::double"
-    truth_as_double: str = "{}::int::double"
-    integer: str = "{}::int"
-    text: str = "{}::text"
-    least: str = "least"
-    greatest: str = "greatest"
-    character: str = "chr"
-    truths: tuple[str, str] = ("FALSE", "TRUE")
-    quote: str = '"'
-    heeds_case: bool = False
-    longest_name: int | None = None
-    """In bytes. The engine drops the rest."""
-    most_columns: float = math.inf
-    most_unions: float = math.inf
-    most_arguments: float = math.inf
-    has_decimals: bool = True
-    """Whether `0.1` is a decimal, whose arithmetic is not float64's."""
-    translation: str | None = None
-    """SQLGlot's name for an engine that the tests do not run."""
 
-    def check_size(self, needed: int, what: str, most: float) -> None:
-        """Refuse a query that the engine would refuse."""
-        if needed > most:
-            raise InputError(
-                f"This model's SQL needs {needed:,} {what}, and {self.title} takes at most "
-                f"{most:,}. Export it to Python, or learn a smaller model."
-            )
+def _interval(q: Builder, text: Term) -> Term:
+    """The microseconds of text that an engine can cast to an interval."""
+    days = "-?[0-9]{1,7} days?"
+    return q.microseconds(q.only(text, q.matches(text, f"({days} )?{HOURS}|{days}")), "INTERVAL")
 
-    def name(self, name: str) -> str:
-        """An identifier, quoted only if it must be."""
-        if re.fullmatch("[a-z_][a-z0-9_]*", name) and name not in _reserved():
-            return name
-        return self.quote + _storable(name).replace(self.quote, 2 * self.quote) + self.quote
 
-    def identity(self, name: str) -> bytes:
-        """What the engine tells names apart by."""
-        kept = name.encode()[: self.longest_name]
-        return kept if self.heeds_case else kept.lower()
+def _last_part(q: Builder, text: Term, separator: Term) -> Term:
+    """Trimming every character but the mark leaves all up to the last mark."""
+    marked = q.string("replace", text, separator, q.mark)
+    start = q.string("rtrim", marked, q.string("replace", marked, q.mark, ""))
+    return q.string("substr", marked, q("length", start) + 1)
 
-    def table(self, name: str) -> str:
-        """A table's name, whose parts are joined by dots and may be quoted already."""
-        part = r'"(?:[^"]|"")+"|`(?:[^`]|``)+`|[^."`]+'
-        if not re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", name):
-            raise InputError(
-                f"{name!r} is not a table's name. "
-                "Give one such as orders, shop.orders, \"My.Orders\" or {{ ref('orders') }}."
-            )
-        return ".".join(map(self._table_part, re.findall(part, name)))
 
-    def _table_part(self, part: str) -> str:
-        if part[0] in '"`':
-            return self.name(part[1:-1].replace(2 * part[0], part[0]))
-        # Left bare, `Orders` means what it would mean in the user's own SQL.
-        return part if self.name(part.lower()) == part.lower() else self.name(part)
+class DuckDB(Builder):
+    title, grammar = "DuckDB", "duckdb"
+    is_tested = can_materialize = has_short_casts = True
+    regex_flags = ("g",)
+    parse_time = _interval
 
-    def label(self, label: str) -> str:
-        """A string, in which whatever could break a line or steer a terminal is spelled out."""
-        if label == printable(label):
-            return "'" + label.replace("'", "''") + "'"
-        unsafe = "".join(char for char in _storable(label) if char != printable(char))
-        parts = (
-            self.label(run) if run == printable(run) else f"{self.character}({ord(run)})"
-            for run in filter(None, re.split(f"([{unsafe}])", label))
+    def is_finite(self, term: Term) -> Term:
+        return self.derived(call("isfinite", term.tree), Sort.TRUTH, term)
+
+
+class PostgreSQL(Builder):
+    """It stops at an overflow, an underflow or a failed cast, so each is tested for in advance."""
+
+    title, grammar = "PostgreSQL", "postgres"
+    is_tested = can_materialize = has_short_casts = True
+    stops_at_overflow = has_strict_functions = heeds_case = True
+    longest_name, most_columns = 63, 1664
+    functions: ClassVar[Functions] = {
+        "trim": partial(call, "btrim"),
+        "upper": lambda text: call("upper", _in_c_locale(text)),
+        "lower": lambda text: call("lower", _in_c_locale(text)),
+        "epoch_us": lambda moment: binary(exp.Mul, extract("epoch", moment), digits(10**6)),
+        "epoch_ms": lambda count: binary(
+            exp.Add,
+            cast(string("1970-01-01"), "TIMESTAMP"),
+            binary(exp.Mul, count, cast(string("1 millisecond"), "INTERVAL")),
+        ),
+    }
+    iso_day = (
+        "(?!0000)([0-9]{4}-((0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-8])|(0[13-9]|1[0-2])-(29|30)"
+        "|(0[13578]|1[02])-31)|([0-9]{2}(0[48]|[2468][048]|[13579][26])"
+        "|([02468][048]|[13579][26])00)-02-29)"
+    )
+    regex_flags = ("g",)
+    parse_time = _interval
+
+    def guarded(self, result: Term, sign: str, a: Term, b: Term) -> Term:
+        """Tries it first in decimals, which have room. Only text keeps all of a double's digits."""
+        a_, b_ = (t.tree if t.is_literal else cast(self.as_text(t).tree, "DECIMAL") for t in (a, b))
+        return self._where_it_fits(result, self.infix(sign, a_, b_))
+
+    def _where_it_fits(self, result: Term, decimal: Tree) -> Term:
+        size, value, (least, most, _) = (
+            call("abs", decimal),
+            self.in_place(result).tree,
+            result.span,
         )
-        return f"({' || '.join(parts)})"
+        arms = [(binary(exp.LT, size, digits("2.6e-324")), digits(0))] * (not least)
+        if most < math.inf:
+            return self.derived(case(arms, value), Sort.DOUBLE, result, span=result.span)
+        arms.append((binary(exp.LTE, size, digits("1.7976931348623158e308")), value))
+        span = result.span._replace(most=LARGEST)
+        return self.derived(case(arms), Sort.DOUBLE, result, span=span).unsure()
 
-    def number(self, number: float) -> str:
-        """A literal that the engine reads as exactly this float."""
-        text = repr(number + 0.0)
-        if not self.has_decimals:
-            # SQLite rounds twice, and may tip a decimal that is nearly halfway between two floats.
-            doubt = abs(Fraction(text) - Fraction(number)) / Fraction(math.ulp(number))
-            return f"{number:.17e}" if doubt > 0.499 else text
-        # DuckDB gives a CASE's decimals one width, and beyond 15 digits converts them inexactly.
-        is_plain = "e" in text or re.fullmatch(r"-?\d{1,7}\.\d{1,8}", text)
-        return text.removesuffix(".0") + ("" if is_plain else "e0")
+    def parse_number(self, cell: Term) -> Term:
+        text = self.as_text(cell)
+        is_number = self.matches(text, r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?\s*")
+        decimal = cast(self.only(text, is_number).tree, "DECIMAL")
+        number = self.derived(cast(decimal, "DOUBLE"), Sort.DOUBLE, cell, span=Span(0, math.inf))
+        return self._where_it_fits(number, decimal).spanning(**Span()._asdict())
 
+    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+        """JSON has ISO dates whatever the session's DateStyle."""
+        json = self.as_text(self.derived(call("to_json", cell.tree), Sort.UNKNOWN, cell))
+        return self.parse_moment(self.string("trim", json, '" '), is_local=is_local)
 
-_DUCKDB = Dialect(
-    "DuckDB",
-    read_number="nullif({}::double, 'NaN')",
-    read_date="epoch_us({}) / 86400e6",
-    write_date="epoch_ms(round({} * 86400000)::bigint)",
-    truth_as_double="{}::double",
-)
-_POSTGRES = Dialect(
-    "PostgreSQL",
-    read_number="nullif({}::float8, 'NaN')",
-    read_date="(extract(epoch FROM {}) * 1000000)::float8 / 86400e6",
-    write_date="timestamp '1970-01-01' + round({} * 86400000) * interval '1 millisecond'",
-    double="{}::float8",
-    truth_as_double="{}::int::float8",
-    heeds_case=True,
-    longest_name=63,
-    most_columns=1664,
-)
-_SQLITE = Dialect(
-    "SQLite",
-    # A cast makes 0 of any word, and `julianday` takes a spreadsheet's day count for its own.
-    read_number="CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
-    read_date=(
-        "CASE WHEN CAST({0} AS INTEGER) BETWEEN 20000 AND 79999 THEN {0} - 25569.0 "
-        "ELSE round((julianday({0}) - 2440587.5) * 86400000) / 86400000 END"
-    ),
-    write_date="strftime('%Y-%m-%d %H:%M:%f', {} + 2440587.5)",
-    double="CAST({} AS REAL)",
-    truth_as_double="CAST({} AS REAL)",
-    integer="{}",
-    text="CAST({} AS TEXT)",
-    least="min",
-    greatest="max",
-    character="char",
-    truths=("0", "1"),  # a column that is called "true" would take the place of TRUE
-    quote="`",  # in double quotes, a column that the table lacks would pass for a string
-    most_columns=2000,
-    most_unions=500,
-    most_arguments=127,
-    has_decimals=False,
-)
-_PLAIN = replace(
-    _DUCKDB,
-    read_number="{}::double",
-    read_date="date_diff('millisecond', timestamp '1970-01-01', {}::timestamp) / 86400e3",
-    truth_as_double="{}::int::double",
-)
+    def parsed(self, text: Tree, type_name: str) -> Tree:
+        return cast(text, type_name)
 
-DIALECTS = {
-    "duckdb": _DUCKDB,
-    "postgres": _POSTGRES,
-    "sqlite": _SQLITE,
-    "spark": replace(_PLAIN, title="Spark", translation="spark"),
-    "bigquery": replace(_PLAIN, title="BigQuery", translation="bigquery"),
-    "snowflake": replace(_PLAIN, title="Snowflake", translation="snowflake"),
-}
-
-# Reserved words that some releases of SQLGlot, or all, do not list.
-_UNLISTED = """
-    add alter anti asof authorization autoincrement binary check collation columns commit
-    concurrently current_schema delete describe drop freeze generated index indexed insert isnull
-    lambda map nothing overlaps pivot pivot_longer pivot_wider raise semi show similar system_user
-    transaction try_cast tuple unpack unpivot update values verbose
-"""
+    def date_text(self, day: Term) -> Term:
+        tree = call("to_char", cast(self.date(day).tree, "TIMESTAMP"), string("YYYY-MM-DD"))
+        return self.derived(tree, Sort.TEXT, day)
 
 
-def dialect_named(name: str) -> Dialect:
+def _in_c_locale(text: Tree) -> Tree:
+    return binary(exp.Collate, text, exp.Identifier(this="C", quoted=True))
+
+
+def _exact_log10(number: Tree) -> Tree:
+    """Before 3.41, SQLite's log10 of 1000 is just under 3."""
+    whole = call("round", log := call("log10", number))
+    return case([(binary(exp.EQ, call("power", digits(10), whole), number), whole)], log)
+
+
+class SQLite(Builder):
+    """It has no regular expressions and no types for dates, and a cast makes 0 of any word."""
+
+    title, grammar = "SQLite", "sqlite"
+    is_tested = can_materialize = True
+    literal_sort = Sort.DOUBLE
+    most_columns, most_unions, most_arguments = 2000, 500, 127
+    functions: ClassVar[Functions] = {
+        "least": partial(call, "min"),
+        "greatest": partial(call, "max"),
+        "log10": _exact_log10,
+        "chr": partial(call, "char"),
+        "strpos": partial(call, "instr"),
+        "left": lambda text, length: call("substr", text, digits(1), length),
+        "right": lambda text, length: call("substr", text, exp.Neg(this=length), length),
+        "repeat": lambda text, times: call(
+            "replace", call("hex", call("zeroblob", times)), string("00"), text
+        ),
+    }
+    last_part = _last_part
+
+    def truth_tree(self, truth: bool) -> Tree:
+        """A column that is called "true" would take the place of TRUE."""
+        return digits(int(truth))
+
+    def number_tree(self, number: float) -> Tree:
+        """It rounds twice, and may tip a decimal that is nearly halfway between two floats."""
+        doubt = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))
+        return digits(f"{number:.17e}" if doubt > 0.499 else repr(number))
+
+    def is_finite(self, term: Term) -> Term:
+        return self.derived(binary(exp.LT, abs(term).tree, digits("9e999")), Sort.TRUTH, term)
+
+    def matches(
+        self, text: Term, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
+    ) -> Term:
+        def glob(pattern: str) -> Term:
+            tree = binary(exp.Glob, text.tree, self.text_tree(pattern))
+            return self.literal(True) if pattern == "*" else self.derived(tree, Sort.TRUTH, text)
+
+        words = [pattern for pattern in like if not re.search(r"[*?[]", pattern)]
+        tests = [glob(pattern) for pattern in like if pattern not in words]
+        tests += [self.among(text, words)] if words else []
+        return self.both(self.either(*tests), *(~glob(pattern) for pattern in unlike))
+
+    def squeezed(self, text: Term) -> Term:
+        """Each space gets a mark after it, and a space that then follows a mark is one too many."""
+        for old, new in ((" ", " " + self.mark), (self.mark + " ", ""), (self.mark, "")):
+            text = self.string("replace", text, old, new)
+        return text
+
+    def translated(self, text: Term, changes: Mapping[str, str]) -> Term:
+        return self.each_character(text, lambda _, character: self.swapped(character, changes))
+
+    def parse_number(self, cell: Term) -> Term:
+        number = self.derived(cast(cell.tree, "DOUBLE"), Sort.DOUBLE, cell, span=Span())
+        # The comparison makes a number of the cell only if all of its text is one.
+        type_ = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="NUMERIC")
+        numeric = exp.Cast(this=cell.tree, to=type_)
+        is_number = self.derived(binary(exp.EQ, cell.tree, numeric), Sort.TRUTH)
+        return self.only(number, is_number & self.is_finite(number))
+
+    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+        """A spreadsheet's count of days is a date too."""
+        counted = self.within(self.parse_number(cell), 20_000, math.nextafter(80_000, 0)) - 25_569
+        days = self.coalesce(super().read_date(cell, is_local=is_local), counted)
+        return days.spanning(least=1e-12)
+
+    def parse_moment(self, text: Term, *, is_local: bool) -> Term:
+        day = self.string("left", text, len("2024-01-31"))
+        text = self.only(text, self.string("date", day, "+0 days") == day)
+        tree = call("julianday", (self.without_zone(text) if is_local else text).tree)
+        julian = self.derived(tree, Sort.DOUBLE, text, span=Span(1, 1e7)).unsure()
+        days: Term = ((julian - _JULIAN_1970) * MILLISECONDS_A_DAY + 0.5) // 1 / MILLISECONDS_A_DAY
+        return days
+
+    def date(self, day: Term) -> Term:
+        return self.derived(call("date", (day + _JULIAN_1970).tree), Sort.TEXT, day)
+
+    def timestamp(self, milliseconds: Term) -> Term:
+        julian = milliseconds / MILLISECONDS_A_DAY + _JULIAN_1970
+        tree = call("strftime", string("%Y-%m-%d %H:%M:%f"), julian.tree)
+        return self.derived(tree, Sort.TEXT, milliseconds)
+
+    def extracted(self, part: str, date: Tree) -> Tree:
+        form = {"year": "%Y", "month": "%m", "day": "%d", "doy": "%j"}[part]
+        return call("strftime", string(form), date)
+
+
+_JULIAN_1970 = 2_440_587.5
+
+
+def _spark_rounding(function: str, number: Tree) -> Tree:
+    """Its `floor` and `ceil` give a BIGINT, which a large double does not fit."""
+    is_small = binary(exp.LT, call("abs", number), digits("5e15"))
+    return case([(is_small, cast(call(function, number), "DOUBLE"))], number)
+
+
+class Spark(Builder):
+    """It puts a setting's value in place of `${name}`, even inside quotes and comments."""
+
+    title, grammar = "Spark", "spark"
+    functions: ClassVar[Functions] = {
+        "floor": partial(_spark_rounding, "floor"),
+        "ceil": partial(_spark_rounding, "ceil"),
+        "strpos": partial(call, "instr"),
+        "trim": partial(call, "btrim"),
+        "ltrim": _reversed("ltrim"),
+        "rtrim": _reversed("rtrim"),
+        "epoch_us": partial(call, "unix_micros"),
+        "epoch_ms": lambda count: binary(
+            exp.Add,
+            cast(string("1970-01-01"), "TIMESTAMPNTZ"),
+            call("make_dt_interval", *map(digits, "000"), binary(exp.Mul, count, digits("0.001"))),
+        ),
+    }
+
+    def identifier(self, name: str) -> Tree:
+        if "${" in name:
+            raise InputError(f"Spark cannot read the name {name!r}. Change it with --rename.")
+        return super().identifier(name)
+
+    def string_tree(self, text: str) -> Tree:
+        return reduce(partial(binary, exp.DPipe), map(string, re.split(r"(?<=\$)(?=\{)", text)))
+
+    def character(self, character: str) -> Tree:
+        """Its `chr` keeps only the lowest byte."""
+        return call("decode", call("unhex", string(character.encode().hex())), string("UTF-8"))
+
+    def comment(self, text: str) -> str:
+        return super().comment(text.replace("${", "$ {"))
+
+    def matches(
+        self, text: Term, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
+    ) -> Term:
+        """Java's `$` also matches before a last line break."""
+        return super().matches(text, rf"({regex})\z")
+
+    def each_character(self, text: Term, change: Recasing) -> Term:
+        at = self.variable(POSITION, Sort.INTEGER)
+        body = exp.Lambda(this=change(*self.neighbours(text, at)).tree, expressions=[at.tree.this])
+        positions = call("sequence", digits(1), (self.count("length", text) + 1).tree)
+        tree = call("array_join", call("transform", positions, body), string(""))
+        return self.derived(tree, Sort.TEXT, text)
+
+    def microseconds(self, text: Term, type_name: str) -> Term:
+        """Its TIMESTAMP would read a time without a zone in the session's."""
+        if type_name == "TIMESTAMPTZ":
+            return super().microseconds(text, type_name)
+        ends = cast(string("1970-01-01"), "TIMESTAMPNTZ"), self.parsed(text.tree, "TIMESTAMPNTZ")
+        tree = call("timestampdiff", exp.Var(this="MICROSECOND"), *ends)
+        return self.derived(tree, Sort.DECIMAL, text, span=MICROSECONDS).unsure()
+
+
+class BigQuery(Builder):
+    title, grammar = "BigQuery", "bigquery"
+    stops_at_overflow = has_strict_functions = True
+    functions: ClassVar[Functions] = {
+        "epoch_us": partial(call, "unix_micros"),
+        "epoch_ms": lambda count: call("datetime", call("timestamp_millis", count)),
+    }
+    last_part = _last_part
+
+    def guarded(self, result: Term, sign: str, a: Term, b: Term) -> Term:
+        if result.span.most < math.inf:
+            return result
+        name = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}[sign]
+        safe = replace(result, tree=call(f"safe_{name}", a.tree, b.tree))
+        return safe.spanning(most=LARGEST).unsure()
+
+    def parsed(self, text: Tree, type_name: str) -> Tree:
+        """A time without a zone is taken as UTC."""
+        return super().parsed(text, "TIMESTAMPTZ")
+
+    def extracted(self, part: str, date: Tree) -> Tree:
+        return extract(part.replace("doy", "dayofyear"), date)
+
+
+class Snowflake(Builder):
+    title, grammar = "Snowflake", "snowflake"
+    has_strict_functions = heeds_case = True
+    functions: ClassVar[Functions] = {
+        "log10": partial(call, "log", digits(10)),
+        "strpos": _reversed("charindex"),
+        "epoch_us": partial(extract, "epoch_microsecond"),
+        "epoch_ms": lambda count: call("to_timestamp_ntz", count, digits(3)),
+    }
+
+    def identifier(self, name: str) -> Tree:
+        """A bare name would be folded to upper case, and may be a reserved word."""
+        return exp.Identifier(this=super().identifier(name).this, quoted=True)
+
+    def as_typed(self, name: str) -> Tree:
+        return self.identifier(name.upper() if re.fullmatch(r"[A-Za-z_][\w$]*", name) else name)
+
+    def parse_number(self, cell: Term) -> Term:
+        """As text, a double would lose digits."""
+        variant = call("to_variant", cell.tree)
+        parsed = call("try_to_double", self.as_text(cell).tree)
+        tree = call("coalesce", call("as_double", variant), parsed)
+        number = self.derived(tree, Sort.DOUBLE, cell, span=Span()).unsure()
+        return self.only(number, self.is_finite(number))
+
+    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+        """It writes a space before a time zone."""
+        text = self.string("trim", self.as_text(cell), " ")
+        for start in "+-Z":
+            text = self.string("replace", text, " " + start, start)
+        return self.parse_moment(text, is_local=is_local)
+
+    def parsed(self, text: Tree, type_name: str) -> Tree:
+        return call(
+            "try_to_timestamp_tz" if type_name.endswith("TZ") else "try_to_timestamp_ntz", text
+        )
+
+
+DIALECTS = {one.grammar: one for one in (DuckDB, PostgreSQL, SQLite, Spark, BigQuery, Snowflake)}
+
+
+def dialect_named(name: str) -> type[Builder]:
     if dialect := DIALECTS.get(name.lower().replace("postgresql", "postgres")):
         return dialect
     raise InputError(f"There is no dialect {name!r}. Choose from {', '.join(DIALECTS)}.")
-
-
-def _storable(text: str) -> str:
-    if "\0" in text:
-        raise InputError(f"SQL cannot hold the NUL character in {text!r}. Remove it, and relearn.")
-    return text
-
-
-@cache
-def _reserved() -> frozenset[str]:
-    """The words that some engine, or SQLGlot's parser, does not take for a column."""
-    duckdb, bigquery = map(Grammar.get_or_raise, ("duckdb", "bigquery"))
-    keywords = duckdb.tokenizer_class.KEYWORDS.items()
-    words = {word for word, token in keywords if token not in duckdb.parser_class.ID_VAR_TOKENS}
-    words |= duckdb.generator_class.RESERVED_KEYWORDS | bigquery.generator_class.RESERVED_KEYWORDS
-    return frozenset(map(str.lower, words)).union(_UNLISTED.split())

@@ -1,20 +1,25 @@
-"""The whole query: a step that reads the table, a step for each layer, and the result."""
+"""The whole query: steps that read the table, a step for each layer, and the result."""
 
 import re
 import uuid
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping
+from functools import reduce
 
-import sqlglot
+from sqlglot import exp
 
 from manylayer.errors import InputError
 from manylayer.export.program import Definition, Program, checking, predicting
+from manylayer.export.renaming import new_names, renamed
 from manylayer.export.sql import cells
-from manylayer.export.sql.dialects import Dialect, dialect_named
-from manylayer.export.sql.expressions import Writer
-from manylayer.export.sql.pieces import BREAK, NULL, Piece, Type, indented, settled
-from manylayer.export.sql.steps import Item, Names, Steps, comment, select, worth_keeping
+from manylayer.export.sql.builder import Builder
+from manylayer.export.sql.dialects import dialect_named
+from manylayer.export.sql.expressions import term_of
+from manylayer.export.sql.printing import printed
+from manylayer.export.sql.steps import Item, Names, Steps
+from manylayer.export.sql.terms import Sort, Term
+from manylayer.export.sql.trees import LOCALS, Tree, cast, select, union_all
 from manylayer.model.graph import Graph
+from manylayer.model.privacy import without_hidden_labels
 from manylayer.tables import names
 from manylayer.tables.column import Kind
 
@@ -26,11 +31,12 @@ _KEYWORDS = ("true", "false")  # SQLite renames a step's column that has one of 
 
 _PREDICTS = ["Computes each concept from the inputs. Written by manylayer for {}."]
 _CHECKS = [
-    "Returns a row for each cell that breaks its rule. Written by manylayer for {}.",
+    "Returns a row for each cell that is wrong. Written by manylayer for {}.",
     "A wrong cell is mended before later rules read it, so that it alone is blamed.",
     "x_by_rule is x's rule on the mended cells, and x_unmended on the cells as they are.",
 ]
-_NOT_RUN = "NOT RUN on {}: SQLGlot translated this. Compare it with manylayer before relying on it."
+_GUIDE = "The steps up to inputs read the cells, of whatever type. The rules start at layer_1."
+_NOT_RUN = "NOT RUN on {}: compare its results with manylayer's before relying on it."
 
 
 def to_sql(
@@ -40,41 +46,29 @@ def to_sql(
     *,
     checks: bool = False,
     keys: Iterable[str] = (),
-    guard_overflow: bool = False,
+    guard_overflow: bool = True,
+    rename: Mapping[str, str] | None = None,
 ) -> str:
     """One SELECT, with no semicolon, so that it can stand in a view or a dbt model."""
-    engine = dialect_named(dialect)
+    q = dialect_named(dialect)(guard_overflow=guard_overflow)
+    changes = new_names(graph, rename or {})
+    keys = [
+        key if key in changes.values() else changes.get(graph.own_name(key), key) for key in keys
+    ]
+    graph = renamed(without_hidden_labels(graph), changes)
     program = checking(graph) if checks else predicting(graph)
-    is_template = bool(re.fullmatch(r"\{\{.+\}\}", table))
-    source = f"t{uuid.uuid4().hex}" if is_template else engine.table(table)
-    query = _Query(graph, program, engine, _carried(graph, program, keys), guard_overflow)
-    body = query.text(source).replace(BREAK, "\n")
-    header = _CHECKS if checks else _PREDICTS
-    if engine.translation:
-        header = [*header, _NOT_RUN]
-        body = _translated(body, engine.translation)
-    if is_template:
+    stand_in = f"t{uuid.uuid4().hex}" if re.fullmatch(r"\{\{.+\}\}", table) else ""
+    source = exp.Table(this=exp.Var(this=stand_in)) if stand_in else q.table(table)
+    body = printed(_Query(q, graph, program, _carried(graph, keys), source).tree(), q)
+    if stand_in:
         # Jinja reads the whole file, and would run whatever a name or a label holds.
-        body = re.sub(r"\{(?=[{%#])", "{{ '{' }}", body).replace(source, table)
-    return "\n".join([*(comment(line.format(engine.title)) for line in header), body, ""])
+        body = re.sub(r"\{(?=[{%#])", "{{ '{' }}", body).replace(stand_in, table)
+    first, *rest = _CHECKS if checks else _PREDICTS
+    header = [first, *[_NOT_RUN] * (not q.is_tested), _GUIDE, *rest]
+    return "\n".join([*(q.comment(line.format(q.title)) for line in header), body, ""])
 
 
-def _translated(sql: str, dialect: str) -> str:
-    query = sqlglot.parse_one(sql, read="duckdb")
-    # SQLGlot hangs a comment on the word that follows it, and would print it inside the rule.
-    for column in query.find_all(sqlglot.exp.Alias):
-        notes = [note for node in column.walk() for note in node.pop_comments()]
-        # Its older releases would let a name open or close a block comment.
-        column.add_comments([re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)", " ", note) for note in notes])
-    # They would also indent the second line of a name.
-    mark = uuid.uuid4().hex
-    for name in query.find_all(sqlglot.exp.Identifier):
-        name.set("this", name.this.replace("\n", mark))
-    newline = sqlglot.exp.to_identifier("\n", quoted=True).sql(dialect)[1:-1]
-    return query.sql(dialect, pretty=True).replace(mark, newline)
-
-
-def _carried(graph: Graph, program: Program, keys: Iterable[str]) -> list[str]:
+def _carried(graph: Graph, keys: Iterable[str]) -> list[str]:
     """The columns that pass through untouched. Not every engine can say "all but the concepts"."""
     if wanted := list(map(graph.own_name, keys)):
         known = [*graph.layers, *graph.skipped]
@@ -84,120 +78,125 @@ def _carried(graph: Graph, program: Program, keys: Iterable[str]) -> list[str]:
 
 class _Query:
     def __init__(
-        self, graph: Graph, program: Program, dialect: Dialect, carried: list[str], guarded: bool
+        self, q: Builder, graph: Graph, program: Program, carried: list[str], source: Tree
     ) -> None:
-        self._graph, self._program, self._dialect = graph, program, dialect
-        self._names, self._steps = Names(dialect, _KEYWORDS), Steps()
-        self._columns: dict[str, Piece] = {}
-        self._hoisted: dict[str, Piece] = {}
-        self._known: set[Piece] = set()
-        self._guarded = guarded
-        _refuse_twins([*program.reads, *carried], dialect)
-
+        self._q, self._graph, self._program, self._carried = q, graph, program, carried
+        _refuse_twins(held := list(dict.fromkeys([*carried, *program.reads])), q)
+        # BigQuery would take a column that is named like its table for the whole row.
+        own = [part.name for part in source.find_all(exp.Identifier)]
+        self._tables = Names(q, [*own, *graph.layers, *graph.skipped])
+        self._names = Names(q, [*_KEYWORDS, *LOCALS])
+        self._steps = Steps(q, self._names)
         # Names go to what the reader knows before they go to what the query makes up.
-        defined = [definition.name for definition in program.definitions]
-        self._aliases = {name: self._names.fresh(name) for name in (*program.reads, *defined)}
-        self._carried = {
-            name: self._names.fresh(name + "_raw" * (name in self._aliases)) for name in carried
-        }
-        self._inputs = [Item(dialect.name(name), alias) for name, alias in self._carried.items()]
+        defined = [*program.reads, *(one.name for one in program.definitions)]
+        self._aliases = {n: self._names.fresh(n) for n in (*defined, *program.garbled.values())}
+        self._source = source
+        source.set("alias", exp.TableAlias(this=q.identifier(self._tables.fresh("source"))))
+        self._cells = {name: self._cell(name) for name in held}
+        self._columns: dict[str, Term] = {}
         for name, field in program.reads.items():
-            piece, alias = cells.read(field, dialect), self._aliases[name]
-            note = "" if self._columns else "The cells as the rules read them. A blank is NULL."
-            self._inputs.append(Item(piece.text, alias, note))
-            self._columns[name] = self._column(alias, piece)
+            self._add("inputs", name, cells.read(q, field, self._cells[name]))
+        for name, flag in program.garbled.items():
+            field, cell = program.reads[name], self._cells[name]
+            self._add("inputs", flag, cells.is_garbled(q, field, cell, self._columns[name]))
         for definition in program.definitions:
             self._define(definition)
 
-    def text(self, source: str) -> str:
-        tables = Names(self._dialect, [source.strip(self._dialect.quote)])
-        previous = tables.fresh("inputs")
-        blocks = [_block(previous, select(self._inputs, source))]
-        concepts = [] if self._program.verdicts else list(self._graph.concepts)
-        steps = dict(self._steps.in_order([self._aliases[name] for name in concepts]))
-        self._refuse_too_large(list(steps.values()))
-        for wish, is_kept in zip(steps, worth_keeping(list(steps.values())), strict=True):
-            name, items = tables.fresh(wish), steps[wish]
-            once = is_kept and not self._dialect.translation
-            blocks.append(_block(name, select([Item("*"), *items], previous), materialized=once))
-            previous = name
-        result = list(self._result())
-        if self._program.verdicts:
-            name, headings = tables.fresh("faults"), list(map(self._names.fresh, _HEADINGS))
-            blocks.append(
-                _block(name, f"{BREAK}UNION ALL{BREAK}".join(self._faults(previous, headings)))
-            )
-            result += map(Item, headings, map(self._dialect.name, _HEADINGS))
-            previous = name
-        return "WITH " + f",{BREAK * 2}".join(blocks) + BREAK * 2 + select(result, previous)
+    def tree(self) -> Tree:
+        q, source = self._q, self._source
+        headings = list(map(self._names.fresh, _HEADINGS)) if self._program.verdicts else []
+        results, faults = list(self._results(headings)), list(self._faults(headings))
+        steps = list(self._steps.leading_to([*results, *faults], tidy="inputs"))
+        q.check_size(len(steps), "steps", MOST_STEPS)
+        q.check_size(
+            max((s.width for s in steps), default=0) + len(headings), "columns", q.most_columns
+        )
+        q.check_size(len(faults), "checks", q.most_unions)
+        query = exp.Select(expressions=results)
 
-    def _refuse_too_large(self, steps: list[list[Item]]) -> None:
-        dialect, checks = self._dialect, len(self._program.verdicts)
-        columns = len(self._inputs) + sum(map(len, steps)) + len(_HEADINGS) * bool(checks)
-        dialect.check_size(len(steps), "steps", MOST_STEPS)
-        dialect.check_size(columns, "columns", dialect.most_columns)
-        dialect.check_size(checks, "checks", dialect.most_unions)
+        def added(name: str, body: Tree, *, materialized: bool = False) -> Tree:
+            alias = exp.TableAlias(this=q.identifier(self._tables.fresh(name)))
+            query.with_(alias, body, materialized=materialized or None, copy=False)
+            return exp.Table(this=alias.this.copy())
+
+        for name, passed, items, _, is_worth_keeping in steps:
+            kept = [exp.Star()] if passed is None else map(self._steps.column, passed)
+            body = select([*kept, *map(self._entry, items)], source)
+            source = added(name, body, materialized=is_worth_keeping and q.can_materialize)
+        if faults:
+            selects = (one.from_(exp.From(this=source.copy()), copy=False) for one in faults)
+            source = added("faults", reduce(union_all, selects))
+        return query.from_(exp.From(this=source), copy=False)
+
+    def _cell(self, name: str) -> Term:
+        """A column of the table. Without the table's name, SQLite takes a lost one for a string."""
+        alias = self._names.fresh(name + "_cell" * (name in self._aliases))
+        tree = exp.Column(this=self._q.identifier(name), table=self._source.args["alias"].this)
+        self._steps.add("cells", Item(tree, alias))
+        return Term(self._q, self._steps.column(alias), Sort.UNKNOWN).unsure()
 
     def _define(self, definition: Definition) -> None:
-        hoist = partial(self._hoist, definition)
-        writer = Writer(self._dialect, self._columns, hoist, self._guarded)
-        piece = writer.piece(definition.expr)
-        concept = self._graph.concepts.get(definition.name)
-        kind = concept and concept.field.kind
-        piece = settled(writer.flag(piece) if kind is Kind.FLAG else piece)
-        if piece.type is Type.EXACT or (piece.type is Type.TRUTH and kind not in (None, Kind.FLAG)):
-            piece = writer.numbers.double(piece)
-        alias = self._aliases[definition.name]
-        self._steps.add(definition.layer, Item(piece.text, alias, definition.note))
-        self._columns[definition.name] = self._column(alias, piece)
+        q, (name, expr, layer, note) = self._q, definition
+        term = term_of(expr, q, self._columns).finite
+        if concept := self._graph.concepts.get(name):
+            if concept.field.kind is Kind.FLAG and term.sort is not Sort.TRUTH:
+                term = q.blank_with(q.when((term == 0, False), (term == 1, True)), term)
+            elif concept.field.kind is not Kind.FLAG and not concept.field.is_textual:
+                term = q.double(term)
+        self._add(f"layer_{layer}" if layer else "inputs", name, term, note)
 
-    def _hoist(self, user: Definition, piece: Piece) -> Piece:
-        """A column that holds the piece. Rules that share a helper share its column."""
-        if piece in self._known:
-            return piece
-        if piece.text not in self._hoisted:
-            alias = self._names.fresh(f"{user.name}_term")
-            self._steps.add(user.layer, Item(piece.text, alias))
-            self._hoisted[piece.text] = self._column(alias, piece)
-        return self._hoisted[piece.text]
+    def _add(self, stage: str, name: str, term: Term, note: str = "") -> None:
+        """Give a term a column. One that is always NULL would have no type to be read by."""
+        if (term := self._q.settled(term)).sort is not Sort.NULL:
+            self._steps.add(stage, Item(term.tree, self._aliases[name], note))
+            column = Term(self._q, self._steps.column(self._aliases[name]), term.sort, term.span)
+            term = column.unsure() if term.causes else column
+        self._columns[name] = term
 
-    def _column(self, alias: str, piece: Piece) -> Piece:
-        """How later steps read a piece. One that is always NULL has no type to be read by."""
-        column = Piece(alias, piece.type, causes=() if piece.causes == () else (alias,))
-        self._known.add(column := NULL if piece.type is Type.NULL else column)
-        return column
+    def _entry(self, item: Item) -> Tree:
+        tree, name, note = item
+        if isinstance(tree, exp.Column) and tree.name == name:
+            return tree
+        entry = exp.Alias(this=tree, alias=self._q.identifier(name))
+        entry.meta.update({"note": note} if note else {})
+        return entry
 
-    def _result(self) -> Iterator[Item]:
-        """The carried columns, and the concepts if they were computed."""
-        dialect = self._dialect
-        if self._program.verdicts:
-            headings = Names(dialect, _HEADINGS)
-            yield from (Item(alias, headings.fresh(name)) for name, alias in self._carried.items())
+    def _shown(self, term: Term, name: str) -> Tree:
+        tree = self._steps.prepared("results", self._q.settled(term).tree, name)
+        return self._entry(Item(tree, name))
+
+    def _results(self, headings: list[str]) -> Iterator[Tree]:
+        """The carried columns, and then the concepts or what is said of a wrong cell."""
+        if headings:
+            free = Names(self._q, _HEADINGS)
+            yield from (self._shown(self._cells[name], free.fresh(name)) for name in self._carried)
+            yield from map(self._entry, map(Item, map(self._steps.column, headings), _HEADINGS))
             return
-        yield from (Item(alias, dialect.name(name)) for name, alias in self._carried.items())
+        yield from (self._shown(self._cells[name], name) for name in self._carried)
         for name, concept in self._graph.concepts.items():
-            yield Item(
-                cells.spelled(concept.field, self._columns[name], dialect), dialect.name(name)
-            )
+            yield self._shown(cells.written(self._q, concept.field, self._columns[name]), name)
 
-    def _faults(self, source: str, headings: list[str]) -> Iterator[str]:
-        for name, is_wrong, expected in self._program.verdicts:
-            field, dialect = self._program.reads[name], self._dialect
-            both = (cells.as_text(field, self._columns[one], dialect) for one in (name, expected))
-            items = [Item("*"), *map(Item, [dialect.label(name), *both], headings)]
-            yield f"{select(items, source)} WHERE {self._columns[is_wrong].text}"
+    def _faults(self, headings: list[str]) -> Iterator[Tree]:
+        """For each verdict, a SELECT that still lacks its FROM."""
+        q = self._q
+        blank = Term(q, cast(exp.Null(), "TEXT"), Sort.TEXT)
+        for name, is_wrong, mend in self._program.verdicts:
+            field = self._program.reads[name]
+            actual, expected = q.nullif(q.as_text(self._cells[name]), ""), blank
+            if mend:
+                actual = q.coalesce(cells.as_text(q, field, self._columns[name]), actual)
+                expected = cells.as_text(q, field, self._columns[mend])
+            line = q.literal(name), actual, blank if expected.sort is Sort.NULL else expected
+            entries = [exp.Star(), *map(self._shown, line, headings)]
+            yield select(entries, where=self._columns[is_wrong].tree.copy())
 
 
-def _block(name: str, body: str, *, materialized: bool = False) -> str:
-    return indented(f"{name} AS {'MATERIALIZED ' * materialized}({BREAK}{body}") + BREAK + ")"
-
-
-def _refuse_twins(columns: Iterable[str], dialect: Dialect) -> None:
+def _refuse_twins(columns: Iterable[str], q: Builder) -> None:
     """The engine would quietly read one of two such columns for both."""
     seen: dict[bytes, str] = {}
     for name in columns:
-        if (twin := seen.setdefault(dialect.identity(name), name)) != name:
+        if (twin := seen.setdefault(q.identity(name), name)) != name:
             raise InputError(
-                f"{dialect.title} cannot tell the columns {twin!r} and {name!r} apart. "
-                "Rename one, and learn the model again."
+                f"{q.title} cannot tell the columns {twin!r} and {name!r} apart. "
+                "Rename one in the table, and give its new name with --rename."
             )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from operator import and_, or_
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from manylayer.language.operators.operator import (
     FLAG,
     NUMBER,
     Operator,
+    Type,
     blank_with,
     passed_on,
+    stepwise,
 )
 from manylayer.language.tokens import Level
 from manylayer.tables.column import Floats, Mask
@@ -48,30 +51,48 @@ def _taken(value: Floats, *args: Floats) -> Iterator[Mask | float]:
     yield reached
 
 
-def _ordering(name: str, meaning: np.ufunc) -> Operator:
-    return Operator(name, (NUMBER, NUMBER), FLAG, meaning, bits=1, level=Level.COMPARISON)
+def _if_python(*args: Any) -> str:
+    arms = zip(args[:-1:2], args[1::2], strict=True)
+    return "".join(f"{value} if {test} else " for test, value in arms) + f"{args[-1]}"
 
 
-def _equality(name: str, meaning: np.ufunc) -> Operator:
-    return Operator(
-        name,
-        (ALIKE, ALIKE),
+def _comparison(sign: str, meaning: np.ufunc, takes: Type) -> Operator:
+    return stepwise(
+        sign,
+        (takes, takes),
         FLAG,
         meaning,
         bits=1,
         level=Level.COMPARISON,
-        inverse=_equal_to_others,
+        inverse=_equal_to_others if takes is ALIKE else None,
+        python=f"{{0}} {sign} {{1}}",
+        sql=lambda q, a, b: q.compare(sign, a, b),
+    )
+
+
+def _connective(name: str, join: Any, level: Level, function: str) -> Operator:
+    return stepwise(
+        name,
+        (FLAG,),
+        FLAG,
+        lambda *args: reduce(join, [arg != 0 for arg in args]),
+        bits=1,
+        level=level,
+        repeats=True,
+        inverse=passed_on,
+        python=function + "([{all}])",  # Python's own `and` and `or` may stop before a blank
+        sql=lambda q, *args: q.connected(name, args),
     )
 
 
 OPERATORS = [
-    _equality("==", np.equal),
-    _equality("!=", np.not_equal),
-    _ordering("<", np.less),
-    _ordering("<=", np.less_equal),
-    _ordering(">", np.greater),
-    _ordering(">=", np.greater_equal),
-    Operator(
+    _comparison("==", np.equal, ALIKE),
+    _comparison("!=", np.not_equal, ALIKE),
+    _comparison("<", np.less, NUMBER),
+    _comparison("<=", np.less_equal, NUMBER),
+    _comparison(">", np.greater, NUMBER),
+    _comparison(">=", np.greater_equal, NUMBER),
+    stepwise(
         "in",
         (ALIKE, ALIKE),
         FLAG,
@@ -80,35 +101,31 @@ OPERATORS = [
         level=Level.COMPARISON,
         repeats=True,
         inverse=_equal_to_others,
+        python="{0} in [{rest}]",
+        sql=lambda q, x, *others: q.among(x, others),
     ),
-    Operator(
-        "and",
+    _connective("and", and_, Level.AND, "all"),
+    _connective("or", or_, Level.OR, "any"),
+    stepwise(
+        "not",
         (FLAG,),
         FLAG,
-        lambda *args: reduce(and_, [arg != 0 for arg in args]),
-        bits=1,
-        level=Level.AND,
-        repeats=True,
-        inverse=passed_on,
+        lambda x: x == 0,
+        bits=0.5,
+        level=Level.NOT,
+        inverse=lambda y, x: [(0, 1 - y)],
+        python="not {0}",
+        sql=lambda q, x: ~x,
     ),
-    Operator(
-        "or",
-        (FLAG,),
-        FLAG,
-        lambda *args: reduce(or_, [arg != 0 for arg in args]),
-        bits=1,
-        level=Level.OR,
-        repeats=True,
-        inverse=passed_on,
-    ),
-    Operator("not", (FLAG,), FLAG, lambda x: x == 0, bits=0.5, level=Level.NOT, inverse=passed_on),
-    Operator(
+    stepwise(
         "count",
         (FLAG,),
         NUMBER,
         lambda *args: sum([arg != 0 for arg in args], np.array(0)),
         bits=2,
         repeats=True,
+        python="sum(map(bool, [{all}]))",
+        sql=lambda q, *args: q.total([(1, q.truth(arg)) for arg in args]),
     ),
     Operator(
         "if",
@@ -121,9 +138,19 @@ OPERATORS = [
         sees_blanks=True,
         slopes=lambda *parts: list(_taken(*parts)),
         inverse=passed_on,
+        python=_if_python,
+        sql=lambda q, *args: q.branch(zip(args[:-1:2], args[1::2], strict=True), args[-1]),
     ),
-    Operator(
-        "is blank", (ALIKE,), FLAG, np.isnan, bits=4, level=Level.COMPARISON, sees_blanks=True
+    stepwise(
+        "is blank",
+        (ALIKE,),
+        FLAG,
+        np.isnan,
+        bits=4,
+        level=Level.COMPARISON,
+        sees_blanks=True,
+        python="is_blank({0:maybe})",
+        sql=lambda q, x: q.is_blank(x),
     ),
     Operator(
         "fill",
@@ -134,5 +161,7 @@ OPERATORS = [
         sees_blanks=True,
         slopes=lambda y, x, filler: (~np.isnan(x), np.isnan(x)),
         inverse=passed_on,
+        python="fill({0:maybe}, {1:maybe})",
+        sql=lambda q, x, filler: q.coalesce(x, filler),
     ),
 ]

@@ -1,38 +1,63 @@
 """Arithmetic, rounding and mathematical functions. Sums are nodes of their own."""
 
-from collections.abc import Callable
+import math
 from functools import reduce
+from operator import add
+from typing import Any
 
 import numpy as np
 
-from manylayer.language.operators.operator import NUMBER, Operator, passed_on
+from manylayer.language.operators.operator import NUMBER, Operator, Sql, Term, passed_on, stepwise
 from manylayer.language.tokens import Level
 from manylayer.tables.column import Floats
 
 NUDGE = 1e-9
 """Rounds 1.005 up, as a spreadsheet does, although float64 holds it as 1.00499..."""
 
+LEAST_LOG, MOST_LOG = -745.1332191019411, 709.782712893384
+"""Below the first, `exp` is 0. Above the second, it overflows."""
+
 ONE, TWO = (NUMBER,), (NUMBER, NUMBER)
 
 
-def _power(base: Floats, exponent: Floats) -> Floats:
-    """Unlike IEEE's power, it is blank for `1 ^ blank` and `blank ^ 0`."""
-    return base**exponent + 0 * base + 0 * exponent
+def mod(a: float, b: float) -> float:
+    return a - b * math.floor(a / b)
 
 
-def _mean(*args: Floats) -> Floats:
-    return reduce(np.add, args) / len(args)
+def sign(number: float) -> float:
+    return float((number > 0) - (number < 0))
 
 
-def _rounding(name: str, whole: Callable[[Floats, Floats], Floats], bits: float) -> Operator:
-    """Rounding to some decimal places. `whole` takes a size in steps, and its float noise."""
+def mean(*numbers: Any) -> Any:
+    return reduce(add, numbers) / len(numbers)
+
+
+def rounded(number: float, decimals: float, *, half: float = 0.5, up: bool = False) -> float:
+    """As a spreadsheet rounds: 1.005 goes up, although a float holds it as 1.00499..."""
+    scale: float = 10.0**decimals
+    steps = abs(number) * scale
+    slack = half + NUDGE + min(steps * 1e-15, 1e-3)
+    count = math.ceil(steps - slack) if up else math.floor(steps + slack)
+    return math.copysign(count, number) / scale
+
+
+def _rounding(name: str, half: float, up: bool, bits: float, python: str) -> Operator:
+    """Rounding to some decimal places. The engines' own sends 1.005 down, or halves to even."""
 
     def meaning(values: Floats, decimals: Floats) -> Floats:
         scale = 10.0**decimals
         steps = np.abs(values) * scale
         # A large number's last bits are worth more than the fixed nudge.
-        rounded: Floats = np.sign(values) * whole(steps, np.minimum(steps * 1e-15, 1e-3)) / scale
-        return rounded
+        slack = half + NUDGE + np.minimum(steps * 1e-15, 1e-3)
+        count = np.ceil(steps - slack) if up else np.floor(steps + slack)
+        result: Floats = np.sign(values) * count / scale
+        return result
+
+    def sql(q: Sql, x: Term, decimals: Term) -> Term:
+        scale = q("^", 10, decimals)
+        steps = (abs(x) * scale).finite
+        slack = half + NUDGE + q("min", steps * 1e-15, 1e-3).spanning(most=1e-3)
+        return q("sign", x) * (q("ceil", steps - slack) if up else (steps + slack) // 1) / scale
 
     return Operator(
         name,
@@ -42,7 +67,33 @@ def _rounding(name: str, whole: Callable[[Floats, Floats], Floats], bits: float)
         bits=bits,
         slopes=lambda y, x, decimals: (1.0, 0.0),
         inverse=lambda y, x, decimals: [(0, y)],
+        python=f"finite({python})",
+        sql=sql,
     )
+
+
+def _power(base: Floats, exponent: Floats) -> Floats:
+    """Unlike IEEE's power, it is blank for `1 ^ blank` and `blank ^ 0`."""
+    return base**exponent + 0 * base + 0 * exponent
+
+
+def _power_sql(q: Sql, base: Term, exponent: Term) -> Term:
+    value = q.real("power", base, exponent)
+    if not q.has_strict_functions:
+        return q.only(value, q.is_finite(value))
+    log = q("log", abs(base)) * q("max", q("min", exponent, 1e300), -1e300)
+    return q.when(
+        (exponent == 0, 1),
+        (exponent == 1, base),
+        ((base == 0) & (exponent > 0), 0),
+        ((base < 0) & (exponent != exponent // 1), None),
+        (log < LEAST_LOG, 0),
+        (log < MOST_LOG, q.in_place(value)),
+    )
+
+
+def _exp_sql(q: Sql, x: Term) -> Term:
+    return q.when((x < LEAST_LOG, 0), (x <= MOST_LOG, q.in_place(q.real("exp", x))))
 
 
 OPERATORS = [
@@ -55,6 +106,8 @@ OPERATORS = [
         level=Level.PRODUCT,
         slopes=lambda y, a, b: (b, a),
         inverse=lambda y, a, b: [(0, y / b), (1, y / a)],
+        python="finite({0} * {1})",
+        sql=lambda q, a, b: a * b,
     ),
     Operator(
         "/",
@@ -65,6 +118,8 @@ OPERATORS = [
         level=Level.PRODUCT,
         slopes=lambda y, a, b: (1 / b, -y / b),
         inverse=lambda y, a, b: [(0, y * b), (1, a / y)],
+        python="finite({0} / {1})",
+        sql=lambda q, a, b: a / b,
     ),
     Operator(
         "mod",
@@ -74,6 +129,9 @@ OPERATORS = [
         bits=4,
         level=Level.PRODUCT,
         slopes=lambda y, a, b: (1.0, -np.floor(a / b)),
+        inverse=None,
+        python="finite(mod({all}))",
+        sql=lambda q, a, b: a - b * (a // b),
     ),
     Operator(
         "^",
@@ -84,6 +142,8 @@ OPERATORS = [
         level=Level.POWER,
         slopes=lambda y, a, b: (b * y / a, y * np.log(np.abs(a))),
         inverse=lambda y, a, b: [(0, y ** (1 / b)), (1, np.log(y) / np.log(a))],
+        python="math.pow({all})",
+        sql=_power_sql,
     ),
     Operator(
         "sqrt",
@@ -93,6 +153,8 @@ OPERATORS = [
         bits=4,
         slopes=lambda y, x: (0.5 / y,),
         inverse=lambda y, x: [(0, y * y)],
+        python="math.sqrt({0})",
+        sql=lambda q, x: q.real("sqrt", q.only(x, x >= 0), least=1e-162, most=2e154),
     ),
     Operator(
         "exp",
@@ -102,6 +164,8 @@ OPERATORS = [
         bits=5,
         slopes=lambda y, x: (y,),
         inverse=lambda y, x: [(0, np.log(y))],
+        python="math.exp({0})",
+        sql=_exp_sql,
     ),
     Operator(
         "log",
@@ -111,6 +175,8 @@ OPERATORS = [
         bits=4,
         slopes=lambda y, x: (1 / x,),
         inverse=lambda y, x: [(0, np.exp(y))],
+        python="math.log({0})",
+        sql=lambda q, x: q.real("ln", q.only(x, x > 0), least=1e-17, most=745),
     ),
     Operator(
         "log10",
@@ -120,10 +186,32 @@ OPERATORS = [
         bits=5,
         slopes=lambda y, x: (1 / (x * np.log(10)),),
         inverse=lambda y, x: [(0, 10**y)],
+        python="math.log10({0})",
+        sql=lambda q, x: q.real("log10", q.only(x, x > 0), least=1e-17, most=324),
     ),
-    Operator("sin", ONE, NUMBER, np.sin, bits=7, slopes=lambda y, x: (np.cos(x),)),
-    Operator("cos", ONE, NUMBER, np.cos, bits=7, slopes=lambda y, x: (-np.sin(x),)),
-    Operator("pi", (), NUMBER, lambda: np.pi, bits=6),
+    Operator(
+        "sin",
+        ONE,
+        NUMBER,
+        np.sin,
+        bits=7,
+        slopes=lambda y, x: (np.cos(x),),
+        inverse=None,
+        python="math.sin({0})",
+        sql=lambda q, x: q.real("sin", x, most=1),
+    ),
+    Operator(
+        "cos",
+        ONE,
+        NUMBER,
+        np.cos,
+        bits=7,
+        slopes=lambda y, x: (-np.sin(x),),
+        inverse=None,
+        python="math.cos({0})",
+        sql=lambda q, x: q.real("cos", x, most=1),
+    ),
+    stepwise("pi", (), NUMBER, lambda: np.pi, bits=6, python="math.pi", sql=lambda q: math.pi),
     Operator(
         "abs",
         ONE,
@@ -132,8 +220,10 @@ OPERATORS = [
         bits=4,
         slopes=lambda y, x: (np.sign(x),),
         inverse=lambda y, x: [(0, y), (0, -y)],
+        python="abs({0})",
+        sql=lambda q, x: abs(x),
     ),
-    Operator("sign", ONE, NUMBER, np.sign, bits=5),
+    stepwise("sign", ONE, NUMBER, np.sign, bits=5, python="sign({0})", sql=lambda q, x: q.sign(x)),
     Operator(
         "min",
         ONE,
@@ -144,6 +234,8 @@ OPERATORS = [
         folds=True,
         slopes=lambda y, a, b: (1.0 * (a <= b), 1.0 * (a > b)),
         inverse=passed_on,
+        python="min([{all}])",
+        sql=lambda q, *args: q.extreme("least", args),
     ),
     Operator(
         "max",
@@ -155,20 +247,42 @@ OPERATORS = [
         folds=True,
         slopes=lambda y, a, b: (1.0 * (a >= b), 1.0 * (a < b)),
         inverse=passed_on,
+        python="max([{all}])",
+        sql=lambda q, *args: q.extreme("greatest", args),
     ),
     Operator(
         "mean",
         ONE,
         NUMBER,
-        _mean,
+        mean,
         bits=4,
         repeats=True,
         slopes=lambda y, *args: [1 / len(args)] * len(args),
-        inverse=lambda y, *args: enumerate(x + len(args) * (y - _mean(*args)) for x in args),
+        inverse=lambda y, *args: enumerate(x + len(args) * (y - mean(*args)) for x in args),
+        python="finite(mean({all}))",
+        sql=lambda q, *args: q.total([(1, arg) for arg in args]) / len(args),
     ),
-    Operator("floor", ONE, NUMBER, np.floor, bits=4, inverse=passed_on),
-    Operator("ceil", ONE, NUMBER, np.ceil, bits=4, inverse=passed_on),
-    _rounding("round", lambda steps, noise: np.floor(steps + (0.5 + NUDGE + noise)), bits=4),
-    _rounding("round_up", lambda steps, noise: np.ceil(steps - (NUDGE + noise)), bits=5),
-    _rounding("round_down", lambda steps, noise: np.floor(steps + (NUDGE + noise)), bits=5),
+    stepwise(
+        "floor",
+        ONE,
+        NUMBER,
+        np.floor,
+        bits=4,
+        inverse=passed_on,
+        python="float(math.floor({0}))",
+        sql=lambda q, x: q.whole("floor", x),
+    ),
+    stepwise(
+        "ceil",
+        ONE,
+        NUMBER,
+        np.ceil,
+        bits=4,
+        inverse=passed_on,
+        python="float(math.ceil({0}))",
+        sql=lambda q, x: q.whole("ceil", x),
+    ),
+    _rounding("round", half=0.5, up=False, bits=4, python="rounded({all})"),
+    _rounding("round_up", half=0, up=True, bits=5, python="rounded({all}, half=0, up=True)"),
+    _rounding("round_down", half=0, up=False, bits=5, python="rounded({all}, half=0)"),
 ]

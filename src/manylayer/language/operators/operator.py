@@ -28,6 +28,12 @@ NUMBER, FLAG, DATE, TIME, TEXT, ALIKE = Type
 
 Inverse: TypeAlias = Callable[..., Iterable[tuple[int, Floats]]]
 
+Sql: TypeAlias = Any
+"""The `Builder` of `export.sql`, which this package does not import."""
+
+Term: TypeAlias = Any
+"""A piece of SQL, which takes Python's operators for arithmetic, comparison and logic."""
+
 
 @dataclass(frozen=True)
 class Operator:
@@ -36,7 +42,7 @@ class Operator:
     Attributes:
         takes: The type of each argument.
         meaning: Its value. This takes and gives whole columns of floats, unless it takes or gives
-            text: then it takes one row's plain values, and gives one, or None for a blank.
+            text: then it takes one row's plain values, and raises `ValueError` for a blank.
         bits: What it costs to write.
         level: How tightly it binds. `ATOM` is written as a call.
         repeats: The last argument may be repeated.
@@ -46,6 +52,14 @@ class Operator:
             a rule, and guide the fitting of constants. None if it only moves in steps.
         inverse: From a wanted value and the present arguments, pairs of an argument's position and
             what that argument might have to be. None if no value pins an argument down.
+        python: Its spelling in exported Python: a template, or a function from the arguments to the
+            text. `{0}` is the first argument, `{all}` all of them, `{rest}` all but the first, and
+            `{0:maybe}` is None for a blank. Any other blank raises, and so must a blank result.
+            What it names in its own module or in `export.runtime` is copied into the export, and
+            so may use only the standard library.
+        sql: Its spelling in SQL, from a builder and the arguments. It must never make an engine
+            stop. Unless it sees blanks, the builder makes it blank wherever an argument is.
+            `NotImplementedError` refuses a dialect.
     """
 
     name: str
@@ -58,8 +72,10 @@ class Operator:
     repeats: bool = False
     folds: bool = False
     sees_blanks: bool = False
-    slopes: Callable[..., Sequence[Any]] | None = None
-    inverse: Inverse | None = None
+    slopes: Callable[..., Sequence[Any]] | None
+    inverse: Inverse | None
+    python: str | Callable[..., str]
+    sql: Callable[..., Term]
 
     @cached_property
     def is_textual(self) -> bool:
@@ -92,6 +108,25 @@ class Operator:
         moves = zip(self.slopes(value, *args), errors, strict=True)
         parts = (np.abs(slope * error) for slope, error in moves)
         return reduce(np.add, (np.where(np.isfinite(part), part, 0.0) for part in parts))
+
+
+def stepwise(
+    name: str,
+    takes: tuple[Type, ...],
+    gives: Type,
+    meaning: Callable[..., Any],
+    inverse: Inverse | None = None,
+    **parts: Any,
+) -> Operator:
+    """An operator that moves only in steps. It has no slopes, and by default no inverse."""
+    return Operator(name, takes, gives, meaning, slopes=None, inverse=inverse, **parts)
+
+
+def textual(
+    name: str, takes: tuple[Type, ...], gives: Type, meaning: Callable[..., Any], **parts: Any
+) -> Operator:
+    """An operator that takes or gives text. Exported Python calls its meaning, by name."""
+    return stepwise(name, takes, gives, meaning, python=meaning.__name__ + "({all})", **parts)
 
 
 def passed_on(goal: Floats, *args: Floats) -> Iterable[tuple[int, Floats]]:

@@ -22,7 +22,7 @@ _ERROR = (
     r"|#{4,}|Err:\d{3})$"
 )
 """What a spreadsheet shows for a failed formula, in any of its languages."""
-_NO_VALUE = (
+NO_VALUE = (
     rf"(?i){PLACEHOLDER}|^[<>≤≥]|^\D*\bnot\b\D*$|^[(\[]?(?:no \D+|n[./]? ?[adk]\.?|tb[acd]|none|nil"
     r"|blank|empty|missing|never|pending|unknown|unavailable|undefined|unspecified)[)\]]?$"
 )
@@ -85,5 +85,5 @@ def is_error(cells: pl.Series) -> Mask:
 def is_garbled(cells: pl.Series) -> Mask:
     """Which of some unreadable cells were meant to have a value, unlike `pending`, `?` or `<5`."""
     texts = as_text(cells).str.strip_chars()
-    is_mark = texts.str.contains(_NO_VALUE).fill_null(True).to_numpy()
+    is_mark = texts.str.contains(NO_VALUE).fill_null(True).to_numpy()
     return np.where(is_stated(texts) & ~is_mark, True, is_error(texts))
