@@ -111,10 +111,11 @@ class Builder(Arithmetic):
         at, so_far = self.variable(POSITION, Sort.INTEGER), self.variable(SO_FAR, Sort.TEXT)
         loop, length = self.identifier("characters"), self.count("length", text)
         longer = self.concat(so_far, change(*self.neighbours(text, at)))
-        start = select([self.integer(1).tree, self.string("substr", text, 1, 0).tree])
+        firsts = {POSITION: self.integer(1), SO_FAR: self.string("substr", text, 1, 0)}
+        start = select(exp.Alias(this=t.tree, alias=self.identifier(n)) for n, t in firsts.items())
         step = select([(at + 1).tree, longer.tree], exp.Table(this=loop), (at <= length).tree)
         query = select([so_far.tree], exp.Table(this=loop), (at > length).tree).with_(
-            exp.TableAlias(this=loop, columns=[at.tree.this, so_far.tree.this]),
+            exp.TableAlias(this=loop),
             union_all(start, step),
             recursive=True,
             copy=False,

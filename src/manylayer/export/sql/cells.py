@@ -145,8 +145,10 @@ def _foldings() -> dict[str, str]:
 
 def written(q: Builder, field: Field, value: Term) -> Term:
     """A computed value as its column writes it. A time or a duration is text."""
-    if value.sort is Sort.NULL or field.is_textual or field.kind is Kind.NUMBER:
+    if value.sort is Sort.NULL or field.is_textual:
         return value
+    if field.kind is Kind.NUMBER:
+        return q.double(value)
     if field.kind is Kind.FLAG:
         if is_numeric(field):
             return q.number(value)

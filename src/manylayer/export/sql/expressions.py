@@ -48,7 +48,7 @@ def _lookup(expr: Lookup, q: Builder, keys: list[Term]) -> Term:
         tests = [q("in", key, *values)] if values else []
         tests += [q("is blank", key)] if None in pattern else []
         # A test that is always blank would make a blank of the other.
-        return q.either(*(test.value or False if test.is_literal else test for test in tests))
+        return q.either(*(bool(test.value) if test.is_literal else test for test in tests))
 
     arms = [
         (q.both(*(matches(k, p) for k, p in zip(keys, patterns, strict=True) if p)), value)
