@@ -225,7 +225,8 @@ def test_an_id_is_never_a_key():
     rows = np.random.default_rng(0).permutation(80)
     texts = {"id": [f"A{i}" for i in rows], "note": [f"called {i} times, no reply" for i in rows]}
     table = texts | {"number": rows, "y": OTHER % 2}
-    assert not manylayer.learn(table).concepts
+    assert manylayer.learn(table).concepts["id"]["rule"] == 'concat("A", text(number))'
+    assert "y" not in manylayer.learn(table).concepts
     network = manylayer.learn(table, "y")
     assert network.concepts["y"]["status"] == "unlearned"
     assert "Skipped (identifier or free text): id, note." in str(network)

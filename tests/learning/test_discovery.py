@@ -20,13 +20,14 @@ def ledger(rows=400):
 def test_each_relation_is_found_once_and_the_natural_way_round():
     network = manylayer.learn(ledger())
     rules = {name: concept["rule"] for name, concept in network.concepts.items()}
-    assert rules.pop("code").startswith('lookup(zone: "east" -> "EAST"')
+    assert rules.pop("code") == "upper(zone)"
     assert rules == {"gross": "c * price", "total": "weight + gross"}
     assert "Skipped (identifier or free text): note, row_id." in str(network)
 
 
 def test_formulas_are_listed_before_the_naming_of_codes():
-    text = str(manylayer.learn(ledger()))
+    codes = {"north": "k7", "south": "b2", "east": "x9"}
+    text = str(manylayer.learn(ledger() | {"code": [codes[zone] for zone in ledger()["zone"]]}))
     assert text.index("weight + gross") < text.index("lookup(zone")
 
 

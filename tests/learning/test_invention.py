@@ -22,7 +22,7 @@ PLANTED = {
     "min(a, b)": lambda t: np.minimum(t["a"], t["b"]),
     "min(a, 0.5*price)": lambda t: np.minimum(0.5 * t["price"], t["a"]),
     "max(a + b, 4*c)": lambda t: np.maximum(t["a"] + t["b"], 4 * t["c"]),
-    "max(c * price, 1.5*c * price - 10*price)": (
+    "max(c * price, price * (1.5*c - 10))": (
         lambda t: t["price"] * (t["c"] + 0.5 * np.maximum(t["c"] - 20, 0))
     ),
     "price + abs(b)": lambda t: t["price"] + np.abs(t["b"]),
@@ -34,7 +34,7 @@ PLANTED = {
     "a mod 7": lambda t: t["a"] % 7,
     "log(price)": lambda t: np.log(t["price"]),
     "c * price * weight": lambda t: t["c"] * t["price"] * t["weight"],
-    "weight / (c * c)": lambda t: t["weight"] / t["c"] ** 2,
+    "weight / c ^ 2": lambda t: t["weight"] / t["c"] ** 2,
     "price * (a + c)": lambda t: t["price"] * (t["a"] + t["c"]),
     "(a + b) / c": lambda t: (t["a"] + t["b"]) / t["c"],
     "a / (a + c)": lambda t: t["a"] / (t["a"] + t["c"]),
@@ -122,13 +122,13 @@ def test_a_total_that_drops_the_lowest_of_a_family():
     marks = np.random.default_rng(0).integers(0, 101, (3, 500))
     table = dict(zip(["quiz1", "quiz2", "quiz3"], marks, strict=True))
     rule = learned(table, y=marks.sum(axis=0) - marks.min(axis=0))["y"]["rule"]
-    assert rule == "quiz1 + quiz2 + quiz3 - min(quiz1, quiz2, quiz3)"
+    assert rule == "max(quiz1 + quiz2, quiz1 + quiz3, quiz2 + quiz3)"
 
 
 @pytest.mark.parametrize("wrong", [0, 5])
 @pytest.mark.parametrize(
     ("convert", "places", "start"),
-    [(lambda kg: kg / 0.45359237, 1, "round(2.204622"), (np.log10, 4, "round(0.434294")],
+    [(lambda kg: kg / 0.45359237, 1, "round(2.204622"), (np.log10, 4, "round(log10(kg), 4)")],
 )
 def test_a_long_constant_makes_no_false_exceptions(convert, places, start, wrong):
     kg = np.random.default_rng(0).integers(1, 3000, 3000)

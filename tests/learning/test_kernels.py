@@ -8,12 +8,12 @@ import pytest
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from manylayer.learning.arrays import distinct
-from manylayer.learning.fitters.bands import segment
-from manylayer.learning.fitters.beam import NONE, Prices, best_gap, grow_clauses
 from manylayer.learning.isolation import NEIGHBOURS, _dissent
 from manylayer.learning.numbers import simplest, tidy_cuts
 from manylayer.learning.packing import overlaps, pack, words_of
 from manylayer.learning.screens.cells import Prior, ranked_bits, split_bits
+from manylayer.learning.solvers.bands.segments import segment
+from manylayer.learning.solvers.logic.beam import NONE, Prices, best_gap, grow_clauses
 from manylayer.learning.statistical.lasso import Lasso, Problem, eliminate
 from manylayer.learning.task import in_turns
 

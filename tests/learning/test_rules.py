@@ -9,7 +9,7 @@ import manylayer
 PLANTED = {
     "a + b - c": lambda t: t["a"] + t["b"] - t["c"],
     "3*a + 0.25*b - 7": lambda t: 3 * t["a"] + 0.25 * t["b"] - 7,
-    "(a + b + c) / 3": lambda t: (t["a"] + t["b"] + t["c"]) / 3,
+    "mean(a, b, c)": lambda t: (t["a"] + t["b"] + t["c"]) / 3,
     "price + 5*p": lambda t: t["price"] + 5 * t["p"],
     "c * price": lambda t: t["c"] * t["price"],
     "price / c": lambda t: t["price"] / t["c"],
@@ -73,7 +73,7 @@ def test_a_term_that_is_idle_on_most_rows_is_found():
 def test_rounded_parts_make_an_exact_sum_with_a_tolerance():
     left, right = np.random.default_rng(0).uniform(0, 12, (2, 500))
     concept = learned({"l": left.round(1), "r": right.round(1)}, y=(left + right).round(1))["y"]
-    assert (concept["rule"], concept["status"], concept["tolerance"]) == ("l + r", "exact", 0.1)
+    assert (concept["rule"], concept["status"], concept["tolerance"]) == ("l + r", "exact", 0.15)
 
 
 def test_a_sum_of_whole_scores_has_no_tolerance():

@@ -181,7 +181,7 @@ def test_the_summary_is_plain_data():
         "rule": "round(price * qty, 2) - 2*`member?` + 1", "status": "near", "size": 6, "rows": 98,
         "exceptions": 2, "metric": "r2", "score": 1 - 2 / 98, "from_inputs": 1.0, "baseline": 0.5,
         "f1": None, "tolerance": 0.005, "fills": {}, "closest": None,
-        "other_labels": {}, "given": False,
+        "other_labels": {}, "given": False, "unsure": None, "reversible": [],
     }  # fmt: skip
 
 

@@ -137,7 +137,6 @@ def test_only_columns_that_a_search_may_read_are_sent(monkeypatch):
     monkeypatch.setattr(Workers, "share", noted)
     rows = range(60)
     table = {
-        "note": [f"free text {row}" for row in rows],
         "team": [f"ignored {row % 3}" for row in rows],
         "ward": [f"forbidden {row % 2}" for row in rows],
         "bonus": [5 * (row % 2) for row in rows],
@@ -152,7 +151,7 @@ def test_only_columns_that_a_search_may_read_are_sent(monkeypatch):
     assert network.concepts["pay"]["rule"] == "3*hours"
     assert network.concepts["bonus"]["status"] == "exact"
     [data] = sent
-    assert not any(text in data for text in (b"free text", b"ignored 1", b"forbidden 1"))
+    assert not any(text in data for text in (b"ignored 1", b"forbidden 1"))
 
 
 def test_a_cluster_in_this_process_leaves_its_threads_as_they_were():

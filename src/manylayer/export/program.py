@@ -104,7 +104,7 @@ def predicting(graph: Graph) -> Program:
 
 def checking(graph: Graph) -> Program:
     """A verdict on every cell that has an exact or near rule, or that such a rule reads."""
-    rules = {name: concept for name, concept in graph.concepts.items() if concept.is_rule}
+    rules = {name: one.for_checking() for name, one in graph.concepts.items() if one.is_rule}
     if not rules:
         raise InputError("The model has no exact or near rule to check. Export it without checks.")
     read = {name for concept in rules.values() for name in (concept.name, *concept.parents)}
@@ -199,6 +199,7 @@ class _Audit:
         unmended = expected = self._program.define(name, "by_rule", rule, _note(concept))
         nudged = list(self._nudged(concept))
         spread = self._spread(concept, expected, nudged)
+        spread += [self._define(concept, "hidden", rebound(e, self._mended)) for e in concept.slack]
         unexcused = [_differs(concept, actual, end, []) for ends in nudged for end in ends]
         if self._mended.keys() & concept.parents:
             unmended = self._define(concept, "unmended", formula)

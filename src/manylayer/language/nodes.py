@@ -199,6 +199,11 @@ def rebound(rule: Expr, columns: Mapping[str, Expr | str]) -> Expr:
     return rebuilt(rule, lambda child: rebound(child, columns))
 
 
+def substituted(expr: Expr, others: Mapping[Expr, Expr]) -> Expr:
+    """The expression with others in place of some of its parts."""
+    return others.get(expr) or rebuilt(expr, lambda child: substituted(child, others))
+
+
 def walk(expr: Expr) -> Iterator[Expr]:
     """Every node, outermost first and then in reading order."""
     waiting = [expr]

@@ -1,4 +1,4 @@
-"""From units to concepts: weigh each rule's evidence, and give every other concept an estimate."""
+"""From candidates to concepts: count each rule's evidence, and give the others an estimate."""
 
 from dataclasses import replace
 
@@ -8,101 +8,121 @@ from manylayer.language.nodes import Bands, Choice, Const, Expr, Lookup, Op, par
 from manylayer.language.noise import float_noise
 from manylayer.language.printing import rule_text
 from manylayer.learning.arrays import Floats
-from manylayer.learning.confidence import is_patchwork
+from manylayer.learning.domain import unsure
+from manylayer.learning.numbers import significant
+from manylayer.learning.score import Candidate
 from manylayer.learning.statistical.decision import Estimate
 from manylayer.learning.statistical.folds import Split, deal
 from manylayer.learning.statistical.network import estimate_all, prediction_order
 from manylayer.learning.statistical.pool import Pool
 from manylayer.learning.study import Study
-from manylayer.learning.unit import Unit
+from manylayer.learning.tolerance import Rounding, hidden_error
+from manylayer.learning.validation import FEW_EXCEPTIONS
 from manylayer.learning.variable import Variable
 from manylayer.learning.watch import Watch
 from manylayer.model.concept import Allowance, Closest, Concept, Evidence, Status, disagree
 from manylayer.model.scoring import baseline, f1_score, score
+from manylayer.tables.column import Kind
 
-PRINTING_DECIMALS = 5
-"""Rounding to this many places or more is how a number was printed, not how it was defined."""
+LONG_SHARE = 0.25
+"""Of a column's bits: a rule that takes more to write is long."""
 
 
 def conclude(
-    study: Study, units: dict[str, Unit], watch: Watch, split: Split | None = None
+    study: Study, candidates: dict[str, Candidate], watch: Watch, split: Split | None = None
 ) -> dict[str, Concept]:
     """Go through the concepts as prediction will, each after those that it reads."""
-    units = _without_patchwork(study, units)
-    inputs = [variable for name, variable in study.variables.items() if name not in units]
+    candidates = _without_patchwork(study, candidates)
+    opaque = [
+        n for n, one in candidates.items() if study.variables[n].is_opaque and not one.is_rule
+    ]
+    candidates = {name: one for name, one in candidates.items() if name not in opaque}
+    inputs = [variable for name, variable in study.variables.items() if name not in candidates]
     targets = (
-        v for name, v in study.variables.items() if name in units and not units[name].is_rule
+        v
+        for name, v in study.variables.items()
+        if name in candidates and not candidates[name].is_rule
     )
     folds = deal(study.shuffled, [target.codes for target in targets if target.has_classes], split)
-    estimates = estimate_all(Pool(study, inputs, folds), units, watch)
+    estimates = estimate_all(Pool(study, inputs, folds), candidates, watch)
     pool, concepts = Pool(study, inputs, folds), dict[str, Concept]()
-    for name in prediction_order(study, units):
-        watch.report("Scoring", len(concepts), len(units))
-        target, unit = study.variables[name], units[name]
-        if unit.is_rule:
-            values = pool.scope.evaluate(unit.rule)
-            concepts[name] = _from_rule(target, unit, values, study)
+    for name in prediction_order(study, candidates):
+        watch.report("Scoring", len(concepts), len(candidates))
+        target, candidate = study.variables[name], candidates[name]
+        if candidate.is_rule:
+            values = pool.scope.evaluate(candidate.rule)
+            concepts[name] = _from_rule(target, candidate, values, study)
         else:
             values = pool.held_out(estimates[name].rule)
             concept = _from_estimate(target, estimates[name], values, pool)
-            concepts[name] = replace(concept, closest=_closest(target, unit, concept.rule, study))
+            concepts[name] = replace(
+                concept, closest=_closest(target, candidate, concept.rule, study)
+            )
         pool.add(target.field, values)
-    return concepts
+    return concepts | {name: Concept.unlearned(study.fields[name]) for name in opaque}
 
 
-def _without_patchwork(study: Study, units: dict[str, Unit]) -> dict[str, Unit]:
-    """Only now is it known which rules rest on estimates, however indirectly."""
-    kept, estimated = dict(units), set[str]()
-    for name in prediction_order(study, units):
-        target, unit = study.variables[name], units[name]
-        rests = not estimated.isdisjoint(unit.parents)
-        is_learned = unit.is_rule and name not in study.knowledge.rules
-        if is_learned and is_patchwork(
-            unit, target, _errors(target, unit, study), on_estimates=rests
-        ):
-            kept[name] = replace(unit, status=Status.STATISTICAL)
+def _without_patchwork(study: Study, candidates: dict[str, Candidate]) -> dict[str, Candidate]:
+    """Demote each rule for classes that errs and is two of: long, often wrong, on estimates.
+
+    Such a rule can be pieced together from correlated labels, or along a noisy boundary. It is no
+    use for checking, and it may still become the statistical unit if it predicts best.
+    """
+    kept, estimated = dict(candidates), set[str]()
+    for name in prediction_order(study, candidates):
+        target, candidate = study.variables[name], candidates[name]
+        rests = not estimated.isdisjoint(candidate.parents)
+        is_learned = candidate.is_rule and name not in study.knowledge.rules
+        if is_learned and target.has_classes and (errors := _errors(target, candidate, study)):
+            is_long = candidate.written > LONG_SHARE * target.whole_bits
+            if is_long + (errors > FEW_EXCEPTIONS) + rests >= 2:
+                kept[name] = replace(candidate, status=Status.STATISTICAL)
         if rests or not kept[name].is_rule:
             estimated.add(name)
     return kept
 
 
-def _errors(target: Variable, unit: Unit, study: Study) -> float:
+def _errors(target: Variable, candidate: Candidate, study: Study) -> float:
     """The share of rows on which a rule errs, and no parent is suspected of it."""
-    allowance = Allowance.of(target.field, unit.tolerance, float_noise(unit.rule, study.scope))
-    wrong = disagree(target.values, study.scope.evaluate(unit.rule), allowance)
-    return float((wrong & study.trusted(unit.parents)).sum() / max(len(target.order), 1))
+    allowance = Allowance.of(
+        target.field, candidate.tolerance, float_noise(candidate.rule, study.scope)
+    )
+    wrong = disagree(target.values, study.scope.evaluate(candidate.rule), allowance)
+    return float((wrong & study.trusted(candidate.parents)).sum() / max(len(target.order), 1))
 
 
-def _from_rule(target: Variable, unit: Unit, from_inputs: Floats, study: Study) -> Concept:
-    given_parents, noise = study.scope.evaluate(unit.rule), float_noise(unit.rule, study.scope)
-    classed = not target.is_number or (target.has_classes and _chooses(unit.rule))
+def _from_rule(
+    target: Variable, candidate: Candidate, from_inputs: Floats, study: Study
+) -> Concept:
+    given_parents, noise = (
+        study.scope.evaluate(candidate.rule),
+        float_noise(candidate.rule, study.scope),
+    )
+    classed = (not target.is_number and target.field.kind is not Kind.TEXT) or (
+        target.has_classes and _chooses(candidate.rule)
+    )
     # A number that only a wrong cell holds is no class.
     given = np.isin(target.levels, given_parents) | (not target.is_number)
     classes = tuple(map(target.value, np.flatnonzero(given).tolist())) if classed else ()
-    classes = () if target.is_opaque else classes
-    if target.is_flag and unit.parents:  # a shared rule may give what no row of this column holds
+    if (
+        target.is_flag and candidate.parents
+    ):  # a shared rule may give what no row of this column holds
         classes = (False, True)
-    allowance = Allowance.of(target.field, unit.tolerance, noise)
+    allowance = Allowance.of(target.field, candidate.tolerance, noise)
     evidence = _evidence(target.values, given_parents, from_inputs, allowance, classed=classed)
     status = Status.NEAR if evidence.exceptions else Status.EXACT
-    if unit.is_approximate:  # a given rule that does not hold
+    if candidate.is_approximate:  # a given rule that does not hold
         status = Status.STATISTICAL if evidence.score > evidence.baseline else Status.UNLEARNED
-    concept = Concept(
-        target.field, unit.rule, status, evidence, classes, unit.tolerance, noise=noise
-    )
-    if target.name in study.knowledge.rules or (bare := _unrounded(unit.rule)) == unit.rule:
-        return concept
-    return replace(concept, rule=bare, tolerance=float(f"5e-{target.field.decimals + 1}"))
-
-
-def _unrounded(rule: Expr) -> Expr:
-    """A rule without the rounding that came only of printing its values."""
-    match rule:
-        case Op("round", (formula, Const(float(decimals)))) if decimals >= PRINTING_DECIMALS:
-            return formula
-        case Op("if", (guard, Const() as value, formula)):
-            return Op("if", (guard, value, _unrounded(formula)))
-    return rule
+    rule, tolerance = candidate.rule, significant(candidate.tolerance, 12)
+    concept = Concept(target.field, rule, status, evidence, classes, tolerance, noise=noise)
+    if candidate.rounding is Rounding.PARENTS:
+        errors = {n: hidden_error(study.variables[n]) for n in (target.name, *candidate.parents)}
+        errors[target.name] = target.step / 2
+        rounded = {n: significant(e.max(), 12) for n, e in errors.items() if e.any()}
+        concept = replace(concept, rounded=rounded)
+    is_learned = target.name not in study.knowledge.rules
+    guessed = unsure(candidate, target, study) if is_learned else None
+    return replace(concept, unsure=guessed, reversible=candidate.reversible)
 
 
 def _from_estimate(target: Variable, estimate: Estimate, held_out: Floats, pool: Pool) -> Concept:
@@ -119,21 +139,23 @@ def _from_estimate(target: Variable, estimate: Estimate, held_out: Floats, pool:
     return Concept(target.field, rule, status, evidence, classes, odds=odds, fills=fills, noise=0.0)
 
 
-def _closest(target: Variable, unit: Unit, chosen: Expr, study: Study) -> Closest | None:
-    """The best try at a rule, if it holds on most rows and is no part of the chosen unit."""
-    if unit.status is not Status.STATISTICAL or unit.rule in walk(chosen):
+def _closest(target: Variable, candidate: Candidate, chosen: Expr, study: Study) -> Closest | None:
+    """The best try at a rule, if it holds on most rows and is no part of the chosen candidate."""
+    if candidate.status is not Status.STATISTICAL or candidate.rule in walk(chosen):
         return None
-    closest = _tally(target, unit, study)
+    closest = _tally(target, candidate, study)
     return closest if 2 * closest.exceptions < closest.rows else None
 
 
-def _tally(target: Variable, unit: Unit, study: Study) -> Closest:
-    """How often a unit holds on the whole table, suspect cells included."""
-    expected = study.scope.evaluate(unit.rule)
-    allowance = Allowance.of(target.field, unit.tolerance, float_noise(unit.rule, study.scope))
+def _tally(target: Variable, candidate: Candidate, study: Study) -> Closest:
+    """How often a candidate holds on the whole table, suspect cells included."""
+    expected = study.scope.evaluate(candidate.rule)
+    allowance = Allowance.of(
+        target.field, candidate.tolerance, float_noise(candidate.rule, study.scope)
+    )
     rows = np.count_nonzero(target.known & ~np.isnan(expected))
     wrong = np.count_nonzero(disagree(target.values, expected, allowance))
-    return Closest(rule_text(unit.rule), int(rows), int(wrong))
+    return Closest(rule_text(candidate.rule), int(rows), int(wrong))
 
 
 def _chooses(rule: Expr) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from manylayer.language.nodes import Expr, op
 from manylayer.learning.arrays import Mask
-from manylayer.learning.blocks import above, common_levels, negated
 from manylayer.learning.numbers import Cut, tidy_cut
 from manylayer.learning.packing import Rows, Words, pack, words_of
+from manylayer.learning.terms import above, common_levels, negated
 from manylayer.learning.variable import Variable
 from manylayer.tables.column import Kind
 
@@ -52,14 +52,14 @@ def sides(number: Variable, cut: Cut) -> tuple[Condition, Condition]:
 
 
 def _conditions(variable: Variable) -> Iterator[Condition]:
-    count = 0 if variable.field.kind is Kind.DATE else len(variable.levels)
+    count = 0 if variable.field.kind is Kind.TEXT else len(variable.levels)
     if count == 2 and not variable.is_flag:  # each label is the other's opposite
         yield from (Condition(test, pack(holds)) for test, holds in _labels(variable))
     if variable.has_blanks and variable.name:
         yield from _and_opposite(op("is blank", variable.ref), ~variable.known, np.True_)
     if count == 2 and variable.is_flag:
         yield from _and_opposite(variable.ref, variable.values == 1, variable.known)
-    if count > 2 and (count <= CUTS or not variable.is_number):
+    if count > 2 and (not variable.is_number or (count <= CUTS and not variable.is_opaque)):
         for test, holds in _labels(variable):
             yield from _and_opposite(test, holds, variable.known)
     if count > 2 and variable.is_number:

@@ -12,7 +12,9 @@ import numpy as np
 from manylayer.language.nodes import (
     Bands,
     Choice,
+    Clock,
     Const,
+    Day,
     Expr,
     Lookup,
     Op,
@@ -25,14 +27,16 @@ from manylayer.language.nodes import (
 )
 from manylayer.language.operators import OPERATORS
 from manylayer.learning.arrays import distinct
-from manylayer.learning.blocks import is_negation, is_test
 from manylayer.learning.numbers import number_bits, weight_bits
 from manylayer.learning.study import Study
+from manylayer.learning.terms import is_negation, is_test
+from manylayer.learning.variable import LETTER_BITS, MOST_CLASSES
 
 COMPARISON_BITS = 1.0
 OTHER_OPERATOR_BITS = 4.0
 LOOKUP_BITS = 5.0
 AMOUNT_BITS = 6.0
+MOMENT_BITS = 10.0
 
 
 def rule_bits(rule: Expr, study: Study) -> float:
@@ -59,24 +63,34 @@ def _naming_bits(positions: list[int], columns: int) -> float:
 def _node_bits(node: Expr, study: Study) -> float:
     """One node's own price, without its children's."""
     match node:
+        case Const(Day() | Clock()):
+            return MOMENT_BITS
         case Const(value):
             return _values_bits([value])
         case Sum(terms, bias):
             constant = 1 + number_bits(bias) if bias else 0
             return constant + sum(weight_bits(weight) + _test_as_number(of) for weight, of in terms)
-        case Op("==" | "!=" | "in", (Ref(name), *labels)) if study.variables[
-            name
-        ].field.labels and isinstance(labels[0], Const):
-            return COMPARISON_BITS + len(labels) * math.log2(len(study.variables[name].levels))
+        case Op("==" | "!=" | "in", (Ref(name), Const(str()), *more)):
+            sets = math.comb(len(study.variables[name].levels), 1 + len(more))
+            return COMPARISON_BITS + math.log2(max(sets, 2)) + min(len(more), 4)
         case Op("round", (_, places)):  # which are the column's own, so nothing to pay for
             return OTHER_OPERATOR_BITS - _node_bits(places, study)
+        case Op("^", (_, Const(2))):  # no dearer than the product that it stands for
+            return OPERATORS["*"].bits - number_bits(2.0)
+        case Op("days"):  # a difference
+            return weight_bits(-1.0)
         case Op("count", args):
             return OPERATORS["count"].bits + sum(map(_test_as_number, args))
+        case Op(operator, args) if OPERATORS[operator].is_textual:
+            texts = (a.value for a in args if isinstance(a, Const) and isinstance(a.value, str))
+            return OPERATORS[operator].bits + sum(LETTER_BITS * len(text) for text in texts)
         case Op(operator):
             return OPERATORS[operator].bits
         case Bands(_, bands, top):
             values = [*(band.value for band in bands), top]
-            return 1 + sum(number_bits(band.cut) for band in bands) + _values_bits(values)
+            return (
+                1 + sum(_node_bits(Const(band.cut), study) for band in bands) + _values_bits(values)
+            )
         case Lookup(keys):
             amounts = sum(_amounts_bits(key, study) for key in keys)
             return LOOKUP_BITS + len(keys) + amounts + _cells_bits(node, study)
@@ -88,7 +102,7 @@ def _node_bits(node: Expr, study: Study) -> float:
 def _test_as_number(term: Expr) -> float:
     """Adding up comparisons is an unusual way to say what a lookup says."""
     return (
-        5.0
+        9.0
         if is_test(term) and not (is_negation(term) and isinstance(children(term)[0], Ref))
         else 0.0
     )
@@ -104,16 +118,20 @@ def _values_bits(values: list[Value]) -> float:
 
 def _amounts_bits(key: Expr, study: Study) -> float:
     """People look amounts up by labels, and seldom anything by an amount. Those must be listed."""
-    if isinstance(key, Ref) and study.variables[key.name].field.decimals:
-        return AMOUNT_BITS * len(study.variables[key.name].levels)
-    return 0.0
+    if not (isinstance(key, Ref) and (variable := study.variables[key.name]).is_number):
+        return 0.0
+    levels = variable.levels
+    if variable.field.decimals:
+        return AMOUNT_BITS * len(levels)
+    is_code = levels[-1] - levels[0] < 2 * len(levels) or len(levels) > MOST_CLASSES
+    return 0.0 if is_code else sum(map(number_bits, levels.tolist())) + LOOKUP_BITS
 
 
 def _cells_bits(lookup: Lookup, study: Study) -> float:
     """One output for every combination of keys that the table shows; the rest are guesses."""
     cells = np.zeros(study.scope.rows, dtype=np.intp)
     for key in lookup.keys:
-        variable = study.variables[key.name] if isinstance(key, Ref) else study.helper(key)
+        variable = study.variables[key.name] if isinstance(key, Ref) else study.feature(key)
         cells = cells * (len(variable.levels) + 1) + variable.codes
     shown, places = distinct(cells)
     seen = np.zeros(len(shown))

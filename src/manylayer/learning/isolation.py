@@ -9,9 +9,9 @@ import numpy as np
 
 from manylayer.compiling import kernel
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.fitters.pursuit import standardised
+from manylayer.learning.score import Candidate
+from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.task import Task
-from manylayer.learning.unit import Unit
 
 PROBES = 100
 NEIGHBOURS = 8
@@ -24,15 +24,15 @@ SIGNIFICANT = 3.5
 """and when that is so many standard errors from chance."""
 
 
-def are_isolated(unit: Unit, task: Task) -> bool:
-    """Whether a unit's exceptions lie among dissenting rows no more than other rows do."""
-    expected = task.scope.evaluate(unit.rule)
-    usable = task.target.known & ~np.isnan(expected) & ~_on_the_cut(unit, task)
-    usable &= task.study.trusted([task.target.name, *unit.parents])
+def are_isolated(candidate: Candidate, task: Task) -> bool:
+    """Whether a candidate's exceptions lie among dissenting rows no more than other rows do."""
+    expected = task.scope.evaluate(candidate.rule)
+    usable = task.target.known & ~np.isnan(expected) & ~_on_the_cut(candidate, task)
+    usable &= task.study.trusted([task.target.name, *candidate.parents])
     rows = task.study.shuffled[usable[task.study.shuffled]][:MOST_ROWS]
-    if np.count_nonzero(unit.wrong[rows]) < 2:
+    if np.count_nonzero(candidate.wrong[rows]) < 2:
         return True
-    keys = [task.study.variables[name] for name in unit.parents]
+    keys = [task.study.variables[name] for name in candidate.parents]
     places = np.array([key.values[rows] for key in keys])
     measured = np.array([key.is_number for key in keys])
     places[measured] = standardised(places[measured])[0]
@@ -44,7 +44,7 @@ def are_isolated(unit: Unit, task: Task) -> bool:
 
     wrong, usual = (
         _dissent(probes[:PROBES], places, measured, actual, expected)
-        for probes in (np.flatnonzero(unit.wrong[rows]), np.arange(len(rows)))
+        for probes in (np.flatnonzero(candidate.wrong[rows]), np.arange(len(rows)))
     )
     excess, error = wrong.mean() - usual.mean(), max(usual.std(), 0.05) / np.sqrt(len(wrong))
     return bool(excess < CROWDED or excess < SIGNIFICANT * error)
@@ -83,13 +83,13 @@ def _dissent(
     return shares
 
 
-def _on_the_cut(unit: Unit, task: Task) -> Mask:
+def _on_the_cut(candidate: Candidate, task: Task) -> Mask:
     """The exceptions that the rounding of one measured parent would explain."""
     explained = np.zeros(task.scope.rows, dtype=bool)
-    for name in unit.parents:
+    for name in candidate.parents:
         parent = task.study.variables[name]
         for sign in () if parent.has_classes else (-0.5, 0.5):
             nudged = task.scope.values | {name: parent.values + sign * parent.step}
-            values = task.scope.holding(task.scope.rows, nudged).evaluate(unit.rule)
+            values = task.scope.holding(task.scope.rows, nudged).evaluate(candidate.rule)
             explained |= values == task.target.values
-    return explained & unit.wrong
+    return explained & candidate.wrong

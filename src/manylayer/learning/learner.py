@@ -5,24 +5,19 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from manylayer.errors import warn
-from manylayer.language.nodes import parents
 from manylayer.learning.conclusion import conclude
 from manylayer.learning.knowledge import Knowledge
-from manylayer.learning.layers.discovery import discover
-from manylayer.learning.layers.fits import Fits
 from manylayer.learning.layers.ordering import arrange
+from manylayer.learning.layers.searches import Searches
 from manylayer.learning.statistical.folds import Split
 from manylayer.learning.study import Study
-from manylayer.learning.variable import OPAQUE
 from manylayer.learning.watch import Watch
-from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers, one_thread
 from manylayer.progress import Progress
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.column import Column
 
 IDENTIFIER = "identifier or free text"
-_UNSEARCHED = (Kind.TIME, Kind.TEXT)
 
 
 def learn_graph(
@@ -44,17 +39,6 @@ def learn_graph(
     """
     watch, workers = Watch(progress, time_limit), workers or Workers()
     knowledge = knowledge or Knowledge()
-    fields = {column.name: column.field for column in columns}
-    ruleless = [n for n in targets if fields[n].kind in OPAQUE and n not in knowledge.rules]
-    told_of = {*knowledge.rules, *(p for rule in knowledge.rules.values() for p in parents(rule))}
-    unread = {*ruleless, *(n for n, f in fields.items() if f.kind in _UNSEARCHED)} - told_of
-    columns = [column for column in columns if column.name not in unread]
-    unlearned = {name: Concept.unlearned(fields[name]) for name in ruleless}
-    targets = [name for name in targets if name not in ruleless]
-    if not columns or (ruleless and not targets):
-        return Graph(
-            (f for n, f in fields.items() if n not in ruleless), unlearned.values(), skipped
-        )
     # The matrices are small, and one thread keeps sums in one order whatever the machine.
     with one_thread(), np.errstate(all="ignore"):
         searched = _searched(columns, targets, knowledge)
@@ -63,9 +47,10 @@ def learn_graph(
         is_same = searched == list(columns)
         study = shared.value if is_same else Study.of(columns, seed, knowledge, not targets)
         study.watch, study.knowledge = watch, knowledge
-        fits = Fits(shared, workers, study)
-        units = arrange(fits, targets) if targets else discover(fits)
-        concepts = conclude(study, units, watch, split) | unlearned
+        searches = Searches(shared, workers, study)
+        candidates = arrange(searches, targets or _possible_concepts(study))
+        candidates = {n: one for n, one in candidates.items() if targets or one.is_rule}
+        concepts = conclude(study, candidates, watch, split)
     if watch.cut_short:
         warn(
             f"Learning was cut short at the time limit of {time_limit:g} s, so this is the best "
@@ -73,9 +58,15 @@ def learn_graph(
         )
     read = {parent for concept in concepts.values() for parent in concept.parents}
     unused = {name: IDENTIFIER for name in study.variables if name in study.identifiers - read}
-    inputs = (f for name, f in fields.items() if name not in concepts and name not in unused)
-    in_table_order = (concepts[name] for name in fields if name in concepts)
+    inputs = (f for name, f in study.fields.items() if name not in concepts and name not in unused)
+    in_table_order = (concepts[name] for name in study.fields if name in concepts)
     return Graph(inputs, in_table_order, {**(skipped or {}), **unused})
+
+
+def _possible_concepts(study: Study) -> list[str]:
+    """With no target named, every column that varies may turn out to follow a rule."""
+    known, inputs = study.knowledge.rules, {*study.identifiers, *study.knowledge.inputs}
+    return [n for n, v in study.variables.items() if n in known or (v.varies and n not in inputs)]
 
 
 def _searched(
@@ -84,5 +75,4 @@ def _searched(
     """The columns that some search may read, which are all that workers are sent."""
     unread = [knowledge.barred(name) - {name} for name in targets if name not in knowledge.rules]
     withheld = set.intersection(*unread) if unread else set()
-    searched = [c for c in columns if c.name not in withheld and c.field.kind not in _UNSEARCHED]
-    return searched or [Column(Field("", Kind.NUMBER), np.zeros(len(columns[0].values)))]
+    return [column for column in columns if column.name not in withheld]

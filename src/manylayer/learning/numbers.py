@@ -7,6 +7,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 DIGIT_BITS = math.log2(10)
+LN_10 = math.log(10)
+
+SHORT_BITS = 11.5
+"""A decimal that costs less, such as 0.25, is not worth writing as a fraction."""
+
+DENOMINATORS = (3, 6, 7, 9, 11, 12)
 
 
 class Cut(NamedTuple):
@@ -40,21 +46,78 @@ def significant(number: float, digits: int) -> float:
     return float(f"{number:.{digits - 1}e}")
 
 
+def denoised(number: float) -> float:
+    """A computed number without the last bits that make it look long."""
+    shorter = significant(number, 12)
+    return shorter if abs(shorter - number) <= 2e-15 * abs(number) else number
+
+
+class Ratio(NamedTuple):
+    """A positive number as `numerator / denominator`, times pi to the power -1, 0 or 1."""
+
+    numerator: float
+    denominator: float = 1.0
+    pi: int = 0
+
+    @property
+    def value(self) -> float:
+        return self.numerator / self.denominator * math.pi**self.pi
+
+    @property
+    def bits(self) -> float:
+        above = weight_bits(self.numerator) + 7 * bool(self.pi)
+        return above if self.denominator == 1 else above + 3 + number_bits(self.denominator)
+
+
+def ratios(low: float, high: float) -> list[Ratio]:
+    """Short ways to write some number in a positive range: a decimal, or one over it, and so on."""
+    found = [Ratio(simplest(low, high))]
+    if number_bits(found[0].numerator) < SHORT_BITS or not 1e-100 < low <= high < 1e100:
+        return found
+    for pi in (0, 1, -1):
+        least, most = low / math.pi**pi, high / math.pi**pi
+        found += [Ratio(simplest(least, most), 1.0, pi)] * bool(pi)
+        found.append(Ratio(1.0, simplest(1 / most, 1 / least), pi))
+        for denominator in DENOMINATORS:
+            if (numerator := math.ceil(least * denominator)) <= most * denominator:
+                found.append(Ratio(float(numerator), float(denominator), pi))
+                break
+    return found
+
+
+@lru_cache(maxsize=1 << 12)
+def as_ratio(number: float) -> Ratio:
+    """The shortest way to write a positive number. Its value may differ in the last bit."""
+    if significant(number, 2) == number and number > 0.01:
+        return Ratio(number)
+    plain, *others = ratios(number * (1 - 4e-16), number * (1 + 4e-16))
+    shorter = (one for one in others if one.bits < 0.75 * plain.bits)
+    return min(shorter, key=lambda ratio: ratio.bits, default=Ratio(number))
+
+
 def simplest(low: float, high: float) -> float:
     """The roundest number from `low` to `high`; of equally round ones, the most central."""
     if low <= 0 <= high:
         return 0.0
     if not math.isfinite(2 * low + 2 * high):
         return high
-    middle = low / 2 + high / 2
+    middle, best = low / 2 + high / 2, high
     top = math.floor(math.log10(max(abs(low), abs(high))))
-    for exponent in range(top, max(top - 17, -300), -1):
-        for multiple in (10, 5):
-            steps = middle / multiple / 10.0 ** (exponent - 1)
-            for count in (round(steps), math.floor(steps), math.ceil(steps)):
-                if low <= (candidate := float(f"{count * multiple}e{exponent - 1}")) <= high:
-                    return candidate
-    return high
+    finest = math.floor(math.log10(high - low)) - 1 if high > low else top - 17
+    for exponent in range(max(finest, top - 17, -300), top + 1):
+        for multiple in (1, 5) if exponent < top else (1,):
+            steps = round(middle / multiple / 10.0**exponent)
+            near = (_decimal(count * multiple, exponent) for count in (steps, steps - 1, steps + 1))
+            if (inside := next((one for one in near if low <= one <= high), None)) is not None:
+                best = inside
+            elif exponent > top - 15:
+                return best
+    return best
+
+
+def _decimal(digits: int, exponent: int) -> float:
+    """Python rounds a quotient of integers correctly, as it would the number's text."""
+    return float(digits * 10**exponent) if exponent >= 0 else digits / 10**-exponent
 
 
 def tidy_cuts(gaps: Sequence[tuple[float, float]]) -> list[Cut]:

@@ -1,180 +1,255 @@
-"""Fit one concept: put its task to each fitter that suits it, and keep the cheapest rule."""
+"""The search for one concept's rule: each solver that suits it proposes, and the score decides."""
 
-import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
-from manylayer.language.nodes import Const, Expr, Ref, Sum, parents
-from manylayer.learning.confidence import CONSTANT_BITS, is_sure, weighs
-from manylayer.learning.finishing import finished
-from manylayer.learning.fitters.bands import MOST_BANDS, fit_bands
-from manylayer.learning.fitters.choice import fit_choice
-from manylayer.learning.fitters.copies import fit_extreme
-from manylayer.learning.fitters.logic import MOST_BRANCHES, fit_logic
-from manylayer.learning.fitters.lookup import fit_lookup
-from manylayer.learning.fitters.products import fit_product
-from manylayer.learning.fitters.sums import fit_sum
-from manylayer.learning.fitters.threshold import fit_family, fit_threshold
-from manylayer.learning.invention.classes import fit_with_helpers
-from manylayer.learning.invention.composed import fit_factored, fit_fraction, fit_powers
-from manylayer.learning.invention.decomposition import fit_decomposition
-from manylayer.learning.invention.pieces import fit_hinge, fit_pieces
-from manylayer.learning.invention.rates import fit_rates
-from manylayer.learning.invention.steps import fit_floor, fit_remainder
+import numpy as np
+
+from manylayer.language.nodes import Bands, Expr, Lookup, Op, Sum, parents, walk
+from manylayer.learning.completion import completed
+from manylayer.learning.features.classes import class_features
+from manylayer.learning.features.screen import Screen
+from manylayer.learning.score import PLAIN_BITS, Candidate, unexplained_bits
+from manylayer.learning.simplify import simplified
+from manylayer.learning.solvers.bands.limits import fit_limits
+from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
+from manylayer.learning.solvers.branches.pieces import capped, pieces
+from manylayer.learning.solvers.branches.rates import rates
+from manylayer.learning.solvers.linear.modular import remainders
+from manylayer.learning.solvers.linear.staircases import staircases
+from manylayer.learning.solvers.linear.sums import curved_sums, plain_sums
+from manylayer.learning.solvers.logic.chains import MOST_BRANCHES, fit_logic
+from manylayer.learning.solvers.lookup.decomposition import fit_decomposition
+from manylayer.learning.solvers.lookup.keys import fit_lookup
+from manylayer.learning.solvers.text import texts
+from manylayer.learning.solvers.threshold.choice import fit_choice
+from manylayer.learning.solvers.threshold.weighted import fit_family, fit_threshold
+from manylayer.learning.solvers.trees.formulas import formulas
 from manylayer.learning.task import Task
-from manylayer.learning.unit import Unit, unexplained_bits
+from manylayer.learning.tolerance import Rounding
+from manylayer.learning.validation import have_a_pattern, validated
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
+from manylayer.tables.column import Kind
 
 RULES_SHARE = 0.7
 """The share of a time limit that goes to rules; the rest is for statistical units."""
 
-PLAIN_BITS = 80.0
-"""A rule this short is not beaten by one with a slow fitter's work inside it."""
+CONSTANT_BITS = 3.0
+"""What a column that never varies costs: more than following a rule that many siblings share."""
 
-PROMISING_SHARE = 0.5
-"""A unit that leaves at most this share of a column's bits may be a threshold that lacks terms."""
+CLOSE_SHARE = 0.25
+"""A candidate is close if it costs at most this share of its column's bits."""
+
+LEAST_TELLING = 40
+"""So many exceptions without a pattern show that no other column would mend them."""
+
+LIMITED = 6
+"""How many of the most telling numbers are tried against cuts that differ by category."""
 
 
-class Fitter(NamedTuple):
-    fit: Callable[[Task], Iterable[Expr]]
+class Step(NamedTuple):
+    """One solver, on the targets that suit it."""
+
+    solve: Callable[[Task], Iterable[Expr]]
     suits: Callable[[Variable], bool]
     least_bits: float = 0.0
     """It is not asked once a rule is this cheap, since none of its own could be."""
     is_rival: bool = False
-    """It sees the same columns as the fitter before it, since they often tie on other parents."""
+    """It sees the same columns as the step before it, since they often tie on other parents."""
 
 
-def _quantity(target: Variable) -> bool:
+def search(task: Task) -> Candidate:
+    """The cheapest candidate that any solver finds."""
+    quick_search(task)
+    return deep_search(task)
+
+
+def quick_search(task: Task) -> Candidate:
+    """The cheapest of the candidates that take little work to find."""
+    if len(task.target.levels) == 1:
+        task.findings.best = replace(task.best, status=Status.EXACT, bits=CONSTANT_BITS)
+        return task.best
+    for step in QUICK:
+        _try(step, task)
+    return task.best
+
+
+def deep_search(task: Task) -> Candidate:
+    """Try to beat the best so far with the slower solvers."""
+    required = task.study.knowledge.required.get(task.target.name)
+    if required and {variable.name for variable in task.columns}.issuperset(required):
+        _contest(task.within(required), (*QUICK, *SLOW))
+    return _contest(task, [REMAINDERS] if _is_settled(task) else SLOW)
+
+
+def wide_search(task: Task) -> Candidate:
+    """Try the solvers that can afford all the columns of a wide table."""
+    best, target = task.best, task.target
+    is_promising = weighs(best, task) and best.bits <= unexplained_bits(target) / 2
+    steps = [Step(plain_sums, _is_number), REMAINDERS, Step(curved_sums, _is_measure, 8)]
+    steps += [Step(fit_threshold, _has_classes)] * is_promising
+    return _contest(task.within(task.readable), steps)
+
+
+def search_with(task: Task, features: Iterable[Expr]) -> Candidate:
+    """Try to beat the best so far with what other concepts' rules have invented."""
+    searched = {variable.name for variable in task.columns}
+    readable = (feature for feature in features if task.readable.issuperset(parents(feature)))
+    offered = [feature for feature in readable if not searched.isdisjoint(parents(feature))]
+    return _contest(task.with_features(offered), OVER_FEATURES) if offered else task.best
+
+
+def is_close(candidate: Candidate, target: Variable) -> bool:
+    """Whether a candidate costs little beside the column that it explains."""
+    return candidate.bits <= max(CLOSE_SHARE * unexplained_bits(target), CONSTANT_BITS)
+
+
+def is_sure(task: Task) -> bool:
+    """Whether the best rule has the right parents: it is cheap, and errs at random if at all."""
+    best = task.best
+    if not best.is_rule or not is_close(best, task.target):
+        return False
+    if best.exceptions >= LEAST_TELLING and best.rule not in task.findings.patterned:
+        task.findings.patterned[best.rule] = have_a_pattern(best, task)
+    return not best.exceptions or not task.findings.patterned.get(best.rule, True)
+
+
+def weighs(candidate: Candidate, task: Task) -> bool:
+    """Whether a candidate reads a number with too many values to be a class."""
+    return any(not task.study.variables[name].has_classes for name in candidate.parents)
+
+
+def offer(rules: Iterable[Expr], task: Task) -> None:
+    """Judge some rules, and keep those that are the best so far, or the best over their parents."""
+    findings = task.findings
+    candidates = (task.judge(simplified(rule, task.study)) for rule in rules)
+    candidates = (completed(one, task) if one.is_rule else one for one in candidates)
+    for candidate in sorted(candidates, key=lambda one: one.rank):
+        known = findings.rules.get(reads := frozenset(candidate.parents))
+        is_rival = candidate.is_rule and not (candidate.exceptions and task.target.has_classes)
+        if (is_rival or candidate.beats(task.best)) and not (known and known.bits < candidate.bits):
+            candidate = validated(candidate, task)
+            if candidate.is_rule and (not known or candidate.bits < known.bits):
+                findings.rules[reads] = candidate
+            findings.best = candidate if candidate.beats(task.best) else task.best
+
+
+def _is_settled(task: Task) -> bool:
+    """Whether the best rule is an exact formula, with no table or branch to say better."""
+    best = task.best
+    has_table = any(
+        isinstance(node, Bands | Lookup) or (isinstance(node, Op) and node.operator == "if")
+        for node in walk(best.rule)
+    )
+    is_formula = not task.target.has_classes or isinstance(best.rule, Sum)
+    is_exact = best.status is Status.EXACT and best.rounding is not Rounding.PARENTS
+    is_brief = best.rounding is Rounding.NONE or best.written < PLAIN_BITS / 2
+    return is_exact and is_formula and is_brief and not has_table and is_sure(task)
+
+
+def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
+    """Once the parents are sure, solvers only try to restate the rule over them."""
+    asked = task
+    for step in steps:
+        if not step.is_rival:
+            asked = task.within(task.best.parents) if is_sure(task) else task
+        _try(step, asked)
+    return task.best
+
+
+def _try(step: Step, task: Task) -> None:
+    is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
+    if is_worth_it and not task.study.watch.is_past(RULES_SHARE):
+        offer(step.solve(task), task)
+
+
+def _search_part(part: Task, whole: Task) -> Candidate:
+    """Search for a part of a rule, as hard as the rule to beat leaves room for."""
+    return quick_search(part) if whole.to_beat < PLAIN_BITS else search(part)
+
+
+def _over_new_features(task: Task) -> Iterator[Expr]:
+    """The solvers for classes again, over the features that tell most about them."""
+    invented = class_features(task, screen := Screen(task))
+    richer = task.with_features(invented)
+    limited = task if task.study.is_exploratory else richer
+    if numbers := [variable for variable in limited.pool if variable.is_number]:
+        bits = screen.by_value(np.array([variable.values[screen.rows] for variable in numbers]))[0]
+        telling = np.argsort(bits, kind="stable")[:LIMITED]
+        yield from fit_limits(richer, [numbers[at] for at in telling])
+    if invented:
+        for solve in (fit_bands, fit_lookup, fit_logic, fit_threshold):
+            yield from solve(richer)
+
+
+def _is_number(target: Variable) -> bool:
     return target.is_number
 
 
-def _classes(target: Variable) -> bool:
+def _has_classes(target: Variable) -> bool:
     return target.has_classes and len(target.levels) <= MOST_BANDS
 
 
-def _labels(target: Variable) -> bool:
-    return not target.is_number
+def _has_labels(target: Variable) -> bool:
+    return target.has_classes and not target.is_number
 
 
-def _measure(target: Variable) -> bool:
-    """A number with more values than a handful of grades."""
+def _is_measure(target: Variable) -> bool:
+    """Whether it is a number with more values than a handful of grades."""
     return target.is_number and len(target.levels) > MOST_BRANCHES
 
 
-def _grade(target: Variable) -> bool:
-    return target.is_number and not _measure(target)
+def _is_varied(target: Variable) -> bool:
+    return len(target.levels) > MOST_BRANCHES
 
 
-def search(task: Task) -> Unit:
-    """The cheapest unit that any fitter finds."""
-    return deep_search(task, quick_search(task))
+def _is_whole(target: Variable) -> bool:
+    is_count = target.field.kind is Kind.NUMBER and not target.field.decimals
+    return is_count or (len(target.levels) == 2 and target.has_classes)
 
 
-def _search_part(task: Task, whole: Task) -> Unit:
-    """Search for a part of a rule, as hard as the rule to beat leaves room for."""
-    return quick_search(task) if whole.to_beat < PLAIN_BITS else search(task)
+def _is_graded(target: Variable) -> bool:
+    return target.is_number and target.repeats and len(target.levels) > 3
 
 
-def quick_search(task: Task) -> Unit:
-    """The cheapest of the units that take little work to find."""
-    target = task.target
-    constant = task.judge(Const(target.value(int(target.counts.argmax()))))
-    if len(target.levels) == 1:
-        return replace(constant, status=Status.EXACT, bits=CONSTANT_BITS)
-    return reduce(lambda best, fitter: _improved(best, fitter, task), QUICK, constant)
-
-
-def deep_search(task: Task, best: Unit) -> Unit:
-    """Try to beat a unit by the slower fitters."""
-    required = task.study.knowledge.required.get(task.target.name)
-    if required and {variable.name for variable in task.columns}.issuperset(required):
-        best = _contest(task.within(required), best, (*QUICK, *SLOW, *INVENTIVE))
-    return _contest(task, best, [REMAINDER] if _is_plain_sum(best, task) else [*SLOW, *INVENTIVE])
-
-
-def _is_plain_sum(unit: Unit, task: Task) -> bool:
-    """Of the right parents. Only a remainder, whose steps it spells out, can be briefer."""
-    is_plain = isinstance(unit.rule, Sum) and all(isinstance(of, Ref) for _, of in unit.rule.terms)
-    return is_plain and unit.status is Status.EXACT and not unit.tolerance and is_sure(unit, task)
-
-
-def search_widely(task: Task, best: Unit) -> Unit:
-    """Try to beat a unit with the fitters that can afford all the columns of a wide table."""
-    is_promising = weighs(best, task) and best.bits <= PROMISING_SHARE * unexplained_bits(
-        task.target
+def _may_be_text(target: Variable) -> bool:
+    return target.field.is_textual or (
+        target.field.kind is Kind.NUMBER and not target.field.decimals
     )
-    fitters = [*WIDE, Fitter(fit_threshold, lambda target: is_promising and _classes(target))]
-    return _contest(task.within(task.readable), best, fitters)
 
 
-def search_again(task: Task, helpers: Iterable[Expr], best: Unit) -> Unit:
-    """Try to beat a unit with other concepts' helpers, inventing no more."""
-    searched = {variable.name for variable in task.columns}
-    readable = (helper for helper in helpers if task.readable.issuperset(parents(helper)))
-    offered = [helper for helper in readable if not searched.isdisjoint(parents(helper))]
-    fitters = (f for f in (*QUICK, *SLOW) if f.fit not in (fit_lookup, fit_product))
-    return _contest(task.with_helpers(offered), best, fitters) if offered else best
-
-
-def _contest(task: Task, best: Unit, fitters: Iterable[Fitter]) -> Unit:
-    """Once the parents are sure, fitters only try to restate the rule over them."""
-    asked = task
-    for fitter in fitters:
-        if not fitter.is_rival:
-            asked = task.within(best.parents) if is_sure(best, task) else task
-        best = _improved(best, fitter, asked)
-    return best
-
-
-def _improved(best: Unit, fitter: Fitter, task: Task) -> Unit:
-    task.to_beat = best.bits if best.is_rule else math.inf
-    is_worth_it = task.pool and fitter.suits(task.target) and task.to_beat > fitter.least_bits
-    if is_worth_it and not task.study.watch.is_past(RULES_SHARE):
-        for unit in sorted(map(task.judge, fitter.fit(task)), key=lambda unit: unit.rank):
-            # Finishing may make a formula cheaper, but only ever demotes a rule over classes.
-            may_gain = unit.is_rule and not (unit.exceptions and task.target.has_classes)
-            if may_gain or unit.beats(best):
-                unit = finished(unit, task)
-                best = unit if unit.beats(best) else best
-    return best
-
-
-REMAINDER = Fitter(fit_remainder, _quantity, 15)
+REMAINDERS = Step(remainders, _is_whole, 15)
 
 QUICK = (
-    Fitter(fit_sum, _quantity),
-    Fitter(fit_extreme, _quantity, 10),
-    Fitter(fit_bands, _classes),
-    Fitter(fit_family, _classes),
-    Fitter(fit_lookup, lambda target: target.repeats),
-    Fitter(fit_product, _measure, 8),
+    Step(plain_sums, _is_number),
+    Step(texts, _may_be_text, 10),
+    Step(fit_bands, _has_classes),
+    Step(fit_family, _has_classes),
+    Step(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
+    Step(curved_sums, _is_number, 8),
 )
 
 SLOW = (
-    Fitter(fit_threshold, _classes),
-    Fitter(fit_logic, _classes, is_rival=True),
-    Fitter(fit_choice, _labels, 20),
-    Fitter(fit_product, _grade, 8),
-    Fitter(fit_floor, _quantity, 15),
-    REMAINDER,
+    Step(fit_threshold, _has_classes),
+    Step(fit_logic, _has_classes, is_rival=True),
+    Step(fit_choice, _has_labels, 20),
+    Step(capped, _is_graded, 12),
+    REMAINDERS,
+    Step(staircases, _is_graded, 25),
+    Step(partial(rates, search=_search_part), _is_measure, 25),
+    Step(partial(pieces, search=search), _is_varied, 12),
+    Step(formulas, _is_measure, 40),
+    Step(_over_new_features, _has_classes, 10),
+    Step(fit_decomposition, _has_classes, 100),
 )
 
-INVENTIVE = (
-    Fitter(fit_factored, _measure, 12),
-    Fitter(fit_fraction, _measure, 12),
-    Fitter(fit_powers, _measure, 12),
-    Fitter(partial(fit_rates, search=_search_part), _measure, 25),
-    Fitter(partial(fit_pieces, search=search), _measure, 12),
-    Fitter(fit_hinge, _grade, 12),
-    Fitter(fit_with_helpers, _classes, 10),
-    Fitter(fit_decomposition, _classes, 100),
-)
-
-WIDE = (
-    Fitter(fit_sum, _quantity),
-    REMAINDER,
-    Fitter(fit_product, _measure, 8),
+OVER_FEATURES = (
+    Step(plain_sums, _is_number),
+    REMAINDERS,
+    Step(fit_bands, _has_classes),
+    Step(fit_threshold, _has_classes),
+    Step(fit_logic, _has_classes, is_rival=True),
 )

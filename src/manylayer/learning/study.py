@@ -1,29 +1,39 @@
-"""The table under study, with the views of it that every fit shares."""
+"""The table under study, with the views of it that every search shares."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from itertools import combinations
 
 import numpy as np
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.nodes import Case, Expr, Lookup, Ref, op
+from manylayer.language.nodes import Case, Expr, Lookup, Ref
+from manylayer.language.operators.operator import DATE, FLAG, TEXT, TIME
+from manylayer.language.types import type_of
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.blocks import Terms, is_test
 from manylayer.learning.conditions import Conditions
+from manylayer.learning.features.typed import typed_features
 from manylayer.learning.knowledge import Knowledge
 from manylayer.learning.screens.survey import Survey
+from manylayer.learning.terms import Terms
 from manylayer.learning.variable import Variable
 from manylayer.learning.watch import Watch
 from manylayer.tables.column import Column, Field, Kind
 
-MOST_DATES = 8
+_KINDS = {FLAG: Kind.FLAG, DATE: Kind.DATE, TIME: Kind.DURATION, TEXT: Kind.CATEGORY}
 
 
 class Study:
-    """Variables in table order, over one scope."""
+    """Variables in table order, over one scope.
+
+    Attributes:
+        shuffled: Every row, in the seeded order from which samples and folds are drawn.
+        is_exploratory: Whether nobody has said which columns follow rules.
+        suspects: For some concepts, the rows that break their own rules.
+        identifiers: Numbers that a formula may read, but that say nothing about a row's class.
+        invented: The features in the rules that have been found.
+    """
 
     def __init__(
         self,
@@ -33,30 +43,16 @@ class Study:
         knowledge: Knowledge | None = None,
         is_exploratory: bool = False,
     ) -> None:
-        self.scope, self.watch = scope, Watch()
-        self.knowledge = knowledge or Knowledge()
-        self.shuffled = shuffled
-        """Every row, in the seeded order from which samples and folds are drawn."""
-        self.variables = {
-            field.name: self.variable(field, scope.values[field.name]) for field in fields
-        }
+        self.scope, self.shuffled, self.watch = scope, shuffled, Watch()
+        self.knowledge, self.is_exploratory = knowledge or Knowledge(), is_exploratory
+        self.fields = {field.name: field for field in fields}
+        self.variables = {n: self.variable(f, scope.values[n]) for n, f in self.fields.items()}
         self.positions = {name: position for position, name in enumerate(self.variables)}
         self.suspects: dict[str, Ints] = {}
-        """For some concepts, the rows that break their own rules."""
-        self.is_exploratory = is_exploratory
-        """Whether nobody has said which columns follow rules."""
         self.identifiers = {
             name for name, v in self.variables.items() if is_exploratory and v.is_identifier
         }
-        """Columns that a formula may read, but that say nothing about a row's class."""
-        dates = [v.ref for v in self.variables.values() if v.field.kind is Kind.DATE][:MOST_DATES]
-        days = (op("days", *pair) for pair in combinations(dates, 2))
-        ranks = (_ranks(name, labels) for name, labels in self.knowledge.orders.items())
-        self.helpers = list(map(self.helper, [*days, *ranks, *self.knowledge.helpers]))
-        """Offered to every concept from the start."""
         self.invented: list[Expr] = []
-        """The helpers in the rules that have been found."""
-        # What a column offers is kept. Helpers, which have no name, come and go.
         self._terms, self._conditions = cache(Terms.of), cache(Conditions.of)
 
     @classmethod
@@ -70,10 +66,20 @@ class Study:
     def variable(self, field: Field, values: Floats) -> Variable:
         return Variable(field, values, {self.scope.code(label): label for label in field.labels})
 
-    def helper(self, expr: Expr) -> Variable:
-        """An expression as a variable that other rules can be built on."""
-        field = Field("", Kind.FLAG if is_test(expr) else Kind.NUMBER)
-        return Variable(field, self.scope.evaluate(expr), {}, expr)
+    def feature(self, expr: Expr) -> Variable:
+        """An expression as a variable that rules can be built on."""
+        kind = _KINDS.get(type_of(expr, self.fields), Kind.NUMBER)  # type: ignore[arg-type]
+        values = self.scope.evaluate(expr)
+        labels = self.scope.labels(values) if kind is Kind.CATEGORY else ()
+        texts = {self.scope.code(label): label for label in labels}
+        return Variable(Field("", kind, tuple(labels)), values, texts, expr)
+
+    @cached_property
+    def features(self) -> list[Variable]:
+        """Those that every concept is offered: parts of dates and text, ranks, and given ones."""
+        ranks = (_ranks(name, labels) for name, labels in self.knowledge.orders.items())
+        given = map(self.feature, [*ranks, *self.knowledge.helpers])
+        return [*typed_features(list(self.variables.values()), self.feature), *given]
 
     def unnamed(self, values: Floats, kind: Kind = Kind.CATEGORY) -> Variable:
         """Values that are no column, for a rule to be fitted to. Classes stay plain numbers."""
@@ -100,11 +106,17 @@ class Study:
         return [self.variables[name] for name in sorted(names, key=self.positions.__getitem__)]
 
     @cached_property
+    def originals(self) -> Mask:
+        """The rows that repeat no earlier one, identifiers apart."""
+        variables = (v for v in self.variables.values() if not v.is_identifier)
+        return first_rows((v for v in variables if v.field.kind is not Kind.TEXT), self.scope.rows)
+
+    @cached_property
     def families(self) -> list[list[Variable]]:
         """The groups of flags, or of numbers, whose names differ only in their digits."""
         groups: dict[tuple[str, bool], list[Variable]] = defaultdict(list)
         for name, variable in self.variables.items():
-            if variable.is_flag or variable.is_number:
+            if variable.is_flag or variable.field.kind is Kind.NUMBER:
                 groups[re.sub(r"\d+", "0", name), variable.is_flag].append(variable)
         return [group for group in groups.values() if len(group) > 1]
 
@@ -114,10 +126,22 @@ class Study:
         return Survey(variables, [self.terms(variable) for variable in variables], self.shuffled)
 
     def terms(self, variable: Variable) -> Terms:
+        """A column's are kept. A feature, which has no name, may be wanted only once."""
         return self._terms(variable) if variable.name else Terms.of(variable)
 
     def conditions(self, variable: Variable) -> Conditions:
         return self._conditions(variable) if variable.name else Conditions.of(variable)
+
+
+def first_rows(variables: Iterable[Variable], rows: int) -> Mask:
+    """The first row of each combination of these variables' values."""
+    hashes = np.zeros(rows, np.uint64)
+    for variable in variables:
+        hashes = (hashes + variable.codes.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    firsts = np.zeros(rows, np.bool_)
+    firsts[np.unique(hashes, return_index=True)[1]] = True
+    return firsts
 
 
 def _ranks(name: str, labels: Sequence[str]) -> Expr:

@@ -1,18 +1,21 @@
-"""One concept to fit, and the columns that its rule may read."""
+"""One concept to search a rule for, the columns that the rule may read, and the best so far."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from manylayer.compiling import kernel
-from manylayer.language.nodes import Expr, parents
+from manylayer.language.nodes import Const, Expr, parents
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.blocks import Terms
 from manylayer.learning.conditions import Conditions
+from manylayer.learning.features.typed import guided_features
+from manylayer.learning.score import Candidate, judge
 from manylayer.learning.study import Study
-from manylayer.learning.unit import Unit, judge
+from manylayer.learning.terms import Terms
 from manylayer.learning.variable import Variable
 from manylayer.tables.column import Kind
 
@@ -25,74 +28,98 @@ SOUND_SHARE = 0.8
 
 LEAST_FAMILY, MOST_FAMILY = 3, 256
 
-LEAST_ERRORS, MOST_ERRORS, RIGHT_TO_WRONG = 40, 200, 8
-RANDOM_SHARE = 0.2
-"""Errors are random if columns tell less than this share of the bits that say where they are."""
+VARIED_ROWS = 600
+
+
+@dataclass(slots=True)
+class Findings:
+    """What a search has found, whichever columns each of its steps looked at."""
+
+    best: Candidate
+    rules: dict[frozenset[str], Candidate] = field(default_factory=dict)
+    """The cheapest valid rule for each set of parents."""
+    judged: dict[Expr, Candidate] = field(default_factory=dict)
+    patterned: dict[Expr, bool] = field(default_factory=dict)
+    """Whether other columns tell where a rule's exceptions fall."""
+    spread: float = 1.0
+    """The least share of a number's spread that any sum has left, far rows apart."""
 
 
 class Task:
-    """What a fitter is given. It judges each rule once, however often it is proposed."""
+    """What a solver is given.
 
-    def __init__(self, study: Study, target: Variable, pool: Iterable[str]) -> None:
-        self.study, self.target, self.scope = study, target, study.scope
+    Attributes:
+        is_part: The rule is wanted as a part of another, so it is worth less work.
+    """
+
+    def __init__(
+        self, study: Study, target: Variable, pool: Iterable[str], *, is_part: bool = False
+    ) -> None:
+        self.study, self.target, self.scope, self.is_part = study, target, study.scope, is_part
         names = set(pool) - study.knowledge.barred(target.name)
         self.readable = names - study.identifiers if target.has_classes else names
-        self.helpers = [h for h in study.helpers if self.readable.issuperset(parents(h.ref))]
-        self.to_beat = math.inf
-        """The bits of the best rule so far. A fitter may give up on anything dearer."""
-        self._judged: dict[Expr, Unit] = {}
-        self._foreseen: dict[Expr, float] = {}
+        self.columns = study.in_order(self.readable)
+        guided = map(study.feature, guided_features(target, self.columns))
+        offered = (one for one in study.features if self.readable.issuperset(parents(one.ref)))
+        self.features = self._offered = [*offered, *guided]
 
     @cached_property
-    def columns(self) -> list[Variable]:
-        """Those of the readable columns that fitters search through."""
-        return self.study.in_order(self.readable)
+    def findings(self) -> Findings:
+        target = self.target
+        usual = target.value(int(target.counts.argmax())) if len(target.levels) else None
+        return Findings(judge(Const(usual), target, self.study))
+
+    @property
+    def best(self) -> Candidate:
+        return self.findings.best
+
+    @property
+    def to_beat(self) -> float:
+        """The bits of the best rule so far. A solver may give up on anything dearer."""
+        return self.best.bits if self.best.is_rule else math.inf
 
     @property
     def pool(self) -> list[Variable]:
-        return [*self.columns, *self.helpers]
+        """The columns and features that solvers search through."""
+        return [*self.columns, *self.features]
 
-    def judge(self, rule: Expr) -> Unit:
-        if rule not in self._judged:
-            self._judged[rule] = judge(rule, self.target, self.study)
-        return self._judged[rule]
+    def judge(self, rule: Expr) -> Candidate:
+        """A rule's score. Each is worked out once, however often it is proposed."""
+        if rule not in (judged := self.findings.judged):
+            judged[rule] = judge(rule, self.target, self.study)
+        return judged[rule]
 
-    def best(self, rules: Iterable[Expr]) -> Unit:
-        return min(map(self.judge, rules), key=lambda unit: unit.rank)
+    def within(self, names: Collection[str] | None) -> "Task":
+        """The same task, searching only these columns and their features."""
+        if names is None:
+            return self
+        own = self.readable.intersection(names)
+        features = [one for one in self._offered if own.issuperset(parents(one.ref))]
+        return self._over(self.study.in_order(own), features)
 
-    def errs_at_random(self, unit: Unit) -> bool:
-        """Whether a unit errs often enough to show that the other columns do not tell where."""
-        if unit.exceptions >= LEAST_ERRORS and unit.rule not in self._foreseen:
-            rows = self.study.shuffled[self.target.known[self.study.shuffled]]
-            wrong = rows[unit.wrong[rows]][:MOST_ERRORS]
-            right = rows[~unit.wrong[rows]][: RIGHT_TO_WRONG * len(wrong)]
-            others = self.readable.difference(unit.parents)
-            self._foreseen[unit.rule] = self.study.survey.share_told(wrong, right, others)
-        return self._foreseen.get(unit.rule, 1.0) < RANDOM_SHARE
+    def with_features(self, exprs: Iterable[Expr]) -> "Task":
+        """The same task, with more to build on."""
+        known = {variable.ref for variable in self.pool}
+        fresh = (self.study.feature(expr) for expr in dict.fromkeys(exprs) if expr not in known)
+        return self._over(self.columns, [*self.features, *fresh])
 
-    def within(self, pool: Iterable[str]) -> "Task":
-        """The same concept, read from other columns."""
-        task = Task(self.study, self.target, pool)
-        task.to_beat, task._judged = self.to_beat, self._judged
+    def with_terms(self, terms: Terms) -> "Task":
+        task = self._over(self.columns, self.features)
+        task.terms = terms
         return task
 
-    def narrowed(self, shortlist: Collection[str] | None) -> "Task":
-        """The same task, with fewer columns to search through."""
-        if shortlist is None:
-            return self
-        return self._over(self.study.in_order(self.readable.intersection(shortlist)), self.helpers)
-
-    def with_helpers(self, exprs: Iterable[Expr]) -> "Task":
-        """The same concept, with more to build on."""
-        known = {variable.ref for variable in self.pool}
-        fresh = (self.study.helper(expr) for expr in dict.fromkeys(exprs) if expr not in known)
-        return self._over(self.columns, [*self.helpers, *fresh])
+    def on(self, rows: Mask) -> "Task":
+        """The task of giving the target on these rows alone, from the same columns and features."""
+        task = self._over(self.columns, self.features)
+        task.target, task.terms, task.is_part = self.target.masked(rows), self.terms, True
+        del task.findings
+        return task
 
     def about(self, values: Floats, *, is_flag: bool = False) -> "Task":
         """The task of telling some made-up classes from the same columns."""
         target = self.study.unnamed(values, Kind.FLAG if is_flag else Kind.CATEGORY)
-        task = Task(self.study, target, self.readable)
-        return task.narrowed(task.shortlist())
+        task = Task(self.study, target, self.readable, is_part=True)
+        return task.within(task.shortlist())
 
     def shortlist(self) -> frozenset[str] | None:
         """The columns that are worth a search, unless there are so few that all are."""
@@ -115,11 +142,21 @@ class Task:
         groups = ([v for v in group if v.name in self.readable] for group in self.study.families)
         return [group for group in groups if LEAST_FAMILY <= len(group) <= MOST_FAMILY]
 
+    def rows(self, size: int, among: Mask | None = None) -> Ints:
+        """Seeded rows on which the target has a value."""
+        eligible = self._sound if among is None else self.target.known & among
+        return self.study.shuffled[eligible[self.study.shuffled]][:size]
+
     def sample(self, size: int, among: Mask | None = None) -> Ints:
         """Seeded rows that take the target's values in turn, so that no value crowds out others."""
-        eligible = self._sound if among is None else self.target.known & among
-        rows = self.study.shuffled[eligible[self.study.shuffled]]
+        rows = self.rows(self.scope.rows, among)
         return rows[in_turns(self.target.codes[rows], len(self.target.levels), size)]
+
+    def varied_rows(self) -> Ints:
+        """A sample in which no value has a majority, lest the other rows pass for outliers."""
+        rows = self.sample(VARIED_ROWS)
+        others = len(rows) - np.bincount(self.target.codes[rows]).max(initial=0)
+        return rows[: 2 * others] if others < len(rows) / 2 else rows
 
     @cached_property
     def _sound(self) -> Mask:
@@ -131,9 +168,11 @@ class Task:
         shown = len(np.unique(target.codes[sound]))
         return sound if shown >= SOUND_SHARE * len(target.levels) else target.known
 
-    def _over(self, columns: Sequence[Variable], helpers: Sequence[Variable]) -> "Task":
-        task = self.within(())
-        task.readable, task.columns, task.helpers = self.readable, list(columns), list(helpers)
+    def _over(self, columns: Sequence[Variable], features: Sequence[Variable]) -> "Task":
+        task = copy(self)
+        task.findings, task.columns, task.features = self.findings, list(columns), list(features)
+        for stale in ("terms", "conditions", "_sound"):
+            vars(task).pop(stale, None)
         return task
 
 

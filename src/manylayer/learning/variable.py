@@ -9,7 +9,7 @@ from scipy.special import gammaln
 
 from manylayer.language.nodes import Expr, Ref, Value
 from manylayer.learning.arrays import Floats, Ints, Mask, distinct
-from manylayer.tables.column import Field, Kind
+from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind
 
 MOST_CLASSES = 32
 """A number with more distinct values than this is a quantity, never a set of classes."""
@@ -18,6 +18,8 @@ LEAST_IDENTIFIED = 20
 """Fewer whole numbers than this may well differ, and lie close together, by chance."""
 
 LEAST_SAMPLED = 10_000
+
+LETTER_BITS = 4.0
 
 OPAQUE = (Kind.DATE, Kind.TIME, Kind.TEXT)
 
@@ -35,7 +37,7 @@ def arrangement_bits(counts: Ints) -> float:
 
 
 class Variable:
-    """One column or helper. `values` are as a `Scope` holds them; `labels` names its codes."""
+    """One column or feature. `values` are as a `Scope` holds them; `labels` names its codes."""
 
     def __init__(
         self, field: Field, values: Floats, labels: dict[float, str], ref: Expr | None = None
@@ -81,11 +83,12 @@ class Variable:
 
     @property
     def is_number(self) -> bool:
-        return self.field.kind in (Kind.NUMBER, Kind.DURATION)
+        """Whether it is a quantity, which dates and times are too."""
+        return self.field.kind is Kind.NUMBER or self.field.is_temporal
 
     @property
     def is_opaque(self) -> bool:
-        """Whether it is a date, a time or text, which the fitters can neither weigh nor give."""
+        """Whether it is a date, a time or text, which is neither a key nor ever estimated."""
         return self.field.kind in OPAQUE
 
     @property
@@ -105,18 +108,20 @@ class Variable:
     def is_key(self) -> bool:
         """Whether it can part the rows into the cells of a lookup."""
         cells = len(self.levels) + self.has_blanks
-        return cells > 1 and self.repeats and not self.is_opaque
+        is_ratio = not self.name and cells > MOST_CLASSES and (self.levels % 1).any()
+        return cells > 1 and self.repeats and not self.is_opaque and not is_ratio
 
     @property
     def has_classes(self) -> bool:
         """Whether a rule may choose among its values rather than compute them."""
-        return not self.is_number or (self.repeats and len(self.levels) <= MOST_CLASSES)
+        is_few = self.repeats and len(self.levels) <= MOST_CLASSES
+        return is_few if self.is_number else self.field.kind is not Kind.TEXT
 
     @property
     def is_identifier(self) -> bool:
         """Whole numbers that differ on every row, and count the rows or are named like a key."""
         count = len(self.levels)
-        if not self.is_number or self.field.decimals or count < LEAST_IDENTIFIED:
+        if self.field.kind is not Kind.NUMBER or self.field.decimals or count < LEAST_IDENTIFIED:
             return False
         is_dense = self.levels[-1] / 2 - self.levels[0] / 2 < count
         is_unique = count >= 0.99 * len(self.order)
@@ -124,6 +129,10 @@ class Variable:
         gaps = np.diff(self.values[self.known] / 2)
         is_sampled = count >= LEAST_SAMPLED and gaps.min() > 0 and gaps.std() < 1.5 * gaps.mean()
         return is_unique and bool(is_dense or is_sampled or IDENTIFYING.search(self.name))
+
+    def masked(self, rows: Mask) -> "Variable":
+        """The same, blank but on these rows."""
+        return Variable(self.field, np.where(rows, self.values, np.nan), self._labels, self.ref)
 
     def value(self, level: int) -> Value:
         """A level as a rule writes it."""
@@ -143,6 +152,8 @@ class Variable:
         """The last printed place of each cell: what rounding may have hidden."""
         if not self.is_number:
             return np.zeros(len(self.values))
+        if self.field.is_temporal:
+            return np.full(len(self.values), self.field.tick / MILLISECONDS_A_DAY)
         magnitude = np.floor(np.log10(np.maximum(np.abs(np.nan_to_num(self.values)), 1e-290)))
         digits = max(self.field.digits, 3)
         step: Floats = 10.0 ** np.maximum(magnitude + 1 - digits, -self.field.decimals)
@@ -150,7 +161,10 @@ class Variable:
 
     @cached_property
     def spelling_bits(self) -> Floats:
-        """For each level, the bits that place a number among all that could be printed."""
+        """For each level, the bits that spell a text, or place a number among all printable."""
+        if self.field.kind is Kind.TEXT:
+            lengths = [len(self._labels.get(code, "")) for code in self.levels.tolist()]
+            return LETTER_BITS * np.array(lengths, np.float64)
         if not self.is_number or len(self.levels) < 2:
             return np.zeros(len(self.levels))
         steps = self.step[self.order[np.cumsum(self.counts) - 1]]

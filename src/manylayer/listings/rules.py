@@ -24,6 +24,7 @@ from manylayer.listings.wording import (
     evidence_phrases,
     fine_print,
     reasons_text,
+    reversible_text,
     status_text,
 )
 from manylayer.model.concept import Concept, Status
@@ -176,6 +177,8 @@ def _evidence(concept: Concept, width: int) -> list[Line]:
 def _remarks(concept: Concept, *, brief: bool) -> Iterator[str]:
     if not brief:
         yield from fine_print(concept)
+    if concept.reversible:
+        yield reversible_text(concept)
     if concept.closest:
         yield closest_text(concept.closest)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from manylayer.language.labels import texts
 from manylayer.language.nodes import Const
-from manylayer.language.printing import name_text, value_text
+from manylayer.language.printing import name_text, rule_text, value_text
 from manylayer.model.concept import Closest, Concept, Status
 from manylayer.model.prediction import Blanks
 from manylayer.model.profile import Dependency
@@ -61,6 +61,12 @@ def evidence_phrases(concept: Concept) -> list[str]:
     return phrases
 
 
+def reversible_text(concept: Concept) -> str:
+    """Says that the rows do not tell which of some columns is the computed one."""
+    others = " or ".join(map(name_text, concept.reversible))
+    return f"the data cannot tell whether this or {others} is the calculated one"
+
+
 def closest_text(closest: Closest) -> str:
     """What came closest to being a rule, and how often it holds."""
     held = f"{closest.rows - closest.exceptions:,} of {counted(closest.rows, 'row')}"
@@ -74,6 +80,8 @@ def fine_print(concept: Concept) -> Iterator[str]:
     for name, labels in concept.other_labels.items():
         if labels:
             yield f"other {name_text(name)} seen: {', '.join(map(value_text, labels))}"
+    if concept.unsure:
+        yield f"not checked, for want of rows, where {rule_text(concept.unsure)}"
     shown = texts(concept.rule)
     if classes := [one for one in concept.classes if isinstance(one, str) and one not in shown]:
         yield f"other classes: {', '.join(map(value_text, classes))}"

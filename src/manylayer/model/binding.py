@@ -132,4 +132,7 @@ def moved(concept: Concept, name: str, columns: Mapping[str, str]) -> Concept:
         fills={columns.get(parent, parent): fill for parent, fill in concept.fills.items()},
         other_labels={columns.get(n, n): labels for n, labels in concept.other_labels.items()},
         closest=None,
+        rounded={{**columns, concept.name: name}.get(n, n): e for n, e in concept.rounded.items()},
+        unsure=concept.unsure and rebound(concept.unsure, columns),
+        reversible=tuple(columns.get(parent, parent) for parent in concept.reversible),
     )

@@ -8,7 +8,20 @@ from enum import StrEnum
 import numpy as np
 
 from manylayer.language.labels import restricted
-from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, Value, op, parents, rebuilt, walk
+from manylayer.language.nodes import (
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Value,
+    op,
+    parents,
+    rebound,
+    rebuilt,
+    walk,
+    weighted,
+)
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import TEXT
 from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Floats, Kind, Mask
@@ -135,6 +148,12 @@ class Concept:
     """For some parents, the only labels that the rule has a value for beside those it names."""
     given: bool = False
     """The user wrote the rule."""
+    rounded: Mapping[str, float] = dataclasses.field(default_factory=dict, hash=False)
+    """If the rule read more digits than its parents show: what each column's printing may hide."""
+    unsure: Expr | None = None
+    """Where the rows gave no ground for the rule's value, so that no cell is held to it."""
+    reversible: tuple[str, ...] = ()
+    """Parents that could as well be computed from the concept, for all that the rows tell."""
 
     @classmethod
     def unstated(cls, name: str) -> "Concept":
@@ -160,6 +179,37 @@ class Concept:
         rule = filled(self.rule, self.fills) if self.fills else self.rule
         rule = op("cell", rule) if self.field.is_textual and _makes_text(rule) else rule
         return restricted(rule, self.other_labels)
+
+    def with_rule(self, rule: Expr) -> "Concept":
+        """The concept under another rule, less what it says of columns that this does not read."""
+        reads = {self.name, *parents(rule)}
+        return dataclasses.replace(
+            self,
+            rule=rule,
+            rounded={name: half for name, half in self.rounded.items() if name in reads},
+            unsure=self.unsure if self.unsure and reads >= {*parents(self.unsure)} else None,
+            reversible=tuple(name for name in self.reversible if name in reads),
+        )
+
+    def for_checking(self) -> "Concept":
+        """The concept that cells are held to, each within its tolerance plus its row's `slack`."""
+        rule = self.rule
+        if self.unsure is not None:
+            rule = op("if", op("fill", self.unsure, False), None, rule)
+        tolerance = self.rounded.get(self.name, self.tolerance)
+        return dataclasses.replace(self, rule=rule, tolerance=tolerance, unsure=None)
+
+    @property
+    def slack(self) -> list[Expr]:
+        """For each rounded parent, how far its hidden digits can move the rule's value on a row."""
+        formula = self.formula
+
+        def moved(name: str, by: float) -> Expr:
+            other = rebound(formula, {name: weighted([(1, Ref(name))], by)})
+            return op("fill", op("abs", weighted([(1, other), (-1, formula)])), 0.0)
+
+        hidden = ((name, half) for name, half in self.rounded.items() if name != self.name)
+        return [op("max", moved(name, half), moved(name, -half)) for name, half in hidden]
 
     @property
     def is_rule(self) -> bool:

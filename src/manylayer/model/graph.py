@@ -47,6 +47,10 @@ class Graph:
         own |= {"skipped": self.skipped, "profile": self.profile, "is_edited": self.is_edited}
         return Graph(**(own | parts))
 
+    def for_checking(self) -> "Graph":
+        """The graph of the concepts that cells are held to."""
+        return self.changed(concepts=(one.for_checking() for one in self.concepts.values()))
+
     def own_name(self, typed: object) -> str:
         """A name as the model spells it, as `unit_price` for `Unit Price`; any other, as it is."""
         name = str(typed).strip()

@@ -56,6 +56,9 @@ class _StoredConcept(msgspec.Struct, forbid_unknown_fields=True):
     noise: float = FLOAT_NOISE
     other_labels: dict[str, tuple[str, ...]] = {}
     given: bool = False
+    rounded: dict[str, float] = {}
+    unsure: str | None = None
+    reversible: tuple[str, ...] = ()
 
 
 class _StoredModel(_FormatHeader, forbid_unknown_fields=True):
@@ -163,6 +166,7 @@ def _graph(document: _StoredModel) -> Graph:
 def _entry(concept: Concept) -> _StoredConcept:
     parts = {part: getattr(concept, part) for part in _StoredConcept.__struct_fields__}
     parts["rule"] = rule_text(concept.rule)
+    parts["unsure"] = concept.unsure and rule_text(concept.unsure)
     return _StoredConcept(**parts)
 
 
@@ -170,10 +174,11 @@ def _concept(entry: _StoredConcept) -> Concept:
     parts = msgspec.structs.asdict(entry)
     with _blaming(f"Column {entry.field.name!r}:"):
         parts["rule"] = parse_rule(entry.rule)
+        parts["unsure"] = parse_rule(entry.unsure) if entry.unsure else None
     # A rule that was edited by hand may no longer test a column.
     named = tested(parts["rule"]) if entry.other_labels else {}
     parts["other_labels"] = {n: labels for n, labels in entry.other_labels.items() if n in named}
-    return Concept(**parts)
+    return Concept(**parts).with_rule(parts["rule"])
 
 
 @contextmanager

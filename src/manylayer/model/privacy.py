@@ -11,7 +11,8 @@ from manylayer.tables.column import Field, Kind
 def shown_texts(concept: Concept) -> set[str]:
     """The labels in a concept's rule, and in the remarks that are printed under it."""
     fills = (fill for fill in concept.fills.values() if isinstance(fill, str))
-    return texts(concept.rule).union(fills, *concept.other_labels.values())
+    unsure = texts(concept.unsure) if concept.unsure else ()
+    return texts(concept.rule).union(fills, unsure, *concept.other_labels.values())
 
 
 def without_hidden_labels(graph: Graph) -> Graph:

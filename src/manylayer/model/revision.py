@@ -112,7 +112,12 @@ class Revision:
                 others[name] = new.other_labels[name]
         labels = tuple(sorted({*old.field.labels, *new.field.labels}))
         field = replace(concept.field, labels=labels)
-        return replace(concept, field=field, rule=rule, other_labels=others)
+        # A row is beyond what was seen only if it is so for both tables.
+        unsure = old.unsure and new.unsure and op("and", old.unsure, new.unsure)
+        unsure = (
+            concept.unsure if rule == new.rule != old.rule or old.unsure == new.unsure else unsure
+        )
+        return replace(concept, field=field, other_labels=others, unsure=unsure).with_rule(rule)
 
 
 def _branches(old: Concept) -> Iterator[OldBranch]:

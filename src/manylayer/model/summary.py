@@ -31,6 +31,8 @@ def summarise(graph: Graph) -> dict[str, Any]:
             "fills": dict(concept.fills),
             "other_labels": {name: list(texts) for name, texts in concept.other_labels.items()},
             "given": concept.given,
+            "unsure": concept.unsure and rule_text(concept.unsure),
+            "reversible": list(concept.reversible),
             "closest": concept.closest and asdict(concept.closest),
         }
         for name, concept in graph.concepts.items()

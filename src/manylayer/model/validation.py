@@ -47,7 +47,9 @@ def check_concept(concept: Concept, fields: Mapping[str, Field]) -> None:
     for tally in (concept.evidence, concept.closest):
         if tally and not 0 <= tally.exceptions <= tally.rows <= MOST_ROWS:
             raise InputError(f"It cannot have {tally.exceptions} exceptions in {tally.rows} rows.")
-    if concept.tolerance < 0:
+    if concept.unsure is not None:
+        check_rule(concept.unsure, Field(concept.name, Kind.FLAG), fields)
+    if min([concept.tolerance, *concept.rounded.values()]) < 0:
         raise InputError("Its tolerance cannot be negative.")
     if concept.noise < 0:
         raise InputError("Its noise cannot be negative.")

@@ -14,6 +14,7 @@ from manylayer.listings.wording import (
     dependency_text,
     evidence_phrases,
     fine_print,
+    reversible_text,
     score_text,
     status_text,
 )
@@ -127,6 +128,7 @@ def _entry(
     concept: Concept, layer: int, badge: str, fit: plots.FitPlots | None, *, learned: bool
 ) -> Entry:
     remarks = [closest_text(concept.closest)] if concept.closest else []
+    remarks += [reversible_text(concept)] if concept.reversible else []
     remarks += fine_print(concept)
     evidence = evidence_phrases(concept)
     if not concept.is_rule and concept.status is Status.STATISTICAL and concept.classes:

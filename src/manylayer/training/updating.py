@@ -217,5 +217,10 @@ def _unaliased(concept: Concept, copies: Mapping[str, Concept]) -> Concept:
         case Ref(name) if name in copies and concept.is_rule:
             copy = copies[name]
             noise = max(concept.noise, copy.noise)
-            return replace(concept, rule=copy.rule, noise=noise, other_labels=copy.other_labels)
+            return replace(
+                concept.with_rule(copy.rule),
+                noise=noise,
+                other_labels=copy.other_labels,
+                unsure=copy.unsure,
+            )
     return concept

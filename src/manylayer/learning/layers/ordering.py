@@ -1,61 +1,229 @@
-"""Find the layers: one unit for each concept, such that none reads itself, for the fewest bits.
+"""Find the layers: the arrangement of rules that describes the whole table in the fewest bits.
 
-Each concept first makes a *wish*: its best unit given every other column. Wishes that wait on
-nothing but known columns are the frontier, and so on upwards. But they can wait on each other, as
-when `a = b + c` and `b = a - c`, and then one of them must settle for less. At the end every
-concept is rewired over all that does not depend on it.
+Each concept is first searched with every other column in reach. Those rules may wait on each other,
+as `a = b + c` and `b = a - c` do. So the best arrangement of the known rules is chosen, whoever
+loses by it is searched again without its descendants, and so on until nothing new turns up.
 """
 
 import math
+import re
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from graphlib import TopologicalSorter
+from itertools import starmap
+from operator import itemgetter
 
 import numpy as np
 
-from manylayer.learning.confidence import is_crisp
-from manylayer.learning.layers.fits import Fits
-from manylayer.learning.layers.rewiring import left_to_right, rewired
-from manylayer.learning.layers.sources import from_sources
-from manylayer.learning.layers.untangling import untangled
-from manylayer.learning.unit import Unit
+from manylayer.language.nodes import Sum
+from manylayer.learning.layers.acyclic import Option, best_acyclic
+from manylayer.learning.layers.searches import Searches
+from manylayer.learning.score import ROW_BITS, Candidate, unexplained_bits
+from manylayer.learning.study import Study
+from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
+from manylayer.tables.column import Kind
 
-MOST_NAMED, MOST_EXPLORED = 12, 128
-"""How many concepts are ordered from the sources up. More have their cycles opened one by one."""
+MOST_ROUNDS = 12
+
+GIVEN_BITS = 1e7
+"""The gain that keeps a rule which the user wrote."""
+
+HABITS = ((0.5, 3.0), (0.12, 1.0), (0.01, 1.0))
+"""How often a table's rules may read a column to their right, each with the bits that say so.
+Most tables run from left to right, and the rules that can go only one way tell which this is."""
+
+FEW_VALUES = 16
+
+LEAST_GAIN, PART_BITS = 14.0, 2.5
+
+TIE_BITS = 2.0
+"""An arrangement that costs so little more than the best is as likely."""
+
+DERIVED_BITS = 150.0
+"""What a column that was not asked for would save by a rule of its own."""
+
+RESULT_BITS = 3.0
+RESULT = re.compile(r"(?i)tot|sum|net|profit|margin|balance|diff|remain|avail|avg|average|mean|%")
+"""Words in the names of computed columns. They only break near ties."""
 
 
-def arrange(fits: Fits, targets: Collection[str]) -> dict[str, Unit]:
-    """The best unit for each target. Only those that are rules are bound to form no cycle."""
-    study, wanted = fits.study, set(targets)
-    names = [name for name in study.variables if name in wanted]
+def arrange(searches: Searches, targets: Collection[str]) -> dict[str, Candidate]:
+    """The best candidate for each target. Those that are rules form no cycle."""
+    study = searches.study
+    names = [name for name in study.variables if name in targets]
     if study.watch.seconds < math.inf:  # so that the limit leaves no concept untried
-        fits.wishes(names, quick=True)
-    wishes = fits.wishes(names)
-    fits.share_helpers(w.rule for name, w in wishes.items() if is_crisp(w, study.variables[name]))
-    units = _layered(fits, names)
-    near = {
-        name: np.flatnonzero(unit.wrong)
-        for name, unit in units.items()
-        if unit.status is Status.NEAR and not _shares_blame(name, units, wishes)
-    }
+        searches.run(dict.fromkeys(names, ()), "Finding rules", quick=True)
+    searches.run(dict.fromkeys(names, ()), "Finding rules")
+    best = (rules[0] for rules in map(searches.rules, names) if rules)
+    searches.share_features(one.rule for one in best if not one.exceptions)
+    chosen = _settled(searches, names)
+    near = {n: np.flatnonzero(one.wrong) for n, one in chosen.items() if one.status is Status.NEAR}
     if near and len(names) > 1:
         # A wrong cell breaks its children's rules too, which makes flattened rules look better
         # than they are. So arrange once more, without holding those cells against anyone.
         study.suspects = near
-        fits.judge_again()
-        units = _layered(fits, names)
-    return left_to_right(units, fits) if study.is_exploratory else units
+        searches.judge_again()
+        chosen = _settled(searches, names)
+    below = descendants(chosen, names)
+    return {name: chosen.get(name) or searches.closest(name, below[name]) for name in names}
 
 
-def _layered(fits: Fits, names: Sequence[str]) -> dict[str, Unit]:
-    if fits.study.knowledge.share:
-        fits.share_rules(names)
-    wishes = fits.wishes(names)
-    # The frontier weighs all of a cycle's members at every step, which suits only a few of them.
-    most = MOST_EXPLORED if fits.study.is_exploratory else MOST_NAMED
-    return rewired((from_sources if len(names) <= most else untangled)(wishes, fits), fits)
+def descendants(chosen: Mapping[str, Candidate], names: Sequence[str]) -> dict[str, set[str]]:
+    """For each column, the concepts that read it, directly or not."""
+    below: dict[str, set[str]] = defaultdict(set, {name: set() for name in names})
+    order = TopologicalSorter({name: one.parents for name, one in chosen.items()}).static_order()
+    for name in reversed(list(order)):
+        for parent in chosen[name].parents if name in chosen else ():
+            below[parent] |= below[name] | {name}
+    return below
 
 
-def _shares_blame(name: str, units: Mapping[str, Unit], wishes: Mapping[str, Unit]) -> bool:
-    """Whether a rule's exceptions may as well be those of a parent that would be told from it."""
-    guessed = (p for p in units[name].parents if p in units and not units[p].is_rule)
-    return any(name in wishes[parent].parents and not wishes[parent].is_rule for parent in guessed)
+def input_bits(variable: Variable) -> float:
+    """How unlike an input a column is. Arithmetic adds digits, so inputs have few."""
+    digits = variable.whole_bits / max(len(variable.order), 1)
+    if variable.field.is_temporal:  # whose many values are those of the calendar and the clock
+        return min(digits, ROW_BITS)
+    return digits + min(variable.field.decimals, 6)
+
+
+def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
+    if searches.study.knowledge.share:
+        searches.share_rules(names)
+    for _ in range(MOST_ROUNDS):
+        chosen = _arranged(searches, names)
+        if searches.invert(chosen, names):
+            chosen = _arranged(searches, names)
+        below = descendants(chosen, names)
+        if not (
+            searches.run({name: below[name] for name in names}, "Finding layers")
+            or searches.run(_rivals(searches, chosen, below), "Finding layers")
+            or searches.run(
+                _rightwards(searches.study, chosen, names), "Finding layers", quick=True
+            )
+        ):
+            return chosen
+    return _arranged(searches, names)
+
+
+def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
+    """The best arrangement of the known rules, whichever way the table runs."""
+    study, rules = searches.study, {name: searches.rules(name) for name in names}
+    gains = {name: _gains(study.variables[name], rules[name], searches, names) for name in names}
+    backward = {n: [_is_backward(n, one, study) for one in rules[n]] for n in names}
+
+    def best(
+        share: float, habit_bits: float
+    ) -> tuple[float, dict[str, int], dict[str, list[Option]]]:
+        options = {
+            name: [
+                Option(one.parents, gain + math.log2(share if is_backward else 1 - share))
+                for one, gain, is_backward in zip(
+                    rules[name], gains[name], backward[name], strict=True
+                )
+            ]
+            for name in names
+        }
+        chosen = best_acyclic(options)
+        return (
+            sum(options[name][at].gain for name, at in chosen.items()) - habit_bits,
+            chosen,
+            options,
+        )
+
+    total, chosen, options = best(*HABITS[0])
+    if 0 < sum(backward[name][at] for name, at in chosen.items()) <= len(chosen) / 2 + 4:
+        _, chosen, options = max(
+            (total, chosen, options), *starmap(best, HABITS[1:]), key=itemgetter(0)
+        )
+    return {
+        name: replace(rules[name][at], reversible=_reversible(name, options, chosen))
+        for name, at in sorted(chosen.items(), key=lambda pair: study.positions[pair[0]])
+    }
+
+
+def _reversible(
+    name: str, options: Mapping[str, Sequence[Option]], chosen: Mapping[str, int]
+) -> tuple[str, ...]:
+    """The inputs that might as well be computed from a concept as it from them."""
+    parents, gain = options[name][chosen[name]]
+    return tuple(
+        parent
+        for parent in parents
+        if parent not in chosen
+        for other in options.get(parent, ())
+        if {parent, *other.parents} == {name, *parents} and other.gain > gain - TIE_BITS
+    )
+
+
+def _gains(
+    target: Variable, rules: list[Candidate], searches: Searches, names: Collection[str]
+) -> list[float]:
+    """What each of a concept's rules saves over leaving it as an input."""
+    if target.name in searches.given:
+        return [GIVEN_BITS]
+    reach = max((one.rows for one in rules), default=0) / max(len(target.order), 1)
+    reach += len(searches.study.suspects.get(target.name, ())) / max(len(target.order), 1)
+    # Among quantities, a short table's few repeated values say nothing about direction.
+    is_quantity = target.is_number and len(target.levels) > FEW_VALUES
+    whole = ROW_BITS * len(target.order) if is_quantity else unexplained_bits(target)
+    worth = whole * min(reach, 1) + input_bits(target)
+    worth += RESULT_BITS * bool(RESULT.search(target.name))
+    # A valid rule is better than none, even if the cap on a cell's bits hides its saving.
+    worth = max(worth, min((one.bits for one in rules), default=0) + LEAST_GAIN)
+    gains = [worth - one.bits - _remainder_bits(target, one, searches.study) for one in rules]
+    return [
+        gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches.study, names)
+        for gain, one in zip(gains, rules, strict=True)
+    ]
+
+
+def _remainder_bits(target: Variable, rule: Candidate, study: Study) -> float:
+    """A small remainder that is never negative is more likely one of the whole's parts."""
+    terms = rule.rule.terms if isinstance(rule.rule, Sum) else ()
+    added = [of for weight, of in terms if weight > 0]
+    if len(added) != 1 or target.levels[0] < 0 or target.field.kind is not Kind.NUMBER:
+        return 0.0
+    share = np.nanmedian(target.values / study.scope.evaluate(added[0]))
+    is_amount = all(study.variables[name].field.kind is Kind.NUMBER for name in rule.parents)
+    return PART_BITS * is_amount * (len(terms) - 1) * float(np.clip(np.nan_to_num(1 - share), 0, 1))
+
+
+def _may_read_a_result(
+    target: Variable, rule: Candidate, study: Study, names: Collection[str]
+) -> bool:
+    """Whether a parent that is no target looks computed, and so perhaps from this very concept."""
+    place, digits = study.positions[target.name], input_bits(target) - 1
+    later = (study.variables[n] for n in rule.parents if study.positions[n] > place)
+    return any(one.name not in names and input_bits(one) > max(digits, 20) for one in later)
+
+
+def _rivals(
+    searches: Searches, chosen: Mapping[str, Candidate], below: Mapping[str, set[str]]
+) -> dict[str, set[str]]:
+    """The children that keep a concept from a better rule, each with what to do without."""
+    asked: dict[str, set[str]] = {}
+    for name, own in below.items():
+        rules = searches.rules(name)
+        loss = chosen[name].bits - rules[0].bits if name in chosen else math.inf
+        for child in own.intersection(rules[0].parents) if rules else ():
+            if name in chosen[child].parents and loss > 2 * TIE_BITS:
+                asked.setdefault(child, {name, *own})
+    return {name: asked[name] for name in chosen if name in asked}
+
+
+def _rightwards(
+    study: Study, chosen: Mapping[str, Candidate], names: Sequence[str]
+) -> dict[str, list[str]]:
+    """If few rules read to their right: those concepts and parents, each with all that is there."""
+    backward = [name for name, one in chosen.items() if _is_backward(name, one, study)]
+    if len(backward) > len(chosen) / 2 + 4:
+        return {}
+    order = list(study.variables)
+    involved = {one for name in backward for one in (name, *chosen[name].parents)}
+    return {name: order[study.positions[name] :] for name in names if name in involved}
+
+
+def _is_backward(name: str, candidate: Candidate, study: Study) -> bool:
+    return any(study.positions[parent] > study.positions[name] for parent in candidate.parents)

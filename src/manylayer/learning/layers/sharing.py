@@ -9,9 +9,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from manylayer.language.nodes import Expr, parents
-from manylayer.learning.plain import plainer
+from manylayer.learning.score import Candidate, judge
+from manylayer.learning.simplify import simplified
 from manylayer.learning.study import Study
-from manylayer.learning.unit import Unit, judge, margin_bits
+from manylayer.learning.validation import CLASS_EXCEPTIONS, margin_bits
 from manylayer.model.siblings import Siblings
 from manylayer.tables.column import Kind
 
@@ -22,8 +23,8 @@ PATIENCE = 8
 """A rule that so many siblings refuse, with none but its owner following it, is given up."""
 
 
-def shared_units(own: Mapping[str, Unit], study: Study) -> Iterator[tuple[str, Unit]]:
-    """Units for concepts that can follow a sibling's rule, where that saves the family bits."""
+def shared_rules(own: Mapping[str, Candidate], study: Study) -> Iterator[tuple[str, Candidate]]:
+    """Rules for concepts that can follow a sibling's rule, where that saves the family bits."""
     siblings = Siblings(study.variables)
     for names in siblings.families():
         family = [name for name in names if name in own]
@@ -32,26 +33,30 @@ def shared_units(own: Mapping[str, Unit], study: Study) -> Iterator[tuple[str, U
         for source in sources[:MOST_TEMPLATES] if len(family) > 1 else ():
             if (source, own[source].rule) not in followed:
                 followers = dict(_followers(source, family, own, siblings, study))
-                followed |= {(name, unit.rule) for name, unit in followers.items()}
+                followed |= {(name, candidate.rule) for name, candidate in followers.items()}
                 yield from _if_it_pays(source, followers, len(family), own, study)
 
 
 def _followers(
-    source: str, family: list[str], own: Mapping[str, Unit], siblings: Siblings, study: Study
-) -> Iterator[tuple[str, Unit]]:
+    source: str, family: list[str], own: Mapping[str, Candidate], siblings: Siblings, study: Study
+) -> Iterator[tuple[str, Candidate]]:
     """The siblings whose rows cost no more under the source's rule, were it free."""
     following = refusing = 0
     for name in family:
         rule = own[source].rule
         rule = rule if name == source else siblings.carried(rule, source, name)
-        unit = None
+        candidate = None
         if _suits(rule, name, own[source].rule, source, study):
-            unit = judge(plainer(rule, study), study.variables[name], study, price=0.0)
-        if unit and unit.is_rule and unit.bits <= own[name].bits:
+            candidate = judge(simplified(rule, study), study.variables[name], study, price=0.0)
+        if candidate and _holds(candidate) and candidate.bits <= own[name].bits:
             following += 1
-            yield name, unit
+            yield name, candidate
         elif (refusing := refusing + 1) >= PATIENCE and following < 2:
             return
+
+
+def _holds(candidate: Candidate) -> bool:
+    return bool(candidate.rows) and candidate.exceptions <= CLASS_EXCEPTIONS * candidate.rows
 
 
 def _suits(rule: Expr, name: str, original: Expr, source: str, study: Study) -> bool:
@@ -67,13 +72,17 @@ def _suits(rule: Expr, name: str, original: Expr, source: str, study: Study) -> 
 
 
 def _if_it_pays(
-    source: str, followers: dict[str, Unit], family: int, own: Mapping[str, Unit], study: Study
-) -> Iterator[tuple[str, Unit]]:
+    source: str,
+    followers: dict[str, Candidate],
+    family: int,
+    own: Mapping[str, Candidate],
+    study: Study,
+) -> Iterator[tuple[str, Candidate]]:
     if len(followers) < 2 or source not in followers:
         return
     price = own[source].written + math.log2(math.comb(family, len(followers))) + 1
-    saving = sum(own[name].bits - unit.bits for name, unit in followers.items()) - price
+    saving = sum(own[name].bits - candidate.bits for name, candidate in followers.items()) - price
     if saving >= margin_bits(study):
         share = price / len(followers)
-        for name, unit in followers.items():
-            yield name, replace(unit, bits=unit.bits + share, written=share)
+        for name, candidate in followers.items():
+            yield name, replace(candidate, bits=candidate.bits + share, written=share)

@@ -6,7 +6,7 @@ from math import log2
 import numpy as np
 
 from manylayer.learning.arrays import Floats, Ints, Mask, highest
-from manylayer.learning.fitters.pursuit import MOST_TERMS
+from manylayer.learning.solvers.linear.pursuit import MOST_TERMS
 
 MOST_STORED = 4096
 """With more terms than this, correlations are computed as they are needed."""

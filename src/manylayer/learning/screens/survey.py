@@ -11,11 +11,11 @@ from math import log2
 import numpy as np
 
 from manylayer.learning.arrays import Floats, Ints, Mask, highest
-from manylayer.learning.blocks import Terms
-from manylayer.learning.fitters.pursuit import standardised
 from manylayer.learning.screens.keys import Candidates, KeySearch
 from manylayer.learning.screens.moments import Moments
 from manylayer.learning.screens.parity import parity
+from manylayer.learning.solvers.linear.pursuit import standardised
+from manylayer.learning.terms import Terms
 from manylayer.learning.variable import MOST_CLASSES, Variable
 from manylayer.tables.column import Kind
 
@@ -139,6 +139,8 @@ def _binned(variable: Variable) -> Ints:
     """A bin for each value, or for equal shares of a number, or for each common label."""
     counts = variable.counts
     bins = np.arange(len(counts))
+    if variable.field.kind is Kind.TEXT:
+        return (~variable.known).astype(np.intp)
     is_ordered = variable.field.kind is not Kind.CATEGORY
     if not is_ordered and len(counts) > MOST_CLASSES:
         bins = np.argsort(np.argsort(-counts, kind="stable")) % MOST_CLASSES

@@ -11,11 +11,11 @@ import numpy as np
 from manylayer.language.nodes import Expr
 from manylayer.language.size import size
 from manylayer.learning.arrays import Floats, Mask
+from manylayer.learning.score import Candidate
 from manylayer.learning.search import search
 from manylayer.learning.statistical.pool import Fitted, Pool
 from manylayer.learning.study import Study
 from manylayer.learning.task import Task
-from manylayer.learning.unit import Unit
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 
@@ -24,7 +24,7 @@ SIZE_BITS = 0.5
 
 
 def better_closest(
-    unit: Unit, target: Variable, pool: Pool, bits: Callable[[Floats], float], rival: float
+    unit: Candidate, target: Variable, pool: Pool, bits: Callable[[Floats], float], rival: float
 ) -> Fitted | None:
     """The unit, searched for anew without each fold, if its answers cost fewer bits than `rival`.
 
@@ -41,7 +41,7 @@ def better_closest(
     return fitted if bits(pool.held_out(fitted)) < to_beat else None
 
 
-def _searched(unit: Unit, target: Variable, pool: Pool, train: Mask) -> Expr:
+def _searched(unit: Candidate, target: Variable, pool: Pool, train: Mask) -> Expr:
     """A rule is learned from its parents' true values, as the unit itself was."""
     table = pool.study
     variables = [table.variables[name] for name in unit.parents]
@@ -50,4 +50,4 @@ def _searched(unit: Unit, target: Variable, pool: Pool, train: Mask) -> Expr:
     fields = [variable.field for variable in (*variables, target)]
     study = Study(table.scope.holding(table.scope.rows, values), fields, table.shuffled)
     study.watch = table.watch
-    return search(Task(study, study.variables[target.name], unit.parents)).rule
+    return search(Task(study, study.variables[target.name], unit.parents, is_part=True)).rule

@@ -8,12 +8,12 @@ from scipy.special import expit, logit
 
 from manylayer.language.nodes import Const, Expr, Ref, Term, Value, op, weighted
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.blocks import is_test, negated
 from manylayer.learning.numbers import significant, simplest
 from manylayer.learning.statistical.calibration import calibrate, calibrate_answers
 from manylayer.learning.statistical.gates import Gate, decided, gated
 from manylayer.learning.statistical.pool import Fitted, Pool
 from manylayer.learning.statistical.scores import terms_and_bias
+from manylayer.learning.terms import is_test, negated
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Odds
 

@@ -8,15 +8,15 @@ import numpy as np
 from manylayer.language.nodes import Choice, Const, Expr, Option, parents, weighted
 from manylayer.language.size import size
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.fitters.pursuit import standardised
 from manylayer.learning.numbers import simplest
+from manylayer.learning.score import Candidate
+from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.statistical.calibration import calibrate, calibrate_answers
 from manylayer.learning.statistical.closest import SIZE_BITS, better_closest
 from manylayer.learning.statistical.decision import Estimate, Leaning, constant
 from manylayer.learning.statistical.gates import Gate, decided, gated
 from manylayer.learning.statistical.pool import Fitted, Pool
 from manylayer.learning.statistical.scores import Response, fit_score, terms_and_bias
-from manylayer.learning.unit import Unit
 from manylayer.learning.variable import MOST_CLASSES, Variable
 from manylayer.model.concept import Odds, Status
 from manylayer.model.scoring import score
@@ -35,9 +35,9 @@ HOPELESS_R2 = 0.2
 
 
 class Estimator:
-    """Fits one target on what the pool holds now."""
+    """Searches one target on what the pool holds now."""
 
-    def __init__(self, target: Variable, closest: Unit, pool: Pool, *, hurried: bool) -> None:
+    def __init__(self, target: Variable, closest: Candidate, pool: Pool, *, hurried: bool) -> None:
         self.target, self.closest, self.pool, self.hurried = target, closest, pool, hurried
         self.scored = target.known & pool.folds.scored
         self.levels: Ints = np.sort(np.argsort(-target.counts, kind="stable")[:MOST_CLASSES])

@@ -12,7 +12,7 @@ import numpy as np
 
 from manylayer.language.nodes import Const, Expr, op
 from manylayer.learning.arrays import Floats, Mask
-from manylayer.learning.blocks import negated
+from manylayer.learning.terms import negated
 from manylayer.learning.variable import Variable, arrangement_bits
 
 MARGIN_BITS = 10.0

@@ -46,7 +46,10 @@ class Inventor:
         """`design` and `problem` are on the given rows of the pool's table."""
         self.pool, self.design, self.problem, self.rows = pool, design, problem, rows
         blanks = (op("is blank", Ref(name)) for name in pool.gaps)
-        offered = [*(helper.ref for helper in pool.study.helpers), *pool.study.invented]
+        offered = [
+            *(one.ref for one in pool.study.features if not one.is_opaque),
+            *pool.study.invented,
+        ]
         shared = (helper for helper in offered if _is_usable(helper, pool))
         self._ready = pool.design_of([*blanks, *shared], rows)
         self._bends: dict[str, Design] = {}

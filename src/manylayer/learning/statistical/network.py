@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from manylayer.learning.score import Candidate
 from manylayer.learning.statistical.calibration import best_cut
 from manylayer.learning.statistical.decision import Estimate, Leaning
 from manylayer.learning.statistical.estimate import Estimator
 from manylayer.learning.statistical.gates import Gate, find_gates
 from manylayer.learning.statistical.pool import Pool
 from manylayer.learning.study import Study
-from manylayer.learning.unit import Unit
 from manylayer.learning.variable import Variable
 from manylayer.learning.watch import Watch
 
@@ -21,7 +21,7 @@ PROVISIONAL_CUT = 0.4
 """What later units see of a yes/no concept, until all are fitted and the cut-off is known."""
 
 
-def prediction_order(study: Study, units: Mapping[str, Unit]) -> Iterator[str]:
+def prediction_order(study: Study, units: Mapping[str, Candidate]) -> Iterator[str]:
     """Each rule as soon as it can be computed. Of the rest, flags come last, the commoner first."""
 
     def rarity(name: str) -> tuple[bool, float]:
@@ -40,7 +40,7 @@ def prediction_order(study: Study, units: Mapping[str, Unit]) -> Iterator[str]:
         waiting = [name for name in waiting if name not in known]
 
 
-def estimate_all(pool: Pool, units: Mapping[str, Unit], watch: Watch) -> dict[str, Estimate]:
+def estimate_all(pool: Pool, units: Mapping[str, Candidate], watch: Watch) -> dict[str, Estimate]:
     """The units of the concepts that have no rule. The pool starts with the inputs alone."""
     study = pool.study
     flags = [v for name, v in study.variables.items() if name in units and v.is_flag]

@@ -8,14 +8,14 @@ import numpy as np
 
 from manylayer.language.nodes import Const, Expr, Value, parents
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.blocks import Terms
-from manylayer.learning.fitters.pursuit import standardised
 from manylayer.learning.numbers import simplest
+from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.statistical.folds import Folds
 from manylayer.learning.study import Study
+from manylayer.learning.terms import Terms
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import filled
-from manylayer.tables.column import Field
+from manylayer.tables.column import Field, Kind
 
 TWINS = 0.999
 """A concept that is this correlated with an earlier term offers nothing new."""
@@ -84,12 +84,13 @@ class Pool:
 
     def __init__(self, study: Study, inputs: Sequence[Variable], folds: Folds) -> None:
         self.study, self.folds = study, folds
-        self.scope = study.scope.holding(study.scope.rows, {})
+        self.scope = study.scope.holding(study.scope.rows, {v.name: v.values for v in inputs})
         self.variables: dict[str, Variable] = {}
         self.gaps: dict[str, Value] = {}
         """The fills of the columns that have blanks here."""
         self.keys: list[Variable] = []
         """The columns that a lookup may read."""
+        inputs = [variable for variable in inputs if variable.field.kind is not Kind.TEXT]
         self._inputs, self._unread = inputs, list[Variable]()
         self._design: Design | None = None
         for variable in inputs:
@@ -162,7 +163,9 @@ class Pool:
         return self._design
 
     def _terms(self, variables: Sequence[Variable]) -> Design:
-        return self.design_of([expr for v in variables for expr in Terms.of(v).exprs])
+        return self.design_of(
+            [expr for v in variables if not v.is_opaque for expr in Terms.of(v).exprs]
+        )
 
 
 def _new(fresh: Floats, old: Floats) -> Ints:

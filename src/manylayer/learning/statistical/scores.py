@@ -6,8 +6,8 @@ import numpy as np
 
 from manylayer.language.nodes import Const, Expr, Sum, Term, weighted
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.fitters.pursuit import standardised
 from manylayer.learning.numbers import significant, simplest
+from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.statistical.folds import Folds
 from manylayer.learning.statistical.helpers import INVENTION_ROWS, Inventor
 from manylayer.learning.statistical.lasso import Problem

@@ -9,9 +9,9 @@ import numpy as np
 
 from manylayer.language.nodes import Case, Expr, Lookup, Ref, op, weighted
 from manylayer.learning.arrays import Floats, Ints
-from manylayer.learning.blocks import is_negation, negated
 from manylayer.learning.numbers import significant, simplest
 from manylayer.learning.statistical.pool import Design
+from manylayer.learning.terms import is_negation, negated
 from manylayer.learning.variable import Variable
 
 SHARES = np.array([0.05, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.95])

@@ -38,14 +38,14 @@ def blame(
         unchecked = reads_lost(concept, lost)
         expected = np.where(unchecked, np.nan, mended.evaluate(concept.formula))
         nudged = list(_nudged(concept, mended, slack))
-        spread = _spread(concept, expected, nudged)
+        spread = _spread(concept, expected, nudged) + slack_of(concept, mended)
         written = as_written(concept, expected)
         if name in computed:
             replaced = np.ones(recorded.rows, dtype=np.bool_)
         else:
-            replaced = disagree(actual, _nearest(actual, expected, spread), concept.allowance)
+            replaced = disagree(actual, nearest(actual, expected, spread), concept.allowance)
             wrong = replaced.copy()
-            mixed = (_nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
+            mixed = (nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
             for other in chain(mixed, *nudged):
                 wrong &= ~agree(actual, other, concept.allowance)
             mends[name] = np.where(wrong | lost.get(name, False), written, np.nan)
@@ -57,6 +57,11 @@ def blame(
 def reads_lost(concept: Concept, lost: Mapping[str, Mask]) -> Mask | bool:
     """The rows on which a rule cannot be checked, for want of a cell that it reads."""
     return reduce(or_, (lost[name] for name in concept.parents if name in lost), False)
+
+
+def slack_of(concept: Concept, scope: Scope) -> Floats:
+    """How far, on each row, the digits that its parents hide can move a rule's value."""
+    return sum(map(scope.evaluate, concept.slack), np.zeros(scope.rows))
 
 
 def supposing(concept: Concept, scope: Scope, name: str, values: Floats) -> Floats:
@@ -90,6 +95,6 @@ def _mixed(concept: Concept, mended: Scope, recorded: Scope) -> Iterator[Floats]
             yield supposing(concept, recorded, name, mended.values[name])
 
 
-def _nearest(actual: Floats, expected: Floats, spread: Floats) -> Floats:
+def nearest(actual: Floats, expected: Floats, spread: Floats) -> Floats:
     """The value within the spread that is closest to the cell."""
     return np.clip(actual, expected - spread, expected + spread)

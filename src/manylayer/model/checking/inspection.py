@@ -10,7 +10,7 @@ import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Value
-from manylayer.model.checking.blame import blame, reads_lost
+from manylayer.model.checking.blame import blame, nearest, reads_lost, slack_of
 from manylayer.model.checking.faults import Account, Cause, Fault, Suspect
 from manylayer.model.checking.suspects import mending_values
 from manylayer.model.concept import Concept, disagree
@@ -46,7 +46,7 @@ class Inspection:
         ignored: Collection[str] = (),
     ) -> None:
         """A number within `tolerance` of what it should be passes."""
-        self._graph, self._scope = graph, (scope := Scope(rows))
+        self._graph, self._scope = (graph := graph.for_checking()), (scope := Scope(rows))
         self._garbled, self._tolerance = garbled or {}, tolerance
         self._lost: dict[str, Mask] = dict(self._garbled)
         complete = set(graph.profile.complete)
@@ -127,7 +127,8 @@ class Inspection:
             self._lost[name] = self._lost[name] & ~is_right
             unchecked |= self._lost[name]
         no_value = (np.isnan(actual) | np.isnan(expected)) & ~unchecked
-        broke = disagree(actual, expected, concept.allowance) & ~unchecked
+        near = nearest(actual, expected, slack_of(concept, scope))
+        broke = disagree(actual, near, concept.allowance) & ~unchecked
         self._counts += broke
         if self._tolerance and concept.field.kind is Kind.NUMBER:
             broke &= disagree(actual, expected, self._tolerance)

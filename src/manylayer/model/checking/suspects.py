@@ -13,7 +13,7 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Expr, Lookup, Op, Ref, Sum, parents
 from manylayer.language.operators import OPERATORS
-from manylayer.model.checking.blame import supposing
+from manylayer.model.checking.blame import nearest, slack_of, supposing
 from manylayer.model.concept import Concept, Status, disagree
 from manylayer.model.values import agree, rounded, to_resolution
 from manylayer.tables.column import Field, Floats, Kind, Mask
@@ -44,7 +44,8 @@ def mending_values(
     """
     name, cells = field.name, scope.values[field.name]
     found = np.full(scope.rows, np.nan)
-    against = np.sum([broken[reader.name] for reader in readers], axis=0)
+    # A rule that may as well run the other way counts against this cell twice over.
+    against = np.sum([broken[r.name] * (1 + (name in r.reversible)) for r in readers], axis=0)
     unvouched, guess = ~np.isnan(cells), found.copy()
     own = own if own and scope.values.keys() >= set(own.parents) else None
     if own and own.is_rule:
@@ -60,6 +61,7 @@ def mending_values(
             if not mends.any():
                 break
             actual, expected = scope.values[reader.name], supposing(reader, scope, name, value)
+            expected = nearest(actual, expected, slack_of(reader, scope))
             holds = agree(actual, expected, reader.allowance)
             mends &= holds | ~(broken[reader.name] | disagree(actual, expected, reader.allowance))
         found[mends] = value[mends]

@@ -11,7 +11,6 @@ from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Expr, parents
 from manylayer.model.concept import Allowance, Concept, disagree
 from manylayer.model.prediction import cells
-from manylayer.model.values import values_of
 from manylayer.progress import Progress
 from manylayer.tables.column import Column, Floats, Kind, Mask, Part, Places
 from manylayer.tables.sampling import Draw, Priorities, priorities_of
@@ -151,7 +150,7 @@ class Verifier:
         misses = {name: Misses(len(self.fields), most, self._seed) for name in rules}
         read = {name for rule in rules.values() for name in (rule.name, *rule.parents)}
         for places, part in one_pass(self._population, "Verifying", self._progress):
-            take = partial(self._taken, places, scope := self._scope_over(part, read))
+            take = partial(self._taken, places, part, scope := self._scope_over(part, read))
             is_shown, priorities = (
                 np.isin(places, self.shown.places),
                 priorities_of(places, self._seed),
@@ -173,11 +172,12 @@ class Verifier:
             values[name] = cells(scope, self.fields[name], part.columns if name in read else {})
         return scope.holding(part.rows, values)
 
-    def _taken(self, places: Places, scope: Scope, at: Places) -> CodedRows:
+    def _taken(self, places: Places, part: Part, scope: Scope, at: Places) -> CodedRows:
         """Some of a part's rows, in the sample's codes."""
         values = {name: scope.values[name][at] for name in self.fields}
         for name in self._texts:
-            values[name] = self.sample.codes(values_of(scope, values[name], labelled=True))
+            labels, codes = part.columns[name].field.labels, part.columns[name].values[at]
+            values[name] = self.sample.codes(None if k != k else labels[int(k)] for k in codes)
         return CodedRows(places[at], np.array(list(values.values())))
 
 

@@ -1,0 +1,117 @@
+"""Rewrite arithmetic into its shortest form: `a/c + b/c` is `(a + b) / c`."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from manylayer.language.nodes import Const, Expr, Op, Ref, Sum, op, walk, weighted
+from manylayer.learning.numbers import denoised
+from manylayer.learning.spelling import Terms, product, spelling_bits, written_sum
+
+MENTION_BITS = 2.5
+MOST_TERMS = 8
+
+
+class Factors(NamedTuple):
+    """A number, times some expressions, over others."""
+
+    scale: float
+    above: tuple[Expr, ...] = ()
+    below: tuple[Expr, ...] = ()
+
+    @classmethod
+    def of(cls, expr: Expr) -> "Factors":
+        match expr:
+            case Const(float(number)) if number:
+                return cls(number)
+            case Sum(((weight, of),), 0):
+                return cls(weight).times(cls.of(of))
+            case Op("*", (a, b)):
+                return cls.of(a).times(cls.of(b))
+            case Op("/", (a, b)):
+                scale, below, above = cls.of(b)
+                return cls.of(a).times(cls(1 / scale, above, below))
+        return cls(1.0, (expr,))
+
+    def times(self, other: "Factors") -> "Factors":
+        """The product, less whatever stands both above and below the line."""
+        above, below = Counter(self.above + other.above), Counter(self.below + other.below)
+        sides = ((above - below).elements(), (below - above).elements())
+        return Factors(denoised(self.scale * other.scale), *map(tuple, sides))
+
+    def written(self) -> Expr:
+        """With its sums after its other factors."""
+        sides = (sorted(own, key=lambda e: isinstance(e, Sum)) for own in (self.above, self.below))
+        return product(self.scale, *sides)
+
+
+@lru_cache(maxsize=1 << 12)
+def shortest(expr: Expr) -> Expr:
+    """The expression, rewritten at its top for as long as that makes it shorter."""
+    best = min([expr, *_rewritten(expr)], key=_price)
+    return shortest(best) if _price(best) < _price(expr) - 0.01 else expr
+
+
+def opened(expr: Expr, scale: float = 1.0) -> tuple[Terms, float]:
+    """The terms and the bias of a multiple of an expression, with like terms added up."""
+    weights: dict[Expr, float] = defaultdict(float)
+    bias, waiting = 0.0, [(scale, expr)]
+    while waiting:
+        match waiting.pop():
+            case weight, Const(float(number)):
+                bias += weight * number
+            case weight, Sum(terms, own):
+                bias += weight * own
+                waiting += [(weight * inner, of) for inner, of in reversed(terms)]
+            case weight, of:
+                weights[of] += weight
+    return [(denoised(weight), of) for of, weight in weights.items()], denoised(bias)
+
+
+def _price(expr: Expr) -> float:
+    return spelling_bits(expr) + MENTION_BITS * sum(isinstance(node, Ref) for node in walk(expr))
+
+
+def _rewritten(expr: Expr) -> Iterator[Expr]:
+    match expr:
+        case Op("*" | "/") if 1e-100 < abs((factors := Factors.of(expr)).scale) < 1e100:
+            yield factors.written()
+        case Sum(terms) if len(terms) <= MOST_TERMS:
+            yield from _common_factors(expr)
+            yield from _common_denominator(expr)
+            yield from _inside_extremes(expr)
+
+
+def _common_factors(total: Sum) -> Iterator[Expr]:
+    parts = [Factors.of(weighted([term])) for term in total.terms]
+    above = (Factors(1.0, (one,)) for part in parts for one in dict.fromkeys(part.above))
+    below = (Factors(1.0, (), (one,)) for part in parts for one in dict.fromkeys(part.below))
+    for common in (one for one, count in Counter([*above, *below]).items() if count > 1):
+        without = [part.times(Factors(1.0, common.below, common.above)) for part in parts]
+        shares = [{*common.above} <= {*p.above} and {*common.below} <= {*p.below} for p in parts]
+        inner = _added([one for one, has in zip(without, shares, strict=True) if has])
+        rest = [term for term, has in zip(total.terms, shares, strict=True) if not has]
+        yield weighted([(1, common.times(Factors.of(inner)).written()), *rest], total.bias)
+
+
+def _common_denominator(total: Sum) -> Iterator[Expr]:
+    """`1 - b / (a + b)` is `a / (a + b)`."""
+    match Factors.of(weighted(total.terms)):
+        case Factors(scale, above, (bottom,)) if total.bias:
+            top = _added([Factors(scale, above), Factors(total.bias, (bottom,))])
+            yield Factors.of(op("/", top, bottom)).written()
+
+
+def _inside_extremes(total: Sum) -> Iterator[Expr]:
+    """`max(a, 100) - a` is `max(100 - a, 0)`."""
+    for weight, of in total.terms:
+        if isinstance(of, Op) and of.operator in ("min", "max") and weight > 0:
+            rest = weighted((term for term in total.terms if term.of != of), total.bias)
+            sides = (written_sum(*opened(weighted([(weight, arg), (1, rest)]))) for arg in of.args)
+            yield Op(of.operator, tuple(sorted(sides, key=lambda side: isinstance(side, Const))))
+
+
+def _added(parts: list[Factors]) -> Expr:
+    terms = ((part.scale, part._replace(scale=1.0).written()) for part in parts)
+    return shortest(written_sum(*opened(weighted(terms))))

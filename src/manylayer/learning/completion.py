@@ -1,0 +1,70 @@
+"""What the data shows around a rule: its rounding, and its value where the formula has none."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from manylayer.language.nodes import Expr, Op, op, parents, substituted, walk
+from manylayer.learning.score import Candidate
+from manylayer.learning.task import Task
+from manylayer.learning.tolerance import Rounding
+
+PRINTING_DECIMALS = 5
+"""Rounding to this many places or more is how a number was printed, not how it was defined."""
+
+NEAREST_BITS = 4.5
+LEAST_FILLED = 3
+
+
+def completed(candidate: Candidate, task: Task) -> Candidate:
+    """The candidate with whatever holds on more rows, or more tightly. None of that costs bits."""
+    candidate, decimals = _pruned(candidate, task), task.target.field.decimals
+    if candidate.rounding is Rounding.OWN and decimals < PRINTING_DECIMALS:
+        rounded = task.judge(op("round", candidate.rule, float(decimals)))
+        if (
+            rounded.is_rule
+            and rounded.rounding is Rounding.NONE
+            and rounded.exceptions <= candidate.exceptions
+        ):
+            # Rounding to the nearest is what people mean unless the rows show otherwise.
+            candidate = replace(
+                rounded, bits=candidate.bits - NEAREST_BITS, written=candidate.written
+            )
+    if (filled := _filled(candidate.rule, task)) is not None:
+        candidate = _instead(task.judge(filled), candidate)
+    return candidate
+
+
+def _pruned(candidate: Candidate, task: Task) -> Candidate:
+    """The candidate without each bend that the rows do not call for."""
+    rule = candidate.rule
+    bends = (n for n in walk(rule) if isinstance(n, Op) and n.operator in ("abs", "min", "max"))
+    plainer = (substituted(rule, {n: arg}) for n in bends for arg in n.args if parents(arg))
+    best = min(map(task.judge, plainer), key=lambda one: one.rank, default=candidate)
+    return _pruned(best, task) if best.rank < candidate.rank else candidate
+
+
+def _instead(fuller: Candidate, candidate: Candidate) -> Candidate:
+    if not fuller.is_rule:
+        return candidate
+    return replace(
+        fuller,
+        bits=min(fuller.bits - fuller.written + candidate.written, candidate.bits),
+        written=candidate.written,
+    )
+
+
+def _filled(rule: Expr, task: Task) -> Expr | None:
+    """The rule with the one value that the target has wherever the rule has none."""
+    target = task.target
+    undefined = np.isnan(task.scope.evaluate(rule)) & target.known
+    if target.has_classes or not undefined.any():
+        return None
+    for node in walk(rule):
+        if isinstance(node, Op) and node.operator == "/":
+            shown = np.unique(target.codes[undefined & (task.scope.evaluate(node.args[1]) == 0)])
+            if len(shown) == 1:
+                return op("if", op("==", node.args[1], 0.0), target.value(shown[0]), rule)
+    shown = np.unique(target.codes[undefined])
+    is_usual = len(shown) == 1 and undefined.sum() >= LEAST_FILLED
+    return op("fill", rule, target.value(shown[0])) if is_usual else None

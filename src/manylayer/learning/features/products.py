@@ -1,0 +1,102 @@
+"""Products, ratios and functions of numbers that look like part of a numeric target."""
+
+import numpy as np
+
+from manylayer.language.nodes import Expr, Op, op, parents, walk, weighted
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.operator import NUMBER
+from manylayer.learning.arrays import Floats, Ints, highest
+from manylayer.learning.solvers.linear.pursuit import Pursuit, standardised
+from manylayer.learning.task import Task
+
+SHORTLIST = 8
+MOST_FACTORS = 1000
+MOST_CURVED = 64
+
+FUNCTIONS = [
+    name
+    for name, operator in OPERATORS.items()
+    if (operator.takes, operator.gives, operator.repeats) == ((NUMBER,), NUMBER, False)
+    and operator.slopes
+    and name != "log10"
+]
+"""The smooth functions of one number. A logarithm's base is only a matter of its weight."""
+
+
+LOGGED = ((1, 0), (1, 1), (-1, 1))
+"""People take logarithms of `x`, `1 + x` and `1 - x`."""
+
+
+def curves(task: Task, rows: Ints) -> list[Expr]:
+    """The functions of single numbers that best explain what a plain sum leaves."""
+    numbers, y = task.terms.numbers(), task.target.values[rows]
+    if not 0 < len(numbers.exprs) <= MOST_CURVED or len(rows) < 4:
+        return []
+    x = numbers.on(rows)
+    inner = [weighted([(sign, expr)], bias) for sign, bias in LOGGED for expr in numbers.exprs]
+    forms = [(name, at) for name in FUNCTIONS for at in range(len(x))]
+    forms += [("log", at) for at in range(len(x), len(inner))]
+    values = [OPERATORS[name].apply(x) for name in FUNCTIONS]
+    values += [OPERATORS["log"].apply(sign * x + bias) for sign, bias in LOGGED[1:]]
+    curved, plain = (np.nan_to_num(standardised(v)[0]) for v in (np.vstack(values), x))
+    plain = np.tile(plain, (len(values), 1))
+    bends = curved - plain * (curved * plain).mean(axis=1, keepdims=True)
+    residuals = standardised(_residuals(task.terms.on(rows), y))[0]
+    lengths = np.linalg.norm(bends, axis=1)
+    usable = (np.isnan(np.vstack(values)).mean(axis=1) < 0.3) & (lengths > 1e-6)
+    chosen: dict[int, None] = {}
+    for likeness in (bends @ residuals / (lengths + 1e-300), curved @ standardised(y)[0]):
+        scores = np.where(usable, likeness**2, -np.inf).reshape(-1, len(x))
+        for number in highest(scores.max(axis=0), SHORTLIST // 2).tolist():
+            chosen |= dict.fromkeys((highest(scores[:, number], 3) * len(x) + number).tolist())
+    return [op(forms[at][0], inner[forms[at][1]]) for at in chosen]
+
+
+def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
+    """The products and ratios of two numbers that look most like part of the target."""
+    numbers, y = task.terms.numbers(), task.target.values[rows]
+    if not 0 < len(numbers.exprs) <= MOST_FACTORS or not len(rows):
+        return []
+    pairs = _promising(numbers.on(rows), y, _residuals(task.terms.on(rows), y))
+    products = (op(operator, numbers.exprs[a], numbers.exprs[b]) for operator, a, b in pairs)
+    return [product for product in products if not _cancels(product)]
+
+
+def _cancels(product: Op) -> bool:
+    """Whether a column may stand both above and below the line."""
+    left, right = map(parents, product.args)
+    divides = any(isinstance(node, Op) and node.operator == "/" for node in walk(product))
+    return divides and not set(left).isdisjoint(right)
+
+
+def _residuals(x: Floats, y: Floats) -> Floats:
+    """What a plain sum leaves unexplained."""
+    fit = Pursuit(x, y, np.zeros(len(x)), np.zeros(len(y))).grow(4)
+    return y if fit is None else np.nan_to_num(fit.residuals)
+
+
+def _promising(x: Floats, y: Floats, residuals: Floats) -> list[tuple[str, int, int]]:
+    """The pairs most like the target, and those whose interplay is most like the residuals."""
+    with np.errstate(all="ignore"):
+        inverses = np.where(x != 0, 1 / x, np.nan)
+    factors = np.vstack([x, np.where(np.isinf(inverses), np.nan, inverses)])
+    centred, spreads = standardised(factors)
+    plain = np.nan_to_num(factors / spreads[:, None])
+    pairs: dict[tuple[str, int, int], None] = {}
+    for right, target in ((plain, y), (np.nan_to_num(centred), residuals)):
+        likeness = _correlations(right[: len(x)], right, target)
+        for place in highest(np.nan_to_num(likeness).ravel(), 2 * SHORTLIST):
+            a, b = divmod(int(place), len(factors))
+            if b < len(x):
+                pairs["*", min(a, b), max(a, b)] = None
+            elif a != b - len(x):
+                pairs["/", a, b - len(x)] = None
+    return list(pairs)
+
+
+def _correlations(left: Floats, right: Floats, y: Floats) -> Floats:
+    """The squared correlation of `y` with every `left[a] * right[b]`, by three matrix products."""
+    y = standardised(y)[0]
+    variation = left**2 @ (right**2).T - (left @ right.T) ** 2 / len(y)
+    likeness: Floats = ((left * y) @ right.T) ** 2 / np.where(variation > 1e-9, variation, np.inf)
+    return likeness

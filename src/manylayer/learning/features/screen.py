@@ -1,0 +1,65 @@
+"""Rank many candidate helpers at once by what each tells about a concept's class."""
+
+from math import log2
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from manylayer.learning.arrays import Floats, Ints, highest
+from manylayer.learning.screens.cells import Prior, ranked_bits, split_bits
+from manylayer.learning.task import Task
+
+SAMPLE = 480
+WINDOW = 50
+BINS = 20
+IMPURITY = 0.6
+
+LEAST_SHARE = 0.05
+"""A helper that tells less of the classes than this refines a guess, and is no part of a rule."""
+
+
+class Screen:
+    """A sample of rows in which a rare class is well represented, and so are its near misses."""
+
+    def __init__(self, task: Task) -> None:
+        rows = np.union1d(task.sample(SAMPLE), _hard_rows(task))
+        self.rows = rows[np.argsort(task.target.codes[rows], kind="stable")]
+        self.classes = task.target.codes[self.rows]
+        counts = np.maximum(np.bincount(self.classes), 1)
+        self._prior = Prior.of(np.log2(len(rows) / counts), len(rows), IMPURITY)
+        self.whole = float(counts @ np.log2(len(rows) / counts))
+        self.price = max(log2(len(task.pool) + 1) + 6, LEAST_SHARE * self.whole)
+        """What a helper must save, over the blocks that it is made of, to be worth trying."""
+
+    def by_level(self, levels: Ints) -> Floats:
+        """The classes' bits given each of some discrete candidates, shaped `(candidates, rows)`."""
+        rows = np.arange(len(self.rows))
+        codes = np.minimum(levels, len(rows)).T.astype(np.uint16, order="C")
+        starts = np.append(0, np.cumsum(codes.max(axis=0) + 1, dtype=np.intp))
+        cells = np.zeros(len(rows), np.uint16)
+        return split_bits(codes, starts, rows, cells, self.classes, self._prior)
+
+    def by_value(self, values: Floats) -> Floats:
+        """The same for numbers: once cut into bins of equal count, and once value by value."""
+        bins = min(BINS, len(self.rows) // 8 + 2)
+        return ranked_bits(values, np.argsort(values, axis=1), self.classes, bins, self._prior)
+
+
+def _hard_rows(task: Task) -> Ints:
+    """Rows of the commonest class that lie among other classes, along the most telling number.
+
+    Far from a boundary one column parts the classes as well as the formula that draws it.
+    """
+    target, best, most = task.target, np.zeros(0, dtype=np.intp), 0.0
+    is_rare = target.known & (target.codes != target.counts.argmax())
+    if len(target.order) <= 2 * SAMPLE or is_rare.sum() > len(target.order) / 5:
+        return best
+    for variable in (v for v in task.pool if v.is_number and not v.has_classes):
+        rows = variable.order[target.known[variable.order]]
+        nearby = uniform_filter1d(is_rare[rows].astype(np.float64), WINDOW)
+        if (crowding := float(nearby @ is_rare[rows])) > most:
+            best, most = (
+                rows[highest(np.where(is_rare[rows], -np.inf, nearby), SAMPLE // 3)],
+                crowding,
+            )
+    return best

@@ -1,0 +1,1 @@
+"""Rules whose formula, rate or fee differs from row to row. Their parts are searched in turn."""

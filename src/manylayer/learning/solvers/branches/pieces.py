@@ -1,0 +1,217 @@
+"""A concept that follows different formulas on different rows.
+
+Formulas are sought on parts of the table where one is likely to have the majority. Then they are
+joined by `max`, `min` or `abs`, or by conditions that the other solvers learn.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from manylayer.language.nodes import Const, Expr, op, weighted
+from manylayer.learning.arrays import Ints, Mask
+from manylayer.learning.score import PLAIN_BITS, Candidate
+from manylayer.learning.solvers.linear.sums import curved_sums, sums
+from manylayer.learning.solvers.text import texts
+from manylayer.learning.solvers.trees.formulas import formulas, is_promising
+from manylayer.learning.spelling import spelling_bits
+from manylayer.learning.task import Task
+from manylayer.learning.tolerance import Rounding
+from manylayer.learning.variable import Variable
+from manylayer.model.concept import Status
+
+Search = Callable[[Task], Candidate]
+
+MOST_PIECES = 6
+MOST_CONSTANTS = 2
+MOST_TERMS, MOST_FORMS = 6, 4
+SAMPLE = 200
+
+MOST_LEFT = 0.08
+"""The share of rows that the pieces may leave as wrong cells."""
+
+LEAST_ROWS, LEAST_SHARE = 5, 0.004
+"""A piece that explains fewer rows than this is more likely a pattern among wrong cells."""
+
+MOST_GROUPS = 12
+
+ROUGH = 0.3
+"""A sum that leaves this share of the spread may be one of several pieces."""
+
+
+class Piece(NamedTuple):
+    formula: Expr
+    holds: Mask
+
+
+def pieces(task: Task, search: Search) -> Iterator[Expr]:
+    """A few formulas that explain nearly all rows between them, and where each applies."""
+    is_blurred = task.best.status is Status.EXACT and task.best.rounding is Rounding.PARENTS
+    found = [] if task.is_part or is_blurred else _pieces(task)
+    forms = [piece.formula for piece in found]
+    if len(found) < 2 or all(isinstance(form, Const) for form in forms):
+        return
+    stray = task.target.known & ~np.any([piece.holds for piece in found], axis=0)
+    if task.target.is_number:
+        envelopes = list(_envelopes(sorted(forms, key=lambda form: isinstance(form, Const))))
+        envelopes += [op("abs", form) for form in forms if _is_folded(form, task)]
+        yield from envelopes
+        best = min(map(task.judge, envelopes), key=lambda one: one.rank)
+        if best.is_rule and np.count_nonzero(best.wrong & ~stray) < LEAST_ROWS:
+            return
+    if (rule := _chain(found, task, search)) is not None:
+        yield rule
+
+
+def capped(task: Task) -> Iterator[Expr]:
+    """A formula that stops at the target's least or greatest value, fitted on the rows between.
+
+    Bands may fit such a number as well, but know nothing of the values between and beyond.
+    """
+    target, (least, greatest) = task.target, task.target.levels[[0, -1]].tolist()
+    inside = (target.values > least) & (target.values < greatest)
+    if not target.has_classes and max(target.counts[[0, -1]]) < 2 * np.median(target.counts):
+        return
+    for formula in _formulas(task.on(inside)) if len(target.levels) > 4 else ():
+        values = task.scope.evaluate(rule := _rounded(formula, task, inside))
+        if has_floor := (values < least - target.step / 2).any():
+            rule = op("max", rule, least)
+        # Grades that have a floor have a ceiling too, although no row may reach past it.
+        has_ceiling = (values > greatest + target.step / 2).any()
+        yield op("min", rule, greatest) if has_ceiling else rule
+        if has_floor and not has_ceiling and target.has_classes:
+            yield op("min", rule, greatest)
+
+
+def _rounded(formula: Expr, task: Task, rows: Mask) -> Expr:
+    values, target = task.scope.evaluate(formula), task.target
+    is_whole = not np.nanmax(np.abs(values - np.rint(values))[rows], initial=0) > 1e-9
+    return formula if is_whole or target.field.decimals else op("round", formula, 0.0)
+
+
+def _pieces(task: Task) -> list[Piece]:
+    target, found = task.target, list[Piece]()
+    left, least = target.known, max(LEAST_ROWS, LEAST_SHARE * len(target.order))
+    copies = [c for c in task.columns if c.field.is_textual == target.field.is_textual]
+    plain = [_piece(c.ref, task) for c in copies if (c.values == target.values).sum() >= least]
+    plain += [_piece(task.best.rule, task)] * (
+        bool(task.best.parents) and task.best.written < PLAIN_BITS
+    )
+    while left.sum() >= least and len(found) < MOST_PIECES:
+        usual = int(np.bincount(target.codes[left]).argmax())
+        options = [Piece(Const(target.value(usual)), target.codes == usual), *plain]
+        best = max(options, key=lambda piece: _worth(piece, left))
+        # A value or a copy that many rows have is no chance, and the rest are easier without it.
+        enough = left.sum() / (2 if isinstance(best.formula, Const) and target.has_classes else 6)
+        if (best.holds & left).sum() < max(enough, least):
+            best = max([best, *_searched(task, left, found)], key=lambda one: _worth(one, left))
+        constants = sum(isinstance(piece.formula, Const) for piece in [*found, best])
+        if (best.holds & left).sum() < max(least, left.sum() / 8) or constants > MOST_CONSTANTS:
+            break
+        found.append(best)
+        left = left & ~best.holds
+    for piece in found:
+        left = left & ~np.isnan(task.scope.evaluate(piece.formula))
+    return found if left.sum() <= MOST_LEFT * len(target.order) else []
+
+
+def _worth(piece: Piece, rows: Mask) -> float:
+    return np.count_nonzero(piece.holds & rows) - spelling_bits(piece.formula) / 8
+
+
+def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
+    """The formulas of some parts of the rows that are left, until one holds on most of those."""
+    if not task.target.is_number:
+        yield from (_piece(formula, task) for formula in texts(task.on(left)))
+        return
+    for part in _parts(task, left, is_first=not found):
+        own = [_piece(formula, task) for formula in _formulas(task.on(part))]
+        yield from own
+        if any(2 * (piece.holds & left).sum() > left.sum() for piece in own):
+            return
+    if found and left.sum() > MOST_LEFT * len(task.target.order) and not task.study.is_exploratory:
+        yield from (_piece(formula, task) for formula in formulas(task.on(left)))
+
+
+def _formulas(part: Task) -> list[Expr]:
+    """Sums that hold on most of a part, or failing that sums with products."""
+    rows = part.varied_rows()[:SAMPLE]
+    if len(rows) < LEAST_ROWS:
+        return []
+    found = [*islice(sums(part, part.terms, rows, MOST_TERMS), MOST_FORMS)]
+    return found or [*islice(curved_sums(part), MOST_FORMS * is_promising(part, ROUGH))]
+
+
+def _parts(task: Task, rows: Mask, *, is_first: bool) -> Iterator[Mask]:
+    """All the rows; the target's two ends; the most distinct groups; and its closest columns' ends.
+
+    Those last part `min(rate * pay, cap)`, where either formula gives both high and low values.
+    """
+    y = task.target.codes
+    high, low = _ends(y, rows)
+
+    def distinctness(codes: Ints) -> float:
+        sizes, totals = np.bincount(codes[rows]), np.bincount(codes[rows], y[rows])
+        return float((totals**2 / np.maximum(sizes, 1)).sum())
+
+    def closeness(column: Variable) -> float:
+        gap = column.codes[high].mean() - column.codes[low].mean()
+        return float(abs(gap)) / len(column.levels)
+
+    numbers = [v for v in task.columns if v.is_number and len(v.levels) > MOST_GROUPS]
+    numbers = sorted(numbers, key=closeness, reverse=True)[:2]
+    if is_first and not is_promising(task, ROUGH):
+        return
+    yield from ([] if is_first else [rows]) + [high, low]
+    keys = [v.codes for v in task.columns if v.is_key and len(v.levels) <= MOST_GROUPS]
+    for codes in sorted(keys, key=distinctness, reverse=True)[:2]:
+        yield rows & (codes == np.bincount(codes[rows]).argmax())
+    yield from chain.from_iterable(_ends(column.codes, rows) for column in numbers)
+
+
+def _ends(codes: Ints, rows: Mask) -> tuple[Mask, Mask]:
+    """The rows with the highest values, and those with the lowest."""
+    low, high = np.quantile(codes[rows], [0.3, 0.7])
+    return rows & (codes >= high), rows & (codes <= low)
+
+
+def _piece(formula: Expr, task: Task) -> Piece:
+    target = task.target
+    misses = np.abs(target.values - task.scope.evaluate(formula))
+    return Piece(formula, misses <= 0.500001 * target.step + 1e-12 * np.abs(target.values))
+
+
+def _envelopes(forms: Sequence[Expr]) -> Iterator[Expr]:
+    yield from (op("max", *forms), op("min", *forms))
+    if len(forms) == 2:
+        yield op("fill", *forms)
+    if len(forms) == 3:
+        yield from (op("min", op("max", a, b), c) for a, b, c in permutations(forms))
+
+
+def _is_folded(form: Expr, task: Task) -> bool:
+    return bool(_piece(weighted([(-1, form)]), task).holds[task.target.values != 0].any())
+
+
+def _chain(found: list[Piece], task: Task, search: Search) -> Expr | None:
+    """Take first the piece whose rows are easiest to tell from the others'."""
+    if len(found) == 1:
+        return found[0].formula
+    tests = []
+    for piece in found[-1:] if len(found) == 2 else found:
+        others = np.any([other.holds for other in found if other is not piece], axis=0)
+        # A row on which both sides hold, or neither does, has no say.
+        applies = np.where(piece.holds != others, piece.holds, np.nan)
+        if len(np.unique(applies[~np.isnan(applies)])) == 2:
+            tests.append((search(task.about(applies, is_flag=True)), piece))
+    test, first = min(tests, key=lambda entry: entry[0].rank, default=(None, None))
+    if test is None or first is None or not test.is_rule:
+        # The last piece may be only a pattern among wrong cells.
+        is_slight = found[-1].holds.sum() < MOST_LEFT * len(task.target.order) and len(found) > 2
+        return _chain(found[:-1], task, search) if is_slight else None
+    elsewhere = task.scope.evaluate(test.rule) == 0
+    others = [Piece(one.formula, one.holds & elsewhere) for one in found if one is not first]
+    rest = _chain(others, task, search)
+    return None if rest is None else op("if", test.rule, first.formula, rest)

@@ -1,0 +1,1 @@
+"""Sparse weighted sums of features: exact, rounded, in steps, or modulo a number."""

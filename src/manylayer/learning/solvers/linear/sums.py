@@ -1,0 +1,205 @@
+"""Weighted sums of a task's terms, with the weights that their author typed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from manylayer.language.nodes import Case, Const, Expr, Lookup, Op, Ref, Sum, op, parents, weighted
+from manylayer.learning.arrays import Floats, Ints, Mask, highest
+from manylayer.learning.features.products import curves, promising_pairs
+from manylayer.learning.numbers import significant
+from manylayer.learning.score import PLAIN_BITS
+from manylayer.learning.solvers.constants import Formula, Observations, tidied
+from manylayer.learning.solvers.linear.pursuit import MOST_TERMS, Fit, Pursuit
+from manylayer.learning.spelling import written_sum
+from manylayer.learning.task import Task
+from manylayer.learning.terms import Terms
+from manylayer.learning.tolerance import carried_error, hidden_error
+from manylayer.model.concept import Status
+from manylayer.tables.column import Kind
+
+LEAST_RANGE, MOST_RANGED = 3, 60
+MOST_CURVED_TERMS = 8
+CHECKED_ROWS = 3000
+
+LEAST_MENDED = 3
+"""A term that mends fewer rows than this is more likely fitting wrong cells."""
+
+MOST_WILD = 0.25
+"""Up to this share of the rows is set aside for a second try, since wild cells can hide a sum."""
+
+
+def plain_sums(task: Task) -> Iterator[Expr]:
+    """Sums of the terms as they are; and where some are blank, with a blank counted as 0."""
+    rows = task.varied_rows()
+    mended = [_mended(rule, task) for rule in dict.fromkeys(sums(task, task.terms, rows))]
+    yield from map(_with_lookups, mended)
+    if not any(
+        task.judge(rule).status is Status.EXACT and task.judge(rule).written < PLAIN_BITS
+        for rule in mended
+    ):
+        yield from _range_sums(task, rows)
+    is_complete = any(task.judge(rule).rows == len(task.target.order) for rule in mended)
+    if not is_complete and np.isnan(task.terms.on(rows)).any():
+        filled = _blanks_as_zero(task)
+        task = task.with_terms(filled)
+        yield from (_mended(rule, task) for rule in dict.fromkeys(sums(task, filled, rows)))
+
+
+def curved_sums(task: Task) -> Iterator[Expr]:
+    """Sums in which a term may be a product, a ratio or a function of one number."""
+    rows = task.varied_rows()
+    if features := [*promising_pairs(task, rows), *curves(task, rows)]:
+        yield from sums(task, task.with_features(features).terms, rows, MOST_CURVED_TERMS)
+
+
+def sums(task: Task, terms: Terms, rows: Ints, most: int = MOST_TERMS) -> Iterator[Expr]:
+    """Sums of at most so many terms that hold on most of these rows."""
+    x, y, half = terms.on(rows), task.target.values[rows], task.target.step[rows] / 2
+    if not x.size:
+        return
+    errors = _term_errors(terms, task, rows)
+    fits = (pursuit := Pursuit(x, y, errors, half)).sums(most)
+    if not fits and MOST_WILD >= (wild := pursuit.wild_rows()).mean() > 0:
+        x, y = x[:, ~wild], y[~wild]
+        fits = (pursuit := Pursuit(x, y, errors, half[~wild])).sums(most)
+    task.findings.spread = min(task.findings.spread, pursuit.spread)
+    yield from _plain_totals(terms, x, y, fits)
+    for fit in sorted(fits, key=lambda fit: len(fit.support)):
+        chosen, weights = terms.pick(fit.support), pursuit.weights(fit)
+        reads = {name for expr in chosen.exprs for name in parents(expr)}
+        # An amount for each label of one column is a lookup.
+        is_lookup = not chosen.is_number.any() and len(fit.support) > len(reads) == 1
+        if np.isfinite(weights).all() and not is_lookup:
+            bias = np.median((y - weights @ x[list(fit.support)])[fit.kept])
+            yield from tidy_sums(task, chosen, np.append(weights, bias))
+
+
+def tidy_sums(task: Task, terms: Terms, constants: Floats) -> Iterator[Expr]:
+    """A sum with fitted weights and a bias, as its author may have written it."""
+    rows = task.sample(CHECKED_ROWS, terms.complete())
+    design = np.vstack([terms.on(rows), np.ones(len(rows))])
+
+    def write(constants: Floats, divides: bool) -> Expr:
+        pairs = list(zip(constants[:-1], terms.exprs, strict=True))
+        return written_sum(pairs, constants[-1], divides=divides)
+
+    reads = [name for expr in terms.exprs for name in parents(expr)]
+    repeats = len(set(reads)) < len(reads)
+    of_logs = np.array([*(isinstance(e, Op) and e.operator == "log" for e in terms.exprs), False])
+    formula = Formula(
+        lambda constants: (constants @ design, design), write, repeats, of_logs, repeats
+    )
+    carried = carried_error(weighted(zip(constants[:-1], terms.exprs, strict=True)), task.study)
+    seen = Observations(task.target.values[rows], task.target.step[rows], carried[rows])
+    return tidied(formula, constants, seen)
+
+
+def _range_sums(task: Task, rows: Ints) -> Iterator[Expr]:
+    """Multiples of the total of neighbouring columns, which few rows suffice to tell."""
+    numbers = [v for v in task.columns if v.field.kind is Kind.NUMBER][:MOST_RANGED]
+    if len(numbers) < LEAST_RANGE or len(rows) < LEAST_RANGE:
+        return
+    totals = np.cumsum([np.zeros(len(rows)), *(np.nan_to_num(v.values[rows]) for v in numbers)], 0)
+    starts, ends = np.triu_indices(len(totals), LEAST_RANGE)
+    ratios = np.sort(task.target.values[rows] / (totals[ends] - totals[starts]), axis=1)
+    counts = np.isfinite(ratios).sum(axis=1)
+    low, high = (ratios[np.arange(len(ratios)), counts * k // 4] for k in (1, 3))
+    spreads = np.nan_to_num(np.abs(high / low - 1), nan=np.inf)
+    for at in highest(np.where(spreads < 0.01, -spreads, -np.inf), 2).tolist():
+        parts = numbers[starts[at] : ends[at]]
+        total = weighted((1, op("fill", v.ref, 0.0) if v.has_blanks else v.ref) for v in parts)
+        terms = Terms([total], [task.scope.evaluate(total)], np.ones(1, np.bool_))
+        yield from tidy_sums(task, terms, np.array([low[at] / 2 + high[at] / 2, 0.0]))
+
+
+def _term_errors(terms: Terms, task: Task, rows: Ints) -> Floats:
+    """What the printing of each term's columns may hide on a typical one of these rows."""
+    errors = np.zeros(len(terms.exprs))
+    for at in np.flatnonzero(terms.is_number):
+        if isinstance(expr := terms.exprs[at], Ref):
+            errors[at] = hidden_error(task.study.variables[expr.name])[rows].mean()
+    return errors
+
+
+def _blanks_as_zero(task: Task) -> Terms:
+    gapped, (exprs, columns, is_number) = {v.ref for v in task.columns if v.has_blanks}, task.terms
+    return Terms(
+        [op("fill", expr, 0.0) if expr in gapped else expr for expr in exprs],
+        [np.nan_to_num(x) if expr in gapped else x for expr, x in zip(exprs, columns, strict=True)],
+        is_number,
+    )
+
+
+def _plain_totals(terms: Terms, x: Floats, y: Floats, fits: Sequence[Fit]) -> Iterator[Expr]:
+    """Where terms stand in for each other, `1.05*net` may be better put as `net + tax`."""
+    used = sorted({term for fit in fits for term in fit.support})
+    if len(fits) > 1 and len(used) <= 6:
+        signs = np.array(list(product((0.0, 1.0, -1.0), repeat=len(used))))
+        misses = np.median(np.abs(np.nan_to_num(y - signs @ x[used], nan=np.inf)), axis=1)
+        close = np.flatnonzero(misses <= 1e-3 * np.median(np.abs(y)))
+        for at in sorted(close, key=lambda at: np.abs(signs[at]).sum())[:4]:
+            yield written_sum(list(zip(signs[at], terms.pick(used).exprs, strict=True)))
+
+
+def _with_lookups(rule: Expr) -> Expr:
+    """Write the amounts that several labels of one column add as one lookup."""
+    if not isinstance(rule, Sum):
+        return rule
+    amounts: dict[Expr, list[Case]] = defaultdict(list)
+    others = []
+    for weight, term in rule.terms:
+        match term:
+            case Op("==", (Ref() as key, Const(label))):
+                amounts[key].append(Case(((label,),), weight))
+            case _:
+                others.append((weight, term))
+    if all(len(cases) < 2 for cases in amounts.values()):
+        return rule
+    bias = rule.bias  # which the first lookup takes in
+    for column, cases in amounts.items():
+        shifted = (
+            Case(labels, significant(float(amount or 0) + bias, 12)) for labels, amount in cases
+        )
+        others.append((1.0, Lookup((column,), tuple(shifted), bias)))
+        bias = 0.0
+    return weighted(others)
+
+
+def _mended(rule: Expr, task: Task) -> Expr:
+    """Add terms that explain the exceptions: those that are idle on most rows, like a toll."""
+    if not isinstance(rule, Sum | Ref):
+        return rule
+    best = task.judge(rule)
+    while LEAST_MENDED <= best.exceptions < best.rows / 2:
+        longer = [task.judge(other) for other in _with_one_more(best.rule, best.wrong, task)]
+        better = min(longer, key=lambda other: other.rank, default=best)
+        if better.rank > best.rank or better.exceptions > best.exceptions - LEAST_MENDED:
+            break
+        best = better
+    return best.rule
+
+
+def _with_one_more(rule: Expr, wrong: Mask, task: Task) -> Iterator[Expr]:
+    """The sum with each of the terms that move in step with its errors."""
+    right_rows, wrong_rows = task.sample(51, ~wrong), task.sample(200, wrong)
+    errors = (task.target.values - task.scope.evaluate(rule))[wrong_rows]
+    allowed = (task.target.step / 2 + carried_error(rule, task.study))[wrong_rows]
+    idle = np.sort(task.terms.on(right_rows), axis=1)[:, len(right_rows) // 2]
+    moved = task.terms.on(wrong_rows) - idle[:, None]
+    slopes = np.sort(np.where(moved != 0, errors / moved, np.nan), axis=1)
+    middles = np.count_nonzero(~np.isnan(slopes), axis=1) // 2
+    slope = slopes[np.arange(len(slopes)), np.minimum(middles, len(wrong_rows) - 1)]
+    mended = (np.abs(errors - slope[:, None] * moved) <= allowed).sum(axis=1)
+    terms, bias = (rule.terms, rule.bias) if isinstance(rule, Sum) else (((1.0, rule),), 0.0)
+    place = {expr: at for at, expr in enumerate(task.terms.exprs)}
+    for i in np.argsort(-mended, kind="stable")[:3]:
+        for digits in (2, 6) if mended[i] >= LEAST_MENDED else ():
+            weight = significant(slope[i], digits)
+            merged = {of: w for w, of in terms}
+            merged[task.terms.exprs[i]] = merged.get(task.terms.exprs[i], 0.0) + weight
+            exprs = sorted(merged, key=lambda expr: place.get(expr, len(place)))
+            constant = round(float(bias - weight * idle[i]), 10)
+            yield written_sum([(merged[expr], expr) for expr in exprs], constant)

@@ -1,0 +1,1 @@
+"""Conditions joined by and, or and not."""

@@ -1,0 +1,1 @@
+"""Tables over discrete keys."""

@@ -1,0 +1,1 @@
+"""Weighted sums that are cut into classes, or compared with each other."""

@@ -1,0 +1,1 @@
+"""Numeric formulas of any shape, as trees with fitted constants."""

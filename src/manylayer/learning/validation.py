@@ -1,0 +1,233 @@
+"""Whether a candidate may be claimed as a rule. Nothing else decides that.
+
+A rule must tell more than a trivial one does, by more bits than chance could give. Its exceptions
+must look like wrong cells, and its cuts like cuts that somebody made.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, parents, walk
+from manylayer.language.operators.operator import NUMBER
+from manylayer.language.types import type_of
+from manylayer.learning.arrays import Floats, Mask
+from manylayer.learning.cuts import gaps
+from manylayer.learning.isolation import are_isolated
+from manylayer.learning.score import Candidate, choice_bits, unexplained_bits
+from manylayer.learning.study import Study, first_rows
+from manylayer.learning.task import Task
+from manylayer.learning.tolerance import Rounding, carried_error
+from manylayer.learning.variable import Variable
+from manylayer.model.concept import Status
+from manylayer.tables.column import Kind
+
+MARGIN_BITS = 3.0
+"""A rule that saves this much, after paying for itself, is chance at most one time in 8."""
+
+SEARCH_FACTOR = 2.0
+"""A rule that nobody asked for pays this many times its length, for the rivals that were tried."""
+
+ORDER_BITS = 22.0
+"""A rule may be this much longer than saying where a sorted column changes."""
+
+LEAST_COVER = 0.2
+"""A rule must give a value on this share of the rows that have one."""
+
+CLASS_EXCEPTIONS, EXPLORED_CLASS_EXCEPTIONS, SHARP_EXCEPTIONS = 0.05, 0.025, 0.12
+"""The most exceptions of a rule for classes: if asked for, if not, and along one number."""
+
+FEW_EXCEPTIONS = 0.02
+"""Up to this share is put down to wrong cells, however near they lie to the rule's values."""
+
+LEAST_PATTERNED, MOST_SAMPLED, RIGHT_TO_WRONG = 8, 200, 8
+PATTERNED_SHARE = 0.35
+"""Exceptions have a cause if columns tell this share of the bits that say where they are."""
+
+ROUND_BITS, SPARSE_BITS, LEAST_FILLED = 2.0, 5.0, 0.4
+
+NEIGHBOURS, WIDEST_GAP = 6, 0.6
+"""A cut lies in empty space if its gap is this share of the span of the values around it."""
+
+
+def validated(candidate: Candidate, task: Task) -> Candidate:
+    """The candidate, with a lower status unless it is to be claimed."""
+    if not candidate.is_rule:
+        return candidate
+    study, target = task.study, task.target
+    expected = task.scope.evaluate(candidate.rule)
+    rows = target.known & ~np.isnan(expected) & study.trusted([target.name, *candidate.parents])
+    is_valid = (
+        study.knowledge.allows(target.name, set(candidate.parents))
+        and _covers_enough(target, expected)
+        and _evidence(candidate, task, expected, rows) >= margin_bits(study)
+    )
+    if is_valid and study.is_exploratory and not task.is_part:
+        is_valid = _cuts_are_made(candidate, task, rows) and _tables_are_made(
+            candidate.rule, study, rows
+        )
+    if is_valid and _are_wrong_cells(candidate, task, expected, rows):
+        return candidate
+    bits = min(candidate.bits, unexplained_bits(target) + 1)
+    is_approximate = is_valid and target.has_classes
+    return replace(candidate, status=Status.STATISTICAL, bits=bits, is_approximate=is_approximate)
+
+
+def margin_bits(study: Study) -> float:
+    """What a rule must save. When every column is a candidate, chance has as many tries."""
+    return MARGIN_BITS + study.is_exploratory * (math.log2(len(study.variables)) + MARGIN_BITS)
+
+
+def have_a_pattern(candidate: Candidate, task: Task) -> bool:
+    """Whether the readable columns tell where a candidate's exceptions fall."""
+    rows = task.rows(task.scope.rows, ~np.isnan(task.scope.evaluate(candidate.rule)))
+    wrong = rows[candidate.wrong[rows]][:MOST_SAMPLED]
+    right = rows[~candidate.wrong[rows]][: RIGHT_TO_WRONG * len(wrong)]
+    if min(len(wrong), len(right)) < LEAST_PATTERNED:
+        return False
+    return task.study.survey.share_told(wrong, right, task.readable) > PATTERNED_SHARE
+
+
+def _covers_enough(target: Variable, expected: Floats) -> bool:
+    """A rule that is blank on most rows, or on all of a common class, does not define a column."""
+    blank, total = np.isnan(expected), target.counts.sum()
+    shown = np.bincount(target.codes[target.known & ~blank], minlength=len(target.levels))
+    lost = target.counts[shown == 0]
+    return bool(shown.sum() >= LEAST_COVER * total and lost.max(initial=0) < 0.1 * total)
+
+
+def _evidence(candidate: Candidate, task: Task, expected: Floats, rows: Mask) -> float:
+    """The bits by which a rule beats the trivial ones, on the rows that are no copies of others."""
+    study, target = task.study, task.target
+    is_explored = study.is_exploratory and not task.is_part
+    distinct = rows & _independent_rows(candidate, task)
+    trivial, wrong = target.bits(distinct), distinct & candidate.wrong
+    left = float(choice_bits(distinct.sum(), wrong.sum()))
+    left += target.surprise[target.codes[wrong]].sum() if len(target.levels) > 2 else 0.0
+    if candidate.rounding is Rounding.PARENTS:
+        blur = 2 * carried_error(candidate.rule, study)[distinct] / target.step[distinct]
+        left += float(np.log2(1 + blur).sum())
+    if left > trivial / 2:
+        return -math.inf
+    if not is_explored:
+        return trivial - left - candidate.written
+    saving = trivial - left - SEARCH_FACTOR * candidate.written
+    if _is_dependency(candidate.rule, study):
+        return saving
+    in_order = _bits_in_order(target, rows) + ORDER_BITS + margin_bits(study)
+    return min(saving, in_order - left - candidate.written)
+
+
+def _independent_rows(candidate: Candidate, task: Task) -> Mask:
+    """Rows that each count as evidence. Copies of a row count once, and so do those of a group."""
+    study, target = task.study, task.target
+    involved = [target, *study.in_order(candidate.parents)]
+    others = [
+        v for v in study.variables.values() if v.name not in (target.name, *candidate.parents)
+    ]
+    rows = np.ones(study.scope.rows, np.bool_)
+    # Rows agree by chance if there is little in them, and are then no copies.
+    varied = sum(math.log2(len(v.levels) or 1) for v in others if v.repeats)
+    if varied >= 6 and study.originals.sum() >= 16:
+        rows = study.originals
+    if not study.is_exploratory or not target.repeats or _is_dependency(candidate.rule, study):
+        return rows
+    # An amount that few others come near recurs only in copies of one thing.
+    if any(v.is_number and np.median(v.spelling_bits) > SPARSE_BITS for v in involved[1:]):
+        return rows & first_rows(involved, len(rows))
+    kinds = int(first_rows(involved, len(rows)).sum())
+    for key in (v for v in others if v.repeats and len(v.levels) + v.has_blanks >= max(kinds, 8)):
+        if (own := first_rows([key, *involved], len(rows))).sum() <= 1.05 * len(key.levels) + 1:
+            rows = min(rows, own, key=np.count_nonzero)
+    return rows
+
+
+def _is_dependency(rule: Expr, study: Study) -> bool:
+    """Whether a rule only says that one category's labels determine the target."""
+    match rule:
+        case Lookup((Ref(name),)) | Op("==" | "!=" | "in", (Ref(name), Const(), *_)):
+            return study.variables[name].field.kind is Kind.CATEGORY
+        case Op("if", (test, Const(), Const())):
+            return _is_dependency(test, study)
+    return isinstance(rule, Ref)
+
+
+def _bits_in_order(target: Variable, rows: Mask) -> float:
+    """What a column costs if each row is taken to repeat the one above."""
+    codes = target.codes[rows]
+    changes = np.append(True, codes[1:] != codes[:-1])
+    starts = np.zeros(len(rows), np.bool_)
+    starts[np.flatnonzero(rows)[changes]] = True
+    return float(choice_bits(len(codes), changes.sum() - 1)) + target.bits(starts)
+
+
+def _are_wrong_cells(candidate: Candidate, task: Task, expected: Floats, rows: Mask) -> bool:
+    """Wrong cells are few, fall anywhere, and are no nearer to the rule's values than chance."""
+    target, wrong, share = task.target, candidate.wrong, candidate.exceptions / candidate.rows
+    if not candidate.exceptions:
+        return True
+    if target.has_classes:
+        return share <= _most_class_exceptions(candidate, task) and are_isolated(candidate, task)
+    if share <= FEW_EXCEPTIONS:
+        return True
+    if target.is_number and 2 * candidate.exceptions > LEAST_PATTERNED:
+        allowed = target.step + (
+            carried_error(candidate.rule, task.study) if candidate.rounding else 0
+        )
+        if np.median((np.abs(target.values - expected) / allowed)[wrong]) <= 2:
+            return False
+    changes = np.count_nonzero(np.diff(wrong[rows]))
+    is_in_runs = candidate.exceptions >= LEAST_PATTERNED and changes < 0.7 * candidate.exceptions
+    return not (is_in_runs or have_a_pattern(candidate, task))
+
+
+def _most_class_exceptions(candidate: Candidate, task: Task) -> float:
+    """Along a number, a sharp boundary tells wrong cells from a mere correlation."""
+    parents = task.study.in_order(candidate.parents)
+    is_short = candidate.written < 0.05 * task.target.whole_bits
+    if len(parents) == 1 and is_short and parents[0].is_number and not parents[0].has_classes:
+        return SHARP_EXCEPTIONS
+    return EXPLORED_CLASS_EXCEPTIONS if task.study.is_exploratory else CLASS_EXCEPTIONS
+
+
+def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
+    """Whether values crowd up to each cut from both sides, as they do if the cut came after them.
+
+    Where the class came first, as a car's make does before its price, the cuts lie in empty space.
+    With several columns to combine, some cut can be found that has no such space, but no round one.
+    """
+    every = gaps(candidate.rule, rows & ~candidate.wrong, task.study)
+    found = [gap for gap in every if not task.study.feature(gap.of).has_classes]
+    if any(_is_in_space(gap.below[-NEIGHBOURS:], gap.above[:NEIGHBOURS]) for gap in found):
+        return False
+    roundness = [
+        gap.roundness
+        for gap in found
+        if type_of(gap.of, task.study.fields) is NUMBER and not gap.is_closed
+    ]
+    return len(candidate.parents) < 2 or sum(roundness) >= ROUND_BITS * len(roundness)
+
+
+def _is_in_space(below: Floats, above: Floats) -> bool:
+    around = np.append(below, above)
+    scales = [around, np.log(around)] if around[0] > 0 else [around]
+    gap = max((own[len(below)] - own[len(below) - 1]) / np.ptp(own) for own in scales)
+    # Among values that lie at random, this is the chance that a given gap is so wide.
+    return bool(gap > WIDEST_GAP and (1 - gap) ** (len(around) - 2) < 1e-3)
+
+
+def _tables_are_made(rule: Expr, study: Study, rows: Mask) -> bool:
+    """Whether each lookup is one that somebody could have drawn up.
+
+    Measurements, or keys of which few combinations occur, only tell apart the things in the rows.
+    """
+    for lookup in (node for node in walk(rule) if isinstance(node, Lookup)):
+        keys = [study.feature(key).masked(rows) for key in lookup.keys]
+        amounts = (key for key in keys if key.is_number and len(key.levels) > NEIGHBOURS)
+        if any((key.levels % 1).any() or len(parents(key.ref)) > 1 for key in amounts):
+            return False
+        cells = math.prod(len(key.levels) for key in keys)
+        if first_rows(keys, len(rows)).sum() < LEAST_FILLED * cells:
+            return False
+    return True
