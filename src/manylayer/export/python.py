@@ -9,7 +9,7 @@ from manylayer.errors import InputError
 from manylayer.export.bundling import bundled
 from manylayer.export.program import Program, checking, predicting
 from manylayer.export.renaming import new_names, renamed
-from manylayer.language.nodes import Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
+from manylayer.language.nodes import Across, Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
 from manylayer.language.operators import FAMILIES, OPERATORS
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
@@ -167,6 +167,8 @@ def _text(expr: Expr) -> str:
                 for patterns, value in cases
             )
             return _call("lookup", _group("[]", read), _tuple(rows), _value(default))
+        case Across():
+            raise InputError("A rule across rows cannot be exported.")
         case Choice(options):
             return _call("highest", *(_group("()", [_value(v), _text(s)]) for v, s in options))
 

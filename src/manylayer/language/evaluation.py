@@ -9,8 +9,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from manylayer.language.frame import Frame
 from manylayer.language.grid import Positions, grid_of
 from manylayer.language.nodes import (
+    Across,
     Bands,
     Choice,
     Const,
@@ -20,8 +22,10 @@ from manylayer.language.nodes import (
     Ref,
     Sum,
     Value,
+    parents,
 )
 from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.operators.logic import FEW
 from manylayer.language.operators.operator import TEXT, Operator, blank_with, finite
 from manylayer.tables.column import Column, Field, Floats
@@ -126,6 +130,24 @@ class Scope:
                 return self._lookup(expr)
             case Choice():
                 return self._choice(expr)
+            case Across():
+                return self._across(expr)
+
+    def _across(self, expr: Across) -> Floats:
+        """The scope must hold whole columns, and for a link those of the other table too."""
+        function, source = ROW_FUNCTIONS[expr.function], self
+        if expr.on:
+            source = self.holding(len(self.values[parents(expr.by[0])[0]]), self.values)
+        by, args = ([source._rows(one) for one in own] for own in (expr.by, expr.args))
+        is_rank = expr.function == "rank"
+        order = [-arg for arg in args] if is_rank else [source._rows(one) for one in expr.order]
+        frame = Frame(source.rows, by, order)
+        first = args[0][frame.rows] if args else np.ones(len(frame.rows))
+        values = finite(function.meaning(frame, first, expr.span))
+        if not expr.on:
+            return frame.restored(values)
+        keys = [self._rows(key) for key in expr.on]
+        return blank_with(np.append(values, function.if_none)[frame.found(keys)], *keys)
 
     def _sum(self, expr: Sum) -> Floats:
         (weight, of), *rest = expr.terms

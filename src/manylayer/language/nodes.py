@@ -1,6 +1,6 @@
 """The one grammar in which every unit is written.
 
-Evaluation, rule text, its parser and every export are walks over these seven nodes. An
+Evaluation, rule text, its parser and every export are walks over these nodes. An
 expression yields a number, text or a blank on each row. A condition is a number that is 0 or 1.
 A helper is a subexpression: two rules share one by holding equal nodes.
 """
@@ -141,7 +141,26 @@ class Choice(_Compound):
     __hash__ = _Compound.__hash__
 
 
-Expr: TypeAlias = Ref | Const | Sum | Op | Bands | Lookup | Choice
+@dataclass(frozen=True, slots=True)
+class Across(_Compound):
+    """A function of several rows. `ROW_FUNCTIONS` holds its record, by name.
+
+    It reads the rows that have the same values of `by`, in rising `order` and else as they stand.
+    With `on`, those are rows of another table: `args` and `by` are theirs, and `on` gives the
+    values, in this table, that `by` must have.
+    """
+
+    function: str
+    args: tuple[Expr, ...] = ()
+    span: int = 1
+    """How many rows away it reads, or how many its window holds."""
+    by: tuple[Expr, ...] = ()
+    order: tuple[Expr, ...] = ()
+    on: tuple[Expr, ...] = ()
+    __hash__ = _Compound.__hash__
+
+
+Expr: TypeAlias = Ref | Const | Sum | Op | Bands | Lookup | Choice | Across
 
 
 def op(operator: str, *args: Expr | Value) -> Op:
@@ -172,6 +191,8 @@ def children(expr: Expr) -> tuple[Expr, ...]:
             return (expr.of,)
         case Choice():
             return tuple([option.score for option in expr.options])
+        case Across():
+            return (*expr.args, *expr.by, *expr.order, *expr.on)
     return ()
 
 
@@ -188,6 +209,11 @@ def rebuilt(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
             return Bands(change(of), expr.bands, expr.top)
         case Choice(options):
             return Choice(tuple(Option(value, change(score)) for value, score in options))
+        case Across():
+            args, by, order, on = (
+                tuple(map(change, own)) for own in (expr.args, expr.by, expr.order, expr.on)
+            )
+            return Across(expr.function, args, expr.span, by, order, on)
     return expr
 
 
@@ -221,3 +247,18 @@ def parents(expr: Expr) -> tuple[str, ...]:
         names = dict.fromkeys(chain.from_iterable(map(parents, children(expr))))
         object.__setattr__(expr, "_parents", tuple(names))
     return expr._parents
+
+
+def needs(expr: Expr) -> tuple[str, ...]:
+    """The parents that must be computed before a rule is.
+
+    That leaves out what it reads only in earlier rows, or only for the usual value of a group.
+    """
+    match expr:
+        case Ref(name):
+            return (name,)
+        case Across("previous" | "usual"):
+            inner = (*expr.by, *expr.order)
+        case _:
+            inner = children(expr)
+    return tuple(dict.fromkeys(chain.from_iterable(map(needs, inner))))

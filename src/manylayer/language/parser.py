@@ -10,6 +10,7 @@ from typing import TypeVar
 from manylayer.errors import InputError
 from manylayer.language.canonical import LITERALS, canonical, written_days
 from manylayer.language.nodes import (
+    Across,
     Band,
     Bands,
     Case,
@@ -27,8 +28,10 @@ from manylayer.language.nodes import (
     op,
 )
 from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.printing import rule_text
 from manylayer.language.tokens import (
+    KEYWORDS,
     MOST_TOKENS,
     QUANTIFIERS,
     Level,
@@ -45,6 +48,9 @@ MOST_LEVELS = 80
 
 MOST_KEYS = 32
 """Of one lookup."""
+
+MOST_SPAN = 10_000
+"""Of a window, in rows."""
 
 NODES_PER_TOKEN = 8
 """A range holds its middle twice, so a short text of nested ranges could stand for a vast tree."""
@@ -235,10 +241,12 @@ class _Parser(_Cursor):
         start, word = self.at, self.token.text
         if word in _FUNCTIONS and self.take(f"{word} ("):
             return self._call(word, start)
+        if word in ROW_FUNCTIONS and self.take(f"{word} ("):
+            return self._across(word, start)
         if self.token.sort is Sort.NAME:
             name = self.text()
             if self.token.text == "(":
-                close = get_close_matches(name.lower(), _FUNCTIONS, n=1)
+                close = get_close_matches(name.lower(), [*_FUNCTIONS, *ROW_FUNCTIONS], n=1)
                 hint = f"did you mean {close[0]}?" if close else "the manual lists them"
                 raise self.error(f"there is no such function; {hint}", start)
             return Ref(name)
@@ -265,6 +273,35 @@ class _Parser(_Cursor):
             least = "at least " * repeats
             raise self.error(f"{name} takes {least}{counted(wanted, 'argument')}", start)
         return Op(name, args)
+
+    def _across(self, name: str, start: int) -> Across:
+        function, args, keys = ROW_FUNCTIONS[name], list[Expr](), dict[str, tuple[Expr, ...]]()
+        while self.token.text != ")" and (not (args or keys) or self.expect(",", ")")):
+            if word := self.take(*(f"{word} =" for word in KEYWORDS if word not in keys))[:-2]:
+                is_list = self.token.text == "("
+                keys[word] = self.bracketed(self.expression) if is_list else (self.expression(),)
+            elif keys:
+                raise self.error("expected by=, order= or on=, each at most once")
+            else:
+                args.append(self.expression())
+        self.expect(")")
+        span = 1
+        if function.span == "required" or (function.span == "optional" and args[1:]):
+            match args.pop() if args[1:] else None:
+                case Const(float(rows)) if rows.is_integer() and 1 <= rows <= MOST_SPAN:
+                    span = int(rows)
+                case _:
+                    raise self.error(f"{name} takes a value and a count of rows", start)
+        if not function.takes[0] <= len(args) <= function.takes[1]:
+            raise self.error(f"{name} takes {counted(function.takes[0], 'argument')}", start)
+        for word, is_taken in (("order", function.is_ordered), ("on", function.is_linkable)):
+            if word in keys and not is_taken:
+                raise self.error(f"{name} takes no {word}=", start)
+        if ("on" in keys or name == "linked") and not len(keys.get("on", ())) == len(
+            keys.get("by", ())
+        ) > 0:
+            raise self.error(f"{name} needs a key in on= for each in by=", start)
+        return Across(name, tuple(args), span, **keys)
 
     def number(self, expected: str = "a number") -> float:
         """A number, or a date or time that is written out."""

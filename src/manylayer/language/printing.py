@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from manylayer.language.canonical import canonical, clock_seconds, is_number, is_plain
 from manylayer.language.nodes import (
+    Across,
     Bands,
     Case,
     Choice,
@@ -24,6 +25,7 @@ from manylayer.language.nodes import (
     Value,
 )
 from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, calendar_day
 from manylayer.language.tokens import QUANTIFIERS, RESERVED, Level, quoted
 from manylayer.language.wrapping import wrapped
@@ -100,6 +102,20 @@ def _phrase(expr: Expr) -> _Phrase:
         case Choice(options):
             scores = (f"{value_text(value)}: {_text(score)}" for value, score in options)
             return _Phrase(f"highest({', '.join(scores)})")
+        case Across():
+            return _across(expr)
+
+
+def _across(expr: Across) -> _Phrase:
+    parts = [*map(_text, expr.args)]
+    if expr.span != 1 or ROW_FUNCTIONS[expr.function].span == "required":
+        parts.append(str(expr.span))
+    for word, keys in (("by", expr.by), ("order", expr.order), ("on", expr.on)):
+        text = _list(keys)
+        parts += [f"{word}=({text})" if keys[1:] or text[:1] == "(" else f"{word}={text}"] * bool(
+            keys
+        )
+    return _Phrase(f"{expr.function}({', '.join(parts)})")
 
 
 def _sum(expr: Sum) -> _Phrase:

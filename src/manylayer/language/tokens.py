@@ -29,6 +29,9 @@ MOST_TOKENS = 1_000_000
 
 QUANTIFIERS = {">=": "at least", "<=": "at most", "==": "exactly"}
 
+KEYWORDS = ("by", "order", "on")
+"""Of a function across rows. They are not reserved, since `=` follows them."""
+
 RESERVED = frozenset({
     "abs", "log", "floor", "round", "days", "fill", "min", "max", "count", "bands", "lookup",
     "highest", "if", "then", "else", "and", "or", "not", "in", "is", "mod", "true", "false",
@@ -103,6 +106,14 @@ def tokens(source: str) -> list[Token]:
             found.append(Token(Sort.SYMBOL if text in RESERVED else Sort.NAME, text, start))
         elif text in ("`", '"'):
             raise misread(source, start, f"the closing {text} is missing")
+        elif (
+            text == "="
+            and found
+            and found[-1].text in KEYWORDS
+            and found[-2:-1]
+            and found[-2].text in "(,"
+        ):
+            found.append(Token(Sort.SYMBOL, text, start))
         elif text == "=":
             raise misread(source, start, "equality is written ==")
         else:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from manylayer.errors import InputError
 from manylayer.language.nodes import (
+    Across,
     Bands,
     Choice,
     Clock,
@@ -18,6 +19,7 @@ from manylayer.language.nodes import (
     children,
 )
 from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.operators.operator import ALIKE, DATE, FLAG, NUMBER, TEXT, TIME, Type
 from manylayer.language.printing import rule_text
 from manylayer.tables.column import Field, Kind
@@ -60,6 +62,8 @@ def type_of(expr: Expr, fields: Mapping[str, Field]) -> Type | None:
             return value_type(value)
         case Op():
             return _result(expr, inner)
+        case Across():
+            return _across(expr, inner)
         case Lookup(_, cases, default):
             for k, key in enumerate(inner):
                 patterns = (value for case in cases for value in case.patterns[k])
@@ -91,6 +95,20 @@ def _result(expr: Op, given: list[Type | None]) -> Type | None:
     common = _common(expr, given if expr.operator in _PICKING else alike)
     is_kept = operator.gives is ALIKE or (expr.operator in _PICKING and common in (DATE, TIME))
     return common if is_kept else operator.gives
+
+
+def _across(expr: Across, inner: list[Type | None]) -> Type | None:
+    types = iter(inner)
+    args, by, order, on = (
+        [next(types) for _ in own] for own in (expr.args, expr.by, expr.order, expr.on)
+    )
+    for pair in zip(by, on, strict=False):
+        _common(expr, pair)
+    _common(expr, [NUMBER, *order])  # Labels have no order.
+    if not expr.function.endswith(("previous", "next", "usual", "linked", "count")):
+        _common(expr, [NUMBER, *args])
+    gives = ROW_FUNCTIONS[expr.function].gives
+    return args[0] if gives is ALIKE else gives
 
 
 def _serves(found: Type, wanted: Type) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
+from manylayer.errors import InputError
 from manylayer.export.sql.builder import Builder
 from manylayer.export.sql.terms import Term
 from manylayer.language.nodes import (
+    Across,
     Bands,
     Choice,
     Const,
@@ -36,6 +38,8 @@ def term_of(expr: Expr, q: Builder, columns: Mapping[str, Term]) -> Term:
             return q.blank_with(q.when(*arms, otherwise=top), of)
         case Lookup():
             return _lookup(expr, q, parts)
+        case Across():
+            raise InputError("A rule across rows cannot be exported.")
         case Choice():
             return _choice(expr, q, [score.finite for score in parts])
 
