@@ -252,12 +252,12 @@ def parents(expr: Expr) -> tuple[str, ...]:
 def needs(expr: Expr) -> tuple[str, ...]:
     """The parents that must be computed before a rule is.
 
-    That leaves out what it reads only in earlier rows, or only for the usual value of a group.
+    That leaves out what it reads only in another row, or only for the usual value of a group.
     """
     match expr:
         case Ref(name):
             return (name,)
-        case Across("previous" | "usual"):
+        case Across("previous" | "next" | "usual"):
             inner = (*expr.by, *expr.order)
         case _:
             inner = children(expr)

@@ -7,7 +7,7 @@ from manylayer.language.labels import texts
 from manylayer.language.nodes import Const
 from manylayer.language.printing import name_text, rule_text, value_text
 from manylayer.model.concept import Closest, Concept, Status
-from manylayer.model.prediction import Blanks
+from manylayer.model.prediction import NO_START, Blanks
 from manylayer.model.profile import Dependency
 from manylayer.model.scoring import Metric, metric
 from manylayer.words import counted, printable
@@ -100,6 +100,8 @@ def blanks_text(name: str, blanks: Blanks, rows: int) -> str:
     if blanks.no_value:
         such = "such as a division by zero or a label that it never saw"
         causes.append(f"{blanks.no_value:,} where its rule has no value, {such}")
+    if blanks.no_start:
+        causes.append(f"{blanks.no_start:,} where {NO_START}")
     return f"{name!r} is blank in {blanks.rows:,} of {counted(rows, 'row')}: {'; '.join(causes)}."
 
 

@@ -7,18 +7,22 @@ from enum import StrEnum
 
 import numpy as np
 
-from manylayer.language.labels import restricted
+from manylayer.language.hidden import hidden_name, outermost, within_row
+from manylayer.language.labels import restricted, tested
 from manylayer.language.nodes import (
+    Across,
     Const,
     Expr,
     Lookup,
     Op,
     Ref,
     Value,
+    children,
     op,
     parents,
     rebound,
     rebuilt,
+    substituted,
     walk,
     weighted,
 )
@@ -179,6 +183,43 @@ class Concept:
         rule = filled(self.rule, self.fills) if self.fills else self.rule
         rule = op("cell", rule) if self.field.is_textual and _makes_text(rule) else rule
         return restricted(rule, self.other_labels)
+
+    @property
+    def hidden(self) -> dict[str, Across]:
+        """What it reads of other rows, by the names of the hidden columns that hold it."""
+        exprs = (self.rule, self.unsure) if self.unsure else (self.rule,)
+        return {hidden_name(node): node for expr in exprs for node in outermost(self._read(expr))}
+
+    @property
+    def is_dependency(self) -> bool:
+        """Whether it says only that some keys determine it: `usual(name, by=id)` for `name`."""
+        rule = self.rule
+        is_usual = isinstance(rule, Across) and rule.function == "usual" and bool(rule.by)
+        return is_usual and children(rule)[0] == Ref(self.name)
+
+    def within_row(self) -> "Concept":
+        """The concept over its hidden columns, so that it reads one row alone."""
+        if not self.hidden:
+            return self
+        rule = within_row(self._read(self.rule))
+        reads, named = parents(rule), tested(self.rule)
+        return dataclasses.replace(
+            self,
+            rule=rule,
+            unsure=self.unsure and within_row(self._read(self.unsure)),
+            fills={name: fill for name, fill in self.fills.items() if name in reads},
+            other_labels={
+                name: tuple(sorted({*labels, *named[name]} - tested(rule)[name]))
+                for name, labels in self.other_labels.items()
+                if name in tested(rule)
+            },
+        )
+
+    def _read(self, expr: Expr) -> Expr:
+        """The expression with the fills put into its functions across rows."""
+        if not self.fills:
+            return expr
+        return substituted(expr, {node: filled(node, self.fills) for node in outermost(expr)})
 
     def with_rule(self, rule: Expr) -> "Concept":
         """The concept under another rule, less what it says of columns that this does not read."""

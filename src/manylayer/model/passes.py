@@ -1,7 +1,7 @@
 """A table that is gone through a part at a time, as often as the work needs."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from manylayer.model.graph import Graph
@@ -37,7 +37,14 @@ class Parts:
         self._source = source if is_file else read_table(source)
 
     def __iter__(self) -> Iterator[Table]:
-        return parts_of(self._source, graph=self._graph)
+        return self.sized(1.0)
+
+    def sized(self, share: float) -> Iterator[Table]:
+        return parts_of(self._source, share, self._graph)
+
+    def columns(self, names: Collection[str]) -> Table:
+        """All the rows of a few columns, for the rules that read other rows. It takes a pass."""
+        return Table.join(part.narrowed(names) for part in self)
 
     def hold(self, table: Table) -> None:
         """Take note that these are all the rows, so that the file is not read again."""

@@ -6,12 +6,19 @@ from typing import Any
 
 import polars as pl
 
-from manylayer.errors import InputError, warn
+from manylayer.errors import InputError, quietly, warn
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.passes import Parts, parts_of
-from manylayer.model.prediction import Blanks, as_column, needed_inputs, new_labels, predict
+from manylayer.model.prediction import (
+    NO_START,
+    Blanks,
+    as_column,
+    needed_inputs,
+    new_labels,
+    predict,
+)
 from manylayer.model.probability import probabilities
 from manylayer.model.scoring import Evaluation, evaluate
 from manylayer.tables.cells.casting import as_text
@@ -41,16 +48,19 @@ class Predictions:
         concepts, read = self._graph.concepts.values(), max(len(needed_inputs(self._graph)), 1)
         added = sum(1 + self._proba * len(concept.classes) for concept in concepts)
         # An added cell takes less memory than one that is read, which is text first.
-        return map(self._filled, parts_of(self._source, read / (read + added / 4), self._graph))
+        share, graph = read / (read + added / 4), self._graph
+        if not graph.hidden:
+            return (
+                self._filled(part, Part(0, {})) for part in parts_of(self._source, share, graph)
+            )
+        parts = Parts(self._source, graph)
+        hidden = hidden_columns(graph, parts, given=self._given)
+        return (self._filled(part, hidden) for part in parts.sized(share))
 
-    def _filled(self, part: Table) -> Table:
+    def _filled(self, part: Table, hidden: Part) -> Table:
         graph = self._graph
-        columns = _inputs(graph, part) | (_concepts(graph, part) if self._given else {})
-        garbled = part.garbled(columns.values())
-        for name in garbled.keys() & graph.concepts.keys():
-            # A slip that was given is still the user's. A failed formula holds nothing to keep.
-            garbled[name] &= ~is_error(part.stored(name).cells)
-        prediction = predict(graph, part.rows, columns, given=self._given, garbled=garbled)
+        rows, columns, garbled = _beside(_typed(graph, part, given=self._given), hidden, self.rows)
+        prediction = predict(graph, rows, columns, given=self._given, garbled=garbled)
         answers = [prediction.columns[name] for name in self._targets]
         chances = probabilities(graph, prediction) if self._proba else {}
         for name in filter(chances.__contains__, self._targets):
@@ -64,7 +74,7 @@ class Predictions:
         return part.verbatim(local).with_columns(answers, keep=prediction.kept)
 
     def _warn_of_new_labels(self, scope: Scope) -> None:
-        for concept in self._graph.concepts.values():
+        for concept in self._graph.within_row.concepts.values():
             for name, rows in new_labels(concept, scope).items():
                 if name not in self._has_new_labels and rows.any():
                     self._has_new_labels.add(name)
@@ -78,7 +88,26 @@ def predict_table(
     """All the rows at once. The columns that no rule reads are not cut into parts and rejoined."""
     table = Parts(source, graph).whole()
     used = table.narrowed(needed_inputs(graph) | graph.concepts)
-    return table.updated(Table.join(Predictions(graph, used, targets, given=given, proba=proba)))
+    predictions = Predictions(graph, used, targets, given=given, proba=proba)
+    filled = table.updated(Table.join(predictions))
+    for name, blanks in predictions.blanks.items():
+        if blanks.no_start and blanks.rows == table.rows:
+            warn(f"{name!r} is blank in every row: {NO_START}.")
+    return filled
+
+
+def hidden_columns(graph: Graph, parts: Parts, *, given: bool) -> Part:
+    """What the rules read of other rows, from a pass that keeps only the columns that it needs."""
+    graph = graph.up_to(graph.across)
+    table = parts.columns(needed_inputs(graph) | graph.concepts)
+    with quietly():  # The pass that follows reads the same cells.
+        rows, columns, garbled = _typed(graph, table, given=given)
+    found = predict(graph, rows, columns, given=given, garbled=garbled)
+    fields, scope = graph.within_row.fields, found.scope
+    hidden = {name: as_column(fields[name], scope.values[name], scope) for name in graph.hidden}
+    return Part(
+        rows, hidden, {name: mask for name, mask in found.garbled.items() if name in hidden}
+    )
 
 
 def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
@@ -108,6 +137,25 @@ def classes_of(concept: Concept) -> Column:
     """A concept's classes as a column, one to a row."""
     scope = Scope(len(concept.classes))
     return as_column(concept.field, scope.codes(concept.classes), scope)
+
+
+def _typed(graph: Graph, table: Table, *, given: bool) -> Part:
+    """The inputs, and the concepts whose cells are kept."""
+    kept = (c for n, c in graph.concepts.items() if n in table.names and (given or c.is_dependency))
+    columns = _inputs(graph, table) | {one.name: table.read_as(one.field) for one in kept}
+    garbled = table.garbled(columns.values())
+    for name in garbled.keys() & graph.concepts.keys():
+        # A slip that was given is still the user's. A failed formula holds nothing to keep.
+        garbled[name] &= ~is_error(table.stored(name).cells)
+    return Part(table.rows, columns, garbled)
+
+
+def _beside(part: Part, whole: Part, start: int) -> Part:
+    """A part with its own rows of some whole columns."""
+    own = slice(start, start + part.rows)
+    columns = {name: column.take(own) for name, column in whole.columns.items()}
+    garbled = {name: mask[own] for name, mask in whole.garbled.items()}
+    return Part(part.rows, {**part.columns, **columns}, {**part.garbled, **garbled})
 
 
 def _inputs(graph: Graph, table: Table) -> dict[str, Column]:

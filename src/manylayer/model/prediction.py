@@ -1,19 +1,27 @@
 """Runs a graph forward: every concept from the inputs, a layer at a time."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from manylayer.errors import InputError
 from manylayer.language.evaluation import Scope
+from manylayer.language.hidden import is_hidden, reach
 from manylayer.language.labels import tested
-from manylayer.language.nodes import Expr, Lookup, Op, Ref, children, parents
+from manylayer.language.nodes import Across, Const, Expr, Lookup, Op, Ref, children, op, parents
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
-from manylayer.model.values import rounded, to_resolution
+from manylayer.model.recurrence import Recurrent, run
+from manylayer.model.values import to_resolution
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part
+
+NO_START = (
+    "it follows from its own cells on other rows, which have no value. "
+    "State one to start from in each group, and use --given"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,14 +32,16 @@ class Blanks:
     """How many rows each parent left blank by being blank itself."""
     no_value: int
     """Rows on which the rule has no value, such as a division by zero or a new label."""
+    no_start: int = 0
+    """Rows on which a recurrence found no value in the other rows that it reads."""
 
     @property
     def rows(self) -> int:
-        return sum(self.parents.values()) + self.no_value
+        return sum(self.parents.values()) + self.no_value + self.no_start
 
     def __add__(self, other: "Blanks") -> "Blanks":
         both = Counter(self.parents) + Counter(other.parents)
-        return Blanks(dict(both), self.no_value + other.no_value)
+        return Blanks(dict(both), self.no_value + other.no_value, self.no_start + other.no_start)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,7 +54,7 @@ class Prediction:
     kept: dict[str, Mask]
     """The rows whose cell was given, not computed."""
     scope: Scope
-    """The inputs and the concepts, as expressions see them."""
+    """The inputs, hidden columns and concepts, as expressions see them."""
     garbled: dict[str, Mask]
     """For some columns, the rows that are blank because some cell could not be read."""
 
@@ -66,35 +76,97 @@ def predict(
     """Compute each concept. With `given`, its cells in `columns` are kept and feed later layers.
 
     A rule may have an answer for a blank, but a `garbled` cell is no blank, so whatever rests on
-    one has no value. A concept's own garbled cell counts as given.
+    one has no value. A concept's own garbled cell counts as given. So do the cells of a
+    dependency, which has nothing else to go by.
+
+    The rows must be the whole table, unless `columns` holds the graph's hidden columns.
     """
-    scope, fields = Scope(rows), graph.fields
-    for name, field in needed_inputs(graph).items():
+    scope, local = Scope(rows), graph.within_row
+    fields, has_hidden = local.fields, graph.hidden.keys() <= columns.keys()
+    for name, field in needed_inputs(local if has_hidden else graph).items():
         if name not in columns:
             raise InputError(f"The table has no column {name!r}, which the model's rules read.")
         scope.values[name] = cells(scope, field, columns)
     prediction = Prediction({}, {}, {}, scope, dict(garbled or {}))
-    for name, concept in graph.concepts.items():
-        formula = concept.formula
-        computed = scope.evaluate(formula)
-        values, kept = as_cells(concept, computed), np.zeros(rows, np.bool_)
-        if any(fields[parent].is_temporal for parent in concept.parents):
-            values = _without_noise(concept, values)
-        if given and name in columns:
-            stated = cells(scope, concept.field, columns)
-            kept = ~np.isnan(stated) | prediction.garbled.get(name, False)
-            values = np.where(kept, stated, values)
-        lost, causes = resting_on_garbled(concept, prediction.garbled, kept)
-        if lost.any():
-            values = np.where(lost, np.nan, values)
-            prediction.garbled[name] = lost | prediction.garbled.get(name, False)
-        values = scope.values[name] = values + 0.0  # never -0.0
-        prediction.kept[name] = kept
-        prediction.columns[name] = as_column(concept.field, values, scope)
-        causes += _causes(formula, scope, np.isnan(computed) & ~kept & ~lost)
-        unexplained = int(np.count_nonzero(np.isnan(values) & ~kept)) - causes.total()
-        prediction.blanks[name] = Blanks(dict(causes), unexplained)
-    return prediction
+    stated = {
+        name: cells(scope, concept.field, columns)
+        for name, concept in graph.concepts.items()
+        if name in columns and (given or concept.is_dependency)
+    }
+    for name in graph.concepts:
+        kept = ~np.isnan(stated[name]) if name in stated else np.zeros(rows, np.bool_)
+        prediction.kept[name] = kept | prediction.garbled.get(name, False) & (name in stated)
+    for stage in graph.stages():
+        concepts = [graph.concepts[name] for name in stage]
+        hidden = {name: node for one in concepts for name, node in one.hidden.items()}
+        if not has_hidden:
+            if stage[0] in graph.recurrences:
+                scope.values |= {name: stated.get(name, np.full(rows, np.nan)) for name in stage}
+                _run_recurrence(concepts, prediction)
+            add_hidden(hidden, scope, prediction.garbled)
+        looping = {name for name, node in hidden.items() if {*stage} & {*parents(node)}}
+        for name in stage:
+            _compute(local.concepts[name], fields, stated.get(name), looping, prediction)
+    return replace(
+        prediction,
+        columns={name: prediction.columns[name] for name in graph.concepts},
+        blanks={name: prediction.blanks[name] for name in graph.concepts},
+    )
+
+
+def add_hidden(hidden: Mapping[str, Across], scope: Scope, lost: dict[str, Mask]) -> None:
+    """Put hidden columns into a scope, and add to `lost` their rows that rest on a lost cell."""
+    marked, marks = _marked(scope, lost)
+    for name, node in hidden.items():
+        scope.values[name] = scope.evaluate(node)
+        if (test := reach(node, marks)) and (rows := marked.evaluate(test) == 1).any():
+            lost[name] = rows
+
+
+def _marked(scope: Scope, masks: Mapping[str, Mask]) -> tuple[Scope, dict[str, Expr]]:
+    """A copy of the scope that holds the masks too, and what reads each."""
+    added = {f"{name} ": 1.0 * mask for name, mask in masks.items()}  # No name ends in a space.
+    return scope.holding(scope.rows, scope.values | added), {n: Ref(f"{n} ") for n in masks}
+
+
+def _run_recurrence(concepts: list[Concept], prediction: Prediction) -> None:
+    """Compute its columns, and then follow any garbled cell down the rows in the same way."""
+    scope, kept, garbled = prediction.scope, prediction.kept, prediction.garbled
+    run({c.name: Recurrent(c.formula, kept[c.name], partial(_tidy, c)) for c in concepts}, scope)
+    if any(garbled.keys() & concept.parents for concept in concepts):
+        own = {c.name: kept[c.name] & garbled.get(c.name, False) for c in concepts}
+        marked, marks = _marked(scope, garbled | own)
+        tests = {c.name: op("fill", reach(c.rule, marks) or Const(False), False) for c in concepts}
+        run({f"{name} ": Recurrent(test, kept[name]) for name, test in tests.items()}, marked)
+        garbled |= {name: marked.evaluate(marks[name]) == 1 for name in tests}
+
+
+def _compute(
+    concept: Concept,
+    fields: Mapping[str, Field],
+    stated: Floats | None,
+    looping: Collection[str],
+    prediction: Prediction,
+) -> None:
+    """Add a concept that reads one row alone. `looping` hidden columns are its recurrence's."""
+    name, scope, formula = concept.name, prediction.scope, concept.formula
+    computed, kept = scope.evaluate(formula), prediction.kept[name]
+    is_noisy = any(fields[parent].is_temporal or is_hidden(parent) for parent in concept.parents)
+    values = (_tidy if is_noisy or looping else as_cells)(concept, computed)
+    if stated is not None:
+        values = np.where(kept, stated, values)
+    lost, causes = resting_on_garbled(concept, prediction.garbled, kept)
+    if lost.any():
+        values = np.where(lost, np.nan, values)
+        prediction.garbled[name] = lost | prediction.garbled.get(name, False)
+    values = scope.values[name] = values + 0.0  # never -0.0
+    prediction.columns[name] = as_column(concept.field, values, scope)
+    causes += _causes(formula, scope, np.isnan(computed) & ~kept & ~lost)
+    unexplained = int(np.count_nonzero(np.isnan(values) & ~kept)) - causes.total()
+    no_start = sum(causes.pop(hidden, 0) for hidden in looping)
+    prediction.blanks[name] = Blanks(
+        {n.strip(): k for n, k in causes.items()}, unexplained, no_start
+    )
 
 
 def as_cells(concept: Concept, computed: Floats) -> Floats:
@@ -144,11 +216,15 @@ def as_column(field: Field, values: Floats, scope: Scope) -> Column:
     return scope.decode(replace(field, labels=tuple(labels)), values)
 
 
-def _without_noise(concept: Concept, values: Floats) -> Floats:
-    """A date is so many days that the hours between two would come out as 7.99999999997."""
+@np.errstate(all="ignore")
+def _tidy(concept: Concept, values: Floats) -> Floats:
+    """A rule's values as cells, without the noise that dates and long sums leave in numbers.
+
+    A date is so many days that the hours between two would come out as 7.99999999997.
+    """
     if concept.field.kind is not Kind.NUMBER:
-        return values
-    tidy = rounded(values, concept.field.decimals)
+        return as_cells(concept, values)
+    tidy = values.round(concept.field.decimals)
     return np.where(np.abs(tidy - values) <= concept.noise, tidy, values)
 
 

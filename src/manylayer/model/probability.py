@@ -42,7 +42,7 @@ def probabilities(graph: Graph, prediction: Prediction) -> dict[str, Floats]:
     scope = prediction.scope
     found: dict[str, Floats] = {}
     uncertain: dict[str, Concept] = {}
-    for name, concept in graph.concepts.items():
+    for name, concept in graph.within_row.concepts.items():
         if not concept.classes:
             continue
         parents = [uncertain[parent] for parent in concept.parents if parent in uncertain]

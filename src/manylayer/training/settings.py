@@ -20,7 +20,7 @@ from typing import NamedTuple, TypeAlias
 
 from manylayer.errors import InputError, warn
 from manylayer.files import StrPath
-from manylayer.language.nodes import Expr, parents
+from manylayer.language.nodes import Expr, needs, parents
 from manylayer.language.parser import parse_rule
 from manylayer.language.types import check_rule
 from manylayer.learning.knowledge import Knowledge
@@ -123,7 +123,7 @@ def knowledge_of(
 
 def check_acyclic(knowledge: Knowledge, kept: Mapping[str, Collection[str]] | None = None) -> None:
     """Refuse rules and required parents that lead back, with those `kept`, to where they began."""
-    told = {name: parents(rule) for name, rule in knowledge.rules.items()}
+    told = {name: needs(rule) for name, rule in knowledge.rules.items()}
     try:
         TopologicalSorter({**knowledge.required, **told, **(kept or {})}).prepare()
     except CycleError as error:

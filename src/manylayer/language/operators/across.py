@@ -18,6 +18,8 @@ class RowFunction:
     Attributes:
         meaning: Its values, from a frame, the first argument in the frame's order, and the span.
             With no argument it is given ones.
+        reach: A function that reads the same rows, and is positive if any of them is. It is empty
+            if an unreadable cell only goes without its vote.
         gives: `ALIKE` is the type of its argument. Any other function takes numbers.
         takes: The least and the most arguments, not counting a span.
         span: Whether a count of rows may follow the argument, or must.
@@ -30,6 +32,7 @@ class RowFunction:
     meaning: Callable[[Frame, Floats, int], Floats]
     _: KW_ONLY
     bits: float
+    reach: str = "group_max"
     gives: Type = NUMBER
     takes: tuple[int, int] = (1, 1)
     span: str = "none"  # or "optional", or "required"
@@ -65,21 +68,18 @@ def _linked(frame: Frame, x: Floats, _: int) -> Floats:
     return np.where(frame.sizes == 1, x, np.nan)
 
 
-_ordered = partial(RowFunction, is_ordered=True)
+_ordered = partial(RowFunction, is_ordered=True, reach="running_max")
+_shift = partial(_ordered, gives=ALIKE, span="optional")
 _grouped = partial(RowFunction, is_linkable=True)
-_moving = partial(_ordered, span="required")
+_moving = partial(_ordered, span="required", reach="moving_sum")
 _COUNTED = (0, 1)
 
 _FUNCTIONS = [
-    _ordered("previous", lambda f, x, n: f.shifted(x, n), bits=4, gives=ALIKE, span="optional"),
-    _ordered("next", lambda f, x, n: f.shifted(x, -n), bits=6, gives=ALIKE, span="optional"),
+    _shift("previous", lambda f, x, n: f.shifted(x, n), bits=4, reach="previous"),
+    _shift("next", lambda f, x, n: f.shifted(x, -n), bits=6, reach="next"),
     _ordered("row_number", lambda f, x, n: f.places + 1.0, bits=6, takes=(0, 0)),
     _ordered("running_sum", lambda f, x, n: f.scanned(x, _added), bits=4),
-    _ordered(
-        "running_count",
-        lambda f, x, n: f.scanned(1.0 * ~np.isnan(x), np.add),
-        bits=7,
-    ),
+    _ordered("running_count", lambda f, x, n: f.scanned(1.0 * ~np.isnan(x), np.add), bits=7),
     _ordered("running_min", lambda f, x, n: f.scanned(x, np.fmin), bits=6, gives=ALIKE),
     _ordered("running_max", lambda f, x, n: f.scanned(x, np.fmax), bits=6, gives=ALIKE),
     _moving("moving_sum", lambda f, x, n: f.windowed(x, n, np.sum), bits=7),
@@ -92,7 +92,7 @@ _FUNCTIONS = [
     _grouped("group_max", lambda f, x, n: f.reduced(x, np.fmax), bits=6, gives=ALIKE),
     # Its arguments are its frame's order, the greatest first.
     RowFunction("rank", lambda f, x, n: f.ranks.astype(float) + 1, bits=5, takes=(1, 8)),
-    RowFunction("usual", _usual, bits=5, gives=ALIKE),
+    RowFunction("usual", _usual, bits=5, gives=ALIKE, reach=""),
     _grouped("linked", _linked, bits=3, gives=ALIKE),
 ]
 
