@@ -133,7 +133,7 @@ def test_dataset_writes_the_table_and_names_its_concepts(run, name):
             "learn orders.csv -t ordered_on --learner stl -o model.json",
             "cannot be learned (a date)",
         ),
-        ("learn . -t total", "is a folder"),
+        ("evaluate model.json .", "and one is needed here"),
         ("learn orders.csv -t total -o ./orders.csv", "would replace an input"),
         ("learn absent.csv -t total -o nowhere/model.json", "its folder does not exist"),
         ("learn orders.csv --time-limit 0", "time limit must be more than 0"),

@@ -32,6 +32,7 @@ from manylayer.cli.help import PlainHelp
 from manylayer.cli.privacy import private
 from manylayer.cli.terminal import tell
 from manylayer.compiling import announcing
+from manylayer.files.urls import without_passwords
 
 BAD_INPUT = 2
 CLOSED_PIPE = 141
@@ -98,4 +99,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _warn(line: str) -> None:
     """Print a line on standard error, unless that is itself closed or full."""
     with suppress(OSError):
-        tell(line)
+        tell(without_passwords(line))

@@ -9,7 +9,7 @@ import typer
 
 from manylayer.errors import InputError
 from manylayer.files import StrPath, check_destination
-from manylayer.tables.table_file import TableArgument
+from manylayer.tables.table_file import TableArgument, as_file
 
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file, from `learn`.")]
 Data = Annotated[
@@ -17,7 +17,8 @@ Data = Annotated[
     typer.Argument(
         metavar="DATA",
         parser=TableArgument,
-        help="A table: CSV, Excel, Parquet, JSON, JSON Lines or ARFF; it may be gzipped.",
+        help="A table: CSV, Excel, Parquet, JSON, JSON Lines or ARFF; it may be gzipped. Or "
+        "several: a folder, a workbook, a SQLite or DuckDB file, or a database's URL.",
     ),
 ]
 _TARGET = typer.Option(
@@ -80,7 +81,7 @@ def protect(*sources: StrPath | None, output: Path | None) -> None:
 
 def stem_of(table: StrPath) -> str:
     """What the files that come of a table are named after: `orders`, for `orders.csv.gz`."""
-    return Path(Path(table).name.removesuffix(".gz")).stem
+    return Path(as_file(table).name.removesuffix(".gz")).stem
 
 
 def check_model_path(output: Path, *sources: StrPath | None) -> None:

@@ -9,6 +9,10 @@ from typing import Annotated, Any
 import typer
 
 READING_OPTIONS = {
+    "tables": Annotated[
+        list[str] | None,
+        typer.Option("--from", metavar="TABLE", help="A table of DATA to read. Repeatable."),
+    ],
     "sheet": Annotated[
         str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
     ],

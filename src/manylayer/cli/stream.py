@@ -21,6 +21,7 @@ from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import print_rules, say, tell
 from manylayer.errors import InputError
 from manylayer.files import check_destination, locked
+from manylayer.files.urls import Url
 from manylayer.tables.table_file import TableArgument
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ _WORDING = {
 }
 
 
-@reading_options(but=("sheet", "header_row"))
+@reading_options(but=("tables", "sheet", "header_row"))
 def stream(
     targets: Targets,
     data: Annotated[
@@ -87,6 +88,8 @@ def stream(
     from manylayer.training.streams.running import StreamRun
     from manylayer.training.streams.stream import Stream, StreamOptions
 
+    if isinstance(data.path, Url):
+        raise InputError(f"A stream reads a file or a pipe, and not {data}. Use `learn`.")
     source = None if str(data) == "-" else Path(data)
     stem = stem_of(source) if source else "stream"
     is_named, output = output is not None, output or Path(f"{stem}.model.json")

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from manylayer.files.urls import located
+
 _ACL = "system.posix_acl_access"
 
 
@@ -51,15 +53,19 @@ class Access:
 
     @classmethod
     def of(cls, *sources: object) -> "Access":
-        """Combine paths and other accesses. A dataframe, a pipe or `None` sets no limit."""
+        """Combine paths and other accesses. A folder stands for its files.
+
+        A dataframe, a pipe, a server or `None` sets no limit.
+        """
         inputs = set[Permissions]()
         for source in sources:
             if isinstance(source, Access):
                 inputs |= source.inputs
             elif isinstance(source, str | os.PathLike):
                 with suppress(OSError, ValueError):  # Its reader has better words for that.
-                    if Path(source).is_file():
-                        inputs.add(Permissions.of(Path(source)))
+                    path = Path(located(source) if isinstance(source, str) else source)
+                    files = path.rglob("[!.]*") if path.is_dir() and str(source) else [path]
+                    inputs |= {Permissions.of(file) for file in files if file.is_file()}
         return cls(frozenset(inputs))
 
     @contextmanager

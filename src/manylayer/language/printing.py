@@ -27,7 +27,7 @@ from manylayer.language.nodes import (
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, calendar_day
-from manylayer.language.tokens import QUANTIFIERS, RESERVED, Level, quoted
+from manylayer.language.tokens import QUANTIFIERS, RESERVED, Level, is_bare, quoted
 from manylayer.language.wrapping import wrapped
 
 
@@ -48,7 +48,7 @@ def rule_lines(expr: Expr, width: int) -> list[str]:
 
 def name_text(name: str) -> str:
     """A column's name: bare if it can be, else in backticks."""
-    bare = name.isidentifier() and name.isprintable() and name not in RESERVED
+    bare = is_bare(name) and name.isprintable() and name not in RESERVED
     return name if bare else quoted(name, "`")
 
 

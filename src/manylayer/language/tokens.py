@@ -51,9 +51,11 @@ _TOKEN = re.compile(
       | (?P<NAME>   `(?:[^`\\]|\\.)*+` )
       | (?P<LABEL>  "(?:[^"\\]|\\.)*+" )
       | (?P<SYMBOL> -> | [=!<>]= | [-+*/^<>(),:|] )
-      | (?:\w|[^\x00-\x7f\s])+ | \S """,
+      | (?:\w|[^\x00-\x7f\s]|\.(?=[^\W\d]))+ | \S """,
     re.VERBOSE | re.DOTALL,
 )
+
+_WORD = re.compile(r"[^\W\d]")
 
 
 class Sort(Enum):
@@ -69,6 +71,12 @@ class Token(NamedTuple):
     text: str
     """As it was written, quotes included."""
     start: int
+
+
+def is_bare(name: str) -> bool:
+    """Whether a name is one word, or words joined by dots, as `orders.total` is."""
+    words = name.split(".")
+    return all(word.isidentifier() for word in words) and all(_WORD.match(w) for w in words[1:])
 
 
 def quoted(text: str, quote: str) -> str:
@@ -102,7 +110,7 @@ def tokens(source: str) -> list[Token]:
         text, start = match[0], match.start()
         if match.lastgroup:
             found.append(Token(Sort[match.lastgroup], text, start))
-        elif text.isidentifier():
+        elif is_bare(text):
             found.append(Token(Sort.SYMBOL if text in RESERVED else Sort.NAME, text, start))
         elif text in ("`", '"'):
             raise misread(source, start, f"the closing {text} is missing")

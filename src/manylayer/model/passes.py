@@ -4,9 +4,10 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from manylayer.files.urls import Url
 from manylayer.model.graph import Graph
-from manylayer.tables.table import Table, read_parts, read_table
-from manylayer.tables.table_file import layout_of, remembering
+from manylayer.tables.table import LazyTable, Table, read_parts, read_table
+from manylayer.tables.table_file import as_file, layout_of, remembering
 
 CELLS = 2_000_000
 """The cells in one part. Working on them takes a few hundred megabytes."""
@@ -33,8 +34,7 @@ class Parts:
 
     def __init__(self, source: object, graph: Graph | None = None) -> None:
         self._graph, self.layout, source = graph, layout_of(source), read_for(graph, source)
-        is_file = isinstance(source, str | os.PathLike) and Path(source).is_file()
-        self._source = source if is_file else read_table(source)
+        self._source = source if _can_be_read_again(source) else read_table(source)
 
     def __iter__(self) -> Iterator[Table]:
         return self.sized(1.0)
@@ -54,3 +54,10 @@ class Parts:
         """All the rows at once, for work that cannot go part by part."""
         self.hold(table := named_for(self._graph, read_table(self._source)))
         return table
+
+
+def _can_be_read_again(source: object) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, LazyTable)
+    file = as_file(source)
+    return isinstance(file.path, Url) or Path(file).is_file() or Path(file).is_dir()

@@ -5,10 +5,10 @@ reads costs nothing, raises nothing, and is written back unchanged.
 """
 
 import os
-from collections.abc import Container, Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import closing, suppress
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,31 @@ from numpy.typing import ArrayLike
 from manylayer.errors import InputError, check_fork, quietly, warn
 from manylayer.files import StrPath
 from manylayer.tables import names
+from manylayer.tables.catalogs.opening import only_table, open_catalog
 from manylayer.tables.cells.casting import as_text, merge, with_commas
 from manylayer.tables.cells.dates import in_zone
 from manylayer.tables.cells.notation import UNSETTLED, Notation
 from manylayer.tables.cells.texts import is_garbled
 from manylayer.tables.column import Column, Field, Kind, Mask, Places, Skipped
 from manylayer.tables.formats.reading import read_file
-from manylayer.tables.frames.reading import read_frame
+from manylayer.tables.frames.reading import are_tables, read_frame
 from manylayer.tables.stored import Restore, Stored, cells_of, store
-from manylayer.tables.table_file import TableFile
+from manylayer.tables.table_file import as_file
 from manylayer.tables.typed import inference, reading
 from manylayer.tables.typed.origin import Origin
 from manylayer.tables.typed.spelling import spell
 from manylayer.tables.writing.files import check_writable, write_file
 from manylayer.tables.writing.natural import to_polars
 
-__all__ = ["Table", "check_writable", "read_parts", "read_table", "write_parts"]
+__all__ = [
+    "LazyTable",
+    "Table",
+    "check_writable",
+    "read_parts",
+    "read_table",
+    "tables_of",
+    "write_parts",
+]
 
 PART_CELLS = 4_000_000
 
@@ -114,6 +123,23 @@ class Table:
             return self
         columns = (replace(c, name=new.get(c.name, c.name)) for c in self._columns.values())
         return self._like(columns, self._origin)
+
+    def prefixed(self, prefix: str) -> "Table":
+        """The same table, with a prefix to each name. Its headers stay."""
+        columns = (
+            replace(one, name=prefix + one.name, notation=replace(one.notation, prefix=prefix))
+            for one in self._columns.values()
+        )
+        return Table(columns, self._restore, self._origin)
+
+    def unprefixed(self, prefix: str) -> "Table":
+        """The inverse of `prefixed`. A column that was added since loses it from its header too."""
+
+        def plain(one: Stored) -> Stored:
+            name = one.name.replace(prefix, "", 1)
+            return replace(one, name=name, header=name if one.header == one.name else one.header)
+
+        return Table(map(plain, self._columns.values()), self._restore, self._origin)
 
     def find(self, name: object) -> str:
         """The column with this name, after trimming, or else with this name spelled another way."""
@@ -226,11 +252,28 @@ class Table:
         return result.column
 
 
+@dataclass(frozen=True, slots=True)
+class LazyTable:
+    """A table that is not held, but can be read any number of times."""
+
+    parts: Callable[[int], Iterator[Table]]
+    """Starts a pass, in parts of about so many cells."""
+
+
 def read_table(source: object) -> Table:
     """Open a file, dataframe, series, dict of columns, array, nested list or sparse matrix."""
     check_fork()
     if isinstance(source, Table):
         return source
+    if isinstance(source, LazyTable):
+        return Table.join(source.parts(PART_CELLS))
+    if are_tables(source):
+        if len(source) > 1:
+            raise InputError(
+                f"The dict holds the tables {names.quoted([*map(str, source)])}, and one is needed "
+                "here. Give that one."
+            )
+        return read_table(*source.values())
     if isinstance(source, str | os.PathLike):
         table = Table.join(_file_parts(source, PART_CELLS, is_held=True))
         table._origin = replace(table._origin, is_whole=True)
@@ -250,6 +293,8 @@ def read_parts(source: object, cells: int = PART_CELLS) -> Iterator[Table]:
     check_fork()
     if isinstance(source, str | os.PathLike):
         yield from _file_parts(source, cells, is_held=False)
+    elif isinstance(source, LazyTable):
+        yield from source.parts(cells)
     else:
         yield from _slices(read_table(source), cells)
 
@@ -268,8 +313,17 @@ def _written_like(old: Stored, column: Column) -> pl.Series:
 
 
 def _file_parts(path: StrPath, cells: int, *, is_held: bool) -> Iterator[Table]:
-    file = path if isinstance(path, TableFile) else TableFile(path)
-    parts, is_whole = read_file(file, cells, is_held=is_held)
+    if not (catalog := open_catalog(file := as_file(path))):
+        parts, is_whole = read_file(file, cells, is_held=is_held)
+        yield from tables_of(parts, is_whole=is_whole)
+        return
+    with closing(catalog):
+        parts, is_whole = catalog.read(only_table(catalog), cells, is_held=is_held)
+        yield from tables_of(parts, is_whole=is_whole)
+
+
+def tables_of(parts: Iterable[list[Stored]], *, is_whole: bool) -> Iterator[Table]:
+    """The parts of one source as tables, whose rows are numbered on from one to the next."""
     origin, offset = Origin(is_whole=is_whole), 0
     for columns in parts:
         places = np.arange(offset, offset := offset + len(columns[0].cells))

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import KW_ONLY, asdict, dataclass, fields
@@ -10,8 +11,10 @@ from typing import TypeVar
 
 from manylayer.errors import InputError
 from manylayer.files import StrPath
+from manylayer.files.urls import Url, located
 
 _SEPARATOR_NAMES = {"tab": "\t", r"\t": "\t", "space": " "}
+_FLAGS = {"day_first": "--day-first or --month-first", "tables": "--from"}
 
 Source = TypeVar("Source")
 
@@ -24,6 +27,7 @@ class Layout:
     header_row: int | None = None
     separator: str | None = None
     encoding: str | None = None
+    tables: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,8 @@ class TableFile:
     A plain path nearly always does. Where a file is ambiguous, a message names the option to set.
 
     Args:
-        path: A CSV, Excel, Parquet, JSON, JSON Lines or ARFF file, which may be gzipped.
+        path: A CSV, Excel, Parquet, JSON, JSON Lines or ARFF file, which may be gzipped. Or a
+            folder, a SQLite or DuckDB file, or a database's URL.
         sheet: A workbook's sheet, by name or by number from 1.
         header_row: The line or sheet row that holds the column names, from 1. With 0 there is
             no header, and the columns are called `column_1`, `column_2` and so on.
@@ -41,6 +46,7 @@ class TableFile:
         encoding: The text's encoding, such as `"cp1251"` or `"shift_jis"`.
         decimal: The decimal mark, `"."` or `","`.
         day_first: Whether 01/02/2024 is the first of February, rather than the second of January.
+        tables: Which tables to read of a folder, a workbook or a database. By default, all.
 
     >>> import manylayer
     >>> orders = manylayer.TableFile("orders.xlsx", sheet="2024", day_first=True)
@@ -55,10 +61,16 @@ class TableFile:
     encoding: str | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    tables: Sequence[str] | None = None
 
     _remembered = Layout()
 
     def __post_init__(self) -> None:
+        if isinstance(self.path, str):
+            object.__setattr__(self, "path", located(self.path))
+        if self.tables is not None:
+            given = self.tables if isinstance(self.tables, list | tuple) else [self.tables]
+            object.__setattr__(self, "tables", tuple(str(one).strip() for one in given) or None)
         if self.separator in _SEPARATOR_NAMES:
             object.__setattr__(self, "separator", _SEPARATOR_NAMES[self.separator])
         if self.separator is not None and not _is_separator(self.separator):
@@ -81,8 +93,10 @@ class TableFile:
 
     @property
     def name(self) -> str:
-        """The file's name, without its folder."""
-        return Path(self).name
+        """The file's name, without its folder; or a database's, without its server."""
+        if isinstance(self.path, Url):
+            return Path(str(self).partition("?")[0]).name.rpartition("@")[2]
+        return Path(os.path.normpath(Path(self).absolute())).name
 
     def _unusable(self, name: str, wanted: str) -> InputError:
         given = getattr(self, name)
@@ -98,6 +112,8 @@ class TableArgument(TableFile):
         for field in fields(self)[1:]:
             if isinstance(value := getattr(self, field.name), bool):
                 words.append("--day-first" if value else "--month-first")
+            elif isinstance(value, tuple):
+                words += [word for table in value for word in ("--from", table)]
             elif value is not None:
                 words += [option(self, field.name), "tab" if value == "\t" else str(value)]
         return words
@@ -107,11 +123,15 @@ class PlainFile(TableFile):
     """A file that manylayer wrote, in which no row is a total or a note, however it looks."""
 
 
+def as_file(path: StrPath) -> TableFile:
+    return path if isinstance(path, TableFile) else TableFile(path)
+
+
 def layout_of(source: object) -> Layout:
     """The layout options that the user gave with a table. A plain path or a frame has none."""
     if not isinstance(source, TableFile):
         return Layout()
-    return Layout(source.sheet, source.header_row, source.separator, source.encoding)
+    return Layout(**{one.name: getattr(source, one.name) for one in fields(Layout)})
 
 
 def remembering(source: Source, layout: Layout) -> Source | TableFile:
@@ -124,7 +144,7 @@ def remembering(source: Source, layout: Layout) -> Source | TableFile:
         return source
     file = copy(source) if isinstance(source, TableFile) else TableFile(source)
     with suppress(InputError):  # such as an encoding that this Python lacks
-        object.__setattr__(file, "_remembered", layout_of(TableFile(file, **asdict(layout))))
+        object.__setattr__(file, "_remembered", layout_of(TableFile("", **asdict(layout))))
     return file
 
 
@@ -138,7 +158,7 @@ def option(file: TableFile, name: str, value: str | int | None = None) -> str:
     written = f'"{value}"' if isinstance(value, str) else "" if value is None else str(value)
     if not isinstance(file, TableArgument):
         return f"TableFile(path, {name}={written or '...'})"
-    flag = "--day-first or --month-first" if name == "day_first" else f"--{name.replace('_', '-')}"
+    flag = _FLAGS.get(name, f"--{name.replace('_', '-')}")
     return f"{flag} {written}" if written else flag
 
 

@@ -66,6 +66,8 @@ class Notation:
     """The source's format writes numbers with a point, as JSON does, whatever its texts do."""
     parts: Callable[[], Iterable[Columns]] | None = None
     """Goes through it from the start. A stream has none."""
+    prefix: str = ""
+    """What has been put before its columns' names since it was opened."""
     _starts_plain: bool = True
     _starts_with_commas: bool | None = None
     """What a glance at all its columns tells, unless commas or nothing separate its fields."""
@@ -220,7 +222,7 @@ class Notation:
 
     def _search(self, name: str, question: Question) -> bool | None:
         """The answer from the rest of the column, else from the others if they do not disagree."""
-        others = np.zeros(2, np.intp)
+        name, others = name.removeprefix(self.prefix), np.zeros(2, np.intp)
         for part in self.parts() if self.parts else ():
             if name in part and (own := _vote(_texts([part[name]]), question)) is not None:
                 return own

@@ -1,7 +1,7 @@
 """A table file as successive parts. Its format is known by its content, whatever its name."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -33,23 +33,31 @@ class NoRows(InputError):
     names: tuple[str, ...] = ()
 
 
-def read_file(file: TableFile, cells: int, *, is_held: bool) -> tuple[Iterator[list[Stored]], bool]:
+Reader = Callable[..., Iterator[list[Stored]]]
+"""A function that is called as `file_parts` is."""
+
+
+def read_file(
+    file: TableFile, cells: int, *, is_held: bool, reader: Reader | None = None, shown: str = ""
+) -> tuple[Iterator[list[Stored]], bool]:
     """The columns of about `cells` cells at a time, and whether one part is all that there is.
 
-    `is_held` says that the caller will keep every part.
+    `is_held` says that the caller will keep every part. A table that is no file of its own brings
+    its `reader`, which can read it again, and how it is `shown` in messages.
     """
     notation = Notation(file)
-    rest = _parts(file, cells, notation, is_held=is_held)
+    rest = (reader or file_parts)(file, cells, notation, is_held=is_held)
     ahead = list(islice(rest, 2))
     if not (ahead and ahead[0]):
         raise NoRows(f"{file} is empty. A table needs a header and at least one row.")
     if ahead[0][0].cells.is_empty():
-        error = NoRows(f"{file} has a header but no rows. A table needs at least one.")
+        error = NoRows(f"{shown or file} has a header but no rows. A table needs at least one.")
         error.names = tuple(column.name for column in ahead[0])
         raise error
     is_whole = len(ahead) == 1
-    can_reread = not is_whole and is_replayable(Path(file))
-    notation.open(cells_of(ahead[0]), partial(_again, file, cells) if can_reread else None)
+    can_reread = not is_whole and (reader or is_replayable(Path(file)))
+    again = partial(_again, reader or file_parts, file, cells)
+    notation.open(cells_of(ahead[0]), again if can_reread else None)
 
     def parts() -> Iterator[list[Stored]]:
         rows = 0
@@ -61,9 +69,9 @@ def read_file(file: TableFile, cells: int, *, is_held: bool) -> tuple[Iterator[l
     return parts(), is_whole
 
 
-def _again(file: TableFile, cells: int) -> Iterator[Columns]:
+def _again(reader: Reader, file: TableFile, cells: int) -> Iterator[Columns]:
     """The parts once more, without what has been said of them already."""
-    parts = _parts(file, cells, Notation(), is_held=False)
+    parts = reader(file, cells, Notation(), is_held=False)
     while True:
         with quietly():
             part = next(parts, None)
@@ -72,21 +80,26 @@ def _again(file: TableFile, cells: int) -> Iterator[Columns]:
         yield cells_of(part)
 
 
-def _parts(
+def file_parts(
     file: TableFile, cells: int, notation: Notation, *, is_held: bool
 ) -> Iterator[list[Stored]]:
     """Each part has rows, unless the file has none."""
     path = Path(file)
     start, chunks = _peek(filter(None, read_chunks(path)))
     if start.startswith(PARQUET_MARK) and b"\0" in start:
-        _check_options(file, "Parquet")
+        check_options(file, "Parquet")
         source = path.absolute() if is_plain_file(path) else _whole(chunks, file)
         yield from read_parquet(source, str(file), cells, is_held=is_held)
     elif start.startswith((ZIP_MARK, OLD_MARK)):
-        _check_options(file, "a workbook", "sheet", "header_row")
+        check_options(file, "a workbook", "sheet", "header_row")
         yield from workbook.read_workbook(_whole(chunks, file), file)
     else:
         yield from _text_parts(as_utf8(chunks, file), file, cells, notation)
+
+
+def sheets_of(file: TableFile) -> list[str]:
+    """The sheets of a workbook that hold tables."""
+    return workbook.sheets_of(_whole(read_chunks(Path(file)), file), file)
 
 
 def _text_parts(
@@ -98,14 +111,14 @@ def _text_parts(
     refuse_markup(start, str(file))
     lines = Meter(chunks, str(file))
     if arff.OPENING.match(start):
-        _check_options(file, "ARFF", "encoding")
+        check_options(file, "ARFF", "encoding")
         return arff.read_arff(lines, cells)
     if not json_rows.OPENING.match(start):
-        _check_options(file, "delimited text", "header_row", "separator", "encoding")
+        check_options(file, "delimited text", "header_row", "separator", "encoding")
         delimited = Delimited(lines, file)
         notation.separator = delimited.separator
         return delimited.parts(cells)
-    _check_options(file, "JSON", "encoding")
+    check_options(file, "JSON", "encoding")
     notation.has_true_numbers = True
     if not json_rows.is_json_lines(start):
         return json_rows.read_json(_whole(chunks, file), str(file), cells)
@@ -143,7 +156,7 @@ def _within_limit(chunks: Iterable[bytes], file: TableFile) -> Iterator[bytes]:
         yield chunk
 
 
-def _check_options(file: TableFile, form: str, *fitting: str) -> None:
+def check_options(file: TableFile, form: str, *fitting: str) -> None:
     for name in _LAYOUT_OPTIONS:
         if name not in fitting and getattr(file, name) is not None:
             noun = name.replace("_", " ")

@@ -71,9 +71,7 @@ def _chosen(book: Book, file: TableFile) -> str:
         raise InputError(f"{file} has no sheet {file.sheet!r}. Its sheets are {quoted(names, 20)}.")
     if len(names) == 1:
         return names[0]
-    extents = {name: extent for name in names if (extent := book.extent(name))}
-    tables = [name for name, extent in extents.items() if extent > 1] or list(extents) or names[:1]
-    if len(tables) == 1:
+    if len(tables := _with_tables(book)) == 1:
         return tables[0]
     if (name := _named(remembered(file).sheet or 0, names)) in tables:
         return name
@@ -81,6 +79,18 @@ def _chosen(book: Book, file: TableFile) -> str:
         f"{file} has tables on the sheets {quoted(tables, 20)}. "
         f"Choose one with {option(file, 'sheet')}."
     )
+
+
+def sheets_of(content: bytes, file: TableFile) -> list[str]:
+    return _with_tables(_opened(content, str(file)))
+
+
+def _with_tables(book: Book) -> list[str]:
+    """The sheets that hold more than notes, or failing that, anything."""
+    if len(names := list(book.names)) <= 1:
+        return names
+    extents = {name: extent for name in names if (extent := book.extent(name))}
+    return [name for name, extent in extents.items() if extent > 1] or list(extents) or names[:1]
 
 
 def _named(sheet: str | int, names: list[str]) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -36,6 +36,17 @@ def read_frame(source: Any) -> tuple[list[Stored], Restore | None]:
     if is_arrow(source):
         return _from_arrow(source)
     return _from_narwhals(source)
+
+
+def are_tables(source: object) -> TypeGuard[Mapping[Any, Any]]:
+    """Whether this is a dict of dataframes, rather than of columns."""
+
+    def is_frame(value: object) -> bool:
+        if isinstance(value, Mapping):
+            return bool(value) and all(isinstance(one, list | np.ndarray) for one in value.values())
+        return hasattr(type(value), "columns") or is_arrow(value)
+
+    return isinstance(source, Mapping) and bool(source) and all(map(is_frame, source.values()))
 
 
 def without_index(source: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Sources that hold tables by name: folders, workbooks and databases."""
