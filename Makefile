@@ -3,11 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+WAREHOUSE ?= .warehouse
 
 FUZZ_SECONDS ?= 30
 HARNESSES ?= $(patsubst fuzz/fuzz_%.py,%,$(wildcard fuzz/fuzz_*.py))
 
-.PHONY: benchmarks demo test lint format install fuzz package
+.PHONY: benchmarks demo test lint format install fuzz package warehouse
 
 demo: $(INSTALLED)
 	$(BIN)/manylayer learn examples/orders.csv --report orders.html
@@ -15,6 +16,11 @@ demo: $(INSTALLED)
 # One thread a worker, so that the workers do not fight over the cores.
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+# The tests in Spark, which needs Java 17 or newer, and in dbt.
+warehouse: $(INSTALLED) $(WAREHOUSE)/.installed
+	OMP_NUM_THREADS=1 PYTHONPATH=$(abspath $(WAREHOUSE))/spark \
+		MANYLAYER_DBT=$(abspath $(WAREHOUSE))/dbt/bin/dbt $(BIN)/pytest -m warehouse tests/export
 
 benchmarks: $(INSTALLED)
 	$(BIN)/python -m benchmarks
@@ -42,6 +48,14 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	@touch $@
+
+# PySpark runs in the tests' own process. dbt is a command, and gets an environment to itself.
+$(WAREHOUSE)/.installed: PIP = -m pip install --quiet --disable-pip-version-check -c $<
+$(WAREHOUSE)/.installed: .ci/warehouse.txt | $(BIN)/python
+	$(BIN)/python $(PIP) --upgrade --target $(WAREHOUSE)/spark pyspark
+	$(BIN)/python -m venv $(WAREHOUSE)/dbt
+	$(WAREHOUSE)/dbt/bin/python $(PIP) dbt-duckdb
 	@touch $@
 
 $(BIN)/python:

@@ -2,11 +2,14 @@
 
 import sqlite3
 from datetime import date, datetime, time, timedelta
+from itertools import count
 
 import duckdb
 import numpy as np
 import psycopg
 import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
 
 from manylayer.model.prediction import predict
 from manylayer.model.values import time_text
@@ -15,6 +18,12 @@ from manylayer.tables.column import Kind
 EPOCH = datetime(1970, 1, 1)
 TYPES = {bool: "boolean", int: "bigint", float: "float8", date: "date", datetime: "timestamp"}
 TYPES |= {time: "time", timedelta: "interval"}
+
+DATABASES = ["duckdb", "sqlite", "postgres"]
+SPARK = pytest.param("spark", marks=pytest.mark.warehouse)
+
+also_in_spark = pytest.mark.parametrize("engine", [*DATABASES, SPARK], indirect=True)
+"""Spark takes a second or more for a query, so it runs only the tests that ask for it."""
 
 
 class Engine:
@@ -59,6 +68,30 @@ class Engine:
         cursor = self.connection.execute(sql)
         names = [column[0] for column in cursor.description]
         return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+
+class Spark:
+    """An `Engine` that is a local session, whose table is a Parquet file."""
+
+    dialect = "spark"
+
+    def __init__(self, session, folder):
+        self.session, self._files = session, (folder / f"{k}.parquet" for k in count())
+
+    def load(self, rows, name="data", types=None):
+        """Parquet has no intervals, so times are text. `types` are Spark's, to cast columns to."""
+        rows = [
+            {key: for_sqlite(c) if isinstance(c, time | timedelta) else c for key, c in row.items()}
+            for row in rows
+        ]
+        pq.write_table(pa.Table.from_pylist(rows), file := next(self._files))
+        table = self.session.read.parquet(str(file))
+        for key, type_ in (types or {}).items():
+            table = table.withColumn(key, table[key].cast(type_))
+        table.createOrReplaceTempView("`" + name.replace("`", "``") + "`")
+
+    def query(self, sql):
+        return self.session.sql(sql).toArrow().to_pylist()
 
 
 def for_sqlite(cell):

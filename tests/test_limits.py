@@ -81,7 +81,7 @@ def test_the_deepest_rule_works_everywhere(form, tmp_path):
     (engine := Engine("sqlite")).load([{"x": 1}])
     assert engine.query(deep.to_sql(dialect="sqlite")) == [{"x": 1, "c0": 1}]
     engine.connection.close()
-    assert "NOT RUN" in deep.to_sql(dialect="spark")
+    assert "NOT RUN" in deep.to_sql(dialect="bigquery")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 import pytest
 import sqlglot
-from engines import by_column, cells, module, predicted, rows_of
+from engines import also_in_spark, by_column, cells, module, predicted, rows_of
 from graphs import column, concept
 from strategies import FIELDS, INEXACT, LABELS, NUMBERS, VALUES, Rules, table
 
@@ -71,19 +71,25 @@ def awkward(extreme=False, rows=80):
 
 
 def assert_sql_agrees(engine, graphs, *tables, **options):
-    queries = [to_sql(graph, "data", engine.dialect, keys=["id"], **options) for graph in graphs]
-    for columns in tables:
-        engine.load(rows_of(columns))
-        for graph, sql in zip(graphs, queries, strict=True):
-            assert_same(engine.query(sql), graph, columns)
+    """The tables are loaded as one, since a query takes longer to plan than to run."""
+    columns = [
+        Column(parts[0].field, np.concatenate([part.values for part in parts]))
+        for parts in zip(*tables, strict=True)
+    ]
+    engine.load(rows_of(columns))
+    for graph in graphs:
+        sql = to_sql(graph, "data", engine.dialect, keys=["id"], **options)
+        # Java has a logarithm of its own, where the others share the C library's.
+        inexact = INEXACT if engine.dialect == "spark" else INEXACT - {"log"}
+        assert_same(engine.query(sql), graph, columns, inexact)
 
 
-def assert_same(rows, graph, columns):
+def assert_same(rows, graph, columns, inexact=INEXACT - {"log"}):
     """A failure shows the first row on which each rule differs."""
     found, wanted = by_column(rows, graph.concepts), predicted(graph, columns)
     read, differences = {one.name: cells(one) for one in columns} | wanted, {}
     for name, one in graph.concepts.items():
-        is_inexact = isinstance(one.rule, Op) and one.rule.operator in INEXACT - {"log"}
+        is_inexact = isinstance(one.rule, Op) and one.rule.operator in inexact
         for row, (a, b) in enumerate(zip(found[name], wanted[name], strict=True)):
             if a != b and not (is_inexact and a and b and math.isclose(a, b, rel_tol=1e-15)):
                 parents = [read[parent][row] for parent in one.parents]
@@ -102,6 +108,11 @@ def assert_python_agrees(graphs, columns):
 def test_sql_on_random_networks(engine, graphs):
     assert_sql_agrees(engine, graphs[::4], awkward(), guard_overflow=False)
     assert_sql_agrees(engine, graphs, awkward(), awkward(extreme=True))
+
+
+@pytest.mark.warehouse
+def test_spark_on_random_networks(spark, graphs):
+    assert_sql_agrees(spark, graphs[::8], awkward(), awkward(extreme=True))
 
 
 @pytest.mark.parametrize("extreme", [False, True], ids=["plain", "overflowing"])
@@ -138,6 +149,7 @@ def every_operator(among=OPERATORS):
     return Graph(FIELDS, concepts, {"id": ""})
 
 
+@also_in_spark
 def test_every_operator_in_sql(engine):
     assert_sql_agrees(engine, [every_operator()], awkward(rows=200), awkward(extreme=True))
 
@@ -147,9 +159,9 @@ def test_every_operator_in_python():
         assert_python_agrees([every_operator()], columns)
 
 
-@pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_untested_dialects_parse_and_say_that_they_were_not_run(dialect):
-    graph = every_operator([name for name in OPERATORS if name != "proper" or dialect == "spark"])
+    graph = every_operator([name for name in OPERATORS if name != "proper"])
     sql = to_sql(graph, "data", dialect, keys=["id"])
     assert sql.splitlines()[1].startswith("-- NOT RUN on ")
     (query,) = sqlglot.parse(sql, dialect)
@@ -195,9 +207,9 @@ def every_operation(numbers):
 HALVES = (1000.0, 0.5, 2.5, -1.005, 2.675, 25.0, 1234567890.125, 2.0**63)
 
 
+@also_in_spark
 def test_sql_for_every_operation(engine):
-    assert_sql_agrees(engine, *every_operation([*NUMBERS, *HALVES]))
-    assert_sql_agrees(engine, *every_operation(EXTREMES))
+    assert_sql_agrees(engine, *every_operation([*NUMBERS, *HALVES]), every_operation(EXTREMES)[1])
 
 
 def test_python_for_every_operation():
@@ -205,6 +217,7 @@ def test_python_for_every_operation():
     assert_python_agrees(*every_operation(EXTREMES))
 
 
+@also_in_spark
 def test_every_literal_is_read_exactly_by_a_long_lookup(engine):
     rng = np.random.default_rng(0)
     sizes = rng.normal(size=600) * 10.0 ** rng.integers(-9, 17, 600)
@@ -216,6 +229,7 @@ def test_every_literal_is_read_exactly_by_a_long_lookup(engine):
     assert_python_agrees([graph], [x])
 
 
+@also_in_spark
 def test_a_long_sum_is_as_exact_as_a_short_one(engine):
     a, b = column("a", 0.1, -7, 1e200, 0, MAX, None), column("b", 0.3, 2, 1e-200, 0, -MAX, 1)
     graph = Graph([a.field, b.field], [concept("y", " + ".join(["a - 0.3*b"] * 170))], {"id": ""})
@@ -228,6 +242,7 @@ def test_the_longest_sum_is_written_for_every_dialect(dialect):
     assert to_sql(graph, "data", dialect).count(" - ") >= 300
 
 
+@also_in_spark
 def test_a_deep_network_does_not_blow_up_the_planner(engine):
     x = column("c0", 0.1, 7, None)
     rules = (f"min(c{k}, 3) * 0.5 + max(c{k}, 1) / (c{k} + 1)" for k in range(40))

@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 
 import polars as pl
 import pytest
-from engines import by_column, module
+from engines import DATABASES, SPARK, by_column, module
 from graphs import concept
 
 import manylayer
@@ -38,9 +38,14 @@ def numbered(**columns):
     return [{"id": number} | dict(zip(columns, row, strict=True)) for number, row in cells]
 
 
-@pytest.fixture(params=["python", "duckdb", "sqlite", "postgres"])
+also_in_spark = pytest.mark.parametrize("run", ["python", *DATABASES, SPARK], indirect=True)
+
+
+@pytest.fixture(params=["python", *DATABASES])
 def run(request, engines):
     """Runs a network's export on some rows."""
+    if request.param == "spark":
+        engines = {"spark": request.getfixturevalue("spark")}
     if request.param not in (*engines, "python"):
         pytest.skip("No PostgreSQL server; `.ci/with-postgres make test` starts one.")
 
@@ -74,6 +79,7 @@ def assert_checks_alike(run, network, rows, **options):
 
 SPELLINGS = {
     "number": (NUMBER, ["1", " 2.5 ", "-.5", "+3.", "1e3", "1e-999", "1e999", "inf", "NaN", "1O5"]),
+    "java": (NUMBER, ["5d", "5F", "0x1p3", "Infinity"]),
     "dollars": (replace(NUMBER, unit="$"), ["$5", "-$2.50", "7", "€5"]),
     "kilos": (replace(NUMBER, unit="kg"), ["5 kg", "5kg", "7", "5 lb"]),
     "percent": (replace(NUMBER, unit="%", decimals=3), ["19%", "7.1 %", "0.25"]),
@@ -84,7 +90,7 @@ SPELLINGS = {
     "0/1": (Field("x", Kind.FLAG, spelling=(0, 1)), ["1", "0", "True", "no", "2"]),
     "date": (
         DATE,
-        ["2024-02-29", " 1969-12-31 23:59:59.5", "2024-01-31T14:05", "2023-02-29", "2024-13-45"],
+        ["2024-02-29", " 1969-12-31 23:59:59.5", "2024-03-10T02:30", "2023-02-29", "2024-13-45"],
     ),
     "instant": (DATE, ZONES),
     "local": (replace(DATE, is_local=True), ZONES),
@@ -107,6 +113,17 @@ def test_cells_held_as_text_are_read_or_listed(run, field, spellings):
         assert_checks_alike(run, network([field], blank, complete=complete), rows)
 
 
+@pytest.mark.parametrize("run", [SPARK], indirect=True)
+def test_spark_reads_or_lists_those_cells_side_by_side(run):
+    fields = [replace(field, name=name) for name, (field, _) in SPELLINGS.items()]
+    cells = {name: (spellings + ODD * 2)[:30] for name, (_, spellings) in SPELLINGS.items()}
+    copies = [giving(field, f"`{field.name}`", name=f"{field.name}_copy") for field in fields]
+    assert_predicts_alike(run, network(fields, *copies), numbered(**cells))
+    reader = concept("blanks", f"count({', '.join(f'`{name}` is blank' for name in cells)})")
+    rows = numbered(**cells, blanks=[None] * 30)
+    assert len(assert_checks_alike(run, network(fields, reader), rows)) > 60
+
+
 LABELS = ("north", "Süd", "New York", "Straße", "Αθήνα", "서울", "etc.", "02", "1E3", "1000", "0.5")
 VARIANTS = [
     *LABELS, "NORTH", " North. ", "'north", "north..", "ＮＯＲＴＨ", "north\xa0", "nort", "SÜD",
@@ -116,6 +133,7 @@ VARIANTS = [
 
 
 @pytest.mark.parametrize("keys", [{}, {"has_close_labels": True}, {"has_na_label": True}], ids=str)
+@also_in_spark
 def test_labels_match_in_every_way(run, keys):
     cases = "".join(f'"{label}" -> {k}, ' for k, label in enumerate(LABELS))
     rule = concept("y", f"lookup(x: {cases}blank -> -1, else -2)")
@@ -139,6 +157,7 @@ def ledger(complete):
 
 
 @pytest.mark.parametrize("complete", [[], ["qty", "price", "net", "total", "each"]], ids=len)
+@also_in_spark
 def test_a_lost_cell_is_listed_and_convicts_no_other(run, complete):
     right = {"qty": "2", "price": "5", "ship": "4", "net": "10", "total": "14", "each": "7"}
     changes = [{name: cell} for name in right for cell in ("#REF!", "1O5", "", "NA", "3")]
@@ -200,6 +219,7 @@ def test_cells_of_an_engines_own_types_are_read(run, field, cell, value):
     assert row["y"] == value + 1
 
 
+@also_in_spark
 def test_wrong_dates_times_and_texts_are_listed_as_their_columns_write_them(run):
     start = Field("start", Kind.DATE, resolution=Resolution.SECOND)
     model = network(

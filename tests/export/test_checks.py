@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from engines import module, rows_of
+from engines import also_in_spark, module, rows_of
 from graphs import column, concept, faults_in
 
 from manylayer.export.program import checking
@@ -84,6 +84,7 @@ def found(rows):
     return {(r["id"], r["column"], plain(r["actual"]), plain(r["expected"])) for r in rows}
 
 
+@also_in_spark
 def test_sql_blames_as_check_does(engine):
     graph, columns = spoilt()
     engine.load(rows_of(list(columns.values())))
@@ -144,6 +145,7 @@ def test_python_warns_of_an_input_that_it_cannot_read(orders_model, orders_csv):
         assert predict(row | {"discount": "9,99 €"})["net"] is None
 
 
+@also_in_spark
 def test_the_demos_wrong_cells_are_found(engine, orders_model, orders_csv):
     graph, table = load(orders_model), read_table(orders_csv)
     columns = {name: table.read_as(field) for name, field in checking(graph).reads.items()}
@@ -155,7 +157,7 @@ def test_the_demos_wrong_cells_are_found(engine, orders_model, orders_csv):
     assert faults
 
 
-@pytest.mark.parametrize("dialect", ["spark", "bigquery", "snowflake"])
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
 def test_checks_are_translated(orders_model, dialect):
     assert (
         f"-- NOT RUN on {dialect}".lower()

@@ -7,7 +7,7 @@ from datetime import date, datetime
 import jinja2
 import pytest
 import sqlglot
-from engines import by_column, module, predicted, rows_of
+from engines import also_in_spark, by_column, module, predicted, rows_of
 from graphs import column, concept
 
 import manylayer
@@ -72,6 +72,7 @@ def test_arithmetic_that_cannot_overflow_has_no_guard():
     assert "isfinite" not in sql[sql.index("layer_1") :].split("FROM cells")[1]
 
 
+@also_in_spark
 def test_integers_neither_truncate_nor_overflow_and_pass_through_whole(engine):
     big = 2**63 - 1
     graph = Graph(numbers("a", "b"), map(concept, "qps", ["a / b", "a * b", "a + b"]))
@@ -80,12 +81,14 @@ def test_integers_neither_truncate_nor_overflow_and_pass_through_whole(engine):
     assert engine.query(to_sql(graph, "data", engine.dialect))[1]["a"] == big
 
 
+@also_in_spark
 def test_decimals_are_computed_with_as_floats(engine):
     graph = Graph(numbers("a", "b"), [concept("over", "a + b > 0.3")])
     types = dict.fromkeys("ab", "decimal(9, 2)")
     assert answers(engine, graph, [{"a": 0.1, "b": 0.2}], **types) == [[1]]
 
 
+@also_in_spark
 def test_loaders_blanks_and_types_are_understood(engine):
     flag, code = Field("f", Kind.FLAG, spelling=("No", "Yes")), column("code", "1", "2").field
     rules = map(concept, "pqr", ["not f", 'code == "2"', "fill(x, 5)"])
@@ -96,6 +99,7 @@ def test_loaders_blanks_and_types_are_understood(engine):
     assert answers(engine, graph, rows) == [[1, None, 1], [None, 1, 2]]
 
 
+@also_in_spark
 def test_dates_go_in_and_come_out(engine):
     start, end, due = (Field(name, Kind.DATE) for name in ("start", "end", "due"))
     rules = [concept("took", "days(start, end)"), replace(concept("due", "start + 1.5"), field=due)]
@@ -131,8 +135,6 @@ def test_text_stays_text_in_sql_and_in_a_dbt_model(engine, table):
     engine.load(rows_of(columns))
     sql = to_sql(graph, table, engine.dialect)
     sql = sql if table == "data" else jinja2.Template(sql).render(ref=str)
-    if table != "data":  # Jinja turns every carriage return into a newline
-        sql = sql.replace("a\nb", "a\rb")
     assert by_column(engine.query(sql), graph.concepts) == predicted(graph, columns)
 
 
@@ -153,16 +155,13 @@ def test_text_stays_text_in_translations(dialect):
     assert query.named_selects == names
 
 
-def test_spark_gets_doubles_from_floor_and_nothing_to_substitute():
+def test_spark_gets_nothing_to_substitute():
     graph, rename = hostile()[0], {"${x}": "x", "${x}!": "y"}
     assert "${" not in to_sql(graph, "data", "spark", rename=rename)
     with pytest.raises(
         InputError, match="Spark cannot read the name '\\${x}'. Change it with --re"
     ):
         to_sql(graph, "data", "spark")
-    sql = to_sql(Graph([Field("d", Kind.DATE)], [concept("y", "floor(d)")]), "data", "spark")
-    assert "CASE WHEN abs(d) < 5e15 THEN CAST(floor(d) AS DOUBLE) ELSE d END" in sql
-    assert "TIMESTAMP_NTZ" in sql
 
 
 def test_snowflake_gets_exact_names_and_bigquery_a_name_for_the_table():
@@ -185,6 +184,7 @@ def test_keywords_can_name_columns(engine, engines):
     assert engine.query(f"SELECT {names} FROM data") == [dict.fromkeys(words, 8)]
 
 
+@also_in_spark
 def test_names_that_an_engine_confuses_stay_apart(engine):
     long = "é" * 31
     names = ["X", "x_raw", "x_2", long + "a"]

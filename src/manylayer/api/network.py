@@ -254,7 +254,7 @@ class Network:
 
         Args:
             table: The table to read, such as `shop.orders` or `{{ ref('orders') }}`.
-            dialect: `duckdb`, `postgres` or `sqlite`; or `spark`, `bigquery` or `snowflake`,
+            dialect: `duckdb`, `postgres`, `sqlite` or `spark`; or `bigquery` or `snowflake`,
                 which have not been run.
             checks: Return the wrong cells instead, each with `column`, `actual` and `expected`.
             keys: The columns to return beside the results. By default, every column that the

@@ -12,7 +12,7 @@ from manylayer.errors import InputError
 from manylayer.files import replacing
 from manylayer.words import printable
 
-_DIALECTS = "duckdb (the default), postgres or sqlite; or, untested, spark, bigquery or snowflake."
+_DIALECTS = "duckdb (the default), postgres, sqlite or spark; or, untested, bigquery or snowflake."
 _TABLE = "The table to read, such as shop.orders or {{ ref('orders') }}. By default, MODEL's name."
 _KEY = "Return only this column beside the results. By default, all that the model knows."
 _GUARD = "Give NULL where arithmetic passes 1e308, as predict does. Without it, SQL is shorter."

@@ -40,6 +40,18 @@ class Builder(Arithmetic):
     iso_day = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
     """Matches the days that it is safe to cast."""
 
+    def chained(self, steps: Sequence[Tree], result: Tree) -> Tree:
+        """A SELECT, after the common table expressions that lead to it, each reading the last."""
+        for step in steps:
+            alias, body, materialized = step.args["alias"], step.this, step.args.get("materialized")
+            result.with_(alias, body, materialized=materialized, copy=False)
+        return result
+
+    def stacked(self, selects: Sequence[Tree], source: Tree) -> Tree:
+        """The rows of some `SELECT *, ... WHERE ...`, each of which is to read this source."""
+        whole = (one.from_(exp.From(this=source.copy()), copy=False) for one in selects)
+        return reduce(union_all, whole)
+
     # Text
 
     def string(self, function: str, *args: Operand) -> Term:
@@ -149,7 +161,7 @@ class Builder(Arithmetic):
     def parse_moment(self, text: Term, *, is_local: bool) -> Term:
         text = self.only(text, self.matches(text, f"{self.iso_day}({_CLOCK}({_ZONE})?)?"))
         local = self.microseconds(self.without_zone(text) if is_local else text, "TIMESTAMP")
-        arms = [(self._zone(text) != "", self.microseconds(text, "TIMESTAMPTZ"))] * (not is_local)
+        arms = [(self.zone(text) != "", self.microseconds(text, "TIMESTAMPTZ"))] * (not is_local)
         days: Term = self.when(*arms, otherwise=local) / (1e6 * SECONDS_A_DAY)
         return days
 
@@ -159,9 +171,9 @@ class Builder(Arithmetic):
         return self("date_of", self.parse_moment(day, is_local=True))
 
     def without_zone(self, text: Term) -> Term:
-        return self.string("left", text, self("length", text) - self("length", self._zone(text)))
+        return self.string("left", text, self("length", text) - self("length", self.zone(text)))
 
-    def _zone(self, text: Term) -> Term:
+    def zone(self, text: Term) -> Term:
         after_minutes = self.string("substr", text, len("2024-01-31 14:05") + 1)
         return self.string("ltrim", after_minutes, "0123456789:.")
 

@@ -1,20 +1,20 @@
-"""Where the engines differ. The tests run the first three, and only parse the others' SQL."""
+"""Where the engines differ. The tests run the first four, and only parse the others' SQL."""
 
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial, reduce
+from functools import partial
 from typing import ClassVar
 
 from sqlglot import exp
 
 from manylayer.errors import InputError
-from manylayer.export.sql.builder import HOURS, MICROSECONDS, Builder, Recasing
+from manylayer.export.sql.builder import HOURS, Builder
+from manylayer.export.sql.spark import Spark
 from manylayer.export.sql.terms import LARGEST, Sort, Span, Term
 from manylayer.export.sql.trees import (
-    POSITION,
     Tree,
     binary,
     call,
@@ -187,8 +187,7 @@ class SQLite(Builder):
     def parse_number(self, cell: Term) -> Term:
         number = self.derived(cast(cell.tree, "DOUBLE"), Sort.DOUBLE, cell, span=Span())
         # The comparison makes a number of the cell only if all of its text is one.
-        type_ = exp.DataType(this=exp.DataType.Type.USERDEFINED, kind="NUMERIC")
-        numeric = exp.Cast(this=cell.tree, to=type_)
+        numeric = cast(cell.tree, "NUMERIC")
         is_number = self.derived(binary(exp.EQ, cell.tree, numeric), Sort.TRUTH)
         return self.only(number, is_number & self.is_finite(number))
 
@@ -220,68 +219,6 @@ class SQLite(Builder):
 
 
 _JULIAN_1970 = 2_440_587.5
-
-
-def _spark_rounding(function: str, number: Tree) -> Tree:
-    """Its `floor` and `ceil` give a BIGINT, which a large double does not fit."""
-    is_small = binary(exp.LT, call("abs", number), digits("5e15"))
-    return case([(is_small, cast(call(function, number), "DOUBLE"))], number)
-
-
-class Spark(Builder):
-    """It puts a setting's value in place of `${name}`, even inside quotes and comments."""
-
-    title, grammar = "Spark", "spark"
-    functions: ClassVar[Functions] = {
-        "floor": partial(_spark_rounding, "floor"),
-        "ceil": partial(_spark_rounding, "ceil"),
-        "strpos": partial(call, "instr"),
-        "trim": partial(call, "btrim"),
-        "ltrim": _reversed("ltrim"),
-        "rtrim": _reversed("rtrim"),
-        "epoch_us": partial(call, "unix_micros"),
-        "epoch_ms": lambda count: binary(
-            exp.Add,
-            cast(string("1970-01-01"), "TIMESTAMPNTZ"),
-            call("make_dt_interval", *map(digits, "000"), binary(exp.Mul, count, digits("0.001"))),
-        ),
-    }
-
-    def identifier(self, name: str) -> Tree:
-        if "${" in name:
-            raise InputError(f"Spark cannot read the name {name!r}. Change it with --rename.")
-        return super().identifier(name)
-
-    def string_tree(self, text: str) -> Tree:
-        return reduce(partial(binary, exp.DPipe), map(string, re.split(r"(?<=\$)(?=\{)", text)))
-
-    def character(self, character: str) -> Tree:
-        """Its `chr` keeps only the lowest byte."""
-        return call("decode", call("unhex", string(character.encode().hex())), string("UTF-8"))
-
-    def comment(self, text: str) -> str:
-        return super().comment(text.replace("${", "$ {"))
-
-    def matches(
-        self, text: Term, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
-    ) -> Term:
-        """Java's `$` also matches before a last line break."""
-        return super().matches(text, rf"({regex})\z")
-
-    def each_character(self, text: Term, change: Recasing) -> Term:
-        at = self.variable(POSITION, Sort.INTEGER)
-        body = exp.Lambda(this=change(*self.neighbours(text, at)).tree, expressions=[at.tree.this])
-        positions = call("sequence", digits(1), (self.count("length", text) + 1).tree)
-        tree = call("array_join", call("transform", positions, body), string(""))
-        return self.derived(tree, Sort.TEXT, text)
-
-    def microseconds(self, text: Term, type_name: str) -> Term:
-        """Its TIMESTAMP would read a time without a zone in the session's."""
-        if type_name == "TIMESTAMPTZ":
-            return super().microseconds(text, type_name)
-        ends = cast(string("1970-01-01"), "TIMESTAMPNTZ"), self.parsed(text.tree, "TIMESTAMPNTZ")
-        tree = call("timestampdiff", exp.Var(this="MICROSECOND"), *ends)
-        return self.derived(tree, Sort.DECIMAL, text, span=MICROSECONDS).unsure()
 
 
 class BigQuery(Builder):

@@ -19,9 +19,9 @@ MOST_OPERANDS = 900
 # Reserved words that some releases of SQLGlot, or all, do not list.
 _UNLISTED = """
     add alter anti asof authorization autoincrement binary check collation columns commit
-    concurrently current_schema delete describe drop freeze generated index indexed insert isnull
-    lambda map nothing overlaps pivot pivot_longer pivot_wider raise semi show similar system_user
-    transaction try_cast tuple unpack unpivot update values verbose
+    concurrently current_path current_schema delete describe drop freeze generated index indexed
+    insert isnull lambda map nothing overlaps pivot pivot_longer pivot_wider raise semi show similar
+    system_user transaction try_cast tuple unpack unpivot update values verbose
 """
 
 

@@ -2,13 +2,13 @@
 
 import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
-from functools import reduce
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from sqlglot import exp
 
 from manylayer.errors import InputError
-from manylayer.export.program import Definition, Program, checking, predicting
+from manylayer.export.program import Definition, Program, Verdict, checking, predicting
 from manylayer.export.renaming import new_names, renamed
 from manylayer.export.sql import cells
 from manylayer.export.sql.builder import Builder
@@ -17,7 +17,7 @@ from manylayer.export.sql.expressions import term_of
 from manylayer.export.sql.printing import printed
 from manylayer.export.sql.steps import Item, Names, Steps
 from manylayer.export.sql.terms import Sort, Term
-from manylayer.export.sql.trees import LOCALS, Tree, cast, select, union_all
+from manylayer.export.sql.trees import LOCALS, Tree, cast, select
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
 from manylayer.tables import names
@@ -39,33 +39,52 @@ _GUIDE = "The steps up to inputs read the cells, of whatever type. The rules sta
 _NOT_RUN = "NOT RUN on {}: compare its results with manylayer's before relying on it."
 
 
-def to_sql(
-    graph: Graph,
-    table: str,
-    dialect: str = "duckdb",
-    *,
-    checks: bool = False,
-    keys: Iterable[str] = (),
-    guard_overflow: bool = True,
-    rename: Mapping[str, str] | None = None,
-) -> str:
+def to_sql(graph: Graph, table: str, dialect: str = "duckdb", **options: Any) -> str:
     """One SELECT, with no semicolon, so that it can stand in a view or a dbt model."""
-    q = dialect_named(dialect)(guard_overflow=guard_overflow)
-    changes = new_names(graph, rename or {})
-    keys = [
-        key if key in changes.values() else changes.get(graph.own_name(key), key) for key in keys
-    ]
-    graph = renamed(without_hidden_labels(graph), changes)
-    program = checking(graph) if checks else predicting(graph)
-    stand_in = f"t{uuid.uuid4().hex}" if re.fullmatch(r"\{\{.+\}\}", table) else ""
-    source = exp.Table(this=exp.Var(this=stand_in)) if stand_in else q.table(table)
-    body = printed(_Query(q, graph, program, _carried(graph, keys), source).tree(), q)
-    if stand_in:
-        # Jinja reads the whole file, and would run whatever a name or a label holds.
-        body = re.sub(r"\{(?=[{%#])", "{{ '{' }}", body).replace(stand_in, table)
-    first, *rest = _CHECKS if checks else _PREDICTS
-    header = [first, *[_NOT_RUN] * (not q.is_tested), _GUIDE, *rest]
-    return "\n".join([*(q.comment(line.format(q.title)) for line in header), body, ""])
+    query = Query(graph, table, dialect, **options)
+    return query.text(query.verdicts)
+
+
+def is_template(table: str) -> bool:
+    """Whether a table is given as Jinja, such as `{{ ref('orders') }}`."""
+    return bool(re.fullmatch(r"\{\{.+\}\}", table))
+
+
+class Query:
+    """A model's SQL for one table. Its checks can be written all together, or a few at a time."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        table: str,
+        dialect: str = "duckdb",
+        *,
+        checks: bool = False,
+        keys: Iterable[str] = (),
+        guard_overflow: bool = True,
+        rename: Mapping[str, str] | None = None,
+    ) -> None:
+        self.engine = q = dialect_named(dialect)(guard_overflow=guard_overflow)
+        changes = new_names(graph, rename or {})
+        keys = [k if k in changes.values() else changes.get(graph.own_name(k), k) for k in keys]
+        graph = renamed(without_hidden_labels(graph), changes)
+        program = checking(graph) if checks else predicting(graph)
+        self.verdicts, self._table = program.verdicts, table
+        self._stand_in = stand_in = f"t{uuid.uuid4().hex}" if is_template(table) else ""
+        source = exp.Table(this=exp.Var(this=stand_in)) if stand_in else q.table(table)
+        self._plan = _Plan(q, graph, program, _carried(graph, keys), source)
+
+    def text(self, verdicts: Sequence[Verdict]) -> str:
+        """The query for the cells that these verdicts find wrong, or with none, the concepts."""
+        q = self.engine
+        body = printed(self._plan.tree(verdicts).copy(), q)
+        if self._stand_in:
+            # Jinja would run whatever a name or a label holds, and change its line ends.
+            body = re.sub(r"\{(?=[{%#])|\r", lambda found: f"{{{{ {found[0]!r} }}}}", body)
+            body = body.replace(self._stand_in, self._table)
+        first, *rest = _CHECKS if verdicts else _PREDICTS
+        header = [first, *[_NOT_RUN] * (not q.is_tested), _GUIDE, *rest]
+        return "\n".join([*(q.comment(line.format(q.title)) for line in header), body, ""])
 
 
 def _carried(graph: Graph, keys: Iterable[str]) -> list[str]:
@@ -76,7 +95,9 @@ def _carried(graph: Graph, keys: Iterable[str]) -> list[str]:
     return [name for name in (*graph.skipped, *graph.inputs) if name not in graph.concepts]
 
 
-class _Query:
+class _Plan:
+    """Every column that a program's query may need, from which `tree` takes some."""
+
     def __init__(
         self, q: Builder, graph: Graph, program: Program, carried: list[str], source: Tree
     ) -> None:
@@ -84,14 +105,15 @@ class _Query:
         _refuse_twins(held := list(dict.fromkeys([*carried, *program.reads])), q)
         # BigQuery would take a column that is named like its table for the whole row.
         own = [part.name for part in source.find_all(exp.Identifier)]
-        self._tables = Names(q, [*own, *graph.layers, *graph.skipped])
+        self._taken = [*own, *graph.layers, *graph.skipped]
         self._names = Names(q, [*_KEYWORDS, *LOCALS])
         self._steps = Steps(q, self._names)
         # Names go to what the reader knows before they go to what the query makes up.
         defined = [*program.reads, *(one.name for one in program.definitions)]
         self._aliases = {n: self._names.fresh(n) for n in (*defined, *program.garbled.values())}
         self._source = source
-        source.set("alias", exp.TableAlias(this=q.identifier(self._tables.fresh("source"))))
+        self._taken.append(alias := Names(q, self._taken).fresh("source"))
+        source.set("alias", exp.TableAlias(this=q.identifier(alias)))
         self._cells = {name: self._cell(name) for name in held}
         self._columns: dict[str, Term] = {}
         for name, field in program.reads.items():
@@ -101,22 +123,24 @@ class _Query:
             self._add("inputs", flag, cells.is_garbled(q, field, cell, self._columns[name]))
         for definition in program.definitions:
             self._define(definition)
+        self._headings = list(map(self._names.fresh, _HEADINGS)) if program.verdicts else []
 
-    def tree(self) -> Tree:
-        q, source = self._q, self._source
-        headings = list(map(self._names.fresh, _HEADINGS)) if self._program.verdicts else []
-        results, faults = list(self._results(headings)), list(self._faults(headings))
+    def tree(self, verdicts: Sequence[Verdict]) -> Tree:
+        """A query, which shares its nodes with the plan."""
+        q, source, headings = self._q, self._source, self._headings
+        tables = Names(q, self._taken)
+        results, faults = list(self._results(headings)), list(self._faults(verdicts, headings))
         steps = list(self._steps.leading_to([*results, *faults], tidy="inputs"))
         q.check_size(len(steps), "steps", MOST_STEPS)
         q.check_size(
             max((s.width for s in steps), default=0) + len(headings), "columns", q.most_columns
         )
         q.check_size(len(faults), "checks", q.most_unions)
-        query = exp.Select(expressions=results)
+        chain: list[Tree] = []
 
         def added(name: str, body: Tree, *, materialized: bool = False) -> Tree:
-            alias = exp.TableAlias(this=q.identifier(self._tables.fresh(name)))
-            query.with_(alias, body, materialized=materialized or None, copy=False)
+            alias = exp.TableAlias(this=q.identifier(tables.fresh(name)))
+            chain.append(exp.CTE(this=body, alias=alias, materialized=materialized or None))
             return exp.Table(this=alias.this.copy())
 
         for name, passed, items, _, is_worth_keeping in steps:
@@ -124,9 +148,8 @@ class _Query:
             body = select([*kept, *map(self._entry, items)], source)
             source = added(name, body, materialized=is_worth_keeping and q.can_materialize)
         if faults:
-            selects = (one.from_(exp.From(this=source.copy()), copy=False) for one in faults)
-            source = added("faults", reduce(union_all, selects))
-        return query.from_(exp.From(this=source), copy=False)
+            source = added("faults", q.stacked(faults, source))
+        return q.chained(chain, select(results, source))
 
     def _cell(self, name: str) -> Term:
         """A column of the table. Without the table's name, SQLite takes a lost one for a string."""
@@ -176,11 +199,11 @@ class _Query:
         for name, concept in self._graph.concepts.items():
             yield self._shown(cells.written(self._q, concept.field, self._columns[name]), name)
 
-    def _faults(self, headings: list[str]) -> Iterator[Tree]:
+    def _faults(self, verdicts: Sequence[Verdict], headings: list[str]) -> Iterator[Tree]:
         """For each verdict, a SELECT that still lacks its FROM."""
         q = self._q
         blank = Term(q, cast(exp.Null(), "TEXT"), Sort.TEXT)
-        for name, is_wrong, mend in self._program.verdicts:
+        for name, is_wrong, mend in verdicts:
             field = self._program.reads[name]
             actual, expected = q.nullif(q.as_text(self._cells[name]), ""), blank
             if mend:

@@ -36,7 +36,14 @@ def binary(kind: Any, left: Tree, right: Tree) -> Tree:
 
 
 def cast(tree: Tree, type_name: str, kind: Any = exp.Cast) -> Tree:
-    return kind(this=tree, to=exp.DataType(this=exp.DataType.Type[type_name]))
+    """A type that SQLGlot does not list is written as it is given."""
+    types = exp.DataType.Type
+    if type_name in types.__members__:
+        to = exp.DataType(this=types[type_name])
+    else:
+        to = exp.DataType(this=types.USERDEFINED, kind=type_name)
+    # Without `safe`, Spark's TRY_CAST is printed as CAST.
+    return kind(this=tree, to=to, safe=kind is exp.TryCast)
 
 
 def case(arms: Iterable[tuple[Tree, Tree]], otherwise: Tree = None) -> Tree:
