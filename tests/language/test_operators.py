@@ -31,7 +31,17 @@ EPOCH = date(1970, 1, 1)
 
 def test_no_part_of_a_record_can_be_left_out():
     required = {field.name for field in fields(Operator) if field.default is MISSING}
-    assert required >= {"takes", "gives", "meaning", "bits", "slopes", "inverse", "python", "sql"}
+    assert required >= {
+        "takes",
+        "gives",
+        "meaning",
+        "bits",
+        "slopes",
+        "inverse",
+        "python",
+        "sql",
+        "excel",
+    }
     assert sum(len(family.OPERATORS) for family in FAMILIES) == len(OPERATORS)
     for one in OPERATORS.values():
         assert (one.bits > 0, bool(one.python), *map(callable, (one.meaning, one.sql))) == (

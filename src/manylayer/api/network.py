@@ -122,6 +122,7 @@ class Network:
             `row` (from 1), keys and `column`; its `actual` and `expected` values, as text unless
             every concept is a number; the `rule`; and any `suspect`, an input whose new value
             would mend several rules at once. `actual` is blank for a cell that has no value.
+            A workbook's cells also have their `sheet`, and their address as `cell`.
 
         Raises:
             InputError: If the table lacks a column that a rule needs, or nothing can be checked.
@@ -225,12 +226,15 @@ class Network:
             raise InputError("The columns must be a dict from old to new, such as {'c1': 'c3'}.")
         return Network(binding.bind(self._graph, concept, name, columns), self._access)
 
-    def report(self, table: object = None, *, title: str = "Learned rules") -> "Report":
+    def report(
+        self, table: object = None, *, title: str = "Learned rules", keys: str | Iterable[str] = ()
+    ) -> "Report":
         """Describe the network on one HTML page that works offline.
 
         Args:
             table: Rows to check for wrong cells, and to plot the statistical concepts on.
             title: The page's heading.
+            keys: The columns that name a wrong cell's row, as `check` takes them.
 
         Returns:
             The page, which a notebook shows in place. It has `save(path)`, and its text as `html`.
@@ -238,7 +242,8 @@ class Network:
         from manylayer.report.composing import Report, compose
 
         rows = None if table is None else read_table(read_for(self._graph, table))
-        return Report(compose(self._graph, rows, title), Access.of(self._access, table))
+        page = compose(self._graph, rows, title, keys=listed(keys))
+        return Report(page, Access.of(self._access, table))
 
     def to_sql(
         self,

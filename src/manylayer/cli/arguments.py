@@ -32,6 +32,10 @@ Ignore = Annotated[
         "--ignore", metavar="COL", help="A column to leave out: a name or glob. Repeatable."
     ),
 ]
+Keys = Annotated[
+    list[str] | None,
+    typer.Option("--key", metavar="COL", help="A column that identifies a row. Repeatable."),
+]
 Seed = Annotated[
     int, typer.Option("--seed", min=0, metavar="N", help="The same seed gives the same result.")
 ]

@@ -9,7 +9,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from manylayer.cli.arguments import Data, Model, output_option, protect
+from manylayer.cli.arguments import Data, Keys, Model, output_option, protect
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import console, say, say_lines
 
@@ -24,13 +24,11 @@ def check(
         Path | None,
         output_option(
             "FILE",
-            "Write the wrong cells here, in the extension's format, instead of printing them.",
+            "Write the wrong cells here, in the extension's format, instead of printing them. "
+            "An .xlsx file also gets the table, with them marked.",
         ),
     ] = None,
-    keys: Annotated[
-        list[str] | None,
-        typer.Option("--key", metavar="COL", help="A column that identifies a row. Repeatable."),
-    ] = None,
+    keys: Keys = None,
     tolerance: Annotated[
         float, typer.Option(metavar="X", help="Also pass a number that is off by at most X.")
     ] = 0.0,
@@ -52,6 +50,7 @@ def check(
     from manylayer.listings.faults import CellLines, summary_data, summary_lines, verdict_lines
     from manylayer.model.checking.audit import Audit
     from manylayer.model.checking.lines import write_lines
+    from manylayer.model.checking.marked_sheet import write_marked
     from manylayer.model.model_file import load
     from manylayer.tables.spool import spooling
     from manylayer.tables.table import check_writable
@@ -62,7 +61,9 @@ def check(
     audit, out = Audit(load(model), keys or (), tolerance, accept, ignore or ()), console()
     with spooling() as spool:
         cells = CellLines(audit, spool)
-        if output:
+        if output and output.suffix.lower() == ".xlsx":
+            write_marked(audit, audit.batches(data), output)
+        elif output:
             write_lines((batch.lines for batch in audit.batches(data)), output)
         else:
             for batch in audit.batches(data):

@@ -6,22 +6,26 @@ from typing import Annotated, Literal
 
 import typer
 
-from manylayer.cli.arguments import Model, check_code_path, output_option, split_assignment
+from manylayer.cli.arguments import Model, check_code_path, output_option, protect, split_assignment
+from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import say
 from manylayer.errors import InputError
-from manylayer.files import replacing
-from manylayer.words import printable
+from manylayer.files import check_destination, replacing
+from manylayer.tables.table_file import TableArgument
+from manylayer.words import counted, printable
 
 _DIALECTS = "duckdb (the default), postgres, sqlite or spark; or, untested, bigquery or snowflake."
 _TABLE = "The table to read, such as shop.orders or {{ ref('orders') }}. By default, MODEL's name."
 _KEY = "Return only this column beside the results. By default, all that the model knows."
 _GUARD = "Give NULL where arithmetic passes 1e308, as predict does. Without it, SQL is shorter."
+_DATA = "For --to excel: the table, whose concepts become formulas."
 _RENAME = "The name that a column of the model has where the code will run. Repeatable."
 
 
+@reading_options()
 def export(
     model: Model,
-    to: Annotated[Literal["sql", "python"], typer.Option("--to", help="The language.")],
+    to: Annotated[Literal["sql", "python", "excel"], typer.Option("--to", help="The language.")],
     dialect: Annotated[
         str | None, typer.Option("--dialect", metavar="NAME", help=_DIALECTS)
     ] = None,
@@ -34,14 +38,25 @@ def export(
     renames: Annotated[
         list[str] | None, typer.Option("--rename", metavar="OLD=NEW", help=_RENAME)
     ] = None,
+    data: Annotated[
+        TableArgument | None,
+        typer.Option("--data", metavar="DATA", parser=TableArgument, help=_DATA),
+    ] = None,
     output: Annotated[
         Path | None,
         output_option("FILE", "Where to write. By default, printed."),
     ] = None,
 ) -> None:
-    """Write a model as one SQL query, or as standalone Python."""
+    """Write a model as one SQL query, as standalone Python, or as a workbook's formulas."""
     from manylayer.model.model_file import load
 
+    if (to == "excel") != (data is not None):
+        raise InputError("--to excel and --data DATA go together. Give both.")
+    if data:
+        if dialect or table or checks or keys or renames or not guard_overflow:
+            raise InputError("--to excel takes only --data, -o and reading options. Drop the rest.")
+        _export_workbook(model, data, output)
+        return
     if output:
         check_code_path(output, ".sql" if to == "sql" else ".py", model)
     graph = load(model)
@@ -67,6 +82,22 @@ def export(
         say(f"Saved the {'query' if to == 'sql' else 'module'} to {output}")
     else:
         _print_code(code)
+
+
+def _export_workbook(model: Path, data: TableArgument, output: Path | None) -> None:
+    from manylayer.export.excel.workbook import write_excel
+    from manylayer.model.model_file import load
+
+    if not output or output.suffix.lower() != ".xlsx":
+        raise InputError("--to excel writes a workbook. Name it with -o FILE.xlsx.")
+    check_destination(output)
+    protect(model, data, output=output)
+    changes = write_excel(graph := load(model), data, output)
+    say(
+        f"Saved the workbook to {output}, with formulas in {counted(len(graph.concepts), 'column')}"
+    )
+    if changes:
+        say(f"The formulas change {counted(changes, 'value')} of the table.")
 
 
 def _print_code(code: str) -> None:

@@ -82,6 +82,7 @@ def learn(
     statistical unit predicts but is no rule, and an unlearned one is no better than a constant.
     """
     from manylayer.cli.progress import progress
+    from manylayer.language.printing import name_text
     from manylayer.model.checking.audit import count_faults
     from manylayer.model.model_file import save
     from manylayer.model.passes import Parts
@@ -147,6 +148,8 @@ def learn(
     print_rules(graph, brief=True)
     if not (graph.concepts or graph.profile.dependencies):
         say("No rule was found. Name a column with -t to have it predicted all the same.")
+    if taken := [name for name in graph.concepts if name in training_set.knowledge.from_sheet]:
+        say(f"From the sheet's own formulas: {', '.join(map(name_text, taken))}.")
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
     say(f"Saved the model to {output}")

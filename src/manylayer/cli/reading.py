@@ -16,6 +16,10 @@ READING_OPTIONS = {
     "sheet": Annotated[
         str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")
     ],
+    "range": Annotated[
+        str | None,
+        typer.Option(metavar="CELLS", help="The table's cells, as A1:F200, or an Excel table."),
+    ],
     "header_row": Annotated[
         int | None,
         typer.Option(metavar="N", help="The line that holds the column names, or 0 for none."),

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from manylayer.cli.arguments import Model, check_report_path, output_option
+from manylayer.cli.arguments import Keys, Model, check_report_path, output_option
 from manylayer.cli.reading import reading_options
 from manylayer.cli.terminal import say
 from manylayer.tables.table_file import TableArgument
@@ -19,6 +19,7 @@ def report(
         TableArgument | None,
         typer.Argument(metavar="DATA", parser=TableArgument, help="A table to check and to plot."),
     ] = None,
+    keys: Keys = None,
 ) -> None:
     """Write one HTML page that works offline.
 
@@ -33,5 +34,5 @@ def report(
     check_report_path(output, model, data)
     graph = load(model)
     table = read_table(read_for(graph, data)) if data else None
-    Report(compose(graph, table, (data or model).name)).save(output)
+    Report(compose(graph, table, (data or model).name, keys=keys or ())).save(output)
     say(f"Saved the report to {output}")

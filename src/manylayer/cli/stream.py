@@ -40,7 +40,7 @@ _WORDING = {
 }
 
 
-@reading_options(but=("tables", "sheet", "header_row"))
+@reading_options(but=("tables", "sheet", "range", "header_row"))
 def stream(
     targets: Targets,
     data: Annotated[

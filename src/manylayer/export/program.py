@@ -10,7 +10,18 @@ from typing import NamedTuple
 
 from manylayer.errors import InputError
 from manylayer.language.canonical import canonical
-from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, children, op, rebound, weighted
+from manylayer.language.nodes import (
+    Across,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    children,
+    op,
+    rebound,
+    weighted,
+)
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY
 from manylayer.language.printing import name_text, rule_text
@@ -86,7 +97,7 @@ def predicting(graph: Graph) -> Program:
     for name, concept in graph.concepts.items():
         formula, field, note = concept.formula, concept.field, _note(concept)
         inputs[name] = {root for parent in concept.parents for root in inputs[parent]}
-        unguarded = inputs[name].difference(*(inputs[parent] for parent in _needs(formula)))
+        unguarded = inputs[name].difference(*(inputs[parent] for parent in blanking(formula)))
         rule = _unless([program.is_garbled(n) for n in program.reads if n in unguarded], formula)
         if field.is_temporal:
             rule = _to_resolution(program, field, program.define(name, "by_rule", rule, note))
@@ -127,19 +138,23 @@ def _note(concept: Concept) -> str:
     return f"{name_text(concept.name)}{rule}: {concept.status}, {detail}"
 
 
-def _needs(expr: Expr) -> set[str]:
+def blanking(expr: Expr) -> set[str]:
     """Columns whose being blank is sure to make an expression blank."""
     match expr:
         case Ref(name):
             return {name}
         case Op("if", (first, *rest)):
-            values = [_needs(one) for one in (*rest[::2], rest[-1]) if one != Const(None)]
-            return _needs(first) | (set.intersection(*values) if values else set())
+            values = [blanking(one) for one in (*rest[::2], rest[-1]) if one != Const(None)]
+            return blanking(first) | (set.intersection(*values) if values else set())
         case Op(operator) if OPERATORS[operator].sees_blanks:
             return set()
+        case Across(by=by, order=order, on=on):
+            return {name for key in on or (*by, *order) for name in blanking(key)}
         case Lookup(keys):
-            return {n for k, key in enumerate(keys) if not expr.takes_blank(k) for n in _needs(key)}
-    return {name for child in children(expr) for name in _needs(child)}
+            return {
+                n for k, key in enumerate(keys) if not expr.takes_blank(k) for n in blanking(key)
+            }
+    return {name for child in children(expr) for name in blanking(child)}
 
 
 def _unless(tests: list[Ref], expr: Expr) -> Expr:
@@ -193,7 +208,7 @@ class _Audit:
 
     def judge(self, concept: Concept) -> Verdict:
         name, actual, formula = concept.name, Ref(concept.name), concept.formula
-        needs = _needs(formula)
+        needs = blanking(formula)
         unchecked = [self._lost[parent] for parent in concept.parents if parent not in needs]
         rule = _unless(unchecked, rebound(formula, self._mended))
         unmended = expected = self._program.define(name, "by_rule", rule, _note(concept))

@@ -24,6 +24,8 @@ class Knowledge:
     """Numbers and conditions that any rule may be built on."""
     share: bool = True
     """Whether sibling concepts may share one rule."""
+    from_sheet: Collection[str] = ()
+    """Which of the given rules are a workbook's own formulas, and not the user's word."""
 
     def barred(self, target: str) -> set[str]:
         """The columns that a target may not read; among them, those that must read it."""

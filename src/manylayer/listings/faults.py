@@ -21,10 +21,12 @@ from manylayer.model.graph import Graph
 from manylayer.model.values import cell_text, number_text, time_text
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Field, Kind, Mask
+from manylayer.tables.names import quoted
 from manylayer.tables.spool import Spool
-from manylayer.words import counted, printable
+from manylayer.words import clipped, counted, printable
 
 RULE_LINES = 4
+ODD_CELLS = 20
 
 REPEATED, EXAMPLES = 100, 3
 """A fault that repeats on `REPEATED` rows is printed only `EXAMPLES` times."""
@@ -56,7 +58,8 @@ class CellLines:
         if not (faults := list(compress(batch.faults, is_new))):
             return
         lines, columns = batch.lines.take(is_new), {}
-        for name in ("row", *self._audit.keys, "column", "actual", "expected", "suspect"):
+        place = ("row", *self._audit.addresses, *self._audit.keys)
+        for name in (*place, "column", "actual", "expected", "suspect"):
             texts = as_text(lines.stored(name).cells).fill_null("").to_list()
             if name == "actual":
                 found = as_found(batch.part, faults)
@@ -120,6 +123,11 @@ def summary_data(audit: Audit) -> dict[str, Any]:
             | {"patterns": pattern_texts(patterns[name], fields.get(name), audit.wrong[name])}
             for name in audit.wrong_columns
         ],
+        "odd_cells": [
+            {"sheet": odd.site.sheet, "cell": odd.address, "column": odd.column}
+            | dict(zip(("formula", "usual"), odd.formulas, strict=True))
+            for odd in audit.odd
+        ],
     }
 
 
@@ -131,7 +139,7 @@ def summary_lines(audit: Audit, width: int) -> list[Line]:
 def verdict_lines(audit: Audit, width: int) -> list[str]:
     """What was not checked, and what was found."""
     notes = (text for note in _notes(audit) for text in paragraph(note, max(width, NARROWEST)))
-    return [*_accounts(audit), *notes]
+    return [*_odd_cells(audit), *_accounts(audit), *notes]
 
 
 def pattern_texts(patterns: list[Pattern], field: Field | None, faults: int) -> list[str]:
@@ -199,6 +207,19 @@ def _rule(graph: Graph, name: str, width: int) -> Iterator[Line]:
         texts[RULE_LINES - 1 :] = [f"{GAP}..."]
     for k, text in enumerate(texts):
         yield [Span(f"{GAP}{' ' if k else '='} {text}", "evidence")]
+
+
+def _odd_cells(audit: Audit) -> Iterator[str]:
+    if not (cells := audit.odd):
+        return
+    lack = "lack their" if cells[1:] else "lacks its"
+    sheets = quoted(list(dict.fromkeys(odd.site.sheet for odd in cells)))
+    yield f"{counted(len(cells), 'cell')} of sheet {sheets} {lack} column's formula:"
+    for odd in cells[:ODD_CELLS]:
+        yield printable(f"{GAP}{odd.address} ({name_text(odd.column)}) {clipped(odd.note, 300)}")
+    if more := len(cells[ODD_CELLS:]):
+        yield f"{GAP}and {more:,} more. -o FILE.xlsx marks them, and --json lists them."
+    yield ""
 
 
 def _accounts(audit: Audit) -> Iterator[str]:

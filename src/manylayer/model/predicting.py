@@ -114,7 +114,7 @@ def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
     """The scores of the concepts that the table labels."""
 
     def typed(part: Table) -> Part:
-        columns = _inputs(graph, part) | _concepts(graph, part)
+        columns = read_inputs(graph, part) | _concepts(graph, part)
         return Part(part.rows, columns, part.garbled(columns.values()))
 
     parts = Parts(source, graph)
@@ -142,7 +142,7 @@ def classes_of(concept: Concept) -> Column:
 def _typed(graph: Graph, table: Table, *, given: bool) -> Part:
     """The inputs, and the concepts whose cells are kept."""
     kept = (c for n, c in graph.concepts.items() if n in table.names and (given or c.is_dependency))
-    columns = _inputs(graph, table) | {one.name: table.read_as(one.field) for one in kept}
+    columns = read_inputs(graph, table) | {one.name: table.read_as(one.field) for one in kept}
     garbled = table.garbled(columns.values())
     for name in garbled.keys() & graph.concepts.keys():
         # A slip that was given is still the user's. A failed formula holds nothing to keep.
@@ -158,7 +158,7 @@ def _beside(part: Part, whole: Part, start: int) -> Part:
     return Part(part.rows, {**part.columns, **columns}, {**part.garbled, **garbled})
 
 
-def _inputs(graph: Graph, table: Table) -> dict[str, Column]:
+def read_inputs(graph: Graph, table: Table) -> dict[str, Column]:
     needed = needed_inputs(graph)
     if missing := [name for name in needed if name not in table.names]:
         noun, pronoun = ("columns", "them") if missing[1:] else ("column", "it")

@@ -2,7 +2,7 @@
 
 import html
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from manylayer.errors import InputError, quietly
 from manylayer.files import Access, StrPath, replacing
@@ -19,8 +19,8 @@ from manylayer.listings.wording import (
     status_text,
 )
 from manylayer.model.checking.audit import Audit
-from manylayer.model.checking.faults import Account, Fault
-from manylayer.model.checking.lines import as_found
+from manylayer.model.checking.faults import Account, Cause, Fault
+from manylayer.model.checking.lines import addresses, as_found
 from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
 from manylayer.model.passes import named_for
@@ -30,6 +30,7 @@ from manylayer.report import plots
 from manylayer.report.diagram import draw
 from manylayer.report.page import CheckResult, Entry, Page, WrongCell, WrongColumn, render
 from manylayer.report.rules import marked_up
+from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Column, Field
 from manylayer.tables.names import quoted
 from manylayer.tables.table import Table
@@ -59,8 +60,17 @@ class Report:
         )
 
 
-def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = False) -> Page:
+def compose(
+    graph: Graph,
+    table: Table | None,
+    title: str,
+    *,
+    learned: bool = False,
+    keys: Sequence[str] = (),
+) -> Page:
     """What the report says. `learned` tells that the table is the one the graph came from."""
+    if keys and table is None:
+        raise InputError("Keys name the rows of a table. Give the table too, or no keys.")
     inputs, table = needed_inputs(graph), table and named_for(graph, table)
     columns = {} if table is None else _read(graph, table)
     fits = {} if table is None else _fits(graph, table.rows, columns)
@@ -69,7 +79,7 @@ def compose(graph: Graph, table: Table | None, title: str, *, learned: bool = Fa
         for parent in concept.parents:
             readers[parent].append(name)
     unread = {name: "read by no rule" for name in graph.inputs if name not in inputs}
-    verdict = None if table is None else _verdict(graph, table)
+    verdict = None if table is None else _verdict(graph, table, keys)
     badges = {name: _badge(concept, verdict) for name, concept in graph.concepts.items()}
     return Page(
         title=title,
@@ -164,27 +174,45 @@ def _fit_note(concept: Concept, fit: plots.FitPlots, *, learned: bool) -> str:
     )
 
 
-def _verdict(graph: Graph, table: Table) -> CheckResult:
-    audit, fields, first = Audit(graph), graph.fields, defaultdict[str, list[WrongCell]](list)
+def _verdict(graph: Graph, table: Table, keys: Sequence[str]) -> CheckResult:
+    audit, fields = Audit(graph, keys), graph.fields
+    first = defaultdict[str, list[WrongCell]](list)
     with quietly():  # The columns have been read once already.
-        for batch in audit.attempt([table]):
-            for fault, found in zip(batch.faults, as_found(table, batch.faults), strict=True):
+        for _, faults, lines, _ in audit.attempt([table]):
+            names = [as_text(lines.stored(key).cells).fill_null("") for key in audit.keys]
+            for fault, found, (_, address), *own in zip(
+                faults, as_found(table, faults), addresses(table, faults), *names, strict=True
+            ):
                 if len(first[fault.column]) < MOST_CELLS:
-                    first[fault.column].append(_cell(fault, found, fields))
+                    place = fault.row, address, list(map(_brief, own))
+                    first[fault.column].append(WrongCell(*place, *_texts(fault, found, fields)))
     patterns, wrong = audit.clues.patterns(), {}
     for name in audit.wrong_columns:
-        texts = pattern_texts(patterns[name], fields[name], audit.wrong[name])
+        texts = pattern_texts(patterns[name], fields.get(name), audit.wrong[name])
         wrong[name] = WrongColumn(audit.wrong[name], list(map(_brief, texts)), first[name])
     skipped = {name: why for name, why in audit.skipped.items() if graph.concepts[name].is_rule}
-    return CheckResult(table.rows, dict(audit.accounts), wrong, by_reason(skipped))
+    site = table.stored(table.names[0]).site
+    return CheckResult(
+        table.rows,
+        dict(audit.accounts),
+        wrong,
+        by_reason(skipped),
+        keys=audit.keys,
+        sheet=site.sheet if site else None,
+        odd_cells=len(audit.odd),
+        first_odd=[(odd.address, odd.column, _brief(odd.note)) for odd in audit.odd[:MOST_CELLS]],
+    )
 
 
-def _cell(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> WrongCell:
+def _texts(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> tuple[str, str, str]:
+    """What a wrong cell holds, what it should, and a note."""
+    if fault.cause is Cause.REPEATED:
+        return _brief(found or ""), "", f"repeats the key of row {fault.expected}"
     verb = "needed" if found else "shown"
     notes = [f"{verb} by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
     notes += (f"or {n} should be {cell_text(fields[n], value)}" for n, value in fault.suspects)
     actual, expected = (cell_text(fields[fault.column], v) for v in (fault.actual, fault.expected))
-    return WrongCell(fault.row, *map(_brief, (found or actual, expected, "; ".join(notes))))
+    return _brief(found or actual), _brief(expected), _brief("; ".join(notes))
 
 
 def _brief(text: str) -> str:

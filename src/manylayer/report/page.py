@@ -37,6 +37,8 @@ class Entry(NamedTuple):
 
 class WrongCell(NamedTuple):
     row: int
+    address: str | None
+    keys: list[str]
     actual: str
     expected: str
     note: str
@@ -56,6 +58,11 @@ class CheckResult(NamedTuple):
     wrong: dict[str, WrongColumn]
     unchecked: dict[str, list[str]]
     """The rules that could not be run, by reason."""
+    keys: list[str]
+    sheet: str | None
+    odd_cells: int
+    first_odd: list[tuple[str, str, str]]
+    """The address, the column and a note, for the first cells that lack their column's formula."""
 
     @property
     def checked(self) -> bool:

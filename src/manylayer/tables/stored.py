@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from manylayer.tables.addresses import Site
 from manylayer.tables.cells.casting import alike
 from manylayer.tables.cells.notation import UNSETTLED, Columns, Notation
 from manylayer.tables.column import Field, Places
@@ -31,6 +32,8 @@ class Stored:
     """Why its cells cannot be read, with the cure. It matters only if they are asked for."""
     original: Original | None = None
     """The cells in their source's Arrow type, which is what goes back. Other cells drop it."""
+    site: Site | None = None
+    """Where its source's column stands, if that is in a workbook."""
 
     def __post_init__(self) -> None:
         if self.original and self.original.cells is not self.cells:

@@ -28,6 +28,7 @@ class Layout:
     separator: str | None = None
     encoding: str | None = None
     tables: tuple[str, ...] | None = None
+    range: str | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class TableFile:
         path: A CSV, Excel, Parquet, JSON, JSON Lines or ARFF file, which may be gzipped. Or a
             folder, a SQLite or DuckDB file, or a database's URL.
         sheet: A workbook's sheet, by name or by number from 1.
+        range: The cells of the sheet that hold the table, such as `"A1:F200"` or `"A:F"`, or
+            the name of an Excel table.
         header_row: The line or sheet row that holds the column names, from 1. With 0 there is
             no header, and the columns are called `column_1`, `column_2` and so on.
         separator: The character between fields, or `"tab"`.
@@ -56,6 +59,7 @@ class TableFile:
     path: StrPath
     _: KW_ONLY
     sheet: str | int | None = None
+    range: str | None = None
     header_row: int | None = None
     separator: str | None = None
     encoding: str | None = None
@@ -82,6 +86,8 @@ class TableFile:
         row = self.header_row
         if row is not None and not (isinstance(row, int) and row >= 0):
             raise self._unusable("header_row", "a line's number, or 0 if there is no header")
+        if not isinstance(self.range, str | None):
+            raise self._unusable("range", "one such as 'A1:F200', or an Excel table's name")
         if self.encoding is not None and not _is_encoding(self.encoding):
             raise self._unusable("encoding", "one such as 'utf-8', 'cp1252' or 'shift_jis'")
 

@@ -31,14 +31,17 @@ def profiled(graph: Graph, training_set: TrainingSet) -> Graph:
             for parent in map(columns.__getitem__, tested(concept.rule)):
                 codes = np.unique(parent.values[parent.known & columns[concept.name].known])
                 seen[concept.name, parent.name].update(parent.field.labels[int(k)] for k in codes)
-    concepts = {name: replace(c, given=name in given) for name, c in graph.concepts.items()}
+    written = given.keys() - training_set.knowledge.from_sheet
+    concepts = {name: replace(c, given=name in written) for name, c in graph.concepts.items()}
     for concept in learned:
         labels = {n: {*seen[concept.name, n], *orders.get(n, ())} for n in tested(concept.rule)}
         concepts[concept.name] = replace(concept, other_labels=unnamed(concept.rule, labels))
     complete = tuple(name for name in names if blanks[name] <= training_set.garbled.get(name, 0))
     profile = Profile(complete, training_set.keys, layout=training_set.layout)
     graph = graph.changed(concepts=concepts.values(), profile=profile)
-    return with_text_columns(graph if training_set.targets else _without_long_lookups(graph, given))
+    return with_text_columns(
+        graph if training_set.targets else _without_long_lookups(graph, written)
+    )
 
 
 def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:

@@ -210,7 +210,7 @@ def warn_unmet(graph: Graph, knowledge: Knowledge) -> None:
 
 
 def _unmet(graph: Graph, knowledge: Knowledge) -> Iterator[str]:
-    for name in knowledge.rules:
+    for name in (name for name in knowledge.rules if name not in knowledge.from_sheet):
         evidence = graph.concepts[name].evidence
         if evidence.exceptions or not evidence.rows:
             yield (

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from manylayer.errors import InputError, quietly
+from manylayer.language.nodes import Expr
 from manylayer.learning.knowledge import Knowledge
 from manylayer.learning.statistical.folds import Split
 from manylayer.model.passes import Parts
@@ -26,6 +27,7 @@ from manylayer.tables.names import respelled
 from manylayer.tables.spool import spooling
 from manylayer.tables.table import Table
 from manylayer.tables.table_file import Layout
+from manylayer.training.formulas.candidates import sheet_rules, with_sheet_rules
 from manylayer.training.held_out import read_split
 from manylayer.training.options import Patterns, listed
 from manylayer.training.refinement import sample
@@ -63,6 +65,8 @@ class TrainingSet(NamedTuple):
     """How many of a column's blanks are cells that could not be read."""
     keys: tuple[Key, ...] = ()
     layout: Layout = Layout()
+    formulas: Mapping[str, Expr | str] = {}
+    """For the columns that a workbook computes, the formula as a rule, or why it is none."""
 
     @property
     def fields(self) -> dict[str, Field]:
@@ -88,8 +92,9 @@ class TrainingSet(NamedTuple):
             raise InputError(_NOTHING_TO_LEARN)
         if self.targets and not wanted:
             raise cannot_learn(self.targets[0], "the settings make it an input")
-        targets = [name for name in fields if name in wanted]
-        return self._replace(targets=targets if self.targets else [], knowledge=knowledge)
+        targets = [name for name in fields if name in wanted] if self.targets else []
+        knowledge = with_sheet_rules(knowledge, self.formulas, targets)
+        return self._replace(targets=targets, knowledge=knowledge)
 
 
 @contextmanager
@@ -109,9 +114,14 @@ def read_training_set(
     asked = request(head)
     ignored = head.match(_in_its_spelling(head, asked.ignore))
     told = expected_fields(head, settings, known, {*ignored} - {*asked.targets})
+
+    def completed(training_set: TrainingSet) -> TrainingSet:
+        formulas = sheet_rules(head, training_set.fields)
+        return training_set._replace(layout=parts.layout, formulas=formulas)
+
     if head.rows <= sample.ROWS:
         parts.hold(head)
-        yield prepare(head.expecting(told), *asked)._replace(layout=parts.layout)
+        yield completed(prepare(head.expecting(told), *asked))
         return
     # A misspelt name is refused before the long wait.
     head.match(asked.targets)
@@ -122,7 +132,7 @@ def read_training_set(
         found = survey(
             parts, head, names, told, seed=seed, spool=spool, progress=progress or no_progress
         )
-        yield _surveyed(found, asked)._replace(keys=found.keys, layout=parts.layout)
+        yield completed(_surveyed(found, asked)._replace(keys=found.keys))
 
 
 def _surveyed(found: TableSurvey, asked: Request) -> TrainingSet:

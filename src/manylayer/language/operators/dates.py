@@ -28,6 +28,9 @@ Whole = NDArray[np.int64]
 
 SECONDS_A_DAY = 86_400
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896
+SHEET_EPOCH = 25_569
+"""The number that a spreadsheet has for 1 January 1970."""
+
 MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September",
     "October", "November", "December",
@@ -154,12 +157,23 @@ def _name_sql(part: str, names: tuple[str, ...]) -> Callable[[Sql, Term], Term]:
     return sql
 
 
+# Excel, whose own formats for dates depend on its language
+
+_DATE_TEXT_EXCEL = 'YEAR({0})&"-"&TEXT(MONTH({0}),"00")&"-"&TEXT(DAY({0}),"00")'
+_TO_DATE_EXCEL = "IF(" + _DATE_TEXT_EXCEL.format("DATEVALUE({0})") + "={0},DATEVALUE({0}),NA())"
+
+
+def _name_excel(number: str, names: tuple[str, ...]) -> str:
+    return f"CHOOSE({number}," + ",".join(f'"{name}"' for name in names) + ")"
+
+
 def _part(
     name: str,
     meaning: Callable[[Days], NDArray[Any]],
     bits: float,
     python: str,
     sql: Callable[[Sql, Term], Term],
+    excel: str,
 ) -> Operator:
     """A number that follows from a calendar day, which `python` calls `{day}`."""
     return stepwise(
@@ -170,6 +184,7 @@ def _part(
         bits=bits,
         python=python.format(day="calendar_day({0})"),
         sql=lambda q, moment: sql(q, q("date_of", moment)),
+        excel=excel,
     )
 
 
@@ -180,6 +195,7 @@ OPERATORS = [
         bits=3,
         python="{day}.year",
         sql=lambda q, day: q.date_part("year", day),
+        excel="YEAR({0})",
     ),
     _part(
         "quarter",
@@ -187,6 +203,7 @@ OPERATORS = [
         bits=4,
         python="({day}.month + 2) // 3",
         sql=lambda q, day: (q.date_part("month", day) + 2) // 3,
+        excel="INT((MONTH({0})+2)/3)",
     ),
     _part(
         "month",
@@ -194,6 +211,7 @@ OPERATORS = [
         bits=3,
         python="{day}.month",
         sql=lambda q, day: q.date_part("month", day),
+        excel="MONTH({0})",
     ),
     _part(
         "day",
@@ -201,6 +219,7 @@ OPERATORS = [
         bits=3,
         python="{day}.day",
         sql=lambda q, day: q.date_part("day", day),
+        excel="DAY({0})",
     ),
     _part(
         "day_of_year",
@@ -208,6 +227,7 @@ OPERATORS = [
         bits=6,
         python="{day}.timetuple().tm_yday",
         sql=lambda q, day: q.date_part("doy", day),
+        excel="INT({0})-DATE(YEAR({0}),1,0)",
     ),
     _part(
         "weekday",
@@ -215,9 +235,24 @@ OPERATORS = [
         bits=4,
         python="{day}.isoweekday()",
         sql=lambda q, day: (day + 3) % 7 + 1,
+        excel="WEEKDAY({0},2)",
     ),
-    _part("week", _iso_week, bits=5, python="{day}.isocalendar().week", sql=_iso_week_sql),
-    _part("weeknum", _week_from_sunday, bits=6, python="weeknum({day})", sql=_week_from_sunday_sql),
+    _part(
+        "week",
+        _iso_week,
+        bits=5,
+        python="{day}.isocalendar().week",
+        sql=_iso_week_sql,
+        excel="_xlfn.ISOWEEKNUM({0})",
+    ),
+    _part(
+        "weeknum",
+        _week_from_sunday,
+        bits=6,
+        python="weeknum({day})",
+        sql=_week_from_sunday_sql,
+        excel="WEEKNUM({0})",
+    ),
     stepwise(
         "date_of",
         (DATE,),
@@ -226,9 +261,26 @@ OPERATORS = [
         bits=4,
         python="day_count(calendar_day({0}))",
         sql=_date_of_sql,
+        excel="INT({0})",
     ),
-    textual("month_name", (DATE,), TEXT, month_name, bits=4, sql=_name_sql("month", MONTH_NAMES)),
-    textual("day_name", (DATE,), TEXT, day_name, bits=4, sql=_name_sql("weekday", DAY_NAMES)),
+    textual(
+        "month_name",
+        (DATE,),
+        TEXT,
+        month_name,
+        bits=4,
+        sql=_name_sql("month", MONTH_NAMES),
+        excel=_name_excel("MONTH({0})", MONTH_NAMES),
+    ),
+    textual(
+        "day_name",
+        (DATE,),
+        TEXT,
+        day_name,
+        bits=4,
+        sql=_name_sql("weekday", DAY_NAMES),
+        excel=_name_excel("WEEKDAY({0},2)", DAY_NAMES),
+    ),
     textual(
         "date_text",
         (DATE,),
@@ -236,6 +288,15 @@ OPERATORS = [
         date_text,
         bits=4,
         sql=lambda q, moment: q.date_text(q("date_of", moment)),
+        excel=_DATE_TEXT_EXCEL,
     ),
-    textual("to_date", (TEXT,), DATE, to_date, bits=4, sql=lambda q, text: q.parse_day(text)),
+    textual(
+        "to_date",
+        (TEXT,),
+        DATE,
+        to_date,
+        bits=4,
+        sql=lambda q, text: q.parse_day(text),
+        excel=_TO_DATE_EXCEL,
+    ),
 ]

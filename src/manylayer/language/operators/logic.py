@@ -67,6 +67,9 @@ def _comparison(sign: str, meaning: np.ufunc, takes: Type) -> Operator:
         inverse=_equal_to_others if takes is ALIKE else None,
         python=f"{{0}} {sign} {{1}}",
         sql=lambda q, a, b: q.compare(sign, a, b),
+        excel=lambda q, a, b: (
+            q.equal(a, b, negated=sign == "!=") if takes is ALIKE else q.joined(sign, [a, b])
+        ),
     )
 
 
@@ -82,6 +85,7 @@ def _connective(name: str, join: Any, level: Level, function: str) -> Operator:
         inverse=passed_on,
         python=function + "([{all}])",  # Python's own `and` and `or` may stop before a blank
         sql=lambda q, *args: q.connected(name, args),
+        excel=name.upper() + "({all})",
     )
 
 
@@ -103,6 +107,7 @@ OPERATORS = [
         inverse=_equal_to_others,
         python="{0} in [{rest}]",
         sql=lambda q, x, *others: q.among(x, others),
+        excel=lambda q, x, *others: q.among(x, others),
     ),
     _connective("and", and_, Level.AND, "all"),
     _connective("or", or_, Level.OR, "any"),
@@ -116,6 +121,7 @@ OPERATORS = [
         inverse=lambda y, x: [(0, 1 - y)],
         python="not {0}",
         sql=lambda q, x: ~x,
+        excel="NOT({0})",
     ),
     stepwise(
         "count",
@@ -126,6 +132,7 @@ OPERATORS = [
         repeats=True,
         python="sum(map(bool, [{all}]))",
         sql=lambda q, *args: q.total([(1, q.truth(arg)) for arg in args]),
+        excel=lambda q, *args: q.joined("+", args, each="N({0})"),
     ),
     Operator(
         "if",
@@ -140,6 +147,7 @@ OPERATORS = [
         inverse=passed_on,
         python=_if_python,
         sql=lambda q, *args: q.branch(zip(args[:-1:2], args[1::2], strict=True), args[-1]),
+        excel=lambda q, *args: q.branch(*args),
     ),
     stepwise(
         "is blank",
@@ -151,6 +159,7 @@ OPERATORS = [
         sees_blanks=True,
         python="is_blank({0:maybe})",
         sql=lambda q, x: q.is_blank(x),
+        excel=lambda q, x: q.is_blank(x),
     ),
     Operator(
         "fill",
@@ -163,5 +172,6 @@ OPERATORS = [
         inverse=passed_on,
         python="fill({0:maybe}, {1:maybe})",
         sql=lambda q, x, filler: q.coalesce(x, filler),
+        excel=lambda q, x, filler: q.fill(x, filler),
     ),
 ]

@@ -69,6 +69,7 @@ def _rounding(name: str, half: float, up: bool, bits: float, python: str) -> Ope
         inverse=lambda y, x, decimals: [(0, y)],
         python=f"finite({python})",
         sql=sql,
+        excel=name.replace("_", "").upper() + "({all})",
     )
 
 
@@ -108,6 +109,7 @@ OPERATORS = [
         inverse=lambda y, a, b: [(0, y / b), (1, y / a)],
         python="finite({0} * {1})",
         sql=lambda q, a, b: a * b,
+        excel="{0}*{1}",
     ),
     Operator(
         "/",
@@ -120,6 +122,7 @@ OPERATORS = [
         inverse=lambda y, a, b: [(0, y * b), (1, a / y)],
         python="finite({0} / {1})",
         sql=lambda q, a, b: a / b,
+        excel="{0}/{1}",
     ),
     Operator(
         "mod",
@@ -132,6 +135,7 @@ OPERATORS = [
         inverse=None,
         python="finite(mod({all}))",
         sql=lambda q, a, b: a - b * (a // b),
+        excel="MOD({all})",
     ),
     Operator(
         "^",
@@ -144,6 +148,7 @@ OPERATORS = [
         inverse=lambda y, a, b: [(0, y ** (1 / b)), (1, np.log(y) / np.log(a))],
         python="math.pow({all})",
         sql=_power_sql,
+        excel="{0}^{1}",
     ),
     Operator(
         "sqrt",
@@ -155,6 +160,7 @@ OPERATORS = [
         inverse=lambda y, x: [(0, y * y)],
         python="math.sqrt({0})",
         sql=lambda q, x: q.real("sqrt", q.only(x, x >= 0), least=1e-162, most=2e154),
+        excel="SQRT({0})",
     ),
     Operator(
         "exp",
@@ -166,6 +172,7 @@ OPERATORS = [
         inverse=lambda y, x: [(0, np.log(y))],
         python="math.exp({0})",
         sql=_exp_sql,
+        excel="EXP({0})",
     ),
     Operator(
         "log",
@@ -177,6 +184,7 @@ OPERATORS = [
         inverse=lambda y, x: [(0, np.exp(y))],
         python="math.log({0})",
         sql=lambda q, x: q.real("ln", q.only(x, x > 0), least=1e-17, most=745),
+        excel="LN({0})",
     ),
     Operator(
         "log10",
@@ -188,6 +196,7 @@ OPERATORS = [
         inverse=lambda y, x: [(0, 10**y)],
         python="math.log10({0})",
         sql=lambda q, x: q.real("log10", q.only(x, x > 0), least=1e-17, most=324),
+        excel="LOG10({0})",
     ),
     Operator(
         "sin",
@@ -199,6 +208,7 @@ OPERATORS = [
         inverse=None,
         python="math.sin({0})",
         sql=lambda q, x: q.real("sin", x, most=1),
+        excel="SIN({0})",
     ),
     Operator(
         "cos",
@@ -210,8 +220,18 @@ OPERATORS = [
         inverse=None,
         python="math.cos({0})",
         sql=lambda q, x: q.real("cos", x, most=1),
+        excel="COS({0})",
     ),
-    stepwise("pi", (), NUMBER, lambda: np.pi, bits=6, python="math.pi", sql=lambda q: math.pi),
+    stepwise(
+        "pi",
+        (),
+        NUMBER,
+        lambda: np.pi,
+        bits=6,
+        python="math.pi",
+        sql=lambda q: math.pi,
+        excel="PI()",
+    ),
     Operator(
         "abs",
         ONE,
@@ -222,8 +242,18 @@ OPERATORS = [
         inverse=lambda y, x: [(0, y), (0, -y)],
         python="abs({0})",
         sql=lambda q, x: abs(x),
+        excel="ABS({0})",
     ),
-    stepwise("sign", ONE, NUMBER, np.sign, bits=5, python="sign({0})", sql=lambda q, x: q.sign(x)),
+    stepwise(
+        "sign",
+        ONE,
+        NUMBER,
+        np.sign,
+        bits=5,
+        python="sign({0})",
+        sql=lambda q, x: q.sign(x),
+        excel="SIGN({0})",
+    ),
     Operator(
         "min",
         ONE,
@@ -236,6 +266,7 @@ OPERATORS = [
         inverse=passed_on,
         python="min([{all}])",
         sql=lambda q, *args: q.extreme("least", args),
+        excel="MIN({all})",
     ),
     Operator(
         "max",
@@ -249,6 +280,7 @@ OPERATORS = [
         inverse=passed_on,
         python="max([{all}])",
         sql=lambda q, *args: q.extreme("greatest", args),
+        excel="MAX({all})",
     ),
     Operator(
         "mean",
@@ -261,6 +293,7 @@ OPERATORS = [
         inverse=lambda y, *args: enumerate(x + len(args) * (y - mean(*args)) for x in args),
         python="finite(mean({all}))",
         sql=lambda q, *args: q.total([(1, arg) for arg in args]) / len(args),
+        excel="AVERAGE({all})",
     ),
     stepwise(
         "floor",
@@ -271,6 +304,7 @@ OPERATORS = [
         inverse=passed_on,
         python="float(math.floor({0}))",
         sql=lambda q, x: q.whole("floor", x),
+        excel="INT({0})",
     ),
     stepwise(
         "ceil",
@@ -281,6 +315,7 @@ OPERATORS = [
         inverse=passed_on,
         python="float(math.ceil({0}))",
         sql=lambda q, x: q.whole("ceil", x),
+        excel="-INT(-{0})",
     ),
     _rounding("round", half=0.5, up=False, bits=4, python="rounded({all})"),
     _rounding("round_up", half=0, up=True, bits=5, python="rounded({all}, half=0, up=True)"),

@@ -60,6 +60,9 @@ class Operator:
         sql: Its spelling in SQL, from a builder and the arguments. It must never make an engine
             stop. Unless it sees blanks, the builder makes it blank wherever an argument is.
             `NotImplementedError` refuses a dialect.
+        excel: Its spelling in a workbook's formulas: a template with `{0}` and `{all}`, or a
+            function of the `Builder` of `export.excel` and the arguments. A blank is an error
+            there, and a date is a serial number. None if Excel cannot express it.
     """
 
     name: str
@@ -76,6 +79,7 @@ class Operator:
     inverse: Inverse | None
     python: str | Callable[..., str]
     sql: Callable[..., Term]
+    excel: str | Callable[..., str] | None
 
     @cached_property
     def is_textual(self) -> bool:

@@ -140,6 +140,7 @@ def _between(
     bits: float,
     python: str,
     sql: Callable[[Sql, Term, Term], Term],
+    excel: str,
 ) -> Operator:
     """A count from one calendar day to another. `python` calls the two `{days}`."""
 
@@ -149,7 +150,9 @@ def _between(
         return q.when((end < start, -size), (end >= start, size))
 
     python = python.format(days="calendar_day({0}), calendar_day({1})")
-    return stepwise(name, (DATE, DATE), NUMBER, by_day(count), bits=bits, python=python, sql=signed)
+    return stepwise(
+        name, (DATE, DATE), NUMBER, by_day(count), bits=bits, python=python, sql=signed, excel=excel
+    )
 
 
 OPERATORS = [
@@ -161,6 +164,7 @@ OPERATORS = [
         bits=4,
         python="day_count(make_date({all}))",
         sql=_date_sql,
+        excel="DATE({all})",
     ),
     stepwise(
         "month_start",
@@ -170,6 +174,7 @@ OPERATORS = [
         bits=4,
         python="day_count(calendar_day({0}).replace(day=1))",
         sql=lambda q, moment: q("date_of", moment) - q("day", moment) + 1,
+        excel="EOMONTH({0},-1)+1",
     ),
     stepwise(
         "month_end",
@@ -179,6 +184,7 @@ OPERATORS = [
         bits=4,
         python="day_count(month_end(calendar_day({0})))",
         sql=lambda q, moment: _day_of_sql(q, _month_count_sql(q, q("date_of", moment)), last=True),
+        excel="EOMONTH({0},0)",
     ),
     stepwise(
         "add_months",
@@ -189,6 +195,7 @@ OPERATORS = [
         inverse=lambda y, start, count: [(0, _add_months(y, -np.floor(count)))],
         python="add_months({all})",
         sql=_add_months_sql,
+        excel="EDATE({0},INT({1}))",
     ),
     Operator(
         "days",
@@ -200,14 +207,30 @@ OPERATORS = [
         inverse=lambda y, start, end: [(0, end - y), (1, start + y)],
         python="finite({1} - {0})",
         sql=lambda q, start, end: end - start,
+        excel="{1}-{0}",
     ),
-    _between("workdays", _workdays, bits=6, python="workdays({days})", sql=_workdays_sql),
-    _between("months", _whole_months, bits=5, python="whole_months({days})", sql=_whole_months_sql),
+    _between(
+        "workdays",
+        _workdays,
+        bits=6,
+        python="workdays({days})",
+        sql=_workdays_sql,
+        excel="NETWORKDAYS(INT({0}),INT({1}))",
+    ),
+    _between(
+        "months",
+        _whole_months,
+        bits=5,
+        python="whole_months({days})",
+        sql=_whole_months_sql,
+        excel='SIGN({1}-{0})*DATEDIF(MIN({all}),MAX({all}),"m")',
+    ),
     _between(
         "years",
         _whole_years,
         bits=5,
         python="int(whole_months({days}) / 12)",
         sql=lambda q, early, late: _whole_months_sql(q, early, late) // 12,
+        excel='SIGN({1}-{0})*DATEDIF(MIN({all}),MAX({all}),"y")',
     ),
 ]

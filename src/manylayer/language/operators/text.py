@@ -178,16 +178,74 @@ def as_cell(text: str) -> str:
     return trimmed
 
 
+_LAST_EXCEL = (
+    'FIND(CHAR(1),SUBSTITUTE({0},{1},CHAR(1),(LEN({0})-LEN(SUBSTITUTE({0},{1},"")))/LEN({1})))'
+)
+"""Where the second text is found for the last time in the first."""
+
+_CELL_EXCEL = (
+    "REPLACE(LEFT({0},"
+    + _LAST_EXCEL.format("{0}", "RIGHT(TRIM({0}))")
+    + '),1,FIND(LEFT(TRIM({0})),{0})-1,"")'
+)
+"""TRIM itself would also squeeze the spaces within."""
+
+_NUMBER_EXCEL = (
+    'IF(AND(SUMPRODUCT(LEN({0})-LEN(SUBSTITUTE({0},{0,1,2,3,4,5,6,7,8,9,"-","."},"")))=LEN({0}),'
+    'ISNUMBER(-RIGHT({0})),ISNUMBER(-LEFT(SUBSTITUTE({0},"-","")))),'
+    '_xlfn.NUMBERVALUE({0},"."),NA())'
+)
+"""NUMBERVALUE alone would also take `1e3`, `5%` and empty text."""
+
 ONE, TWO, SOME = (TEXT,), (TEXT, TEXT), (TEXT, NUMBER)
 
 OPERATORS = [
-    textual("concat", ONE, TEXT, concat, bits=2, repeats=True, sql=lambda q, *ts: q.concat(*ts)),
-    textual("upper", ONE, TEXT, upper, bits=3, sql=lambda q, t: q.recased(t, "upper", TO_UPPER)),
-    textual("lower", ONE, TEXT, lower, bits=3, sql=lambda q, t: q.recased(t, "lower", TO_LOWER)),
-    textual("proper", ONE, TEXT, proper, bits=4, sql=_proper_sql),
-    textual("trim", ONE, TEXT, trim, bits=4, sql=lambda q, t: q.string("trim", q.squeezed(t), " ")),
     textual(
-        "left", SOME, TEXT, left, bits=3, sql=lambda q, t, n: q.string("left", t, _whole_sql(q, n))
+        "concat",
+        ONE,
+        TEXT,
+        concat,
+        bits=2,
+        repeats=True,
+        sql=lambda q, *ts: q.concat(*ts),
+        excel=lambda q, *ts: q.joined("&", ts),
+    ),
+    textual(
+        "upper",
+        ONE,
+        TEXT,
+        upper,
+        bits=3,
+        sql=lambda q, t: q.recased(t, "upper", TO_UPPER),
+        excel="UPPER({0})",
+    ),
+    textual(
+        "lower",
+        ONE,
+        TEXT,
+        lower,
+        bits=3,
+        sql=lambda q, t: q.recased(t, "lower", TO_LOWER),
+        excel="LOWER({0})",
+    ),
+    textual("proper", ONE, TEXT, proper, bits=4, sql=_proper_sql, excel="PROPER({0})"),
+    textual(
+        "trim",
+        ONE,
+        TEXT,
+        trim,
+        bits=4,
+        sql=lambda q, t: q.string("trim", q.squeezed(t), " "),
+        excel="TRIM({0})",
+    ),
+    textual(
+        "left",
+        SOME,
+        TEXT,
+        left,
+        bits=3,
+        sql=lambda q, t, n: q.string("left", t, _whole_sql(q, n)),
+        excel="LEFT({all})",
     ),
     textual(
         "right",
@@ -196,21 +254,78 @@ OPERATORS = [
         right,
         bits=3,
         sql=lambda q, t, n: q.string("right", t, _whole_sql(q, n)),
+        excel="RIGHT({all})",
     ),
-    textual("mid", (TEXT, NUMBER, NUMBER), TEXT, mid, bits=4, sql=_mid_sql),
-    textual("before", TWO, TEXT, before, bits=3, sql=_before_sql),
-    textual("after", TWO, TEXT, after, bits=3, sql=_after_sql),
-    textual("after_last", TWO, TEXT, after_last, bits=5, sql=_after_last_sql),
+    textual("mid", (TEXT, NUMBER, NUMBER), TEXT, mid, bits=4, sql=_mid_sql, excel="MID({all})"),
     textual(
-        "replace", (*TWO, TEXT), TEXT, replace, bits=5, sql=lambda q, *ts: q.string("replace", *ts)
+        "before", TWO, TEXT, before, bits=3, sql=_before_sql, excel="LEFT({0},FIND({1},{0})-1)"
     ),
-    textual("pad", SOME, TEXT, pad, bits=4, sql=_pad_sql),
-    textual("length", ONE, NUMBER, len, bits=4, sql=lambda q, t: q.count("length", t)),
-    textual("contains", TWO, FLAG, contains, bits=4, sql=lambda q, *ts: q.count("strpos", *ts) > 0),
-    textual("find", TWO, NUMBER, find, bits=5, sql=_find_sql),
-    textual("text", (NUMBER,), TEXT, number_text, bits=2, sql=_number_text_sql),
-    textual("number", ONE, NUMBER, text_number, bits=2, sql=_text_number_sql),
     textual(
-        "cell", ONE, TEXT, as_cell, bits=4, sql=lambda q, t: q.nullif(q.string("trim", t, " "), "")
+        "after",
+        TWO,
+        TEXT,
+        after,
+        bits=3,
+        sql=_after_sql,
+        excel="MID({0},FIND({1},{0})+LEN({1}),LEN({0}))",
+    ),
+    textual(
+        "after_last",
+        TWO,
+        TEXT,
+        after_last,
+        bits=5,
+        sql=_after_last_sql,
+        excel="MID({0}," + _LAST_EXCEL + "+LEN({1}),LEN({0}))",
+    ),
+    textual(
+        "replace",
+        (*TWO, TEXT),
+        TEXT,
+        replace,
+        bits=5,
+        sql=lambda q, *ts: q.string("replace", *ts),
+        excel="SUBSTITUTE({all})",
+    ),
+    textual(
+        "pad",
+        SOME,
+        TEXT,
+        pad,
+        bits=4,
+        sql=_pad_sql,
+        excel='RIGHT(REPT("0",{1})&{0},MAX({1},LEN({0})))',
+    ),
+    textual(
+        "length", ONE, NUMBER, len, bits=4, sql=lambda q, t: q.count("length", t), excel="LEN({0})"
+    ),
+    textual(
+        "contains",
+        TWO,
+        FLAG,
+        contains,
+        bits=4,
+        sql=lambda q, *ts: q.count("strpos", *ts) > 0,
+        excel=lambda q, *ts: q.strictly("ISNUMBER(FIND({1},{0}))", *ts),
+    ),
+    textual("find", TWO, NUMBER, find, bits=5, sql=_find_sql, excel="FIND({1},{0})"),
+    textual(
+        "text",
+        (NUMBER,),
+        TEXT,
+        number_text,
+        bits=2,
+        sql=_number_text_sql,
+        excel='SUBSTITUTE(ROUND({0},6)&"",",",".")',
+    ),
+    textual("number", ONE, NUMBER, text_number, bits=2, sql=_text_number_sql, excel=_NUMBER_EXCEL),
+    textual(
+        "cell",
+        ONE,
+        TEXT,
+        as_cell,
+        bits=4,
+        sql=lambda q, t: q.nullif(q.string("trim", t, " "), ""),
+        excel=_CELL_EXCEL,
     ),
 ]

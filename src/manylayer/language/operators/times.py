@@ -40,6 +40,8 @@ def _clock_part(name: str, length: int, per_turn: int, bits: float) -> Operator:
         bits=bits,
         python=f"clock({{0}}) // {length:_} % {per_turn}",
         sql=lambda q, moment: _clock_sql(q, moment) // length % per_turn,
+        # HOUR and its kin round to the second, and fail on a negative duration.
+        excel=f"MOD(INT(ROUND({{0}}*86400,3)/{length // 1000}),{per_turn})",
     )
 
 
@@ -55,6 +57,7 @@ OPERATORS = [
         bits=4,
         python="clock({0}) / MILLISECONDS_A_DAY",
         sql=lambda q, moment: _clock_sql(q, moment) / MILLISECONDS_A_DAY,
+        excel="MOD(ROUND({0}*86400,3),86400)/86400",
     ),
     Operator(
         "time",
@@ -68,6 +71,7 @@ OPERATORS = [
         sql=lambda q, hours, minutes, seconds: (
             (3600 * hours + 60 * minutes + seconds) / SECONDS_A_DAY
         ),
+        excel="(3600*{0}+60*{1}+{2})/86400",
     ),
     Operator(
         "unix_time",
@@ -79,6 +83,7 @@ OPERATORS = [
         inverse=lambda y, moments: [(0, y / SECONDS_A_DAY)],
         python="math.floor({0} * MILLISECONDS_A_DAY + 0.5) / 1000",
         sql=lambda q, moment: milliseconds_sql(moment) / 1000,
+        excel="ROUND(({0}-DATE(1970,1,1))*86400,3)",
     ),
     Operator(
         "from_unix_time",
@@ -90,5 +95,6 @@ OPERATORS = [
         inverse=lambda y, seconds: [(0, y * SECONDS_A_DAY)],
         python="{0} / SECONDS_A_DAY",
         sql=lambda q, seconds: seconds / SECONDS_A_DAY,
+        excel="{0}/86400+DATE(1970,1,1)",
     ),
 ]

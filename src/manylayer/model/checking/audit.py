@@ -10,7 +10,8 @@ from manylayer.model.checking.accepting import Accepted
 from manylayer.model.checking.clues import Clues
 from manylayer.model.checking.faults import Account, Cause, Fault
 from manylayer.model.checking.inspection import Inspection
-from manylayer.model.checking.lines import Lines
+from manylayer.model.checking.lines import ADDRESS, Lines
+from manylayer.model.checking.odd_cells import OddCell, odd_cells
 from manylayer.model.graph import Graph
 from manylayer.model.passes import parts_of
 from manylayer.tables.column import Column, Part
@@ -33,6 +34,8 @@ class Audit:
 
     Attributes:
         keys: Which of the lines' columns are keys.
+        addresses: Which of them say where in a workbook a cell is.
+        odd: A workbook's cells that lack their column's formula. They are not wrong for that.
         accounts: For each rule that was run, what became of it.
         skipped: Why each other concept was not.
         wrong, accepted: How many cells of each column are wrong, and of those, accepted.
@@ -55,6 +58,8 @@ class Audit:
         known = [*graph.fields, *graph.skipped]
         self._ignored = set(match(map(graph.own_name, ignore), known, owner="model"))
         self.keys: list[str] = []
+        self.addresses: tuple[str, ...] = ()
+        self.odd: list[OddCell] = []
         self.rows = self.suspect_cells = self.suspect_rows = 0
         self.accounts = defaultdict[str, Account](Account)
         self.skipped: dict[str, str] = {}
@@ -96,8 +101,10 @@ class Audit:
         for number, part in enumerate(parts):
             if not number:
                 keys = part.match(self._patterns)
-                lines, repeats = Lines(self.graph, keys), self._repeats(keys)
-                self.keys = lines.headers
+                is_sheet = any(part.stored(name).site for name in part.names)
+                lines = Lines(self.graph, keys, has_addresses=is_sheet)
+                repeats = self._repeats(keys)
+                self.keys, self.addresses = lines.headers, ADDRESS * is_sheet
                 earlier = None if self._accept is None else Accepted(self._accept, self.keys)
             for faults in self._inspect(part).faults(_repeated(repeats, part)):
                 if faults or not number:
@@ -106,6 +113,7 @@ class Audit:
                     self._count(faults, accepted)
                     yield FaultBatch(part, faults, table, accepted)
             self.rows += part.rows
+            self.odd += odd_cells(part, self._ignored)
 
     def _with_every_column(self, part: Table) -> Table:
         graph, ignored = self.graph, self._ignored

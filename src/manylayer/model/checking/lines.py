@@ -21,6 +21,8 @@ from manylayer.tables.table import Table, write_parts
 from manylayer.tables.writing.formulas import inert
 
 _OWN_COLUMNS = ("row", "column", "actual", "expected", "rule", "suspect", "accepted")
+ADDRESS = ("sheet", "cell")
+"""The columns that the lines have too if the table is a workbook's."""
 
 
 class Lines:
@@ -30,9 +32,10 @@ class Lines:
         headers: What the keys are called among the lines' own columns.
     """
 
-    def __init__(self, graph: Graph, keys: list[str]) -> None:
+    def __init__(self, graph: Graph, keys: list[str], *, has_addresses: bool) -> None:
         self._graph, self._fields, self._keys = graph, graph.fields, keys
-        self.headers = [f"key_{key}" if key in _OWN_COLUMNS else key for key in keys]
+        self._has_addresses, own = has_addresses, _OWN_COLUMNS + ADDRESS * has_addresses
+        self.headers = [f"key_{key}" if key in own else key for key in keys]
         self._is_numeric = all(c.field.kind is Kind.NUMBER for c in graph.concepts.values())
         self._rule = cache(self._rule_text)
 
@@ -46,6 +49,10 @@ class Lines:
             # The cells are as they came, since a key must not be tidied.
             lines[header] = replace(key.take(rows - 1), name=header, header=header)
         lines |= {column.name: column for column in self._described(faults)}
+        if self._has_addresses:
+            schema = dict.fromkeys(ADDRESS, pl.String)
+            frame = pl.DataFrame(addresses(part, faults), schema, orient="row")
+            lines |= {column.name: column for column in store(ADDRESS, frame.get_columns())}
         accepted = earlier.among(lines) if earlier else [False] * len(faults)
         if earlier:
             flags = pl.Series(accepted, dtype=pl.Boolean)
@@ -78,6 +85,17 @@ class Lines:
     def _rule_text(self, column: str, rule_of: str) -> str:
         text = rule_text(self._graph.concepts[rule_of].rule)
         return text if rule_of == column else f"{name_text(rule_of)} = {text}"
+
+
+def addresses(part: Table, faults: list[Fault]) -> list[tuple[str | None, str | None]]:
+    """Each cell's sheet and address, if it has them."""
+    places, sites = part.places, {name: part.stored(name).site for name in part.names}
+    return [
+        (site.sheet, site.address(places[fault.row - 1]))
+        if (site := sites.get(fault.column))
+        else (None, None)
+        for fault in faults
+    ]
 
 
 def as_found(part: Table, faults: list[Fault]) -> list[str | None]:

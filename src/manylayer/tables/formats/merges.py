@@ -2,22 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-
-class Merge(NamedTuple):
-    """A block's first and last row and column, from 0."""
-
-    top: int
-    bottom: int
-    left: int
-    right: int
+from manylayer.tables.addresses import Area
 
 
-def names_lowered(rows: Sequence[Sequence[str]], merges: Sequence[Merge]) -> list[list[str]]:
+def names_lowered(rows: Sequence[Sequence[str]], merges: Sequence[Area]) -> list[list[str]]:
     """The first rows, in which a tall name beside a group's has moved down to the other names."""
     lowered = [list(row) for row in rows]
     groups = {merge.top for merge in merges if merge.right > merge.left}
@@ -27,7 +19,7 @@ def names_lowered(rows: Sequence[Sequence[str]], merges: Sequence[Merge]) -> lis
     return lowered
 
 
-def filled_down(frame: pl.DataFrame, merges: Iterable[Merge], start: int) -> pl.DataFrame:
+def filled_down(frame: pl.DataFrame, merges: Iterable[Area], start: int) -> pl.DataFrame:
     """The sheet, in which each block from row `start` on has its value in all its rows."""
     blocks = defaultdict(list)
     for top, bottom, left, _ in merges:

@@ -24,7 +24,7 @@ from manylayer.tables.stored import Stored, cells_of
 from manylayer.tables.table_file import TableFile, option
 
 _START_BYTES = 1 << 20
-_LAYOUT_OPTIONS = ("sheet", "header_row", "separator", "encoding")
+_LAYOUT_OPTIONS = ("sheet", "range", "header_row", "separator", "encoding")
 
 
 class NoRows(InputError):
@@ -91,7 +91,7 @@ def file_parts(
         source = path.absolute() if is_plain_file(path) else _whole(chunks, file)
         yield from read_parquet(source, str(file), cells, is_held=is_held)
     elif start.startswith((ZIP_MARK, OLD_MARK)):
-        check_options(file, "a workbook", "sheet", "header_row")
+        check_options(file, "a workbook", "sheet", "range", "header_row")
         yield from workbook.read_workbook(_whole(chunks, file), file)
     else:
         yield from _text_parts(as_utf8(chunks, file), file, cells, notation)

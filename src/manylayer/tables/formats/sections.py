@@ -1,6 +1,6 @@
 """Headers in the body of a table: its own again, as on each printed page, or another table's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -40,14 +40,23 @@ def refuse_second_table(
     frame: pl.DataFrame, lines: NDArray[np.intp], is_repeat: Mask, file: str
 ) -> None:
     """Refuse a row of names that follows a gap, and perhaps a title, where figures belong."""
+    for _, row, texts in second_headers(frame, lines):
+        if not is_repeat[row]:
+            raise _second_table(lines[row], texts, file)
+
+
+def second_headers(
+    frame: pl.DataFrame, lines: NDArray[np.intp]
+) -> Iterator[tuple[int, int, list[str]]]:
+    """For each header in the body: the first row after its gap, its own row, and its names."""
     gaps = np.flatnonzero(np.diff(lines) > 1) + 1
     if 2 * len(gaps) > len(lines):  # the text is double-spaced
         return
     for gap in map(int, gaps[-_MOST_GAPS:]):
         for row in range(gap, min(gap + _TITLE_ROWS + 1, frame.height - 1)):
             if sum(map(bool, _texts(frame, row))) > 1:
-                if not is_repeat[row] and _is_header(frame, row, gap):
-                    raise _second_table(lines[row], _texts(frame, row), file)
+                if _is_header(frame, row, gap):
+                    yield gap, row, _texts(frame, row)
                 break
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
+from manylayer.tables.addresses import Area, Site, address
 from manylayer.tables.cells.amounts import parse_numbers
 from manylayer.tables.cells.numbers import plain_numbers
 from manylayer.tables.cells.times import duration_texts, durations_of
@@ -14,39 +15,46 @@ from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind
 from manylayer.tables.formats.footing import FileRows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
+from manylayer.tables.formats.workbook_areas import Grid, find_table, table_called
 from manylayer.tables.formats.workbook_checks import OLD_MARK
 from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Book, Sheet
-from manylayer.tables.formats.workbook_xml import column_letters
 from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored, store
-from manylayer.tables.table_file import TableFile, option, remembered
+from manylayer.tables.table_file import PlainFile, TableFile, option, remembered
 
 
 def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     """Read the chosen sheet, as a table in a single part."""
     book = _opened(content, str(file))
-    sheet = book.sheet(_chosen(book, file))
+    sheet = book.sheet(name := _chosen(book, file))
     frame = pl.DataFrame({str(place): cells for place, cells in enumerate(_texts(sheet, file))})
-    margin = sheet.margin
-    merges = [m._replace(left=m.left - margin, right=m.right - margin) for m in sheet.merges]
+    grid = Grid(frame, sheet.margin)
+    area, table = find_table(grid, [one for one in book.tables if one.sheet == name], file)
+    if table and file.header_row is None:
+        file = replace(file, header_row=area.top + 1 if table.has_header else 0)
+    frame, (top, _, left, _) = grid.cells(area), area
+    merges = [Area(t - top, b - top, x - left, r - left) for t, b, x, r in sheet.merges]
     head = _as_figures(frame.head(4 * SAMPLED_ROWS + (file.header_row or 0))).fill_null("").rows()
-    first = [Row(line, cells) for line, cells in enumerate(names_lowered(head, merges), 1)]
+    first = [Row(line, cells) for line, cells in enumerate(names_lowered(head, merges), top + 1)]
     header, start = find_heading(first, file)
     if start and UNCALCULATED in (names := frame.row(start - 1)):
-        raise InputError(_uncalculated(file, start, margin + names.index(UNCALCULATED), "header"))
-    frame, lines = filled_down(frame, merges, start), np.arange(start + 1, frame.height + 1)
+        cell = address(top + start - 1, left + names.index(UNCALCULATED))
+        raise InputError(_uncalculated(file, cell, "header"))
+    frame, lines = filled_down(frame, merges, start), top + np.arange(start, frame.height) + 1
     body = FileRows(_as_figures(frame[start:]), lines, np.full(len(lines), frame.width))
-    for rows in data_rows([body], file):
-        data = frame[rows.lines - 1].get_columns()
+    for rows in data_rows([body], file, header):
+        data = frame[rows.lines - 1 - top].get_columns()
         used = [place for place, cells in enumerate(data) if header[place].strip() or cells.count()]
         shown = (_without_idle_halves(data[place], sheet.no_day) for place in used)
         columns = store((header[place] for place in used), shown, untyped=True)
         for i, (place, column) in enumerate(zip(used, columns, strict=True)):
-            if place in sheet.durations:
-                columns[i] = _as_durations(column)
-            if len(at := rows.lines[column.cells.eq_missing(UNCALCULATED).to_numpy()]):
-                refusal = _uncalculated(file, at[0], margin + place, f"column {column.name!r}")
-                columns[i] = replace(columns[i], refusal=refusal)
+            site = Site(book, name, left + place, top + start - 1, rows.lines - 1)
+            if site.column - sheet.margin in sheet.durations:
+                column = _as_durations(column)
+            if len(at := column.cells.eq_missing(UNCALCULATED).arg_true()):
+                refusal = _uncalculated(file, site.address(at[0]), f"column {column.name!r}")
+                column = replace(column, refusal=refusal)
+            columns[i] = replace(column, site=site)
         yield columns
 
 
@@ -69,12 +77,16 @@ def _chosen(book: Book, file: TableFile) -> str:
         if name := _named(file.sheet, names):
             return name
         raise InputError(f"{file} has no sheet {file.sheet!r}. Its sheets are {quoted(names, 20)}.")
-    if len(names) == 1:
+    if table := table_called(file.range or "", book.tables):
+        return table.sheet
+    if len(names) == 1 or isinstance(file, PlainFile):
         return names[0]
     if len(tables := _with_tables(book)) == 1:
         return tables[0]
     if (name := _named(remembered(file).sheet or 0, names)) in tables:
         return name
+    if table := table_called(remembered(file).range or "", book.tables):
+        return table.sheet
     raise InputError(
         f"{file} has tables on the sheets {quoted(tables, 20)}. "
         f"Choose one with {option(file, 'sheet')}."
@@ -124,10 +136,10 @@ def _as_figures(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.select(pl.all().replace(UNCALCULATED, "0"))
 
 
-def _uncalculated(file: TableFile, line: int, place: int, where: str) -> str:
+def _uncalculated(file: TableFile, cell: str, where: str) -> str:
     return (
-        f"{file} has no saved value for the formula in cell {column_letters(place + 1)}{line} "
-        f"({where}). Open it in a spreadsheet, recalculate, and save it."
+        f"{file} has no saved value for the formula in cell {cell} ({where}). "
+        "Open it in a spreadsheet, recalculate, and save it."
     )
 
 

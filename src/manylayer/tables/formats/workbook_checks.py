@@ -9,6 +9,7 @@ import posixpath
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -16,7 +17,7 @@ import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.tables import limits
-from manylayer.tables.formats.merges import Merge
+from manylayer.tables.addresses import Area, NamedTable
 from manylayer.tables.formats.workbook_mending import Mender
 from manylayer.tables.formats.workbook_sheet import damaged
 from manylayer.tables.formats.workbook_span import spans
@@ -39,8 +40,8 @@ _DAMAGE = (
 class Blocks(NamedTuple):
     """A sheet's merged blocks, and those that uncalculated array formulas would fill."""
 
-    merges: list[Merge]
-    arrays: list[Merge]
+    merges: list[Area]
+    arrays: list[Area]
 
 
 class Findings(NamedTuple):
@@ -49,6 +50,11 @@ class Findings(NamedTuple):
     content: bytes
     sheets: dict[str, Blocks]
     is_1904: bool
+    tables: list[NamedTable]
+    definitions: dict[tuple[str, str], str]
+    """What each defined name stands for, by any sheet that owns it and the name in lower case."""
+    computed: dict[str, str]
+    """The entry of each sheet that has formulas."""
 
 
 def inspect(content: bytes, file: str) -> Findings:
@@ -82,7 +88,7 @@ def _index(
             f"{file} unpacks to {size / 1e6:,.0f} MB, which is over the limit for a "
             "workbook of its size. Save the sheet as CSV."
         )
-    entries = {name.lower().replace("\\", "/"): name for name in archive.namelist()}
+    entries = _entries(archive)
     mains = {kind: target for _, kind, target in _links(archive, entries, "")}
     if not (main := mains["officeDocument"]).endswith(".xml"):
         raise KeyError(main)
@@ -96,6 +102,11 @@ def _index(
         if kind != "chartsheet":
             sheets[sheet.get("name", "")] = entries[target]
     return index, sheets
+
+
+def _entries(archive: zipfile.ZipFile) -> dict[str, str]:
+    """Each entry by its plain path, as a link gives it."""
+    return {name.lower().replace("\\", "/"): name for name in archive.namelist()}
 
 
 def _links(
@@ -137,7 +148,7 @@ def _findings(
     }
     is_stale = settings.get("fullCalcOnLoad") in _YES or settings.get("calcOnSave") in _NO
     menders = {entry: Mender(is_stale=is_stale) for entry in sheets.values()}
-    merges: dict[str, list[Merge]] = {entry: [] for entry in menders}
+    merges: dict[str, list[Area]] = {entry: [] for entry in menders}
     for entry, mender in menders.items():
         for text in (pl.Series([piece]) for piece in pieces(archive, entry)):
             mender.survey(text)
@@ -145,7 +156,32 @@ def _findings(
     if needed := {entry: mender for entry, mender in menders.items() if mender.is_needed}:
         content = _mended(archive, needed)
     by_name = {name: Blocks(merges[entry], menders[entry].arrays) for name, entry in sheets.items()}
-    return Findings(content, by_name, settings.get("date1904") in _YES)
+    computed = {name: entry for name, entry in sheets.items() if menders[entry].has_formulas}
+    names = list(_tables(archive, sheets)), _definitions(index)
+    return Findings(content, by_name, settings.get("date1904") in _YES, *names, computed)
+
+
+def _tables(archive: zipfile.ZipFile, sheets: dict[str, str]) -> Iterator[NamedTable]:
+    entries = _entries(archive)
+    for path, sheet in ((p, n) for p, e in entries.items() for n in sheets if sheets[n] == e):
+        with suppress(KeyError):  # it has no links
+            for _, kind, target in _links(archive, entries, path):
+                table = _parsed(archive, entries[target]) if kind == "table" else None
+                if table is not None and (area := Area.parse(table.get("ref", ""))):
+                    has_header = table.get("headerRowCount") != "0"
+                    has_totals = table.get("totalsRowCount") == "1"
+                    area = area._replace(bottom=area.bottom - has_totals)
+                    names = tuple(c.get("name", "") for c in table.findall(".//{*}tableColumn"))
+                    name = table.get("displayName", "")
+                    yield NamedTable(name, sheet, area, names, has_header, has_totals)
+
+
+def _definitions(index: ElementTree.Element) -> dict[tuple[str, str], str]:
+    sheets = {str(k): one.get("name", "") for k, one in enumerate(index.findall(".//{*}sheet"))}
+    return {
+        (sheets.get(one.get("localSheetId", ""), ""), one.get("name", "").lower()): one.text or ""
+        for one in index.findall(".//{*}definedName")
+    }
 
 
 def _mended(archive: zipfile.ZipFile, menders: dict[str, Mender]) -> bytes:

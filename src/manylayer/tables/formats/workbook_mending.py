@@ -6,7 +6,7 @@ spreadsheet has calculated as a blank, or as the 0 that its writer saved in plac
 
 import polars as pl
 
-from manylayer.tables.formats.merges import Merge
+from manylayer.tables.addresses import Area
 from manylayer.tables.formats.workbook_sheet import UNCALCULATED
 from manylayer.tables.formats.workbook_xml import PREFIX, attribute, blocks, found
 
@@ -28,9 +28,10 @@ class Mender:
 
     def __init__(self, *, is_stale: bool) -> None:
         self._is_stale, self._has_faults = is_stale, False
+        self.has_formulas = False
         self._idle: set[str] = set()
         self._valued: set[str] = set()
-        self.arrays: list[Merge] = []
+        self.arrays: list[Area] = []
         """The blocks that uncalculated array formulas would fill."""
 
     @property
@@ -40,6 +41,7 @@ class Mender:
     def survey(self, text: pl.Series) -> None:
         """Take note of what a piece of the sheet holds."""
         cells = _formulas(text)
+        self.has_formulas |= not cells.is_empty()
         self._has_faults |= cells["is_absent"].any() or text.str.contains(_ERROR).any()
         if self._is_stale:
             self._idle.update(cells.filter("is_idle")["column"].unique())

@@ -5,13 +5,8 @@ from string import ascii_uppercase, digits
 
 import polars as pl
 
-from manylayer.tables.formats.workbook_xml import (
-    PREFIX,
-    attribute,
-    column_letters,
-    column_number,
-    found,
-)
+from manylayer.tables.addresses import column_letters, column_number
+from manylayer.tables.formats.workbook_xml import PREFIX, attribute, found
 
 _LETTERS, _DIGITS = "[A-Za-z]*", "[0-9]+"
 _ENDS = 2000

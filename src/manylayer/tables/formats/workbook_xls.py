@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 import xlrd
 
+from manylayer.tables.addresses import Area
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.numbers import denoised
-from manylayer.tables.formats.merges import Merge
-from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Sheet, damaged, no_day
+from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Book, Sheet, damaged, no_day
 
 _FORMULA, _END, _SHEET, _CALCULATION, _START = 0x06, 0x0A, 0x85, 0x1C1, 0x809
 """The numbers of the kinds of record that are read here."""
@@ -23,7 +23,7 @@ _ELAPSED = re.compile(r"\[(?:h+|m+|s+)\]", re.IGNORECASE)
 """What marks a format, such as `[h]:mm`, as one of durations."""
 
 
-class XlsBook:
+class XlsBook(Book):
     """An `.xls` workbook, read by xlrd."""
 
     def __init__(self, content: bytes, file: str) -> None:
@@ -42,7 +42,7 @@ class XlsBook:
             raise
         except Exception as error:  # xlrd has no one error for what it cannot read
             raise damaged(file) from error
-        self.names = list(self._sheets)
+        super().__init__(list(self._sheets))
         self._no_day = no_day(is_1904=self._book.datemode == 1)
         self._elapsed = {
             place
@@ -79,7 +79,7 @@ class XlsBook:
             are_numbers.append(cells.is_not_null())
             columns.append(_put(cells, list(texts[place]), pl.Series(texts[place].values())))
         blocks = sheet.merged_cells
-        merges = [Merge(top, below - 1, left, past - 1) for top, below, left, past in blocks]
+        merges = [Area(top, below - 1, left, past - 1) for top, below, left, past in blocks]
         timed = [column - places.start for column in sorted(durations)]
         return Sheet(columns, places.start, merges, timed, lambda: are_numbers, self._no_day)
 

@@ -1,6 +1,8 @@
 """The sheets of an `.xlsx` workbook, at full precision."""
 
+import io
 import logging
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
@@ -8,23 +10,26 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
+from manylayer.tables.addresses import Area, Formula
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.dates import days_of
 from manylayer.tables.cells.numbers import denoised
-from manylayer.tables.formats.merges import Merge
 from manylayer.tables.formats.workbook_checks import inspect
-from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Sheet, damaged, no_day
+from manylayer.tables.formats.workbook_formulas import read_formulas
+from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Book, Sheet, damaged, no_day
+from manylayer.tables.formats.workbook_xml import pieces
 
 # Without a handler, the library's guesses at types would be printed among our warnings.
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())
 
 
-class XlsxBook:
+class XlsxBook(Book):
     """An `.xlsx` workbook, read by fastexcel once it has been inspected."""
 
     def __init__(self, content: bytes, file: str) -> None:
         self._file, self._found = file, inspect(content, file)
-        self.names = list(self._found.sheets)
+        super().__init__(list(self._found.sheets), self._found.tables)
+        self._content, self._formulas = content, dict[str, dict[int, dict[int, Formula]]]()
         with self._reading():
             self._book = fastexcel.read_excel(self._found.content)
 
@@ -58,6 +63,16 @@ class XlsxBook:
             columns, margin, merges, timed, are_numbers, no_day(is_1904=self._found.is_1904)
         )
 
+    def definition(self, name: str, sheet: str) -> str | None:
+        known = self._found.definitions
+        return known.get((sheet, name.lower()), known.get(("", name.lower())))
+
+    def formulas(self, sheet: str) -> dict[int, dict[int, Formula]]:
+        if sheet not in self._formulas and (entry := self._found.computed.get(sheet)):
+            with zipfile.ZipFile(io.BytesIO(self._content)) as archive:
+                self._formulas[sheet] = read_formulas(pieces(archive, entry))
+        return self._formulas.get(sheet, {})
+
     def _as(self, name: str, kind: Literal["float", "boolean", "duration"]) -> pl.DataFrame:
         return self._book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
 
@@ -89,7 +104,7 @@ def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
     return texts.zip_with(~is_truth, texts.str.to_titlecase()) if is_truth.any() else texts
 
 
-def _mark(columns: list[pl.Series], block: Merge, margin: int) -> None:
+def _mark(columns: list[pl.Series], block: Area, margin: int) -> None:
     """Mark the block that an uncalculated array formula would fill."""
     for place in range(max(0, block.left - margin), min(len(columns), block.right - margin + 1)):
         if rows := range(max(0, block.top), min(len(columns[place]), block.bottom + 1)):

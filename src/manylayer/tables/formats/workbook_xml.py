@@ -10,13 +10,12 @@ from functools import partial
 
 import polars as pl
 
-from manylayer.tables.formats.merges import Merge
+from manylayer.tables.addresses import Area
 
 PREFIX = r"(?:[A-Za-z0-9_.-]+:)?"
 
 _CHUNK_BYTES = 1 << 22
 _LAST_CELL = re.compile(rf"(?s).*</{PREFIX}c>")
-_BLOCK = re.compile(r"([A-Za-z]{1,3})(\d{1,7}):([A-Za-z]{1,3})(\d{1,7})")
 
 
 def attribute(name: str, value: str) -> str:
@@ -43,21 +42,7 @@ def pieces(archive: zipfile.ZipFile, entry: str) -> Iterator[str]:
     yield held
 
 
-def blocks(tags: pl.Series) -> list[Merge]:
+def blocks(tags: pl.Series) -> list[Area]:
     """The blocks of cells, such as `A1:B2`, that these tags refer to."""
     references = tags.str.extract(attribute("ref", "([^\"']*)")).drop_nulls()
-    edges = (match.groups() for match in map(_BLOCK.fullmatch, references) if match)
-    return [
-        Merge(int(top) - 1, int(bottom) - 1, column_number(left) - 1, column_number(right) - 1)
-        for left, top, right, bottom in edges
-    ]
-
-
-def column_number(letters: str) -> int:
-    """The number, from 1, of the column with these letters."""
-    return sum(26**i * (ord(letter) - 64) for i, letter in enumerate(letters[:9].upper()[::-1]))
-
-
-def column_letters(number: int) -> str:
-    """The letters of a column, which counts from 1."""
-    return column_letters((number - 1) // 26) + chr(65 + (number - 1) % 26) if number else ""
+    return [area for area in map(Area.parse, references) if area]

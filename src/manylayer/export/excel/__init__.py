@@ -1,0 +1,1 @@
+"""A model as a workbook: the table, with live formulas in place of its concepts' values."""

@@ -1,0 +1,1 @@
+"""A workbook's own formulas as rules. They are translated and tested, and never run."""
