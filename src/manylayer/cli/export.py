@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -13,6 +13,9 @@ from manylayer.errors import InputError
 from manylayer.files import check_destination, replacing
 from manylayer.tables.table_file import TableArgument
 from manylayer.words import counted, printable
+
+if TYPE_CHECKING:
+    from manylayer.export.dbt import Suite
 
 _DIALECTS = "duckdb (the default), postgres, sqlite or spark; or, untested, bigquery or snowflake."
 _TABLE = "The table to read, such as shop.orders or {{ ref('orders') }}. By default, MODEL's name."
@@ -25,7 +28,9 @@ _RENAME = "The name that a column of the model has where the code will run. Repe
 @reading_options()
 def export(
     model: Model,
-    to: Annotated[Literal["sql", "python", "excel"], typer.Option("--to", help="The language.")],
+    to: Annotated[
+        Literal["sql", "dbt", "python", "excel"], typer.Option("--to", help="The language.")
+    ],
     dialect: Annotated[
         str | None, typer.Option("--dialect", metavar="NAME", help=_DIALECTS)
     ] = None,
@@ -44,10 +49,10 @@ def export(
     ] = None,
     output: Annotated[
         Path | None,
-        output_option("FILE", "Where to write. By default, printed."),
+        output_option("FILE", "Where to write; for dbt, a folder. By default, printed."),
     ] = None,
 ) -> None:
-    """Write a model as one SQL query, as standalone Python, or as a workbook's formulas."""
+    """Write a model as one SQL query, dbt tests, standalone Python, or a workbook's formulas."""
     from manylayer.model.model_file import load
 
     if (to == "excel") != (data is not None):
@@ -57,21 +62,33 @@ def export(
             raise InputError("--to excel takes only --data, -o and reading options. Drop the rest.")
         _export_workbook(model, data, output)
         return
-    if output:
+    if output and to != "dbt":
         check_code_path(output, ".sql" if to == "sql" else ".py", model)
     graph = load(model)
     names = [*graph.layers, *graph.skipped]
     pairs = [split_assignment("--rename OLD=NEW", one, names) for one in renames or ()]
     if len(rename := dict(pairs)) < len(pairs):
         raise InputError("--rename names a column twice. Give it one new name.")
+    name = model.stem.removesuffix(".model").replace(".", "_")
+    source = (name if table is None else table, dialect or "duckdb")
+    options: dict[str, Any] = {
+        "keys": keys or (),
+        "guard_overflow": guard_overflow,
+        "rename": rename,
+    }
+    if to == "dbt":
+        from manylayer.export.dbt import to_dbt
+
+        _save_tests(to_dbt(graph, name, *source, **options), output)
+        return
     if to == "sql":
         from manylayer.export.sql.query import to_sql
 
-        table = (model.stem.removesuffix(".model").replace(".", "_")) if table is None else table
-        options = {"checks": checks, "guard_overflow": guard_overflow}
-        code = to_sql(graph, table, dialect or "duckdb", keys=keys or (), rename=rename, **options)
+        code = to_sql(graph, *source, checks=checks, **options)
     elif dialect or table or keys or not guard_overflow:
-        raise InputError("--dialect, --table, --key and --no-guard-overflow are only for --to sql.")
+        raise InputError(
+            "--dialect, --table, --key and --no-guard-overflow are only for SQL and dbt."
+        )
     else:
         from manylayer.export.python import to_python
 
@@ -98,6 +115,17 @@ def _export_workbook(model: Path, data: TableArgument, output: Path | None) -> N
     )
     if changes:
         say(f"The formulas change {counted(changes, 'value')} of the table.")
+
+
+def _save_tests(suite: "Suite", folder: Path | None) -> None:
+    from manylayer.export.dbt import save
+
+    if not folder:
+        raise InputError("--to dbt writes a file for each rule. Name their folder with -o tests.")
+    stale = save(suite, folder)
+    say(f"Saved {counted(len(suite.tests), 'test')} for {suite.engine} in {folder}")
+    for name in stale:
+        say(f"Removed {name}, whose rule has gone")
 
 
 def _print_code(code: str) -> None:
