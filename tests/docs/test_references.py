@@ -7,7 +7,7 @@ from pages import blocks, prose, read
 
 SURFACE = read("tests/surface.txt").splitlines()
 PYTHON = [line for line in SURFACE if not line.startswith("manylayer ")]
-WHOLE_FILES_ONLY = {"--sheet", "--header-row"}
+WHOLE_FILES_ONLY = {"--from", "--sheet", "--range", "--header-row"}
 
 
 def flags(text):

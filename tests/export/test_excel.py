@@ -253,6 +253,14 @@ def test_a_pasted_export_becomes_a_working_workbook(export):
     assert saved.to_dict(as_series=False) == table | {"net": [3, 6, None, 28]}
 
 
+def test_a_balance_keeps_its_opening_value(tmp_path):
+    graph = Graph([Field("paid", Kind.NUMBER)], [concept("left", "previous(left) - paid")])
+    assert write_excel(graph, {"paid": [5, 7, 1], "left": [95, 88, 0]}, tmp_path / "t.xlsx") == 1
+    first, second, _ = sheet_of(tmp_path / "t.xlsx")["left"]
+    assert (first, "B2" in second and "A3" in second) == (95, True)
+    assert sheet_of(tmp_path / "t.xlsx", data_only=True)["left"] == (95, 88, 87)
+
+
 def test_what_excel_cannot_do_is_refused_by_name(export, tmp_path, monkeypatch):
     table = {"day": ["1850-01-01", "2024-01-02"], "a": [4, 9], "y": [2, 3]}
     assert "date before March 1900" in export(table, *TO_FILE, y="day(day)")[1]

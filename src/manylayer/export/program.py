@@ -9,20 +9,16 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from manylayer.errors import InputError
+from manylayer.language.blanks import blanking
 from manylayer.language.canonical import canonical
 from manylayer.language.nodes import (
-    Across,
-    Const,
     Expr,
-    Lookup,
     Op,
     Ref,
-    children,
     op,
     rebound,
     weighted,
 )
-from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY
 from manylayer.language.printing import name_text, rule_text
 from manylayer.model.concept import Concept
@@ -136,25 +132,6 @@ def _note(concept: Concept) -> str:
         detail = f"held on all {evidence.rows:,} rows"
     rule = f" = {text}" if len(text := rule_text(concept.rule)) <= LONGEST_RULE else ""
     return f"{name_text(concept.name)}{rule}: {concept.status}, {detail}"
-
-
-def blanking(expr: Expr) -> set[str]:
-    """Columns whose being blank is sure to make an expression blank."""
-    match expr:
-        case Ref(name):
-            return {name}
-        case Op("if", (first, *rest)):
-            values = [blanking(one) for one in (*rest[::2], rest[-1]) if one != Const(None)]
-            return blanking(first) | (set.intersection(*values) if values else set())
-        case Op(operator) if OPERATORS[operator].sees_blanks:
-            return set()
-        case Across(by=by, order=order, on=on):
-            return {name for key in on or (*by, *order) for name in blanking(key)}
-        case Lookup(keys):
-            return {
-                n for k, key in enumerate(keys) if not expr.takes_blank(k) for n in blanking(key)
-            }
-    return {name for child in children(expr) for name in blanking(child)}
 
 
 def _unless(tests: list[Ref], expr: Expr) -> Expr:

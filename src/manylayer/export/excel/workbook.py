@@ -18,8 +18,8 @@ from manylayer.export.excel.text import (
     in_rows,
     joined,
 )
-from manylayer.export.program import blanking
 from manylayer.files import StrPath, replacing
+from manylayer.language.blanks import blanking
 from manylayer.language.canonical import canonical
 from manylayer.language.nodes import Across, Const, Expr, Op, parents, walk
 from manylayer.language.operators.operator import DATE, FLAG, NUMBER, TEXT
@@ -46,12 +46,18 @@ _MOST_SHOWN_DECIMALS = 6
 
 def write_excel(graph: Graph, source: object, path: StrPath) -> int:
     """Write the table with its rules as formulas. Tells how many of its cells they change."""
+    plain = {name: one.field for name, one in graph.concepts.items() if one.is_dependency}
+    graph = graph.changed(
+        inputs=(graph.inputs | plain).values(),
+        concepts=(one for name, one in graph.concepts.items() if name not in plain),
+    )
     if not graph.concepts:
         raise InputError("The model has no rules to export. Learn one with a target: -t COLUMN.")
     table = Parts(source, graph).whole()
     inputs = read_inputs(graph, table)
     garbled = table.garbled(inputs.values())
-    prediction = predict(graph, table.rows, inputs, garbled=garbled)
+    starts = _starts(graph, table, inputs)
+    prediction = predict(graph, table.rows, inputs | starts, given=True, garbled=garbled)
     filled = table.with_columns(prediction.columns.values())
     stored = list(map(filled.stored, filled.names))
     if (held := sheet_columns(stored, table.rows + 1)) is None:
@@ -65,6 +71,8 @@ def write_excel(graph: Graph, source: object, path: StrPath) -> int:
     for name, concept in graph.concepts.items():
         own = {root: unread[root] for root in graph.upstream([name]) if root in unread}
         formulas = _formulas(layout, layout.columns[name], concept.formula, own)
+        for row in np.flatnonzero(prediction.kept[name]).tolist():
+            formulas[row] = ""
         columns[name] = _computed(prediction.columns[name], formulas)
     headers, added = [column.header for column in stored], list[Iterator[object]]()
     while len(added) < len(layout.helpers):  # one may need another
@@ -77,6 +85,20 @@ def write_excel(graph: Graph, source: object, path: StrPath) -> int:
     with replacing(path) as draft:
         write_sheets(sheets, draft)
     return _changes(graph, table, layout)
+
+
+def _starts(graph: Graph, table: Table, inputs: Mapping[str, Column]) -> dict[str, Column]:
+    """The cells from which a recurrence starts, such as an opening balance. They stay constants."""
+    names = [name for name in graph.concepts if name in table.names and graph.recurrences]
+    stated = {name: table.read_as(graph.fields[name]) for name in names}
+    if not stated:
+        return {}
+    scope = predict(graph, table.rows, {**inputs, **stated}, given=True).scope
+    starts = {}
+    for name in filter(stated.__contains__, graph.recurrences):
+        has_none = np.isnan(scope.evaluate(graph.concepts[name].formula))
+        starts[name] = Column(stated[name].field, np.where(has_none, stated[name].values, np.nan))
+    return starts
 
 
 def _formulas(

@@ -87,19 +87,23 @@ def write_sheets(sheets: Iterable[Worksheet], path: Path) -> None:
 
 def _write_sheet(book: Any, content: Worksheet) -> None:
     @cache
-    def style(form: str, colour: str, is_bold: bool) -> Any:
-        own = {"num_format": form, "bg_color": colour, "bold": is_bold}
+    def style(form: str, colour: str, heading: str) -> Any:
+        own = {"num_format": form, "bg_color": colour, "bold": bool(heading), "align": heading}
         return book.add_format({k: v for k, v in own.items() if v}) if any(own.values()) else None
 
     sheet, rest = book.add_worksheet(content.name), iter(content.rows)
     first = list(islice(rest, content.header + _GLANCED_ROWS))
-    for place, column in enumerate(zip_longest(*first)):
-        sheet.set_column(place, place, min(max(_NARROWEST, *map(_width, column)), _WIDEST))
+    sides = []
+    for place, column in enumerate(zip_longest(*first, fillvalue="")):
+        values = [cell.value if isinstance(cell, Cell) else cell for cell in column]
+        sides.append("left" if isinstance(values[-1], str | None) else "right")
+        sheet.set_column(place, place, min(max(_NARROWEST, *map(_width, values)), _WIDEST))
     sheet.freeze_panes(content.header + 1 if 0 <= content.header < 10 else 0, 0)
     for row, cells in enumerate(chain(first, rest)):
         for place, cell in enumerate(cells):
             value, formula, form, colour, note = cell if isinstance(cell, Cell) else Cell(cell)
-            look = style(form or _FORMATS.get(type(value), ""), colour, row == content.header)
+            heading = sides[place] if row == content.header else ""
+            look = style(form or _FORMATS.get(type(value), ""), colour, heading)
             if formula:
                 sheet.write_formula(row, place, formula, look, _saved(value))
             elif isinstance(value, str):
@@ -128,8 +132,7 @@ def _saved(value: object) -> object:
     return _EmptyText() if value is None else value
 
 
-def _width(cell: object) -> int:
-    value = cell.value if isinstance(cell, Cell) else cell
+def _width(value: object) -> int:
     return 2 + len(f"{value:.10g}" if isinstance(value, float) else str(value))
 
 

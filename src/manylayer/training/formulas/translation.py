@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from inspect import signature
 from itertools import count
 
+from manylayer.language.blanks import unguarded
 from manylayer.language.canonical import canonical
 from manylayer.language.nodes import (
     Across,
@@ -64,7 +65,7 @@ class Translator:
     def rule(self, formula: str, gives: Field) -> Expr:
         """The rule of a column, from the formula that its cells hold."""
         try:
-            return canonical(as_cell(self.value(parse(formula)), gives))
+            return canonical(unguarded(as_cell(self.value(parse(formula)), gives)))
         except RecursionError:
             raise Untranslatable("too long a chain of brackets or formulas") from None
 
