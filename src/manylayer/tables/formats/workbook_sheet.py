@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ class Book(ABC):
             if not 0 <= place < len(cells.columns) or not (text := cells.columns[place][row]):
                 return None
             if _MOMENT.fullmatch(text):
-                return datetime.fromisoformat(text)
+                with suppress(ValueError):
+                    return datetime.fromisoformat(text)
             is_number = are_numbers[place][row] and text not in _TRUTHS
             return float(text) if is_number else _TRUTHS.get(text, text)
 

@@ -67,7 +67,8 @@ def _rule(
     from manylayer.training.formulas.syntax import Untranslatable
     from manylayer.training.formulas.translation import Translator
 
-    references = References({n: site for n in fields if (site := table.stored(n).site)})
+    sites = {n: site for n in table.names if (site := table.stored(n).site)}
+    references = References(sites, unused=sites.keys() - fields.keys())
     gappy = {name for name, values in scope.values.items() if np.isnan(values).any()}
     shown, actual = printable(clipped(f"={formula.text}", 80)), scope.values[name]
     known, tried = ~np.isnan(actual), dict[Expr, Mask]()
@@ -81,7 +82,7 @@ def _rule(
     except Untranslatable as error:
         return f"{shown} uses {printable(clipped(str(error), 80))}, which no rule can"
     except InputError:
-        return f"{shown} mixes kinds of value, as no rule can"
+        return f"{shown} mixes kinds of value or nests deeper than a rule can"
     rule = min(tried, key=lambda one: np.count_nonzero(tried[one] & own))
     misses = tried[rule]
     if not parents(rule) and len(np.unique(actual[known])) < 2:

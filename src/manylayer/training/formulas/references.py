@@ -1,7 +1,7 @@
 """What a formula's references mean to a table: cells of the same row, other rows, or constants."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from manylayer.tables.addresses import SHEET_ROWS, Area, Site, column_number
@@ -41,7 +41,9 @@ class Definition(NamedTuple):
 class References:
     """Resolves references for the columns of one table."""
 
-    def __init__(self, sites: Mapping[str, Site]) -> None:
+    def __init__(self, sites: Mapping[str, Site], unused: Container[str] = ()) -> None:
+        """`unused` columns are the table's, but no rule may read them."""
+        self._unused = unused
         self.site = next(iter(sites.values()))
         self._names = {site.column: name for name, site in sites.items()}
         self._first, self._last = int(self.site.rows[0]), int(self.site.rows[-1])
@@ -90,6 +92,8 @@ class References:
             return Fixed(sheet, area)
         if sheet != self.site.sheet or len(names) < len(columns):
             raise Untranslatable("cells outside the table that differ from row to row")
+        if unused := [name for name in names if name in self._unused]:
+            raise Untranslatable(f"the skipped column {unused[0]!r}")
         if (top_from is None and area.top > self._first) or (
             bottom_from is None and area.bottom < self._last
         ):

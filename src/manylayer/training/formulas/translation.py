@@ -22,6 +22,8 @@ from manylayer.language.nodes import (
 )
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import TEXT, Type
+from manylayer.language.parser import parse_rule
+from manylayer.language.printing import rule_text
 from manylayer.language.types import type_of
 from manylayer.tables.addresses import Area
 from manylayer.tables.column import Field
@@ -40,7 +42,7 @@ from manylayer.training.formulas.syntax import (
 MOST_CELLS = 5000
 """The most cells that a fixed range may hold, since they become part of the rule."""
 
-MOST_STEPS = 20_000
+MOST_STEPS = 50_000
 """Names and fixed cells may hold formulas, and so lead on without end."""
 
 _EPOCH = datetime(1970, 1, 1)
@@ -65,7 +67,8 @@ class Translator:
     def rule(self, formula: str, gives: Field) -> Expr:
         """The rule of a column, from the formula that its cells hold."""
         try:
-            return canonical(unguarded(as_cell(self.value(parse(formula)), gives)))
+            rule = canonical(unguarded(as_cell(self.value(parse(formula)), gives)))
+            return parse_rule(rule_text(rule))  # a model holds only what can be read back
         except RecursionError:
             raise Untranslatable("too long a chain of brackets or formulas") from None
 
@@ -160,7 +163,7 @@ class Translator:
         def cell(row: int, column: int, value: Value | datetime) -> Expr:
             if formula := formulas.get(column, {}).get(row):
                 return outside.value(parse(formula.in_row(row)[1:]))
-            return Const(_days(value) if isinstance(value, datetime) else value)
+            return self.value(Const(_days(value) if isinstance(value, datetime) else value))
 
         return [
             [cell(row, column, value) for column, value in enumerate(values, area.left)]
