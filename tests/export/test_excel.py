@@ -28,9 +28,10 @@ from manylayer.language.parser import parse_rule
 from manylayer.language.printing import rule_text
 from manylayer.language.types import TYPES, type_of
 from manylayer.model.graph import Graph
+from manylayer.model.model_file import save
 from manylayer.model.prediction import predict
 from manylayer.tables.column import Column, Field, Kind, Resolution
-from manylayer.tables.table import Table
+from manylayer.tables.table import Table, read_table
 from manylayer.tables.typed.spelling import spell
 
 pytestmark = pytest.mark.filterwarnings("ignore::manylayer.InputWarning")
@@ -228,8 +229,9 @@ def export(tmp_path, monkeypatch, capsys):
 
     def export(table, *options, **rules):
         pl.DataFrame(table).write_csv("data.csv")
-        settings = {name: {"rule": rule} for name, rule in rules.items()}
-        manylayer.learn("data.csv", list(rules), settings=settings).save("model.json")
+        columns = map(read_table("data.csv").glance, table.keys() - rules.keys())
+        concepts = map(concept, rules, rules.values())
+        save(Graph([one.field for one in columns if one], concepts), "model.json")
         status = main(["export", "model.json", "--to", "excel", *options])
         return status, "".join(capsys.readouterr())
 
