@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from manylayer.language.nodes import (
+    Across,
     Bands,
     Choice,
     Clock,
@@ -26,6 +27,7 @@ from manylayer.language.nodes import (
     walk,
 )
 from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.learning.arrays import distinct
 from manylayer.learning.numbers import number_bits, weight_bits
 from manylayer.learning.study import Study
@@ -35,6 +37,7 @@ from manylayer.learning.variable import LETTER_BITS, MOST_CLASSES
 COMPARISON_BITS = 1.0
 OTHER_OPERATOR_BITS = 4.0
 LOOKUP_BITS = 5.0
+KEY_BITS = 2.0
 AMOUNT_BITS = 6.0
 MOMENT_BITS = 10.0
 
@@ -63,6 +66,8 @@ def _naming_bits(positions: list[int], columns: int) -> float:
 def _node_bits(node: Expr, study: Study) -> float:
     """One node's own price, without its children's."""
     match node:
+        case Ref(name) if name in study.knowledge.hidden:
+            return _across_bits(study.knowledge.hidden[name].expr)
         case Const(Day() | Clock()):
             return MOMENT_BITS
         case Const(value):
@@ -97,6 +102,13 @@ def _node_bits(node: Expr, study: Study) -> float:
         case Choice(options):
             return OTHER_OPERATOR_BITS + _values_bits([option.value for option in options])
     return 0.0
+
+
+def _across_bits(expr: Expr) -> float:
+    """Its functions, their spans, and the columns that they name beside the first."""
+    calls = [node for node in walk(expr) if isinstance(node, Across)]
+    own = sum(ROW_FUNCTIONS[call.function].bits + math.log2(call.span) for call in calls)
+    return own + KEY_BITS * max(len(parents(expr)) - 1, 0)
 
 
 def _test_as_number(term: Expr) -> float:

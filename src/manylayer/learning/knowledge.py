@@ -1,9 +1,17 @@
 """What the learner is told beforehand, rather than left to find."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from manylayer.language.nodes import Expr, parents
+from manylayer.language.nodes import Expr, needs, parents
+
+
+class Hidden(NamedTuple):
+    """What a hidden column stands for, and the targets that may read it."""
+
+    expr: Expr
+    serves: frozenset[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +35,26 @@ class Knowledge:
     from_sheet: Collection[str] = ()
     """Which of the given rules are a workbook's own formulas, and not the user's word."""
 
+    hidden: Mapping[str, Hidden] = field(default_factory=dict)
+    """The columns that are not the table's own, but hold what a rule may read of other rows."""
+
+    def needs(self, names: Iterable[str]) -> tuple[str, ...]:
+        """The table's own columns that must be computed before these are."""
+        inner = (needs(self.hidden[n].expr) if n in self.hidden else (n,) for n in names)
+        return tuple(dict.fromkeys(name for own in inner for name in own))
+
+    def resting_on(self, names: Collection[str]) -> set[str]:
+        """The hidden columns that need any of these."""
+        return {n for n, one in self.hidden.items() if any(p in names for p in needs(one.expr))}
+
     def barred(self, target: str) -> set[str]:
         """The columns that a target may not read; among them, those that must read it."""
-        readers = (name for name, needs in self.required.items() if target in needs)
-        return {*self.forbidden.get(target, ()), *readers}
+        readers = (name for name, own in self.required.items() if target in own)
+        forbidden = {*self.forbidden.get(target, ()), *readers}
+        hidden = self.hidden.items()
+        return forbidden.union(
+            n for n, (e, serves) in hidden if target not in serves or forbidden & {*parents(e)}
+        )
 
     def for_searching(self, names: set[str]) -> "Knowledge":
         """What a search among these columns needs. The given rules are not part of it."""
@@ -43,5 +67,5 @@ class Knowledge:
 
     def allows(self, target: str, reads: set[str]) -> bool:
         """Whether a target's rule may read just these columns."""
-        needs = self.required.get(target, ())
-        return reads.issuperset(needs) and reads.isdisjoint(self.barred(target))
+        required = self.required.get(target, ())
+        return reads.issuperset(required) and reads.isdisjoint(self.barred(target))

@@ -1,14 +1,16 @@
 """Learn a graph from typed columns: find the rules, then give every other concept an estimate."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from manylayer.errors import warn
 from manylayer.learning.conclusion import conclude
 from manylayer.learning.knowledge import Knowledge
-from manylayer.learning.layers.ordering import arrange
+from manylayer.learning.layers.ordering import arrange, descendants
 from manylayer.learning.layers.searches import Searches
+from manylayer.learning.score import Candidate
 from manylayer.learning.statistical.folds import Split
 from manylayer.learning.study import Study
 from manylayer.learning.watch import Watch
@@ -50,6 +52,7 @@ def learn_graph(
         searches = Searches(shared, workers, study)
         candidates = arrange(searches, targets or _possible_concepts(study))
         candidates = {n: one for n, one in candidates.items() if targets or one.is_rule}
+        study.knowledge = _for_estimates(study, candidates)
         concepts = conclude(study, candidates, watch, split)
     if watch.cut_short:
         warn(
@@ -66,7 +69,18 @@ def learn_graph(
 def _possible_concepts(study: Study) -> list[str]:
     """With no target named, every column that varies may turn out to follow a rule."""
     known, inputs = study.knowledge.rules, {*study.identifiers, *study.knowledge.inputs}
+    inputs.update(study.knowledge.hidden)
     return [n for n, v in study.variables.items() if n in known or (v.varies and n not in inputs)]
+
+
+def _for_estimates(study: Study, candidates: Mapping[str, Candidate]) -> Knowledge:
+    """An estimate reads no other row, nor any concept that rests on it through other rows."""
+    if not (knowledge := study.knowledge).hidden:
+        return knowledge
+    rules = {name: one for name, one in candidates.items() if one.is_rule}
+    below = descendants(rules, list(candidates), study)
+    barred = {n: {*knowledge.barred(n), *below[n], *knowledge.hidden} for n in candidates}
+    return replace(knowledge, forbidden=barred)
 
 
 def _searched(

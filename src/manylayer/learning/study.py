@@ -50,7 +50,9 @@ class Study:
         self.positions = {name: position for position, name in enumerate(self.variables)}
         self.suspects: dict[str, Ints] = {}
         self.identifiers = {
-            name for name, v in self.variables.items() if is_exploratory and v.is_identifier
+            name
+            for name, v in self.variables.items()
+            if is_exploratory and v.is_identifier and name not in self.knowledge.hidden
         }
         self.invented: list[Expr] = []
         self._terms, self._conditions = cache(Terms.of), cache(Conditions.of)
@@ -78,8 +80,9 @@ class Study:
     def features(self) -> list[Variable]:
         """Those that every concept is offered: parts of dates and text, ranks, and given ones."""
         ranks = (_ranks(name, labels) for name, labels in self.knowledge.orders.items())
+        own = [v for name, v in self.variables.items() if name not in self.knowledge.hidden]
         given = map(self.feature, [*ranks, *self.knowledge.helpers])
-        return [*typed_features(list(self.variables.values()), self.feature), *given]
+        return [*typed_features(own, self.feature), *given]
 
     def unnamed(self, values: Floats, kind: Kind = Kind.CATEGORY) -> Variable:
         """Values that are no column, for a rule to be fitted to. Classes stay plain numbers."""
@@ -108,7 +111,11 @@ class Study:
     @cached_property
     def originals(self) -> Mask:
         """The rows that repeat no earlier one, identifiers apart."""
-        variables = (v for v in self.variables.values() if not v.is_identifier)
+        variables = (
+            v
+            for n, v in self.variables.items()
+            if not (v.is_identifier or n in self.knowledge.hidden)
+        )
         return first_rows((v for v in variables if v.field.kind is not Kind.TEXT), self.scope.rows)
 
     @cached_property

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from manylayer.language.nodes import Const, Expr, Lookup, Op, Ref, parents, walk
+from manylayer.language.nodes import Across, Const, Expr, Lookup, Op, Ref, parents, walk
 from manylayer.language.operators.operator import NUMBER
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Floats, Mask
@@ -102,7 +102,7 @@ def _evidence(candidate: Candidate, task: Task, expected: Floats, rows: Mask) ->
     study, target = task.study, task.target
     is_explored = study.is_exploratory and not task.is_part
     distinct = rows & _independent_rows(candidate, task)
-    trivial, wrong = target.bits(distinct), distinct & candidate.wrong
+    trivial, wrong = _trivial_bits(candidate, task, distinct), distinct & candidate.wrong
     left = float(choice_bits(distinct.sum(), wrong.sum()))
     left += target.surprise[target.codes[wrong]].sum() if len(target.levels) > 2 else 0.0
     if candidate.rounding is Rounding.PARENTS:
@@ -117,6 +117,19 @@ def _evidence(candidate: Candidate, task: Task, expected: Floats, rows: Mask) ->
         return saving
     in_order = _bits_in_order(target, rows) + ORDER_BITS + margin_bits(study)
     return min(saving, in_order - left - candidate.written)
+
+
+def _trivial_bits(candidate: Candidate, task: Task, rows: Mask) -> float:
+    """What the rows cost with no rule; for a recurrence, given each one's previous value."""
+    study, target = task.study, task.target
+    bits = target.bits(rows)
+    for name in study.knowledge.hidden.keys() & candidate.parents:
+        match study.knowledge.hidden[name].expr:
+            case Across("previous", (target.ref,)):
+                steps = np.rint((target.values - study.scope.values[name]) / np.median(target.step))
+                changes = study.unnamed(steps, Kind.NUMBER)
+                bits = min(bits, changes.bits(rows & changes.known))
+    return bits
 
 
 def _independent_rows(candidate: Candidate, task: Task) -> Mask:

@@ -1,9 +1,14 @@
 """Running a learner on a training set."""
 
+from collections.abc import Sequence
+
 from manylayer.errors import InputError
+from manylayer.learning.across.derived import Derived, revealed
+from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
+from manylayer.training.hiding import derived_columns, with_hidden
 from manylayer.training.marks import check_marks
 from manylayer.training.options import check_seed, check_time_limit
 from manylayer.training.profiling import profiled
@@ -49,14 +54,41 @@ def solve(
     time_limit: float | None,
     workers: Workers | None,
 ) -> Graph:
-    """Run the frontier learner: on a short table whole, and on a long one by way of a sample."""
+    """Run the frontier learner."""
+    derived = derived_columns(training_set, seed)
+    concepts, graph = solve_with(derived, training_set, seed, progress, time_limit, workers)
+    graph = with_concepts(graph, concepts, training_set.columns) if derived else graph
+    check_marks(graph, training_set.columns)
+    return graph
+
+
+def solve_with(
+    derived: Sequence[Derived],
+    training_set: TrainingSet,
+    seed: int,
+    progress: Progress | None,
+    time_limit: float | None,
+    workers: Workers | None,
+) -> tuple[dict[str, Concept], Graph]:
+    """The concepts whose rules may read these columns, and their graph in which those are hidden."""
+    graph = _sampled(with_hidden(training_set, derived), seed, progress, time_limit, workers)
+    return {name: revealed(one, derived) for name, one in graph.concepts.items()}, graph
+
+
+def _sampled(
+    training_set: TrainingSet,
+    seed: int,
+    progress: Progress | None,
+    time_limit: float | None,
+    workers: Workers | None,
+) -> Graph:
+    """Learn a short table whole, and a long one by way of a sample."""
     if not training_set.population and len(training_set.columns[0].values) > sample.ROWS:
         drawn = sample.fair_sample(training_set.columns, seed)
         training_set = training_set.sampled(
             drawn, sample.Population.of(training_set.columns, drawn)
         )
     graph = Refinement(training_set, seed, progress, time_limit, workers).run()
-    check_marks(graph, training_set.columns)
     if not training_set.population:
         return graph
     parts = (

@@ -67,6 +67,8 @@ class TrainingSet(NamedTuple):
     layout: Layout = Layout()
     formulas: Mapping[str, Expr | str] = {}
     """For the columns that a workbook computes, the formula as a rule, or why it is none."""
+    is_ordered: bool = False
+    """Its rows are a whole table's, in order, so that a rule may read other rows."""
 
     @property
     def fields(self) -> dict[str, Field]:
@@ -117,7 +119,7 @@ def read_training_set(
 
     def completed(training_set: TrainingSet) -> TrainingSet:
         formulas = sheet_rules(head, training_set.fields)
-        return training_set._replace(layout=parts.layout, formulas=formulas)
+        return training_set._replace(layout=parts.layout, formulas=formulas, is_ordered=True)
 
     if head.rows <= sample.ROWS:
         parts.hold(head)

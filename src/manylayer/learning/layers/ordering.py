@@ -66,16 +66,19 @@ def arrange(searches: Searches, targets: Collection[str]) -> dict[str, Candidate
         study.suspects = near
         searches.judge_again()
         chosen = _settled(searches, names)
-    below = descendants(chosen, names)
+    below = descendants(chosen, names, searches.study)
     return {name: chosen.get(name) or searches.closest(name, below[name]) for name in names}
 
 
-def descendants(chosen: Mapping[str, Candidate], names: Sequence[str]) -> dict[str, set[str]]:
+def descendants(
+    chosen: Mapping[str, Candidate], names: Sequence[str], study: Study
+) -> dict[str, set[str]]:
     """For each column, the concepts that read it, directly or not."""
     below: dict[str, set[str]] = defaultdict(set, {name: set() for name in names})
-    order = TopologicalSorter({name: one.parents for name, one in chosen.items()}).static_order()
+    needs = {name: study.knowledge.needs(one.parents) for name, one in chosen.items()}
+    order = TopologicalSorter(needs).static_order()
     for name in reversed(list(order)):
-        for parent in chosen[name].parents if name in chosen else ():
+        for parent in needs.get(name, ()):
             below[parent] |= below[name] | {name}
     return below
 
@@ -95,7 +98,7 @@ def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
         chosen = _arranged(searches, names)
         if searches.invert(chosen, names):
             chosen = _arranged(searches, names)
-        below = descendants(chosen, names)
+        below = descendants(chosen, names, searches.study)
         if not (
             searches.run({name: below[name] for name in names}, "Finding layers")
             or searches.run(_rivals(searches, chosen, below), "Finding layers")
@@ -118,7 +121,10 @@ def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     ) -> tuple[float, dict[str, int], dict[str, list[Option]]]:
         options = {
             name: [
-                Option(one.parents, gain + math.log2(share if is_backward else 1 - share))
+                Option(
+                    study.knowledge.needs(one.parents),
+                    gain + math.log2(share if is_backward else 1 - share),
+                )
                 for one, gain, is_backward in zip(
                     rules[name], gains[name], backward[name], strict=True
                 )
@@ -226,4 +232,5 @@ def _rightwards(
 
 
 def _is_backward(name: str, candidate: Candidate, study: Study) -> bool:
-    return any(study.positions[parent] > study.positions[name] for parent in candidate.parents)
+    needs, place = study.knowledge.needs(candidate.parents), study.positions[name]
+    return any(study.positions.get(parent, -1) > place for parent in needs)

@@ -48,6 +48,7 @@ class Searches:
         jobs = []
         for name, columns in barred.items():
             without = frozenset({name, *columns})
+            without |= self.study.knowledge.resting_on(without)
             is_quick = quick or self._failures[name] >= MOST_FAILURES
             is_known = any(one.answers(without, is_quick) for one in self._done[name])
             if name not in self.given and not is_known:
@@ -75,8 +76,12 @@ class Searches:
 
     def closest(self, name: str, barred: Set[str] = frozenset()) -> Candidate:
         """The best candidate so far that reads none of these columns, be it only a constant."""
+        hidden = self.study.knowledge.hidden.keys()
         found = [*self.rules(name), *(one.best for one in self._done[name] if not one.best.is_rule)]
-        fitting = [one for one in found if barred.isdisjoint(one.parents)]
+        fitting = [
+            one for one in found if barred.isdisjoint(self.study.knowledge.needs(one.parents))
+        ]
+        fitting = [one for one in fitting if one.is_rule or not hidden & {*one.parents}]
         constant = [] if fitting else [Task(self.study, self.study.variables[name], ()).best]
         return reduce(lambda best, one: one if one.beats(best) else best, fitting + constant)
 
