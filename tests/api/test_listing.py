@@ -41,6 +41,8 @@ def test_rules_are_listed_by_layer_with_their_evidence():
         skipped={"id": "identifier", "tail number": "identifier"},
     )
     assert str(Network(graph)).splitlines() == [
+        "4 columns are calculated by rules.",
+        "",
         "layer 1  elapsed = taxi_out + air_time               exact  1,000 rows",
         "         fuel    = 2.5*air_time                      exact  1,000 rows",
         "                                                            within 0.005",
@@ -51,13 +53,13 @@ def test_rules_are_listed_by_layer_with_their_evidence():
         "layer 2  delay = start + elapsed - planned           near   9,267 of 9,270 rows",
         "                                                            R2 0.500 from inputs",
         "",
-        "4 concepts in 2 layers, size 12: 3 exact, 1 near.",
+        "A near rule holds but for a few cells, which are probably wrong.",
         "Skipped (identifier): id, `tail number`.",
     ]
 
 
 def test_a_model_without_concepts_says_so():
-    assert str(Network(graph_of())) == "The model has no concepts."
+    assert str(Network(graph_of())) == "No column is calculated."
 
 
 @pytest.mark.parametrize("brief", [False, True])
@@ -77,7 +79,7 @@ def test_only_a_brief_listing_cuts_a_rule_and_it_says_so():
     rule = total_of(f"column_{i}" for i in range(200))
     graph = graph_of(concept("total", rule))
     whole, brief = lines_of(graph, 80), lines_of(graph, 80, brief=True)
-    assert parse_rule("\n".join(whole[1:-2]).replace("=", "", 1)) == rule
+    assert parse_rule("\n".join(whole[3:-1]).replace("=", "", 1)) == rule
     assert len(brief) < 20 < len(whole)
     assert "manylayer show" in brief[-1]
 
@@ -85,7 +87,7 @@ def test_only_a_brief_listing_cuts_a_rule_and_it_says_so():
 def test_what_came_closest_is_cut_to_a_line_and_only_show_gives_the_fills():
     closest = Closest("\x1b " + " + ".join(f"column_{i}" for i in range(12)), 1200, 150)
     graph = graph_of(concept("y", "2*a", Status.STATISTICAL, fills={"a": 1.5}, closest=closest))
-    whole, brief = lines_of(graph, 80), lines_of(graph, 80, brief=True)
+    whole, brief = lines_of(graph, 80)[2:], lines_of(graph, 80, brief=True)[2:]
     assert whole[2].strip() == "if blank: a = 1.5"
     assert whole[3].strip().startswith("closest rule (1,050 of 1,200 rows): \\u001b column_0 + ")
     assert whole[5].endswith("column_11")

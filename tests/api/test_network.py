@@ -51,7 +51,7 @@ def test_the_example_tables_layers_are_recovered(network):
         "total": (4, "near", {"net", "tax", "shipping"}),
     }
     assert "order_id" not in network.inputs
-    assert repr(network).startswith("<Network of 8 concepts in 4 layers")
+    assert repr(network).startswith("<Network: 7 columns are calculated by rules; 1 ")
 
 
 def test_predictions_differ_from_the_table_only_in_its_wrong_cells(network, orders):

@@ -60,9 +60,10 @@ def test_learn_prints_the_rules_and_saves_under_the_tables_name(run, tmp_path):
     status, out, _ = run("learn data/sums.csv.gz -t s* --ignore note")
     assert status == 0
     assert out.splitlines() == [
+        "1 column is calculated by a rule.",
+        "",
         "layer 1  sum = a + b  exact  50 rows",
         "",
-        "1 concept in 1 layer, size 2: 1 exact.",
         "Skipped (ignored): note.",
         "Saved the model to sums.model.json",
     ]

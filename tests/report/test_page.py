@@ -78,7 +78,7 @@ def test_a_page_without_a_table_or_without_concepts():
     assert "No table was given" in html
     assert compose(SUMS, None, "").unused == {"read by no rule": ["spare"]}
     empty = Network(Graph(SUMS.inputs.values(), []))
-    assert "The model has no concepts" in empty.report(sums(5)).html
+    assert "No column is calculated" in empty.report(sums(5)).html
     assert empty._repr_svg_() is None
 
 

@@ -293,7 +293,7 @@ class Network:
         return "\n".join("".join(span.text for span in line) for line in listing(self._graph))
 
     def __repr__(self) -> str:
-        return f"<Network of {headline(self._graph)}>"
+        return f"<Network: {headline(self._graph)}>"
 
     def _repr_svg_(self) -> str | None:
         from manylayer.report.diagram import draw

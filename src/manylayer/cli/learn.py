@@ -152,10 +152,10 @@ def learn(
         say(f"From the sheet's own formulas: {', '.join(map(name_text, taken))}.")
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
-    say(f"Saved the model to {output}")
     if faults:
         command = shlex.join(["manylayer", "check", str(output), *data.words()])
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
+    say(f"Saved the model to {output}")
     if page:
         from manylayer.report.composing import Report, compose
 

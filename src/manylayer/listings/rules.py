@@ -30,7 +30,6 @@ from manylayer.listings.wording import (
 from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import needed_inputs
-from manylayer.model.summary import sizes
 from manylayer.words import counted
 
 EQUALS = " = "
@@ -57,16 +56,24 @@ class _Item(NamedTuple):
 
 
 def headline(graph: Graph) -> str:
-    """The graph's shape in a few words."""
-    layers = counted(max(graph.layers.values(), default=0), "layer")
-    size = sum(sizes(graph).values())
-    return f"{counted(len(graph.concepts), 'concept')} in {layers}, size {size:,}"
+    """How many columns are calculated, and what became of the other targets."""
+    statuses = Counter(one.status for one in graph.concepts.values() if not one.is_rule)
+    rules = sum(one.is_rule for one in graph.concepts.values())
+    counts = {
+        ("is calculated by a rule", "are calculated by rules"): rules,
+        ("follows no rule, and is estimated", "follow no rule, and are estimated"): (
+            statuses[Status.STATISTICAL]
+        ),
+        ("could not be learned",) * 2: statuses[Status.UNLEARNED],
+    }
+    clauses = [f"{counted(n, 'column')} {verbs[n > 1]}" for verbs, n in counts.items() if n]
+    return "; ".join(clauses) or "No column is calculated"
 
 
 def listing(
     graph: Graph, width: int = 80, *, brief: bool = False, only: Container[str] | None = None
 ) -> list[Line]:
-    """The rules, or `only` some, then a summary. `brief` cuts long names and rules, and says so."""
+    """A summary, then the rules or `only` some. `brief` cuts long names and rules, and says so."""
     width = max(width, NARROWEST)
     shown = {*graph.concepts, *needed_inputs(graph)}
     short = _short_names(shown, width * 3 // 5) if brief else {}
@@ -91,6 +98,10 @@ def listing(
     notes = list(_notes(graph))
     if short or any(span.role == "cut" for line in lines for span in line):
         notes.append('What is cut short by "..." is printed whole by `manylayer show`.')
+    lead = (
+        [[Span(text)] for text in paragraph(f"{headline(graph)}.", width)] if only is None else []
+    )
+    lines = lead + [[]] * bool(lead and lines) + lines
     return lines + [[Span(text)] for note in notes for text in paragraph(note, width)]
 
 
@@ -184,12 +195,10 @@ def _remarks(concept: Concept, *, brief: bool) -> Iterator[str]:
 
 
 def _notes(graph: Graph) -> Iterator[str]:
-    statuses = Counter(map(status_text, graph.concepts.values()))
-    tally = ", ".join(
-        f"{statuses[status]:,} {status}" for status in (*Status, "given") if statuses[status]
-    )
-    yield f"{headline(graph)}: {tally}." if tally else "The model has no concepts."
-    if statuses[Status.STATISTICAL]:
+    statuses = {concept.status for concept in graph.concepts.values()}
+    if Status.NEAR in statuses:
+        yield "A near rule holds but for a few cells, which are probably wrong."
+    if Status.STATISTICAL in statuses:
         yield "Statistical scores come from held-out rows; a baseline is the best constant's."
     if dependencies := graph.profile.dependencies:
         yield from (f"{dependency_text(name, one)}." for name, one in dependencies.items())

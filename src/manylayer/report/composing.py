@@ -83,7 +83,7 @@ def compose(
     badges = {name: _badge(concept, verdict) for name, concept in graph.concepts.items()}
     return Page(
         title=title,
-        headline=headline(graph) if graph.concepts else "The model has no concepts",
+        headline=headline(graph),
         diagram=draw(graph, badges),
         entries=[
             _entry(concept, graph.layers[name], badges[name], fits.get(name), learned=learned)
