@@ -64,6 +64,8 @@ def opened(expr: Expr, scale: float = 1.0) -> tuple[Terms, float]:
             case weight, Sum(terms, own):
                 bias += weight * own
                 waiting += [(weight * inner, of) for inner, of in reversed(terms)]
+            case weight, Op("/", (of, Const(float(divisor)))) if divisor:
+                waiting.append((weight / divisor, of))
             case weight, of:
                 weights[of] += weight
     return [(denoised(weight), of) for of, weight in weights.items()], denoised(bias)

@@ -29,6 +29,7 @@ from manylayer.language.nodes import (
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.learning.arrays import distinct
+from manylayer.learning.features.typed import is_calendar_part
 from manylayer.learning.numbers import number_bits, weight_bits
 from manylayer.learning.study import Study
 from manylayer.learning.terms import is_negation, is_test
@@ -82,6 +83,12 @@ def _node_bits(node: Expr, study: Study) -> float:
             return OTHER_OPERATOR_BITS - _node_bits(places, study)
         case Op("^", (_, Const(2))):  # no dearer than the product that it stands for
             return OPERATORS["*"].bits - number_bits(2.0)
+        case Op("<" | "<=" | ">" | ">=" as test, (Op(_, (date,)) as part, Const())) if (
+            is_calendar_part(part)
+        ):
+            # Unless the rows show it come round, a change on some date is the likelier meaning.
+            values = study.scope.evaluate(part)[np.argsort(study.scope.evaluate(date))]
+            return OPERATORS[test].bits + MOMENT_BITS * (not (np.diff(values) < 0).any())
         case Op("days"):  # a difference
             return weight_bits(-1.0)
         case Op("count", args):

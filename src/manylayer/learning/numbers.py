@@ -95,6 +95,12 @@ def as_ratio(number: float) -> Ratio:
     return min(shorter, key=lambda ratio: ratio.bits, default=Ratio(number))
 
 
+def tidiest(number: float) -> float:
+    """The shortest number that arithmetic on a few others may have blurred into this one."""
+    near = ratios(abs(number) * (1 - 1e-12), abs(number) * (1 + 1e-12))
+    return math.copysign(min(near, key=lambda ratio: ratio.bits).value, number)
+
+
 def simplest(low: float, high: float) -> float:
     """The roundest number from `low` to `high`; of equally round ones, the most central."""
     if low <= 0 <= high:

@@ -146,7 +146,8 @@ def _is_settled(task: Task) -> bool:
     )
     is_formula = not task.target.has_classes or isinstance(best.rule, Sum)
     is_exact = best.status is Status.EXACT and best.rounding is not Rounding.PARENTS
-    is_brief = best.rounding is Rounding.NONE or best.written < PLAIN_BITS / 2
+    rounds = any(isinstance(n, Op) and n.operator.startswith("round") for n in walk(best.rule))
+    is_brief = not (rounds or best.rounding) or best.written < PLAIN_BITS / 2
     return is_exact and is_formula and is_brief and not has_table and is_sure(task)
 
 

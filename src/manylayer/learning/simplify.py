@@ -62,6 +62,8 @@ def simplified(expr: Expr, study: Study) -> Expr:
             return negated(test)
         case Op("if", (Op("!=" | "not") as test, yes, no)):
             return op("if", negated(test), no, yes)
+        case Op("mean", args):
+            return Op("mean", tuple(sorted(args, key=place)))
         case Op("min" | "max" as operator, args):
             nested = (a.args if isinstance(a, Op) and a.operator == operator else [a] for a in args)
             return Op(operator, tuple(sorted((one for own in nested for one in own), key=place)))

@@ -63,6 +63,10 @@ def _forms(terms: Terms, bias: float, divides: bool) -> Iterator[Expr]:
     yield _term_by_term(terms, bias, divides)
     if len(terms) + bool(bias) < 2 or any(is_test(expr) for _, expr in terms):
         return
+    wholes = [denoised(1 / (weight * len(terms))) for weight, _ in terms]
+    if len(terms) > 2 and all(whole > 1 and whole.is_integer() for whole in wholes):
+        shares = (op("/", expr, whole) for (_, expr), whole in zip(terms, wholes, strict=True))
+        yield _term_by_term([(1.0, op("mean", *shares))], bias, divides)
     sizes = sorted(abs(weight) for weight, _ in terms)
     for factor in {sizes[0], sizes[len(sizes) // 2], abs(bias)} - {0.0, 1.0}:
         inner = [(denoised(weight / factor), expr) for weight, expr in terms]

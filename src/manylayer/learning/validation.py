@@ -142,7 +142,9 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     rows = np.ones(study.scope.rows, np.bool_)
     # Rows agree by chance if there is little in them, and are then no copies.
     varied = sum(math.log2(len(v.levels) or 1) for v in others if v.repeats)
-    if varied >= 6 and study.originals.sum() >= 16:
+    distinct = study.originals.sum()
+    is_telling = any(2 * len(v.levels) >= distinct for v in study.variables.values() if v.repeats)
+    if varied >= (6 if is_telling else 14) and distinct >= 16:
         rows = study.originals
     if not study.is_exploratory or not target.repeats or _is_dependency(candidate.rule, study):
         return rows

@@ -108,9 +108,13 @@ class _Screen:
             yield Proposal(self._targets[k].name, sizes[k], [call("group_count")])
         for name in ("group_sum", "group_mean", "group_min", "group_max"):
             whole = ROW_FUNCTIONS[name].meaning(frame, self._x, 1)[:, at]
-            for bank in (whole, self._now / whole, self._now - whole):
+            shares = {
+                "group_sum": [self._now / whole],
+                "group_mean": [self._now / whole, self._now - whole],
+            }
+            for bank in (whole, *shares.get(name, ())):
                 yield from self._matches(
-                    self._y, bank[None], lambda x, _, f=name: [call(f, x)], CLOSE / 3
+                    self._y, bank[None], lambda x, _, f=name: [call(f, x)], CLOSE / 30
                 )
 
     def in_order(self, *, are_named: bool) -> Iterator[Proposal]:

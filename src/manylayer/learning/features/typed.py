@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from manylayer.language.nodes import Day, Expr, op, parents, weighted
+from manylayer.language.nodes import Day, Expr, Op, op, parents, weighted
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import DATE, NUMBER, TEXT, TIME, Type
 from manylayer.learning.spelling import spelling_bits
@@ -72,6 +72,14 @@ def guided_features(target: Variable, columns: Sequence[Variable]) -> Iterator[E
     if year:
         yield op("date", year, month or 1.0, day or 1.0)
         yield op("month_end", op("date", year, month or 12.0, 1.0))
+
+
+def is_calendar_part(expr: Expr) -> bool:
+    """Whether it is a date's month, weekday or the like, which comes round again."""
+    operator = (
+        OPERATORS[expr.operator] if isinstance(expr, Op) and expr.operator != "year" else None
+    )
+    return bool(operator and (operator.takes, operator.gives) == ((DATE,), NUMBER))
 
 
 def _equal_to(values: np.ndarray, columns: Sequence[Variable]) -> Expr | None:

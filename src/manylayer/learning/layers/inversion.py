@@ -4,10 +4,11 @@ The ordering chooses among all the ways round, so it must know them, and algebra
 another search.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from manylayer.language.nodes import Const, Expr, Op, Ref, Sum, op, parents, walk, weighted
+from manylayer.language.nodes import Const, Expr, Op, Ref, Sum, op, parents, rebound, walk, weighted
 from manylayer.learning.algebra import opened
+from manylayer.learning.numbers import tidiest
 from manylayer.learning.spelling import written_sum
 
 _UNDONE = {"log": "exp", "exp": "log"}
@@ -19,6 +20,16 @@ def inversions(name: str, rule: Expr) -> Iterator[tuple[str, Expr]]:
     for parent in (one for one in mentions if mentions.count(one) == 1):
         if (solved := _solved(rule, parent, Ref(name))) is not None:
             yield parent, solved
+
+
+def flattenings(rule: Expr, others: Mapping[str, Expr]) -> Iterator[Expr]:
+    """A sum with another sum written out in it, where they share columns, so that one is a detour."""
+    for name in parents(rule):
+        other = others.get(name)
+        if other and len({*parents(other)} & {*parents(rule)}) > 2:
+            terms, bias = opened(rebound(rule, {name: other}))
+            if all(isinstance(of, Ref) for _, of in terms):
+                yield written_sum([(tidiest(weight), of) for weight, of in terms], bias)
 
 
 def _solved(expr: Expr, name: str, goal: Expr) -> Expr | None:

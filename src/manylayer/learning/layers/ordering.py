@@ -19,6 +19,7 @@ import numpy as np
 from manylayer.language.nodes import Sum
 from manylayer.learning.layers.acyclic import Option, best_acyclic
 from manylayer.learning.layers.searches import Searches
+from manylayer.learning.numbers import number_bits
 from manylayer.learning.score import ROW_BITS, Candidate, unexplained_bits
 from manylayer.learning.study import Study
 from manylayer.learning.variable import Variable
@@ -177,12 +178,31 @@ def _gains(
     worth = whole * min(reach, 1) + input_bits(target)
     worth += RESULT_BITS * bool(RESULT.search(target.name))
     # A valid rule is better than none, even if the cap on a cell's bits hides its saving.
-    worth = max(worth, min((one.bits for one in rules), default=0) + LEAST_GAIN)
-    gains = [worth - one.bits - _remainder_bits(target, one, searches.study) for one in rules]
+    least = min(
+        (one.bits + _unlikely_bits(target, one, searches.study) for one in rules), default=0
+    )
+    worth = max(worth, least + LEAST_GAIN)
+    gains = [worth - one.bits - _unlikely_bits(target, one, searches.study) for one in rules]
     return [
         gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches.study, names)
         for gain, one in zip(gains, rules, strict=True)
     ]
+
+
+def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
+    """What speaks against a rule that holds as well the other way round."""
+    return _remainder_bits(target, rule, study) + _naming_bits(target, rule, study)
+
+
+def _naming_bits(target: Variable, rule: Candidate, study: Study) -> float:
+    """Where each label has one amount, the amount is looked up by the label, unless it is a code."""
+    [parent, *others] = study.in_order(rule.parents) or [target]
+    if others or not target.field.is_textual or parent.field.kind is not Kind.NUMBER:
+        return 0.0
+    common = parent.levels[parent.counts > 1]
+    is_code = not parent.field.decimals and np.ptp(parent.levels) < 2 * len(parent.levels)
+    is_paired = len(common) <= len(target.levels) <= FEW_VALUES and parent.repeats
+    return sum(map(number_bits, common.tolist())) + LEAST_GAIN if is_paired and not is_code else 0.0
 
 
 def _remainder_bits(target: Variable, rule: Candidate, study: Study) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from manylayer.language.nodes import Expr, Op, Sum, children, parents, walk
 from manylayer.learning.cost import rule_bits
-from manylayer.learning.layers.inversion import inversions
+from manylayer.learning.layers.inversion import flattenings, inversions
 from manylayer.learning.layers.jobs import Context, Job, Search
 from manylayer.learning.layers.sharing import shared_rules
 from manylayer.learning.score import Candidate, judge
@@ -24,6 +24,9 @@ MOST_FAILURES = 2
 
 GIVEN_EXCEPTIONS = 0.1
 """A rule that the user wrote is called near if it errs on at most this share of rows."""
+
+DETOUR_FACTOR = 1.6
+"""A sum that corrects another sum, term by term, gives way to a direct one this much longer."""
 
 MOST_FEATURES = 64
 JOINING = ("*", "/", "and", "or")
@@ -102,25 +105,19 @@ class Searches:
     def invert(self, chosen: Mapping[str, Candidate], names: Collection[str]) -> bool:
         """Offer each concept these others' rules, solved for it. Tells whether any was new."""
         before = [*(one for rules in self._rules.values() for one in rules.values())]
+        others = {name: one.rule for name, one in chosen.items()}
         for name, candidate in chosen.items():
             if name in self.given or (name, candidate.rule) in self._inverted:
                 continue
             self._inverted.add((name, candidate.rule))
             for parent, rule in inversions(name, candidate.rule):
-                target, reads = self.study.variables[parent], frozenset(parents(rule))
-                known = self._rules[parent].get(reads)
-                is_known = known and known.bits <= candidate.bits - 1
-                if (
-                    parent in names
-                    and parent not in self.given
-                    and target.is_number
-                    and not is_known
-                ):
-                    offer(
-                        [rule],
-                        task := Task(self.study, target, self.study.variables.keys() - {parent}),
-                    )
-                    self._keep(parent, task.best)
+                known = self._rules[parent].get(frozenset(parents(rule)))
+                is_new = not known or known.bits > candidate.bits - 1
+                if is_new and parent in names and parent not in self.given:
+                    self._keep(parent, self._judged(parent, rule))
+            for flat in (self._judged(name, rule) for rule in flattenings(candidate.rule, others)):
+                if flat.is_rule and flat.bits < DETOUR_FACTOR * candidate.bits:
+                    self._keep(name, replace(flat, bits=min(flat.bits, candidate.bits - 1)))
         return before != [one for rules in self._rules.values() for one in rules.values()]
 
     def share_rules(self, names: Iterable[str]) -> None:
@@ -153,6 +150,12 @@ class Searches:
                 self._keep(job.name, candidate)
             searches.append(search)
         return searches
+
+    def _judged(self, name: str, rule: Expr) -> Candidate:
+        target = self.study.variables[name]
+        task = Task(self.study, target, self.study.variables.keys() - {name})
+        offer([rule] * target.is_number, task)
+        return task.best
 
     def _keep(self, name: str, candidate: Candidate) -> None:
         rules, reads = self._rules[name], frozenset(candidate.parents)

@@ -61,14 +61,20 @@ def _ranges(
 
 def _variety(low: Floats, high: Floats) -> Floats:
     """For each base, how many separate values its rows call for; infinite if that means nothing."""
-    order = np.argsort(low + high, axis=1)
+    order = np.argsort(high, axis=1)
     low, high = (np.take_along_axis(side, order, axis=1) for side in (low, high))
-    gaps = low[:, 1:] > high[:, :-1]
+    counts, last = np.zeros(len(low)), np.full(len(low), -np.inf)
+    for start, end in zip(low.T, high.T, strict=True):
+        counts, last = counts + (start > last), np.where(start > last, end, last)
     # Ranges so wide that they run together would pass for a few values.
-    between = np.where(gaps, low[:, 1:] - high[:, :-1], 0)
-    apart = between.sum(axis=1) / np.maximum(gaps.sum(axis=1), 1)
+    middles, known = np.sort(low + high, axis=1) / 2, np.count_nonzero(~np.isnan(low), axis=1)
+    least, most = (middles[np.arange(len(low)), known * k // 50] for k in (1, 48))
     width = np.sort(high - low, axis=1)[:, low.shape[1] // 3]
-    return np.where(apart > 10 * width, gaps.sum(axis=1) + 1, np.inf)
+    return np.where(
+        (most - least > 5 * width * counts) | (counts > 1) & (most - least <= 2 * width),
+        counts,
+        np.inf,
+    )
 
 
 def _rates(low: Floats, high: Floats) -> Floats | None:

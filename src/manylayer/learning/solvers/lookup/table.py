@@ -11,6 +11,9 @@ from manylayer.learning.solvers.lookup.unseen import UNSEEN, fill_unseen
 from manylayer.learning.terms import decision
 from manylayer.learning.variable import Variable
 
+MIXED, MOST_MIXED = 0.6, 0.2
+"""A label is mixed if fewer of its rows agree. Such labels may have this share of all rows."""
+
 Box = tuple[tuple[int, ...], ...]
 """For each key, some of its levels."""
 
@@ -20,6 +23,23 @@ def lookup_rules(keys: Sequence[Variable], target: Variable) -> Iterator[Expr]:
     for blanks in sorted({False, any(key.has_blanks for key in keys)}):
         if (rule := tabulate(keys, target, blanks=blanks)) is not None:
             yield rule
+    if len(keys) == 1 and keys[0].field.is_textual:
+        yield from _without_placeholders(keys[0], target)
+
+
+def _without_placeholders(key: Variable, target: Variable) -> Iterator[Expr]:
+    """A lookup that has no value for a few labels, such as `UNKNOWN`, under which anything goes."""
+    grid, rows = majorities([key], target, blanks=False), key.known & target.known
+    codes = key.codes[rows]
+    counts = np.bincount(codes, minlength=len(grid))
+    hits = np.bincount(codes, grid[codes] == target.codes[rows], len(grid))
+    is_mixed = (hits < MIXED * counts) & (counts > 4)
+    is_few = 0 < is_mixed.sum() <= min(3, len(grid) / 3)
+    if is_few and counts[is_mixed].sum() < MOST_MIXED * len(codes):
+        kept = np.where(is_mixed, UNSEEN, grid)
+        boxes = ((merged(np.argwhere(kept == out)), out) for out in np.unique(kept[kept != UNSEEN]))
+        cases = [Case(patterns(box, [key], (-1,)), target.value(out)) for [box], out in boxes]
+        yield from [Lookup((key.ref,), tuple(sorted(cases, key=repr)), None)] * (len(cases) > 2)
 
 
 def tabulate(keys: Sequence[Variable], target: Variable, *, blanks: bool) -> Expr | None:

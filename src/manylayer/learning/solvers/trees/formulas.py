@@ -6,6 +6,7 @@ import numpy as np
 
 from manylayer.language.nodes import Expr
 from manylayer.learning.arrays import Floats, Ints, highest
+from manylayer.learning.features.typed import is_calendar_part
 from manylayer.learning.solvers.constants import Formula, Observations, tidied
 from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.solvers.trees import kernels
@@ -87,6 +88,7 @@ def _material(task: Task) -> tuple[Terms, Ints]:
     """The terms to build trees on, and some rows on which none of them is blank."""
     rows = task.rows(4 * ROWS)
     x = task.terms.on(rows)
+    x[[is_calendar_part(expr) for expr in task.terms.exprs]] = np.nan
     z = np.nan_to_num(standardised(x[:, :ROWS])[0])
     likeness = np.abs(z @ standardised(task.target.values[rows[:ROWS]])[0])
     most = np.clip(task.terms.is_number.sum(), min(len(rows) // 8, MOST_TERMS), MOST_TERMS)

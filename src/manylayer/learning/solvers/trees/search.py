@@ -168,7 +168,7 @@ class _Round:
         is_deep: bool,
     ) -> None:
         self._x, self._y, self._floor, self._unit = x, y, floor, unit
-        self._columns, self._core, self._is_deep = columns, core, is_deep
+        self._columns, self._core = columns, core
         self._glance = x[:, :GLANCE].copy(), y[:GLANCE].copy()
         self._work = Work.for_rows(len(y))
         self._rooms = Work.for_rows(len(y[:GLANCE])), Work.for_rows(len(y[:GLANCE]))
@@ -254,7 +254,7 @@ class _Round:
             plain = t.affine(factor, np.nanmedian(y / values))
             yield (plain, *(t.node(t.MULTIPLY, factor, tree) for tree in rest))
         yield starts.quotients(x, y, self._core, bank)
-        yield starts.compounded(x[: self._core], y) if self._is_deep and not number else ()
+        yield starts.compounded(x[: self._core], y) if not number else ()
 
     def _is_close(self, array: Floats) -> bool:
         """Asked straight after the tree's fit."""
