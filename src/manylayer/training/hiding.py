@@ -1,5 +1,6 @@
 """A training set with hidden columns, which hold what its rules may read of other rows."""
 
+import warnings
 from collections import ChainMap
 from collections.abc import Collection, Iterator, Sequence
 
@@ -64,7 +65,8 @@ def _proposed(data: TrainingSet, targets: Collection[str], seed: int) -> dict[Ex
         Variable(field, scope.values[name], {scope.code(label): label for label in field.labels})
         for name, field in fields.items()
     ]
-    with one_thread(), np.errstate(all="ignore"):
+    with one_thread(), np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # of means over no rows
         return proposals(columns, targets, seed) if columns else {}
 
 

@@ -70,7 +70,7 @@ def solve_with(
     time_limit: float | None,
     workers: Workers | None,
 ) -> tuple[dict[str, Concept], Graph]:
-    """The concepts whose rules may read these columns, and their graph in which those are hidden."""
+    """The concepts whose rules may read these columns, and the graph in which those are hidden."""
     graph = _sampled(with_hidden(training_set, derived), seed, progress, time_limit, workers)
     return {name: revealed(one, derived) for name, one in graph.concepts.items()}, graph
 

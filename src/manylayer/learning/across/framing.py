@@ -54,7 +54,7 @@ def groupings(columns: Sequence[Variable], rows: int) -> Iterator[Framing]:
 
 
 def orderings(grouping: Framing, columns: Sequence[Variable]) -> Iterator[Framing]:
-    """A grouping in the order of each date or counter; and as it stands, unless that is the same."""
+    """A grouping in the order of each date or counter, and as it stands if that differs."""
     frame, is_covered = grouping.frame, False
     dates = [v for v in columns if v.field.kind is Kind.DATE][:MOST_DATES]
     wholes = [v for v in columns if v.field.kind is Kind.NUMBER and not v.field.decimals]

@@ -23,7 +23,7 @@ def inversions(name: str, rule: Expr) -> Iterator[tuple[str, Expr]]:
 
 
 def flattenings(rule: Expr, others: Mapping[str, Expr]) -> Iterator[Expr]:
-    """A sum with another sum written out in it, where they share columns, so that one is a detour."""
+    """A sum with another sum written out in it, where both read the same few columns."""
     for name in parents(rule):
         other = others.get(name)
         if other and len({*parents(other)} & {*parents(rule)}) > 2:

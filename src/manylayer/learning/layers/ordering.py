@@ -195,7 +195,7 @@ def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
 
 
 def _naming_bits(target: Variable, rule: Candidate, study: Study) -> float:
-    """Where each label has one amount, the amount is looked up by the label, unless it is a code."""
+    """Where each label has one amount, that is looked up by the label, unless it is a code."""
     [parent, *others] = study.in_order(rule.parents) or [target]
     if others or not target.field.is_textual or parent.field.kind is not Kind.NUMBER:
         return 0.0

@@ -36,6 +36,9 @@ LEAST_HELD = 0.8
 ROUGH = 0.15
 """A typical miss of this share of the spread, with no pattern to it, is noise."""
 
+GAIN = 0.5
+"""A round has stalled unless it lowers the logarithm of the typical miss by this much."""
+
 TURNS = ((0.3, np.inf), (0.3, 0.75), (0.12, np.inf), (0.3, 0.55), (0.6, np.inf), (0.3, 0.9))
 """For each turn: the price of size, and the share of the leader's size that a tree may have.
 Editing only the best tree piles up corrections, so smaller ones take turns with it."""
@@ -70,7 +73,7 @@ class TreeSearch:
         self._rng, self._hard = np.random.default_rng(0), np.zeros(0, np.intp)
         self._work, self._given = Work.for_rows(len(y)), set[tuple[int, int]]()
         self.budget, self.tidied, self._is_deep = budget, 0, budget > len(TURNS)
-        self.largest = np.inf
+        self.largest, self._stalls = np.inf, 0
 
     def trees(self) -> Iterator[Floats]:
         """Trees that hold on most rows, each as small as it can be made."""
@@ -96,8 +99,10 @@ class TreeSearch:
             misses = np.nan_to_num(self._y - evaluate(carried[0], self._x), posinf=0, neginf=0)
             unexplained, typical = self._relevance(misses), np.median(np.abs(misses))
             score = np.log(typical + self._floor) + 0.1 * t.size(carried[0])
-            is_stalled = typical > ROUGH or (number > 1 and score > record - 0.1)
-            if is_stalled and typical > np.median(self._step) and not unexplained.any():
+            self._stalls = self._stalls + 1 if score > record - GAIN else 0
+            patience = 1 + (unexplained.any() and typical < ROUGH / 10)
+            is_lost = self._stalls >= patience or (typical > ROUGH and not unexplained.any())
+            if is_lost and typical > np.median(self._step):
                 return
             record = min(record, score)
             relevance = relevance + unexplained + self._relevance(np.abs(misses)) / 2
