@@ -87,8 +87,8 @@ def _node_bits(node: Expr, study: Study) -> float:
             is_calendar_part(part)
         ):
             # Unless the rows show it come round, a change on some date is the likelier meaning.
-            values = study.scope.evaluate(part)[np.argsort(study.scope.evaluate(date))]
-            return OPERATORS[test].bits + MOMENT_BITS * (not (np.diff(values) < 0).any())
+            in_turn = study.scope.evaluate(part)[np.argsort(study.scope.evaluate(date))]
+            return OPERATORS[test].bits + MOMENT_BITS * (not (np.diff(in_turn) < 0).any())
         case Op("days"):  # a difference
             return weight_bits(-1.0)
         case Op("count", args):

@@ -30,8 +30,8 @@ def of_groups(probes: Probes) -> Iterator[Proposal]:
     sizes, first = frame.sizes[probes.at], -frame.places[probes.at]
     others = np.array([one.values[frame.rows[probes.at + first]] for one in probes.targets])
     is_shared = np.mean((probes.y == others)[:, first < 0], axis=1) > LEAST_SHARE
-    for k in np.flatnonzero(is_shared):
-        if (miss := misfit(probes.y[k], sizes * 1.0)) < CLOSE or np.mean(
+    for k in np.flatnonzero(is_shared).tolist():
+        if (miss := misfit(probes.y[k], sizes.astype(float))) < CLOSE or np.mean(
             probes.y[k] == sizes
         ) > LEAST_SHARE:
             yield Proposal(probes.targets[k].name, min(miss, CLOSE), [probes.call("group_count")])

@@ -82,7 +82,7 @@ class Probes:
         """For each target, the candidate that gives it but for a scale, a shift and rounding."""
         is_plain, views = views is None, self.y if views is None else views
         scores = self.scores(views, bank)
-        for k in np.flatnonzero(scores.min(axis=(1, 2)) < 4 * CLOSE):
+        for k in np.flatnonzero(scores.min(axis=(1, 2)) < 4 * CLOSE).tolist():
             target, tried = self.targets[k], []
             hidden = np.median(target.step) / 2 * is_plain
             for place in np.argsort(scores[k], axis=None, kind="stable")[:4].tolist():

@@ -66,7 +66,7 @@ def _earlier_values(probes: Probes, before: Floats) -> Iterator[Proposal]:
     scores[scores >= np.minimum(CONTRAST * probes.plain - CLOSE / 100, LOOSE)] = np.inf
     copies = np.mean((probes.y[:, None] == before) & (probes.y[:, None] != probes.x), axis=2)
     scores[copies > 0.6] = 0
-    for k in np.flatnonzero(np.isfinite(scores).any(axis=1)):
+    for k in np.flatnonzero(np.isfinite(scores).any(axis=1)).tolist():
         expr = probes.call("previous", probes.numbers[scores[k].argmin()].ref)
         yield Proposal(probes.targets[k].name, scores[k].min(), [expr])
 
@@ -114,7 +114,7 @@ def _extremes(probes: Probes, before: Floats) -> Iterator[Proposal]:
 def _totals(probes: Probes, changes: Floats, spans: list[int]) -> Iterator[Proposal]:
     """A moving total gains its newest row and loses its oldest."""
     scores = probes.scores(changes, np.array([probes.x - probes.back(span) for span in spans]))
-    for k in np.flatnonzero(scores.min(axis=(1, 2)) < 2 * LOOSE):
+    for k in np.flatnonzero(scores.min(axis=(1, 2)) < 2 * LOOSE).tolist():
         at, first = divmod(int(scores[k].argmin()), len(probes.numbers))
         totals, y = np.sum([probes.back(lag) for lag in range(spans[at])], axis=0), probes.y[k]
         best, spread = None, typical(y - np.roll(y, 1))

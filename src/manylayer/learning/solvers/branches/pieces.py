@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Const, Expr, op, weighted
+from manylayer.language.nodes import Const, Expr, op, parents, weighted
 from manylayer.learning.arrays import Ints, Mask
 from manylayer.learning.score import PLAIN_BITS, Candidate
 from manylayer.learning.solvers.linear.sums import curved_sums, sums
@@ -18,7 +18,7 @@ from manylayer.learning.solvers.text import texts
 from manylayer.learning.solvers.trees.formulas import formulas, is_promising
 from manylayer.learning.spelling import spelling_bits
 from manylayer.learning.task import Task
-from manylayer.learning.tolerance import Rounding
+from manylayer.learning.tolerance import Rounding, carried_error
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 
@@ -34,6 +34,9 @@ MOST_LEFT = 0.08
 
 LEAST_ROWS, LEAST_SHARE = 5, 0.004
 """A piece that explains fewer rows than this is more likely a pattern among wrong cells."""
+
+BLURRED_SHARE = 0.05
+"""If the parents' rounding explains so many more rows, a piece is allowed it."""
 
 MOST_GROUPS = 12
 
@@ -178,9 +181,13 @@ def _ends(codes: Ints, rows: Mask) -> tuple[Mask, Mask]:
 
 
 def _piece(formula: Expr, task: Task) -> Piece:
-    target = task.target
-    misses = np.abs(target.values - task.scope.evaluate(formula))
-    return Piece(formula, misses <= 0.500001 * target.step + 1e-12 * np.abs(target.values))
+    target, values = task.target, task.scope.evaluate(formula)
+    allowed = 0.500001 * target.step + 1e-12 * np.abs(target.values)
+    holds = np.abs(target.values - values) <= allowed
+    if target.field.decimals and parents(formula):
+        blurred = np.abs(target.values - values) <= allowed + carried_error(formula, task.study)
+        holds = blurred if blurred.sum() > (1 + BLURRED_SHARE) * holds.sum() else holds
+    return Piece(formula, holds)
 
 
 def _envelopes(forms: Sequence[Expr]) -> Iterator[Expr]:
