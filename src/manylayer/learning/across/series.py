@@ -36,6 +36,10 @@ def in_order(probes: Probes, *, are_named: bool) -> Iterator[Proposal]:
         [typical(a - b) / typical(a - np.roll(a, 1)) for a, b in zip(x, before, strict=True)]
     )
     is_series = not keys or ((smoothness > 0) & (smoothness < RUNNING)).any()
+    if probes.framing.order and np.mean(probes.frame.ranks == probes.frame.places) > 0.9:
+        is_series |= keys == 1  # One row for each key and date is a series, however rough.
+    elif keys and probes.framing.order and not is_series:
+        return
     if keys > 1 and not is_series:
         return
     longest = probes.frame.sizes.max() if is_series and keys < 2 else 2
