@@ -80,6 +80,9 @@ TRANSLATIONS = {
         'lookup(zone: "North" -> 5, "South" -> 7, else blank)'
     ),
     'IF(OR(A9="",B9=""),"",IF(COUNT(A9:B9)=2,A9*B9,""))': "qty * price",
+    "INDEX('My rates'!$B$1:$B$3,MATCH(C9,'My rates'!$A$1:$A$3,0))": (
+        'lookup(zone: "North" -> 5, "South" -> 7, else blank)'
+    ),
     "LOOKUP(A9,{0,10},{1,2})": "bands(qty: blank below 0, 1 below 10, else 2)",
     "IF(D9>=45474,WEEKDAY(D9,2),EOMONTH(D9,0)-D9)": (
         "if day >= date(2024, 7, 1) then weekday(day) else month_end(day) - day"

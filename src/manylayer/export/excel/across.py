@@ -41,13 +41,13 @@ def piece(q: Builder, expr: Across) -> Piece:
     elif name == "row_number":
         text = _row_number(by, order)
     elif name == "rank":
-        order = [_column(q, one) for one in expr.args]
-        text = _rank(by, order)
+        text = _rank(by, [_column(q, one) for one in expr.args])
     elif name.startswith(("running_", "moving_", "group_")):
         text = _reduced(q, expr, by)
     else:
         raise Inexpressible(name)
-    text = q.unless_blank((q.read(key, key.cell()) for key in (*by, *order)), text)
+    keys = (*expr.by, *(expr.args if name == "rank" else expr.order))
+    text = q.unless_blank(map(q.of, keys), text)
     is_flag = q.type(expr) is FLAG and name.endswith(("_min", "_max"))
     return Piece(f"{text}<>0" if is_flag else text, None)
 

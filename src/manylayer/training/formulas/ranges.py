@@ -160,12 +160,13 @@ def _looked_up(
         [pair for pair in zip(keys, values, strict=False) if pair[0] is not None],
     )
     if is_exact:
-        firsts = {spelled(t, one, key): value for one, value in pairs[::-1]}
-        kinds = {isinstance(spelled(t, one, key), str) for one, _ in pairs[1:]}
-        order = dict.fromkeys(spelled(t, one, key) for one, _ in pairs)
+        kinds = [tuple(isinstance(cell, str) for cell in pair) for pair in pairs]
         # A range of whole columns starts with their names.
-        fitting = (one for one in order if isinstance(one, str) in kinds or not kinds)
-        return Lookup((key,), tuple(Case(((one,),), firsts[one]) for one in fitting), None)
+        has_names = len(kinds) > 2 and kinds[0] == (True, True) and kinds[0] not in kinds[1:]
+        firsts: dict[Value, Value] = {}
+        for one, value in pairs[has_names:]:
+            firsts.setdefault(spelled(t, one, key), value)
+        return Lookup((key,), tuple(Case(((one,),), value) for one, value in firsts.items()), None)
     steps = [(cut, value) for cut, value in pairs if is_number(cut)]
     if not steps or any(low >= high for (low, _), (high, _) in pairwise(steps)):
         raise OtherForm
