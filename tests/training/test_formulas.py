@@ -163,6 +163,16 @@ def test_a_formula_that_does_not_give_the_values_is_left_to_the_search(tmp_path)
         assert manylayer.learn(path, "net").concepts["net"]["rule"] == "qty * price"
 
 
+def test_a_balance_is_learned_from_its_formula_and_its_first_row_is_not_odd(tmp_path, capsys):
+    balance = (100 + np.cumsum(QTY)).tolist()
+    columns = {"qty": QTY, "stock": ("=MIN(B{above}+A{r},9000)", balance)}
+    path = write(tmp_path / "t.xlsx", columns, [("B2", balance[0])])
+    (network := manylayer.learn(path, "stock")).save(tmp_path / "model.json")
+    assert network.concepts["stock"]["rule"] == "min(previous(stock) + qty, 9000)"
+    assert main(["check", str(tmp_path / "model.json"), str(path), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["odd_cells"] == []
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     """A book whose table starts in row 3, with two constants and an odd formula among its own."""
