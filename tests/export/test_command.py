@@ -71,7 +71,7 @@ def test_the_module_runs_on_the_standard_library_alone(run, tmp_path, orders_csv
         ("sql --key order", "The model has no column 'order'. Did you mean 'order_id'?"),
         (
             "python --table t",
-            "--dialect, --table, --key and --no-guard-overflow are only for SQL and dbt",
+            "--dialect, --table, --key, --order and --no-guard-overflow are only for SQL and dbt",
         ),
         ("sql --rename net", "--rename 'net' has no value. Write it as OLD=NEW."),
         ("sql --rename net=", "The column 'net' is given no new name."),

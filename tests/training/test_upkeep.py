@@ -1,6 +1,5 @@
 """A model that is kept for years loses nothing, and gives nothing away."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -192,7 +191,9 @@ def test_a_long_lookup_is_stored_only_for_a_named_target():
     found = manylayer.learn(table, settings={"code": {"input": True}})
     for text in (str(found), *outputs(found)):
         assert "Person" not in text
-    assert "code determines name (50 values)" in str(reloaded(found))
-    assert "code determines name (50 values)" in found.report().html
+    assert "code determines name (exact, 600 rows)" in str(reloaded(found))
+    assert "code determines name" in found.report().html
     assert "Person 49" in str(named := found.update(table, "name"))
-    assert not json.loads(outputs(named)[0])["profile"]["dependencies"]
+    assert "determines" not in str(named)
+    new = {"code": [70, 70, 70, 71], "name": ["Ann", "Anm", "Ann", "Bo"]}
+    assert reloaded(found).check(new).select("row", "expected").rows() == [(2, "Ann")]

@@ -252,6 +252,7 @@ class Network:
         dialect: str = "duckdb",
         checks: bool = False,
         keys: str | Iterable[str] = (),
+        order: str | Iterable[str] = (),
         guard_overflow: bool = True,
         rename: Mapping[str, str] | None = None,
     ) -> str:
@@ -264,6 +265,8 @@ class Network:
             checks: Return the wrong cells instead, each with `column`, `actual` and `expected`.
             keys: The columns to return beside the results. By default, every column that the
                 model was learned beside.
+            order: The columns that sort the rows as the file had them. A rule that reads earlier
+                rows needs them, unless its own `order=` left no ties when it was learned.
             guard_overflow: Give NULL where arithmetic passes 1e308, as `predict` does, rather
                 than infinity or the engine's error. Without it the SQL is shorter.
             rename: For some of the model's columns, the names that the database has for them.
@@ -280,6 +283,7 @@ class Network:
             str(dialect),
             checks=checks,
             keys=listed(keys),
+            order=listed(order),
             guard_overflow=guard_overflow,
             rename=rename,
         )

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _DIALECTS = "duckdb (the default), postgres, sqlite or spark; or, untested, bigquery or snowflake."
 _TABLE = "The table to read, such as shop.orders or {{ ref('orders') }}. By default, MODEL's name."
 _KEY = "Return only this column beside the results. By default, all that the model knows."
+_ORDER = "A column that sorts the rows as the file had them, for rules across rows. Repeatable."
 _GUARD = "Give NULL where arithmetic passes 1e308, as predict does. Without it, SQL is shorter."
 _DATA = "For --to excel: the table, whose concepts become formulas."
 _RENAME = "The name that a column of the model has where the code will run. Repeatable."
@@ -39,6 +40,7 @@ def export(
         bool, typer.Option("--checks", help="Return the cells that break a rule.")
     ] = False,
     keys: Annotated[list[str] | None, typer.Option("--key", metavar="COL", help=_KEY)] = None,
+    order: Annotated[list[str] | None, typer.Option("--order", metavar="COL", help=_ORDER)] = None,
     guard_overflow: Annotated[bool, typer.Option(help=_GUARD)] = True,
     renames: Annotated[
         list[str] | None, typer.Option("--rename", metavar="OLD=NEW", help=_RENAME)
@@ -58,7 +60,7 @@ def export(
     if (to == "excel") != (data is not None):
         raise InputError("--to excel and --data DATA go together. Give both.")
     if data:
-        if dialect or table or checks or keys or renames or not guard_overflow:
+        if dialect or table or checks or keys or order or renames or not guard_overflow:
             raise InputError("--to excel takes only --data, -o and reading options. Drop the rest.")
         _export_workbook(model, data, output)
         return
@@ -73,6 +75,7 @@ def export(
     source = (name if table is None else table, dialect or "duckdb")
     options: dict[str, Any] = {
         "keys": keys or (),
+        "order": order or (),
         "guard_overflow": guard_overflow,
         "rename": rename,
     }
@@ -85,9 +88,9 @@ def export(
         from manylayer.export.sql.query import to_sql
 
         code = to_sql(graph, *source, checks=checks, **options)
-    elif dialect or table or keys or not guard_overflow:
+    elif dialect or table or keys or order or not guard_overflow:
         raise InputError(
-            "--dialect, --table, --key and --no-guard-overflow are only for SQL and dbt."
+            "--dialect, --table, --key, --order and --no-guard-overflow are only for SQL and dbt."
         )
     else:
         from manylayer.export.python import to_python

@@ -143,10 +143,10 @@ def learn(
         save(graph, output)
         has_faults = any(c.is_rule and c.evidence.exceptions for c in graph.concepts.values())
         faults = (
-            count_faults(graph, training_set.parts()) if has_faults or training_set.garbled else 0
+            count_faults(graph, training_set.parts) if has_faults or training_set.garbled else 0
         )
     print_rules(graph, brief=True)
-    if not (graph.concepts or graph.profile.dependencies):
+    if not graph.concepts:
         say("No rule was found. Name a column with -t to have it predicted all the same.")
     if taken := [name for name in graph.concepts if name in training_set.knowledge.from_sheet]:
         say(f"From the sheet's own formulas: {', '.join(map(name_text, taken))}.")

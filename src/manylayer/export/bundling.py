@@ -81,6 +81,6 @@ def _bound_by(node: ast.stmt) -> list[str]:
             return [name]
         case ast.Import(names) | ast.ImportFrom(names=names):
             return [alias.name for alias in names]
-        case ast.Assign([target]):
+        case ast.Assign([target]) | ast.AnnAssign(target):
             return [one.id for one in ast.walk(target) if isinstance(one, ast.Name)]
     return []

@@ -6,21 +6,26 @@ Python need no account of their own. Tests hold the two together.
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from manylayer.errors import InputError
 from manylayer.language.blanks import blanking
 from manylayer.language.canonical import canonical
+from manylayer.language.hidden import either, reach
 from manylayer.language.nodes import (
     Expr,
     Op,
     Ref,
     op,
+    parents,
     rebound,
+    rebuilt,
     weighted,
 )
 from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY
 from manylayer.language.printing import name_text, rule_text
+from manylayer.model.checking.carrying import carried_slips, laps, repetition
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import needed_inputs
@@ -32,7 +37,10 @@ LONGEST_RULE = 80
 
 
 class Definition(NamedTuple):
-    """A value that is computed for each row, from its cells and earlier definitions."""
+    """A value that is computed for each row, from its cells and earlier definitions.
+
+    A function across rows is always a whole definition, whose arguments and keys are plain names.
+    """
 
     name: str
     expr: Expr
@@ -62,15 +70,42 @@ class Program:
         self.definitions: list[Definition] = []
         self.verdicts: list[Verdict] = []
         self._graph, self._taken = graph, set(graph.layers)
+        self._across: dict[Expr, Ref] = {}
 
     def define(
         self, name: str, role: str, expr: Expr, note: str = "", layer: int | None = None
     ) -> Ref:
         """A value that belongs to a column. With no role, it is the column itself."""
+        return self._add(name, role, self._flattened(name, canonical(expr)), note, layer)
+
+    def _add(
+        self, name: str, role: str, expr: Expr, note: str = "", layer: int | None = None
+    ) -> Ref:
         own = self._fresh(f"{name}_{role}") if role else name
-        layer = self._graph.layers[name] if layer is None else layer
-        self.definitions.append(Definition(own, canonical(expr), layer, note))
+        # A recurrence comes back to lower layers.
+        reached = self.definitions[-1].layer if self.definitions else 0
+        layer = max(self._graph.layers[name], reached) if layer is None else layer
+        self.definitions.append(Definition(own, expr, layer, note))
         return Ref(own)
+
+    def _flattened(self, name: str, expr: Expr) -> Expr:
+        """The expression, once its functions across rows and what they read have definitions."""
+        if not isinstance(expr, Across):
+            return rebuilt(expr, lambda child: self._flattened(name, child))
+        if expr.on:
+            raise InputError(
+                f"The rule for {name!r} reads another table, so it cannot be exported."
+            )
+        if expr not in self._across:
+            node = rebuilt(expr, lambda child: self._named(name, child))
+            self._across[expr] = self._add(name, expr.function, node)
+        return self._across[expr]
+
+    def _named(self, name: str, expr: Expr) -> Ref:
+        if not isinstance(flat := self._flattened(name, expr), Ref):
+            self._across[flat] = self._across.get(flat) or self._add(name, "part", flat)
+            return self._across[flat]
+        return flat
 
     def is_garbled(self, name: str) -> Ref:
         if name not in self.garbled:
@@ -88,19 +123,46 @@ def predicting(graph: Graph) -> Program:
     """Every concept from the inputs. Whatever rests on a garbled cell is blank."""
     if not graph.concepts:
         raise InputError("The model has no rules to export. Learn one with a target: -t COLUMN.")
-    program, fields = Program(graph, needed_inputs(graph)), graph.fields
-    inputs = {name: {name} for name in graph.inputs}
+    if looping := [name for name in graph.recurrences if not graph.concepts[name].is_dependency]:
+        raise InputError(
+            f"The rule for {min(looping)!r} rests on its own cells in other rows, which exported "
+            "code can check but not compute. Export with --checks, or use predict --given."
+        )
+    # A dependency keeps its cells, so it is read like an input.
+    kept = {
+        name: graph.concepts[name].field for name in graph.concepts if name in graph.recurrences
+    }
+    program, fields = Program(graph, needed_inputs(graph) | kept), graph.fields
+    inputs = {name: {name} for name in (*graph.inputs, *kept)}
+    flags: dict[str, Ref] = {}  # where a hidden column rests on a garbled cell
+
+    def garbled(roots: set[str]) -> list[Ref]:
+        own = [program.is_garbled(name) for name in program.reads if name in roots]
+        return own + [flag for name, flag in flags.items() if name in roots]
+
     for name, concept in graph.concepts.items():
-        formula, field, note = concept.formula, concept.field, _note(concept)
-        inputs[name] = {root for parent in concept.parents for root in inputs[parent]}
-        unguarded = inputs[name].difference(*(inputs[parent] for parent in blanking(formula)))
-        rule = _unless([program.is_garbled(n) for n in program.reads if n in unguarded], formula)
+        local, field, note = concept.within_row(), concept.field, _note(concept)
+        for hidden, node in concept.hidden.items():
+            inputs[hidden] = {hidden}
+            marks = {n: mark for n in parents(node) if (mark := either(garbled(inputs[n])))}
+            if hidden not in flags and (test := reach(node, marks)):
+                flags[hidden] = program.define(name, "reads_garbled", test)
+        if name in kept:
+            program.define(
+                name, "", op("fill", Ref(name), _unless(garbled({name}), concept.formula)), note
+            )
+            continue
+        inputs[name] = {root for parent in local.parents for root in inputs[parent]}
+        needs = blanking(local.formula) - concept.hidden.keys()
+        unguarded = inputs[name].difference(*(inputs[parent] for parent in needs))
+        rule = _unless(garbled(unguarded), concept.formula)
+        is_noisy = concept.hidden or any(fields[n].is_temporal for n in concept.parents)
         if field.is_temporal:
             rule = _to_resolution(program, field, program.define(name, "by_rule", rule, note))
-        elif field.kind is Kind.NUMBER and any(fields[n].is_temporal for n in concept.parents):
+        elif field.kind is Kind.NUMBER and is_noisy:
             value = program.define(name, "by_rule", rule, note)
             tidy = program.define(name, "rounded", op("round", value, float(field.decimals)))
-            is_noise = op("<=", _gap(tidy, value), concept.noise)
+            is_noise = op("<=", _gap(tidy, value), local.noise)
             rule = op("if", op("fill", is_noise, False), tidy, value)
         else:
             program.define(name, "", rule, note)
@@ -118,7 +180,9 @@ def checking(graph: Graph) -> Program:
     program = Program(graph, {name: field for name, field in graph.fields.items() if name in read})
     audit = _Audit(program, set(graph.profile.complete))
     program.verdicts += [audit.read(name) for name in program.reads if name not in rules]
-    program.verdicts += map(audit.judge, rules.values())
+    for stage in graph.stages():
+        concepts = [rules[name] for name in stage if name in rules]
+        program.verdicts += audit.judge(concepts, laps(graph, stage))
     return program
 
 
@@ -176,19 +240,54 @@ class _Audit:
 
     def read(self, name: str) -> Verdict:
         """The verdict on a cell that has no rule."""
-        if name in self._complete:
-            is_blank = op("is blank", Ref(name))
-            self._lost[name] = self._program.define(name, "is_lost", is_blank, layer=0)
-        else:
-            self._lost[name] = self._program.is_garbled(name)
+        self._lost[name] = self._is_absent(name, layer=0)
         return Verdict(name, self._lost[name].name, None)
 
-    def judge(self, concept: Concept) -> Verdict:
+    def judge(self, stage: list[Concept], laps: int) -> list[Verdict]:
+        """The verdicts on one rule's cells, or on a recurrence's: `checking.across` says how."""
+        names = [concept.name for concept in stage]
+        for name in (name for name in names if any(name in one.parents for one in stage)):
+            self._lost[name] = self._is_absent(name)
+        blamed, written = dict[str, Expr](), dict[str, Ref]()
+        for lap in range(laps):
+            for concept in stage if lap else ():
+                self._mend_only(concept, blamed[concept.name])
+            for name, concept in zip(names, stage, strict=True):
+                test, written[name] = self._blame(concept, is_first=not lap)
+                test = op("and", test, blamed[name]) if lap else test
+                blamed[name] = self._define(concept, "is_blamed", test) if laps > 1 else test
+        tests = (op("or", self._lost[name], blamed[name]) for name in names)
+        return [
+            Verdict(one.name, self._define(one, "is_wrong", test).name, written[one.name].name)
+            for one, test in zip(stage, tests, strict=True)
+        ]
+
+    def _is_absent(self, name: str, layer: int | None = None) -> Ref:
+        if name in self._complete:
+            return self._program.define(name, "is_lost", op("is blank", Ref(name)), layer=layer)
+        return self._program.is_garbled(name)
+
+    def _mend_only(self, concept: Concept, test: Expr) -> None:
+        name = concept.name
+        self._mended[name] = self._define(
+            concept, "mended", op("if", test, self._mended[name], Ref(name))
+        )
+        if name in self._slack:
+            self._slack[name] = self._define(
+                concept, "slack", op("if", test, self._slack[name], 0.0)
+            )
+
+    def _blame(self, concept: Concept, *, is_first: bool) -> tuple[Expr, Ref]:
+        """Whether a cell is blamed, and what it should hold. Later rules read it as mended."""
         name, actual, formula = concept.name, Ref(concept.name), concept.formula
-        needs = blanking(formula)
-        unchecked = [self._lost[parent] for parent in concept.parents if parent not in needs]
+        for hidden, node in concept.hidden.items():
+            if hidden not in self._lost and (test := reach(node, self._lost)):
+                self._lost[hidden] = self._define(concept, "reads_lost", test)
+        needs = blanking(concept.within_row().formula) - concept.hidden.keys()
+        unchecked = [test for parent, test in self._reads_lost(concept) if parent not in needs]
         rule = _unless(unchecked, rebound(formula, self._mended))
-        unmended = expected = self._program.define(name, "by_rule", rule, _note(concept))
+        note = _note(concept) if is_first else ""
+        unmended = expected = self._program.define(name, "by_rule", rule, note)
         nudged = list(self._nudged(concept))
         spread = self._spread(concept, expected, nudged)
         spread += [self._define(concept, "hidden", rebound(e, self._mended)) for e in concept.slack]
@@ -203,22 +302,49 @@ class _Audit:
         if concept.tolerance or spread:
             slack = weighted([(1, part) for part in spread], concept.tolerance)
             self._slack[name] = self._define(concept, "slack", op("if", breaks, slack, 0.0))
-        tests = [op("fill", test, True) for test in unexcused]
-        is_blamed = op("and", breaks, *tests) if tests else breaks
-        self._lost[name] = self._is_lost(concept, unmended)
-        is_wrong = self._define(concept, "is_wrong", op("or", self._lost[name], is_blamed))
-        return Verdict(name, is_wrong.name, written.name)
+        tests: list[Expr] = [op("fill", test, True) for test in unexcused]
+        if is_first:
+            self._lost[name] = self._is_lost(concept, unmended)
+        if concept.hidden:
+            is_new, written = self._without_echoes(concept, written, unmended)
+            tests += is_new
+        return op("and", breaks, *tests) if tests else breaks, written
+
+    def _without_echoes(
+        self, concept: Concept, written: Ref, unmended: Ref
+    ) -> tuple[list[Expr], Ref]:
+        """Tests that a cell neither carries on nor repeats a fault, and what it should hold."""
+        actual, tests = Ref(concept.name), list[Expr]()
+
+        def carried(value: Ref) -> Iterator[Ref]:
+            breaks = op("fill", _differs(concept, actual, value, []), False)
+            for slip in carried_slips(concept, value, actual, breaks):
+                yield self._define(concept, "carried", weighted([(1, value), (1, slip)]))
+
+        if repeats := repetition(concept, written, actual):
+            tests.append(op("not", repeats))
+        if values := list(carried(written)):
+            spread: list[Expr] = [Const(concept.tolerance + concept.noise)]
+            for value in (*values, next(carried(unmended))):
+                tests.append(op("fill", _differs(concept, actual, value, spread), True))
+            for nearer, further in reversed([*pairwise(values)]):
+                is_apart = op("fill", _differs(concept, nearer, further, []), True)
+                value = self._as_written(concept, nearer)
+                written = self._define(concept, "expected", op("if", is_apart, written, value))
+        return tests, written
+
+    def _reads_lost(self, concept: Concept) -> list[tuple[str, Ref]]:
+        return [(n, self._lost[n]) for n in concept.within_row().parents if n in self._lost]
 
     def _is_lost(self, concept: Concept, value: Ref) -> Ref:
         """A blank is right where the rule gives one."""
         is_garbled = self._program.is_garbled(concept.name)
         if concept.name not in self._complete:
             return is_garbled
-        reasons = (
-            is_garbled,
-            op("not", op("is blank", value)),
-            *map(self._lost.get, concept.parents),
-        )
+        if concept.is_dependency:
+            return self._lost[concept.name]
+        lost = (test for _, test in self._reads_lost(concept))
+        reasons: list[Expr] = [is_garbled, op("not", op("is blank", value)), *lost]
         is_lost = op("and", op("is blank", Ref(concept.name)), op("or", *reasons))
         return self._define(concept, "is_lost", is_lost)
 

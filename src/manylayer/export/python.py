@@ -9,7 +9,19 @@ from manylayer.errors import InputError
 from manylayer.export.bundling import bundled
 from manylayer.export.program import Program, checking, predicting
 from manylayer.export.renaming import new_names, renamed
-from manylayer.language.nodes import Across, Bands, Choice, Const, Expr, Lookup, Op, Ref, Sum, Value
+from manylayer.language.nodes import (
+    Across,
+    Bands,
+    Choice,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Sum,
+    Value,
+    parents,
+)
 from manylayer.language.operators import FAMILIES, OPERATORS
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
@@ -40,7 +52,54 @@ def check(row: Mapping[str, Any]) -> list[dict[str, Any]]:
         if values[is_wrong]
     ]'''
 
-_MODULES = ["manylayer.export.runtime", *(family.__name__ for family in FAMILIES)]
+_PREDICT_ROWS = '''\
+def predict_rows(rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """All of a table's rows, with every concept computed. A blank is None."""
+    rows, filled = list(rows), []
+    for row, values in zip(rows, compute_rows(rows, READERS, GARBLED, RULES)):
+        warn_of_garbled(row, [name for name in READERS if name not in values])
+        cells = {name: write(values[name]) for name, write in WRITERS.items() if name in values}
+        filled.append({**row, **dict.fromkeys(WRITERS), **cells})
+    return filled'''
+
+_CHECK_ROWS = '''\
+def check_rows(rows: Iterable[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """The wrong cells of a whole table, each with its row, counted from 1."""
+    rows = list(rows)
+    return [
+        {
+            "row": k + 1,
+            "column": name,
+            "actual": rows[k][name],
+            "expected": WRITERS[name](values[mend]) if mend in values else None,
+        }
+        for k, values in enumerate(compute_rows(rows, READERS, GARBLED, RULES))
+        for name, is_wrong, mend in VERDICTS
+        if values[is_wrong]
+    ]'''
+
+_ONE_ROW = {
+    "predict": '''\
+def predict(row: Mapping[str, Any]) -> dict[str, Any]:
+    """One row. Its blanks are not filled in from other rows that have its keys."""
+    return predict_rows([row])[0]''',
+    "check": '''\
+def check(row: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """One row's wrong cells."""
+    warnings.warn("Only check_rows compares the rows that have the same keys.", stacklevel=2)
+    return [{k: v for k, v in cell.items() if k != "row"} for cell in check_rows([row])]''',
+}
+"""For a model whose only rules across rows are dependencies."""
+
+_REFUSAL = """\
+def {0}(row: Mapping[str, Any]) -> Any:
+    raise TypeError("These rules read other rows. Give the whole table to {0}_rows.")"""
+
+_MODULES = [
+    "manylayer.export.runtime",
+    "manylayer.export.runtime_rows",
+    *(family.__name__ for family in FAMILIES),
+]
 _ARGUMENT = re.compile(r"(?:(?<=[(\[])|(?<=, ))\{(\d)\}(?=[,)\]])")
 """A place in a template where an argument needs no brackets."""
 
@@ -48,11 +107,20 @@ _ARGUMENT = re.compile(r"(?:(?<=[(\[])|(?<=, ))\{(\d)\}(?=[,)\]])")
 def to_python(
     graph: Graph, *, checks: bool = False, rename: Mapping[str, str] | None = None
 ) -> str:
-    """The source of a module with a function `predict(row)`, or with `checks`, `check(row)`."""
+    """The source of a module with a function `predict(row)`, or with `checks`, `check(row)`.
+
+    For rules that read other rows, it has `predict_rows(rows)` or `check_rows(rows)`.
+    """
     graph = renamed(without_hidden_labels(graph), new_names(graph, rename or {}))
     program = checking(graph) if checks else predicting(graph)
     usage = "check" if checks else "predict"
-    code = "\n\n".join([*_tables(graph, program), "\n" + (_CHECK if checks else _PREDICT)])
+    functions, how = [_CHECK if checks else _PREDICT], f"`{usage}` with a row, as a dict"
+    if any(isinstance(definition.expr, Across) for definition in program.definitions):
+        is_rowwise = all(graph.concepts[name].is_dependency for name in graph.across)
+        alone = _ONE_ROW[usage] if is_rowwise else _REFUSAL.format(usage)
+        functions = [_CHECK_ROWS if checks else _PREDICT_ROWS, alone]
+        how = f"`{usage}_rows` with all the rows, each a dict"
+    code = "\n\n".join([*_tables(graph, program), *("\n" + one for one in functions)])
     try:
         compile(code, "rules.py", "exec")
         imports, helpers = bundled(code, _MODULES)
@@ -63,9 +131,7 @@ def to_python(
             "A rule of this model is too long or too deep for Python to compile. Split it, or "
             "use manylayer.load."
         ) from None
-    title = (
-        f'"""Rules that manylayer learned. Call `{usage}` with a row, as a dict of its cells."""'
-    )
+    title = f'"""Rules that manylayer learned. Call {how} of its cells."""'
     return f"{title}\n\n{imports}\n\n{code}\n\n\n{helpers}\n"
 
 
@@ -74,6 +140,9 @@ def _tables(graph: Graph, program: Program) -> Iterator[str]:
     rules = []
     for name, expr, layer, note in program.definitions:
         rules += [f"# layer {layer}, {note}"] * bool(note)
+        if isinstance(expr, Across):
+            rules.append(f"{_value(name)}: {_across(expr)},")
+            continue
         concept, text = graph.concepts.get(name), _unchecked(expr)
         text = f"yes_or_no({text})" if concept and concept.field.kind is Kind.FLAG else text
         rules.append(f"{_value(name)}: lambda row: {text},")
@@ -92,6 +161,15 @@ def _tables(graph: Graph, program: Program) -> Iterator[str]:
     for title, table in tables.items():
         lines = [f"{_value(name)}: {text}," for name, text in table.items()]
         yield _block(f"{title} = {{", lines, "}") if lines else f"{title} = {{}}"
+
+
+def _across(node: Across) -> str:
+    """The arguments for `runtime_rows.across`."""
+    args, by, order = (
+        _group("[]", (_value(name) for one in own for name in parents(one)))
+        for own in (node.args, node.by, node.order)
+    )
+    return _group("()", [_value(node.function), args, str(node.span), by, order])
 
 
 def _reader(field: Field) -> str:
@@ -168,7 +246,7 @@ def _text(expr: Expr) -> str:
             )
             return _call("lookup", _group("[]", read), _tuple(rows), _value(default))
         case Across():
-            raise InputError("A rule across rows cannot be exported.")
+            raise AssertionError("A program gives it a definition of its own.")
         case Choice(options):
             return _call("highest", *(_group("()", [_value(v), _text(s)]) for v, s in options))
 

@@ -38,5 +38,9 @@ def renamed(graph: Graph, changes: Mapping[str, str]) -> Graph:
         inputs=[replace(field, name=new(name)) for name, field in graph.inputs.items()],
         concepts=[moved(concept, new(name), changes) for name, concept in graph.concepts.items()],
         skipped={new(name): reason for name, reason in graph.skipped.items()},
-        profile=replace(graph.profile, complete=tuple(map(new, graph.profile.complete))),
+        profile=replace(
+            graph.profile,
+            complete=tuple(map(new, graph.profile.complete)),
+            keys=tuple(tuple(map(new, key)) for key in graph.profile.keys),
+        ),
     )

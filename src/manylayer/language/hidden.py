@@ -10,7 +10,7 @@ from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.printing import rule_text
 
 
-def hidden_name(node: Across) -> str:
+def hidden_name(node: Expr) -> str:
     """Its text after a space. Names are trimmed, so no column of a table has this one."""
     return " " + rule_text(node)
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
+from manylayer.language.hidden import outermost
 from manylayer.language.nodes import (
     Bands,
     Choice,
@@ -15,6 +16,7 @@ from manylayer.language.nodes import (
     Value,
     children,
     op,
+    substituted,
     walk,
 )
 
@@ -29,9 +31,10 @@ def texts(rule: Expr) -> set[str]:
 
 @lru_cache(maxsize=1024)
 def tested(rule: Expr) -> dict[str, frozenset[str]]:
-    """For each column that a rule compares with labels, those labels."""
+    """For each column that a rule compares with labels on its own row, those labels."""
     named = defaultdict[str, set[Value]](set)
-    for node in walk(rule):
+    across: dict[Expr, Expr] = dict.fromkeys(outermost(rule), Const(None))
+    for node in walk(substituted(rule, across) if across else rule):
         match node:
             case Op("==" | "!=" | "in", (Ref(name), *others)):
                 named[name].update(one.value for one in others if isinstance(one, Const))

@@ -12,9 +12,9 @@ from rich.cells import cell_len
 
 from manylayer.language.printing import name_text, rule_lines
 from manylayer.listings.layout import GAP, NARROWEST, Line, Span, paragraph
-from manylayer.listings.wording import reasons_text
+from manylayer.listings.wording import dependency_text, reasons_text
 from manylayer.model.checking.audit import Audit, FaultBatch
-from manylayer.model.checking.faults import Cause, Fault
+from manylayer.model.checking.faults import Cause, Fault, Suspect
 from manylayer.model.checking.lines import as_found
 from manylayer.model.checking.patterns import Pattern, showing
 from manylayer.model.graph import Graph
@@ -52,6 +52,7 @@ class CellLines:
     ) -> None:
         self._audit, self._spool, self._widths = audit, spool, dict[str, int]()
         self._printed, self.hidden = Counter[tuple[str, Pattern]](), 0
+        self._suspected: set[tuple[str, Suspect]] = set()
 
     def add(self, batch: FaultBatch) -> None:
         is_new = np.logical_not(batch.accepted)
@@ -88,6 +89,7 @@ class CellLines:
             kept = np.ones(len(faults), np.bool_)
             for name, pattern in common:
                 self._thin(name, pattern, faults, kept)
+            self._thin_suspects(faults, kept)
             if kept.any():
                 yield {name: list(compress(texts, kept)) for name, texts in columns.items()}
 
@@ -99,6 +101,14 @@ class CellLines:
         kept[spare] = False
         self._printed[name, pattern] += len(alike)
         self.hidden += len(spare)
+
+    def _thin_suspects(self, faults: list[Fault], kept: Mask) -> None:
+        """Of the cells that one cell of another row would mend, the first stands for all."""
+        for k in np.flatnonzero(kept):
+            if (suspects := faults[k].suspects) and suspects[0].row:
+                kept[k] = (cause := (faults[k].column, suspects[0])) not in self._suspected
+                self._suspected.add(cause)
+                self.hidden += not kept[k]
 
     def _padded(self, name: str, texts: list[str]) -> Iterator[str]:
         room = max(self._widths[name], cell_len(printable(name)))
@@ -201,6 +211,9 @@ def _rule(graph: Graph, name: str, width: int) -> Iterator[Line]:
     concept = graph.concepts[name]
     if not concept.is_rule:
         yield [Span(f"{GAP}has no rule, but the rules that read it give its value", "evidence")]
+        return
+    if concept.is_dependency:
+        yield [Span(GAP + printable(dependency_text(concept)), "evidence")]
         return
     texts = rule_lines(concept.rule, width - len(f"{GAP}= "))
     if len(texts) > RULE_LINES:

@@ -58,9 +58,10 @@ class _Item(NamedTuple):
 def headline(graph: Graph) -> str:
     """How many columns are calculated, and what became of the other targets."""
     statuses = Counter(one.status for one in graph.concepts.values() if not one.is_rule)
-    rules = sum(one.is_rule for one in graph.concepts.values())
+    rules = Counter(one.is_dependency for one in graph.concepts.values() if one.is_rule)
     counts = {
-        ("is calculated by a rule", "are calculated by rules"): rules,
+        ("is calculated by a rule", "are calculated by rules"): rules[False],
+        ("is determined by a key", "are determined by keys"): rules[True],
         ("follows no rule, and is estimated", "follow no rule, and are estimated"): (
             statuses[Status.STATISTICAL]
         ),
@@ -88,6 +89,10 @@ def listing(
         for name, concept in graph.concepts.items()
         if only is None or name in only
     }
+    dependencies = [graph.concepts[name] for name in entries if graph.concepts[name].is_dependency]
+    entries = {
+        name: item for name, item in entries.items() if not graph.concepts[name].is_dependency
+    }
     namings = [entries.pop(name) for name in _namings(graph) if name in entries]
     lines = (
         list(_layers([*entries.values()], width, BRIEF_LINES if brief else None)) if entries else []
@@ -95,14 +100,17 @@ def listing(
     if namings:
         lines += [[Span("Columns that only name or group another's values:")], []]
         lines += _layers(namings, width, BRIEF_NAMING_LINES if brief else None)
-    notes = list(_notes(graph))
+    notes = [
+        f"{dependency_text(c)} ({status_text(c)}, {evidence_phrases(c)[0]})." for c in dependencies
+    ]
+    notes += [""] * bool(notes) + list(_notes(graph))
     if short or any(span.role == "cut" for line in lines for span in line):
         notes.append('What is cut short by "..." is printed whole by `manylayer show`.')
     lead = (
         [[Span(text)] for text in paragraph(f"{headline(graph)}.", width)] if only is None else []
     )
     lines = lead + [[]] * bool(lead and lines) + lines
-    return lines + [[Span(text)] for note in notes for text in paragraph(note, width)]
+    return lines + [[Span(text)] for note in notes for text in paragraph(note, width) or [note]]
 
 
 def _namings(graph: Graph) -> list[str]:
@@ -200,9 +208,8 @@ def _notes(graph: Graph) -> Iterator[str]:
         yield "A near rule holds but for a few cells, which are probably wrong."
     if Status.STATISTICAL in statuses:
         yield "Statistical scores come from held-out rows; a baseline is the best constant's."
-    if dependencies := graph.profile.dependencies:
-        yield from (f"{dependency_text(name, one)}." for name, one in dependencies.items())
-        yield "So many texts are stored only for a column that is named as a target."
+    if any(concept.is_dependency and not concept.given for concept in graph.concepts.values()):
+        yield "A lookup of many texts is stored only for a column that is named as a target."
     yield from reasons_text("Skipped", graph.skipped)
 
 

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from manylayer.language.labels import texts
-from manylayer.language.nodes import Const
+from manylayer.language.nodes import Const, children
 from manylayer.language.printing import name_text, rule_text, value_text
 from manylayer.model.concept import Closest, Concept, Status
 from manylayer.model.prediction import NO_START, Blanks
-from manylayer.model.profile import Dependency
 from manylayer.model.scoring import Metric, metric
 from manylayer.words import counted, printable
 
@@ -87,10 +86,10 @@ def fine_print(concept: Concept) -> Iterator[str]:
         yield f"other classes: {', '.join(map(value_text, classes))}"
 
 
-def dependency_text(name: str, dependency: Dependency) -> str:
-    verb = "determine" if dependency.parents[1:] else "determines"
-    parents = ", ".join(map(name_text, dependency.parents))
-    return f"{parents} {verb} {name_text(name)} ({counted(dependency.values, 'value')})"
+def dependency_text(concept: Concept) -> str:
+    """What `usual(name, by=id)` says of `name`."""
+    _, *keys = map(rule_text, children(concept.rule))
+    return f"{', '.join(keys)} determine{'' if keys[1:] else 's'} {name_text(concept.name)}"
 
 
 def blanks_text(name: str, blanks: Blanks, rows: int) -> str:

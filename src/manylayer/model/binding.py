@@ -27,7 +27,8 @@ MOST_CARRIED = 128
 def bind(graph: Graph, concept: str, name: str, columns: Mapping[str, str]) -> Graph:
     """The graph with `name`, which is `concept` reading each value of `columns` for its key."""
     concept = find(concept, list(graph.concepts), owner="model", noun="concept")
-    name, fields, below = str(name).strip(), graph.fields, graph.upstream([concept])
+    name, fields = str(name).strip(), graph.fields
+    below = [one for one in graph.upstream([concept]) if one != concept]
     moves = {
         find(old, below, owner=f"rule for {concept!r}", noun="column"): str(new).strip()
         for old, new in columns.items()
@@ -46,7 +47,9 @@ def bind(graph: Graph, concept: str, name: str, columns: Mapping[str, str]) -> G
                 "Bind columns of one kind."
             )
     copier = _Copier(graph, graph.concepts, {*fields, name})
-    names = copier.copy(below, moves, changed_words([(concept, name), *moves.items()]))
+    names = copier.copy(
+        below, moves, changed_words([(concept, name), *moves.items()]), {concept: name}
+    )
     copy = moved(graph.concepts[concept], name, names)
     skipped = {n: why for n, why in graph.skipped.items() if n != name and n not in inputs}
     concepts = [*(graph.concepts | copier.copies).values(), copy]
@@ -90,18 +93,33 @@ class _Copier:
         self._names = {_meaning(graph.concepts[name]): name for name in trusted}
 
     def copy(
-        self, names: Iterable[str], moves: Mapping[str, str], words: Mapping[str, str]
+        self,
+        names: Iterable[str],
+        moves: Mapping[str, str],
+        words: Mapping[str, str],
+        top: Mapping[str, str] = {},
     ) -> dict[str, str]:
-        """Copy the concepts, lowest first, that the moves reach. Gives what stands for each."""
-        stands = dict(moves)
+        """Copy the concepts, lowest first, that the moves reach. Gives what stands for each.
+
+        `top` names the copy of a concept above them, which a recurrence may lead back to.
+        """
+        stands, graph = {**moves, **top}, self.graph
+        names = [name for name in names if name in graph.concepts and name not in moves]
+        reached = graph.downstream(moves) if graph.recurrences else []
+        for name in (n for n in names if n in reached and n in graph.recurrences):
+            # They read each other, so all need their names before any is copied.
+            stands[name] = self._free_name(name, moves, words)
+            self.taken.add(stands[name])
+        looping = [name for name in names if name in stands]
         for name in names:
-            old = self.graph.concepts.get(name)
-            if old and name not in moves and any(stands.get(p, p) != p for p in old.parents):
+            old = graph.concepts[name]
+            if name not in looping and any(stands.get(p, p) != p for p in old.parents):
                 meaning = _meaning(moved(old, name, stands))
                 if meaning not in self._names:
                     new = self._names[meaning] = self._free_name(name, moves, words)
                     self.copies[new] = moved(old, new, stands)
                 stands[name] = self._names[meaning]
+        self.copies |= {stands[n]: moved(graph.concepts[n], stands[n], stands) for n in looping}
         return stands
 
     def _free_name(self, name: str, moves: Mapping[str, str], words: Mapping[str, str]) -> str:

@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from manylayer.language.hidden import hidden_name, outermost, within_row
-from manylayer.language.labels import restricted, tested
+from manylayer.language.labels import restricted
 from manylayer.language.nodes import (
     Across,
     Const,
@@ -35,6 +35,9 @@ FLOAT_NOISE = 1e-12
 
 DECIMAL_NOISE = 2.5e-15
 """The relative error of a few operations on decimals that were written in full."""
+
+NOISE_ACROSS = 100
+"""How much more error a sum over thousands of rows may gather than one row's arithmetic does."""
 
 FLOAT_DIGITS = 15
 """A column that uses this many significant digits holds floats, and not exact decimals."""
@@ -202,17 +205,12 @@ class Concept:
         if not self.hidden:
             return self
         rule = within_row(self._read(self.rule))
-        reads, named = parents(rule), tested(self.rule)
         return dataclasses.replace(
             self,
             rule=rule,
+            noise=self.noise * NOISE_ACROSS,
             unsure=self.unsure and within_row(self._read(self.unsure)),
-            fills={name: fill for name, fill in self.fills.items() if name in reads},
-            other_labels={
-                name: tuple(sorted({*labels, *named[name]} - tested(rule)[name]))
-                for name, labels in self.other_labels.items()
-                if name in tested(rule)
-            },
+            fills={name: fill for name, fill in self.fills.items() if name in parents(rule)},
         )
 
     def _read(self, expr: Expr) -> Expr:
@@ -244,13 +242,21 @@ class Concept:
     def slack(self) -> list[Expr]:
         """For each rounded parent, how far its hidden digits can move the rule's value on a row."""
         formula = self.formula
+        unmoved: dict[Expr, Expr] = {node: node for node in outermost(formula)}
 
-        def moved(name: str, by: float) -> Expr:
-            other = rebound(formula, {name: weighted([(1, Ref(name))], by)})
+        def moved(part: Expr, name: str, by: float) -> Expr:
+            changed = rebound(part, {name: weighted([(1, Ref(name))], by)})
+            other = substituted(formula, unmoved | {part: changed})
             return op("fill", op("abs", weighted([(1, other), (-1, formula)])), 0.0)
 
-        hidden = ((name, half) for name, half in self.rounded.items() if name != self.name)
-        return [op("max", moved(name, half), moved(name, -half)) for name, half in hidden]
+        # Each row hides its own digits, so those of other rows move apart from this row's.
+        own = map(Ref, parents(within_row(formula)))
+        return [
+            op("max", moved(part, name, half), moved(part, name, -half))
+            for part in (*own, *unmoved)
+            for name, half in self.rounded.items()
+            if name in parents(part)
+        ]
 
     @property
     def is_rule(self) -> bool:
@@ -265,7 +271,7 @@ class Concept:
 
     @property
     def allowance(self) -> Allowance:
-        return Allowance.of(self.field, self.tolerance, self.noise)
+        return Allowance.of(self.field, self.tolerance, self.within_row().noise)
 
 
 def _makes_text(rule: Expr) -> bool:

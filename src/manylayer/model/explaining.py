@@ -7,14 +7,15 @@ from numbers import Integral
 
 import polars as pl
 
-from manylayer.errors import InputError, InputWarning, warn
+from manylayer.errors import InputError, InputWarning, quietly, warn
 from manylayer.model.explanation import Step, explain, final_concepts
 from manylayer.model.graph import Graph
-from manylayer.model.passes import parts_of
-from manylayer.model.prediction import needed_inputs
+from manylayer.model.other_rows import OtherRows, other_rows
+from manylayer.model.passes import Parts, parts_of
+from manylayer.model.prediction import needed_inputs, needed_whole
 from manylayer.tables import names
 from manylayer.tables.cells.notation import Notation
-from manylayer.tables.column import Column, Field, Kind
+from manylayer.tables.column import Column, Field, Kind, Part
 from manylayer.tables.stored import cells_of
 from manylayer.tables.table import Table, read_table
 from manylayer.tables.table_file import TableFile
@@ -27,7 +28,8 @@ def explain_row(
     graph: Graph, source: object, row: int, targets: Iterable[str], changes: Mapping[str, object]
 ) -> list[Step]:
     """The steps behind the targets, or behind every concept if none is named."""
-    table, at = _part_with(graph, source, row)
+    parts = Parts(source, graph) if graph.across else None
+    table, at = _part_with(parts or parts_of(source, graph=graph), row)
     wanted = graph.match(targets)
     fields = graph.fields
     read = [*needed_inputs(graph), *(name for name in graph.concepts if name in table.names)]
@@ -42,7 +44,21 @@ def explain_row(
             changed[name] = _cell(field, value, file, may_be_blank=name in graph.inputs)
         else:
             warn(f"No rule reads {name!r}, so setting it changes nothing.")
-    return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed, garbled)
+    others = _others(graph, parts, row - 1, changed) if parts else (OtherRows(), OtherRows())
+    return explain(graph, cells, wanted[::-1] or final_concepts(graph), changed, garbled, others)
+
+
+def _others(
+    graph: Graph, parts: Parts, at: int, changes: Mapping[str, Column]
+) -> tuple[OtherRows, OtherRows]:
+    """What a row reads of the others, without the changes and with them."""
+    graph = graph.up_to(graph.across)
+    table, fields = parts.columns(needed_whole(graph)), graph.fields
+    with quietly():
+        columns = {name: table.read_as(fields[name]) for name in table.names}
+    whole = Part(table.rows, columns, table.garbled(columns.values()))
+    before = other_rows(graph, whole, at, {})
+    return before, other_rows(graph, whole, at, changes) if changes else before
 
 
 def steps_frame(steps: list[Step]) -> pl.DataFrame:
@@ -50,10 +66,10 @@ def steps_frame(steps: list[Step]) -> pl.DataFrame:
     return pl.DataFrame(steps, schema=_SCHEMA, orient="row")
 
 
-def _part_with(graph: Graph, source: object, row: int) -> tuple[Table, int]:
+def _part_with(parts: Iterable[Table], row: int) -> tuple[Table, int]:
     """The part that holds a row, and the row's position in it. Later parts are not read."""
     rows = 0
-    for part in parts_of(source, graph=graph):
+    for part in parts:
         if isinstance(row, Integral) and rows < row <= rows + part.rows:
             return part, row - rows - 1
         rows += part.rows

@@ -1,7 +1,8 @@
 """The rules behind one row, as a tree of steps with their values.
 
-Values are those that `predict` gives, from the inputs alone. A column's rule is unfolded where
-the column first appears, and a helper is a step like any other.
+Values are those that `predict` gives, from the inputs alone and from other rows as they are
+recorded. A column's rule is unfolded where the column first appears, and a helper is a step like
+any other.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -11,7 +12,9 @@ import numpy as np
 
 from manylayer.language.branches import branch
 from manylayer.language.evaluation import Scope
+from manylayer.language.hidden import hidden_name, within_row
 from manylayer.language.nodes import (
+    Across,
     Choice,
     Const,
     Expr,
@@ -19,15 +22,18 @@ from manylayer.language.nodes import (
     Ref,
     Sum,
     Value,
+    needs,
 )
 from manylayer.language.operators.operator import Type
 from manylayer.language.printing import name_text, rule_text, value_text
 from manylayer.language.types import type_of
 from manylayer.model.concept import Concept, filled
 from manylayer.model.graph import Graph
+from manylayer.model.other_rows import OtherRows
 from manylayer.model.prediction import cells, new_labels, predict
 from manylayer.model.values import agree, cell_text, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind
+from manylayer.words import counted
 
 _NUMBER = Field("", Kind.NUMBER)
 _WRITTEN_AS: dict[Type | None, Field] = {
@@ -45,7 +51,7 @@ class Step(NamedTuple):
     """The steps that this one reads follow it, one level deeper."""
     step: str
     kind: str
-    """`input`, `helper`, `term`, or a concept's status."""
+    """`input`, `helper`, `term`, `row` for a value on some other row, or a concept's status."""
     value: str
     share: float | None = None
     """For a term of a statistical unit, its part of the sizes of all the terms in its sum."""
@@ -66,6 +72,7 @@ class _Read(NamedTuple):
 
 
 _Part: TypeAlias = Step | _Read
+_NO_OTHERS = OtherRows(), OtherRows()
 
 
 def explain(
@@ -74,12 +81,14 @@ def explain(
     targets: Iterable[str],
     changes: Mapping[str, Column],
     garbled: Collection[str] = (),
+    others: tuple[OtherRows, OtherRows] = _NO_OTHERS,
 ) -> list[Step]:
     """The tree of each target, for columns of one cell.
 
     `changes` replace inputs or concepts. The `garbled` columns' cells could not be read.
+    `others` is what the row reads of other rows, without the changes and with them.
     """
-    tree = _Tree(graph, row, changes, garbled)
+    tree = _Tree(graph, row, changes, garbled, others)
     steps: list[Step] = []
     waiting: list[_Part] = [_Read(name, 0) for name in reversed([*targets])]
     while waiting:
@@ -92,7 +101,7 @@ def explain(
 
 def final_concepts(graph: Graph) -> list[str]:
     """The concepts that no other reads. Between them, their trees hold every concept."""
-    read = {parent for concept in graph.concepts.values() for parent in concept.parents}
+    read = {parent for concept in graph.concepts.values() for parent in needs(concept.rule)}
     return [name for name in reversed(graph.concepts) if name not in read]
 
 
@@ -105,14 +114,24 @@ class _Tree:
         row: Mapping[str, Column],
         changes: Mapping[str, Column],
         garbled: Collection[str],
+        others: tuple[OtherRows, OtherRows],
     ) -> None:
         self._graph, self._fields, self._changes = graph, graph.fields, changes
-        inputs = {name: column for name, column in row.items() if name in graph.inputs}
+        (old, _), (new, self._sources) = others
+        kept = {*graph.inputs, *(name for name, one in graph.concepts.items() if one.is_dependency)}
+        inputs = {name: column for name, column in row.items() if name in kept}
         unread = {name: np.ones(1, np.bool_) for name in garbled if name in inputs}
-        self._before = predict(graph, 1, inputs, garbled=unread).scope
-        unread = {name: mask for name, mask in unread.items() if name not in changes}
-        now = predict(graph, 1, inputs | dict(changes), given=True, garbled=unread)
-        self._now, self._garbled = now.scope, now.garbled.keys()
+        lost = {**unread, **old.garbled}
+        self._before = predict(graph, 1, {**inputs, **old.columns}, garbled=lost).scope
+        lost = {name: mask for name, mask in unread.items() if name not in changes} | {
+            **new.garbled
+        }
+        now = predict(graph, 1, {**inputs, **new.columns, **changes}, given=True, garbled=lost)
+        self._now = now.scope
+        self._garbled = {name for name, rows in now.garbled.items() if rows.any()}
+        for scope, own in ((self._before, inputs), (self._now, inputs | dict(changes))):
+            # Some inputs are read only by the hidden columns.
+            scope.values |= {n: cells(scope, graph.inputs[n], own) for n in graph.inputs}
         stated = {name: cells(self._before, field, row) for name, field in self._fields.items()}
         absent = {name: v for name, v in self._before.values.items() if name not in row}
         self._recorded = self._before.holding(1, stated | absent)
@@ -145,14 +164,15 @@ class _Tree:
         return step, parts
 
     def _new_labels(self, concept: Concept) -> list[str]:
-        return [name for name, rows in new_labels(concept, self._now).items() if rows.any()]
+        new = new_labels(concept.within_row(), self._now)
+        return [name for name, rows in new.items() if rows.any()]
 
     def _difference(self, concept: Concept) -> tuple[str | None, str | None]:
         """The recorded cell if it differs, and a remark if that is not its own rule's doing."""
         cell, computed = self._recorded.values[concept.name], self._before.values[concept.name]
         if np.isnan(cell).all() or agree(cell, computed, concept.allowance).all():
             return None, None
-        by_rule = self._recorded.evaluate(concept.formula)
+        by_rule = self._recorded.evaluate(concept.within_row().formula)
         follows = concept.is_rule and agree(cell, by_rule, concept.allowance).all()
         remark = "the recorded cell follows from its recorded parents" if follows else None
         return _text(self._recorded, concept.field, cell), remark
@@ -167,6 +187,8 @@ class _Tree:
             case Op("*" | "/" as operator, (Sum((term,), 0), other)):
                 # `1.5*a * b` reads as one product, so its weight is no step of its own.
                 return self._unfold(concept, Op(operator, (term.of, other)), depth)
+            case Across():
+                return self._across(concept, expr, depth)
             case Choice(options):
                 steps = [
                     step
@@ -174,9 +196,24 @@ class _Tree:
                     for step in self._helper(concept, score, depth, f"score of {value_text(value)}")
                 ]
                 return None, steps
-        applied, read = branch(expr, lambda e: self._now.evaluate(filled(e, concept.fills)))
+        applied, read = branch(expr, lambda e: _value(self._now, filled(e, concept.fills)))
         parts = dict.fromkeys(read)
         return applied, [step for part in parts for step in self._part(concept, part, depth)]
+
+    def _across(self, concept: Concept, node: Across, depth: int) -> tuple[str | None, list[_Part]]:
+        """How many rows a function reads, its argument on the nearest, and this row's own cells."""
+        own: list[_Part] = [_Read(name, depth) for name in needs(node) if not node.on]
+        if not (sources := self._sources.get(hidden_name(filled(node, concept.fills)))):
+            return "reads another table", own
+        rows: list[_Part] = [
+            Step(depth, f"{rule_text(arg)} in row {row}", "row", cell_text(self._field(arg), value))
+            for arg in node.args[:1]
+            for row, value in sources.shown
+        ]
+        if not sources.rows:
+            return "there is no such row", own
+        is_cut = len(rows) < sources.rows
+        return f"reads {counted(sources.rows, 'row')}" if is_cut else None, rows + own
 
     def _part(self, concept: Concept, expr: Expr, depth: int) -> Iterator[_Part]:
         if isinstance(expr, Ref):
@@ -197,7 +234,7 @@ class _Tree:
         terms: list[Expr] = [Sum((term,)) for term in expr.terms]
         terms += [Const(expr.bias)] if expr.bias else []
         formulas = [filled(term, concept.fills) for term in terms]
-        sizes = np.abs([self._now.evaluate(formula)[0] for formula in formulas])
+        sizes = np.abs([_value(self._now, formula)[0] for formula in formulas])
         for k in np.argsort(-sizes, kind="stable"):
             term, share = terms[k], float(sizes[k] / sizes.sum()) if sizes.sum() > 0 else None
             text = rule_text(term) if isinstance(term, Sum) else "constant"
@@ -209,7 +246,7 @@ class _Tree:
 
     def _step(self, depth: int, text: str, kind: str, formula: Expr) -> Step:
         field = self._field(formula)
-        now, before = (_text(s, field, s.evaluate(formula)) for s in (self._now, self._before))
+        now, before = (_text(s, field, _value(s, formula)) for s in (self._now, self._before))
         return Step(depth, text, kind, now, before=None if before == now else before)
 
     def _field(self, expr: Expr) -> Field:
@@ -221,7 +258,13 @@ class _Tree:
                 return self._field(of)
             case Op("if", (*_, otherwise)):
                 return self._field(otherwise)
+            case Across():
+                return self._graph.within_row.inputs[hidden_name(expr)]
         return _WRITTEN_AS.get(type_of(expr, self._fields), _NUMBER)
+
+
+def _value(scope: Scope, expr: Expr) -> Floats:
+    return scope.evaluate(within_row(expr))
 
 
 def _text(scope: Scope, field: Field, cell: Floats) -> str:

@@ -158,7 +158,8 @@ def _reached(names: Iterable[str], steps: Mapping[str, Iterable[str]]) -> set[st
 
 
 def _recurrences(concepts: Mapping[str, Concept]) -> dict[str, frozenset[str]]:
-    reads, found = {name: one.parents for name, one in concepts.items()}, {}
+    reads = {name: one.parents for name, one in concepts.items()}
+    found: dict[str, frozenset[str]] = {}
     for name in (name for name, concept in concepts.items() if concept.hidden):
         if name not in found and name in (below := _reached([name], reads)):
             members = frozenset(other for other in below if name in _reached([other], reads))

@@ -15,7 +15,9 @@ from manylayer.model.prediction import (
     NO_START,
     Blanks,
     as_column,
+    hidden_columns,
     needed_inputs,
+    needed_whole,
     new_labels,
     predict,
 )
@@ -54,12 +56,12 @@ class Predictions:
                 self._filled(part, Part(0, {})) for part in parts_of(self._source, share, graph)
             )
         parts = Parts(self._source, graph)
-        hidden = hidden_columns(graph, parts, given=self._given)
+        hidden = _hidden(graph, parts, given=self._given)
         return (self._filled(part, hidden) for part in parts.sized(share))
 
     def _filled(self, part: Table, hidden: Part) -> Table:
         graph = self._graph
-        rows, columns, garbled = _beside(_typed(graph, part, given=self._given), hidden, self.rows)
+        rows, columns, garbled = _typed(graph, part, given=self._given).beside(hidden, self.rows)
         prediction = predict(graph, rows, columns, given=self._given, garbled=garbled)
         answers = [prediction.columns[name] for name in self._targets]
         chances = probabilities(graph, prediction) if self._proba else {}
@@ -96,18 +98,13 @@ def predict_table(
     return filled
 
 
-def hidden_columns(graph: Graph, parts: Parts, *, given: bool) -> Part:
-    """What the rules read of other rows, from a pass that keeps only the columns that it needs."""
+def _hidden(graph: Graph, parts: Parts, *, given: bool) -> Part:
+    """The hidden columns, from a pass that keeps only the columns that they need."""
     graph = graph.up_to(graph.across)
-    table = parts.columns(needed_inputs(graph) | graph.concepts)
+    table = parts.columns(needed_whole(graph))
     with quietly():  # The pass that follows reads the same cells.
         rows, columns, garbled = _typed(graph, table, given=given)
-    found = predict(graph, rows, columns, given=given, garbled=garbled)
-    fields, scope = graph.within_row.fields, found.scope
-    hidden = {name: as_column(fields[name], scope.values[name], scope) for name in graph.hidden}
-    return Part(
-        rows, hidden, {name: mask for name, mask in found.garbled.items() if name in hidden}
-    )
+    return hidden_columns(graph, predict(graph, rows, columns, given=given, garbled=garbled))
 
 
 def evaluate_table(graph: Graph, source: object) -> list[Evaluation]:
@@ -148,14 +145,6 @@ def _typed(graph: Graph, table: Table, *, given: bool) -> Part:
         # A slip that was given is still the user's. A failed formula holds nothing to keep.
         garbled[name] &= ~is_error(table.stored(name).cells)
     return Part(table.rows, columns, garbled)
-
-
-def _beside(part: Part, whole: Part, start: int) -> Part:
-    """A part with its own rows of some whole columns."""
-    own = slice(start, start + part.rows)
-    columns = {name: column.take(own) for name, column in whole.columns.items()}
-    garbled = {name: mask[own] for name, mask in whole.garbled.items()}
-    return Part(part.rows, {**part.columns, **columns}, {**part.garbled, **garbled})
 
 
 def read_inputs(graph: Graph, table: Table) -> dict[str, Column]:

@@ -16,7 +16,7 @@ from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.recurrence import Recurrent, run
 from manylayer.model.values import to_resolution
-from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part
+from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Part, joined
 
 NO_START = (
     "it follows from its own cells on other rows, which have no value. "
@@ -63,6 +63,11 @@ def needed_inputs(graph: Graph) -> dict[str, Field]:
     """The inputs that some rule reads, in the graph's order."""
     read = {parent for concept in graph.concepts.values() for parent in concept.parents}
     return {name: field for name, field in graph.inputs.items() if name in read}
+
+
+def needed_whole(graph: Graph) -> set[str]:
+    """The columns that the rules across rows read or give, directly or not."""
+    return {*graph.across, *graph.upstream(graph.across)}
 
 
 def predict(
@@ -114,6 +119,14 @@ def predict(
     )
 
 
+def hidden_columns(graph: Graph, prediction: Prediction) -> Part:
+    """What the rules read of other rows. Beside it, any of the rows can be predicted alone."""
+    fields, scope = graph.within_row.fields, prediction.scope
+    hidden = {name: as_column(fields[name], scope.values[name], scope) for name in graph.hidden}
+    garbled = {name: rows for name, rows in prediction.garbled.items() if name in hidden}
+    return Part(scope.rows, hidden, garbled)
+
+
 def add_hidden(hidden: Mapping[str, Across], scope: Scope, lost: dict[str, Mask]) -> None:
     """Put hidden columns into a scope, and add to `lost` their rows that rest on a lost cell."""
     marked, marks = _marked(scope, lost)
@@ -124,8 +137,8 @@ def add_hidden(hidden: Mapping[str, Across], scope: Scope, lost: dict[str, Mask]
 
 
 def _marked(scope: Scope, masks: Mapping[str, Mask]) -> tuple[Scope, dict[str, Expr]]:
-    """A copy of the scope that holds the masks too, and what reads each."""
-    added = {f"{name} ": 1.0 * mask for name, mask in masks.items()}  # No name ends in a space.
+    """A copy of the scope that holds the masks too, and what reads each. No name ends in a space."""
+    added = {f"{name} ": mask.astype(float) for name, mask in masks.items()}
     return scope.holding(scope.rows, scope.values | added), {n: Ref(f"{n} ") for n in masks}
 
 
@@ -205,6 +218,13 @@ def scope_for(concepts: Iterable[Concept], part: Part) -> Scope:
     """A scope over those of a part's columns that these concepts read or give."""
     names = dict.fromkeys(name for one in concepts for name in (one.name, *one.parents))
     return Scope(part.rows, (part.columns[name] for name in names if name in part.columns))
+
+
+def parts_for(concepts: Collection[Concept], parts: Iterable[Part]) -> Iterable[Part]:
+    """The parts, or if one of these concepts reads other rows, their columns as a single part."""
+    if not any(concept.hidden for concept in concepts):
+        return parts
+    return [joined(parts, {name for one in concepts for name in (one.name, *one.parents)})]
 
 
 def as_column(field: Field, values: Floats, scope: Scope) -> Column:

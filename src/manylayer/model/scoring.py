@@ -16,8 +16,16 @@ import numpy as np
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import FLOAT_NOISE, Allowance, Concept, disagree
 from manylayer.model.graph import Graph
-from manylayer.model.prediction import as_cells, cells, needed_inputs, resting_on_garbled
-from manylayer.tables.column import Column, Floats, Kind, Mask, Part
+from manylayer.model.prediction import (
+    as_cells,
+    cells,
+    hidden_columns,
+    needed_inputs,
+    needed_whole,
+    predict,
+    resting_on_garbled,
+)
+from manylayer.tables.column import Column, Floats, Kind, Mask, Part, joined
 
 Metric: TypeAlias = Literal["accuracy", "r2"]
 
@@ -193,11 +201,12 @@ def evaluate(graph: Graph, parts: Callable[[], Iterable[Part]]) -> list[Evaluati
     `parts` starts a pass. It takes a second if a concept has labels, but none in the first part.
     """
     labelled: set[str] = set()
+    hidden = _hidden(graph, joined(parts(), needed_whole(graph))) if graph.across else Part(0, {})
     while True:
         cards = {name: Scorecard(concept) for name, concept in graph.concepts.items()}
-        codes, assumed = Scope(0), None
-        for part in parts():
-            columns = part.columns
+        codes, assumed, start = Scope(0), None, 0
+        for own in parts():
+            part, columns, start = own.beside(hidden, start), own.columns, start + own.rows
             labelled.update(n for n in cards if n in columns and columns[n].known.any())
             assumed = set(labelled) if assumed is None else assumed
             for name, *values in outcomes(graph, codes, part, assumed):
@@ -215,7 +224,11 @@ def outcomes(
     """Each labelled concept, with its true values, those from the inputs and from its parents.
 
     The labels of concepts with classes have the same `codes` in every part. Other text is let go.
+    For rules that read other rows, the part is the whole table unless it has their hidden columns.
     """
+    if not graph.hidden.keys() <= part.columns.keys():
+        part = part.beside(_hidden(graph, part), 0)
+    hidden, graph = graph.hidden, graph.within_row
     for name in labelled:
         if graph.concepts[name].classes and name in part.columns:
             codes.codes(part.columns[name].field.labels)
@@ -225,6 +238,9 @@ def outcomes(
     truth = scope.holding(part.rows, dict(scope.values))
     lost = {name: rows for name, rows in part.garbled.items() if name in graph.inputs}
     truly_lost = dict(lost)
+    for name in hidden:
+        truth.values[name] = truth.encode(part.columns[_as_stated(name)])
+        truly_lost[name] = part.garbled.get(_as_stated(name), np.zeros(part.rows, np.bool_))
     for name, concept in graph.concepts.items():
         predicted = scope.values[name] = as_cells(concept, _computed(concept, scope, lost))
         by_rule = truth.values[name] = _computed(concept, truth, truly_lost)
@@ -232,6 +248,23 @@ def outcomes(
             truly_lost[name] = part.garbled.get(name, np.zeros(part.rows, np.bool_))
             actual = truth.values[name] = cells(truth, concept.field, part.columns)
             yield name, actual, predicted, by_rule
+
+
+def _hidden(graph: Graph, whole: Part) -> Part:
+    """The hidden columns from the inputs alone, and under other names from the stated cells."""
+    graph, (rows, columns, garbled) = graph.up_to(graph.across), whole
+    unread = {name: mask for name, mask in garbled.items() if name in graph.inputs}
+    own = hidden_columns(graph, predict(graph, rows, columns, garbled=unread))
+    stated = hidden_columns(graph, predict(graph, rows, columns, given=True, garbled=garbled))
+    return Part(
+        rows,
+        {**own.columns, **{_as_stated(name): one for name, one in stated.columns.items()}},
+        {**own.garbled, **{_as_stated(name): mask for name, mask in stated.garbled.items()}},
+    )
+
+
+def _as_stated(hidden: str) -> str:
+    return f"{hidden} as stated"
 
 
 def _computed(concept: Concept, scope: Scope, garbled: dict[str, Mask]) -> Floats:

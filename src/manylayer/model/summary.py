@@ -41,7 +41,6 @@ def summarise(graph: Graph) -> dict[str, Any]:
         "inputs": list(graph.inputs),
         "concepts": concepts,
         "skipped": dict(graph.skipped),
-        "dependencies": {name: asdict(one) for name, one in graph.profile.dependencies.items()},
     }
 
 

@@ -92,7 +92,6 @@ def compose(
         readers=readers,
         inputs={name: field.kind.value for name, field in inputs.items()},
         unused=by_reason({name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread),
-        dependencies=[dependency_text(*pair) for pair in graph.profile.dependencies.items()],
         verdict=verdict,
     )
 
@@ -139,6 +138,7 @@ def _entry(
 ) -> Entry:
     remarks = [closest_text(concept.closest)] if concept.closest else []
     remarks += [reversible_text(concept)] if concept.reversible else []
+    remarks += [f"a dependency: {dependency_text(concept)}"] if concept.is_dependency else []
     remarks += fine_print(concept)
     evidence = evidence_phrases(concept)
     if not concept.is_rule and concept.status is Status.STATISTICAL and concept.classes:
@@ -210,7 +210,10 @@ def _texts(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> tupl
         return _brief(found or ""), "", f"repeats the key of row {fault.expected}"
     verb = "needed" if found else "shown"
     notes = [f"{verb} by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
-    notes += (f"or {n} should be {cell_text(fields[n], value)}" for n, value in fault.suspects)
+    notes += (
+        f"or {one.column}{one.place} should be {cell_text(fields[one.column], one.value)}"
+        for one in fault.suspects
+    )
     actual, expected = (cell_text(fields[fault.column], v) for v in (fault.actual, fault.expected))
     return _brief(found or actual), _brief(expected), _brief("; ".join(notes))
 

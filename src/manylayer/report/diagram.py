@@ -14,7 +14,7 @@ from rich.cells import cell_len, chop_cells
 
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import needed_inputs
-from manylayer.report.layout import Place, lay_out
+from manylayer.report.layout import Place, lay_out, wired
 from manylayer.words import printable
 
 LETTER = 7.3
@@ -100,7 +100,7 @@ def draw(graph: Graph, badges: Mapping[str, str] | None = None) -> NetworkDiagra
         box_height=box_height,
         headings={_heading(layer): left for layer, left in enumerate(lefts[:-1])},
         boxes=sorted(boxes, key=lambda box: (box.left, box.top)),
-        wires=[wire(p, name) for name, concept in graph.concepts.items() for p in concept.parents],
+        wires=[wire(p, name) for name in graph.concepts for p in wired(graph, name)],
     )
 
 

@@ -81,16 +81,21 @@ def crossings(layout: Placement) -> int:
     )
 
 
+def wired(graph: Graph, name: str) -> list[str]:
+    """A concept's parents in lower layers. No wire leads back to the start of a recurrence."""
+    return [one for one in graph.concepts[name].parents if graph.layers[one] < graph.layers[name]]
+
+
 def _steps(graph: Graph) -> int:
     layers = graph.layers
-    return sum(layers[name] - layers[p] for name, c in graph.concepts.items() for p in c.parents)
+    return sum(layers[name] - layers[p] for name in graph.concepts for p in wired(graph, name))
 
 
 def _wires(graph: Graph, *, direct: bool) -> list[tuple[Place, Place]]:
     wires: list[tuple[Place, Place]] = []
-    for name, concept in graph.concepts.items():
+    for name in graph.concepts:
         top = graph.layers[name]
-        for parent in concept.parents:
+        for parent in wired(graph, name):
             layers = range(graph.layers[parent], top)
             way = [Place(parent, layer) for layer in (layers[:1] if direct else layers)]
             wires += zip(way, [*way[1:], Place(name, top)], strict=True)

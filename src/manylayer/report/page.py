@@ -80,7 +80,6 @@ class Page(NamedTuple):
     """The kind of each input that is read."""
     unused: dict[str, list[str]]
     """The other columns, by reason."""
-    dependencies: list[str]
     verdict: CheckResult | None
     """What checking the table found, if there is a table."""
 

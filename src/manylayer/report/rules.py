@@ -35,7 +35,7 @@ def marked_up(expr: Expr) -> MarkedRule:
             break
         if token.sort is Sort.SYMBOL and not token.text.isalpha():
             continue
-        is_function = token.sort is Sort.NAME and following.text == "("
+        is_function = token.sort is Sort.NAME and following.text in ("(", "=")
         role = "keyword" if token.sort is Sort.SYMBOL or is_function else token.sort.name.lower()
         column = unquoted(token, text) if role == "name" else ""
         # A browser wraps a long name by itself, with no backslash.

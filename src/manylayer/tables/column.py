@@ -1,7 +1,7 @@
 """A typed column: what a table's cells mean, and their values as one float64 array."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -115,6 +115,44 @@ class Part(NamedTuple):
     columns: Mapping[str, Column]
     garbled: Mapping[str, Mask] = {}
     """For some columns, the blanks that are cells which could not be read."""
+
+    def beside(self, whole: "Part", start: int) -> "Part":
+        """The part, with its own rows of some whole columns. It comes after `start` rows."""
+        if not whole.columns:
+            return self
+        own = slice(start, start + self.rows)
+        columns = {name: column.take(own) for name, column in whole.columns.items()}
+        garbled = {name: mask[own] for name, mask in whole.garbled.items()}
+        return Part(self.rows, {**self.columns, **columns}, {**self.garbled, **garbled})
+
+
+def joined(parts: Iterable[Part], names: Container[str]) -> Part:
+    """Some columns of one part or more, end to end."""
+    kept = [
+        Part(rows, {n: column for n, column in columns.items() if n in names}, garbled)
+        for rows, columns, garbled in parts
+    ]
+    columns = {name: _joined([part.columns[name] for part in kept]) for name in kept[0].columns}
+    garbled = {
+        name: np.concatenate([p.garbled.get(name, np.zeros(p.rows, np.bool_)) for p in kept])
+        for name in columns
+        if any(name in part.garbled for part in kept)
+    }
+    return Part(sum(part.rows for part in kept), columns, garbled)
+
+
+def _joined(columns: list[Column]) -> Column:
+    """Each may list other labels."""
+    codes: dict[str, int] = {}
+
+    def recoded(column: Column) -> Floats:
+        if not column.field.is_textual:
+            return column.values
+        own = [codes.setdefault(label, len(codes)) for label in column.field.labels]
+        return np.array([*own, np.nan])[np.fmax(column.values, -1).astype(np.intp)]
+
+    values = np.concatenate([*map(recoded, columns)])
+    return Column(replace(columns[0].field, labels=tuple(codes)), values)
 
 
 @dataclass(frozen=True, slots=True)

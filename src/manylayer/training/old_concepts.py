@@ -1,7 +1,7 @@
 """What an old network knows about the rows of a new table."""
 
 from collections import ChainMap, Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, MutableMapping
 from dataclasses import replace
 from typing import cast
 
@@ -9,8 +9,9 @@ import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept, disagree
-from manylayer.model.prediction import as_cells, scope_for
+from manylayer.model.prediction import as_cells, parts_for, scope_for
 from manylayer.tables.column import Column, Floats, Part
+from manylayer.training.training_set import TrainingSet
 from manylayer.words import counted
 
 SURPRISE = 2.0
@@ -22,10 +23,13 @@ class OldConcepts:
 
     Attributes:
         columns: By name. A cell that the table states is never replaced.
-        rules: The concepts whose parents are all among the columns.
+        rules: The concepts whose parents are all among the columns. Those that read other rows
+            are left out, so that to the learner they are plain columns.
     """
 
-    def __init__(self, columns: Sequence[Column]) -> None:
+    def __init__(self, training_set: TrainingSet) -> None:
+        columns, self._is_whole = training_set.columns, not training_set.population
+        self._across: list[Concept] = []
         self.columns = {column.name: column for column in columns}
         self.rules: dict[str, Concept] = {}
         self._scope = Scope(len(columns[0].values), columns)
@@ -40,7 +44,7 @@ class OldConcepts:
         """
         for name, concept in concepts.items():
             if self.columns.keys() >= set(concept.parents):
-                self._add(concept)
+                (self._add_across if concept.hidden else self._add)(concept)
             if name in unsettled and name not in self.rules:
                 self.columns.pop(name, None)
 
@@ -52,12 +56,18 @@ class OldConcepts:
             self._join(concept, as_cells(concept, scope.evaluate(concept.formula)), columns, scope)
         return Part(part.rows, columns)
 
-    def contradictions(self, parts: Iterable[Part]) -> Iterator[str]:
-        """A sentence for each rule that the table's own cells break."""
+    def contradictions(self, parts: Callable[[], Iterable[Part]]) -> Iterator[str]:
+        """A sentence for each rule that the table's own cells break. `parts` starts a pass."""
         sure = [c for name, c in self.rules.items() if name in self._stated and self._is_sure(c)]
+        if sure:
+            yield from self._contradictions(sure, parts())
+        if across := list(filter(self._is_sure, self._across)):
+            yield from self._contradictions(across, parts_for(across, parts()))
+
+    def _contradictions(self, sure: list[Concept], parts: Iterable[Part]) -> Iterator[str]:
         rows, wrong, first, done = Counter[str](), Counter[str](), dict[str, int](), 0
-        for part in parts if sure else ():
-            scope = scope_for(sure, self.extended(part))
+        for part in parts:
+            scope = scope_for(sure, part if sure[0].hidden else self.extended(part))
             for concept in sure:
                 name, computed = concept.name, as_cells(concept, scope.evaluate(concept.formula))
                 stated = scope.encode(part.columns[name])
@@ -79,6 +89,14 @@ class OldConcepts:
 
     def _is_sure(self, concept: Concept) -> bool:
         return concept.is_rule and self._guessed.isdisjoint(concept.parents)
+
+    def _add_across(self, concept: Concept) -> None:
+        """A sample's rows are not each other's neighbours, so on one it cannot be computed."""
+        if self._stated.issuperset((concept.name, *concept.parents)):
+            self._across.append(concept)
+        elif concept.name not in self.columns and self._is_whole:
+            self._add(concept)
+            self.rules.pop(concept.name, None)
 
     def _add(self, concept: Concept) -> None:
         values = as_cells(concept, self._scope.evaluate(concept.formula))

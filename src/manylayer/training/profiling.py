@@ -1,17 +1,20 @@
 """What a learned graph keeps of its table beside the rules, and what it must not keep."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from manylayer.language.frame import Frame
 from manylayer.language.labels import tested, unnamed
+from manylayer.language.nodes import Across, Ref, walk
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import shown_texts
-from manylayer.model.profile import Dependency, Profile
+from manylayer.model.profile import Profile
 from manylayer.model.text_columns import unread_text, with_text_columns
+from manylayer.tables.column import joined
 from manylayer.training.training_set import TrainingSet
 
 MOST_TEXTS = 36
@@ -37,27 +40,54 @@ def profiled(graph: Graph, training_set: TrainingSet) -> Graph:
         labels = {n: {*seen[concept.name, n], *orders.get(n, ())} for n in tested(concept.rule)}
         concepts[concept.name] = replace(concept, other_labels=unnamed(concept.rule, labels))
     complete = tuple(name for name in names if blanks[name] <= training_set.garbled.get(name, 0))
-    profile = Profile(complete, training_set.keys, layout=training_set.layout)
+    profile = Profile(
+        complete,
+        (*training_set.keys, *_total_orders(graph, training_set)),
+        layout=training_set.layout,
+    )
     graph = graph.changed(concepts=concepts.values(), profile=profile)
     return with_text_columns(
         graph if training_set.targets else _without_long_lookups(graph, written)
     )
 
 
-def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:
-    """The graph in which a rule that lists many texts is a dependency, and its column an input."""
-    fields, dependencies = graph.fields, {}
+def _total_orders(graph: Graph, training_set: TrainingSet) -> Iterator[tuple[str, ...]]:
+    """The keys by which rules order the rows, if no rows tie, so that the file's order is moot."""
+    nodes = (node for name in graph.across for node in walk(graph.concepts[name].rule))
+    keys = ((*node.by, *node.order) for node in nodes if isinstance(node, Across) and node.order)
+    plain = (tuple(one.name for one in key if isinstance(one, Ref)) for key in keys)
+    wanted = [key for key in dict.fromkeys(plain) if key and key not in training_set.keys]
+    if wanted:
+        rows, columns, _ = joined(training_set.parts(), {name for key in wanted for name in key})
+        for key in wanted:
+            if len(Frame(rows, [columns[name].values for name in key]).starts) == rows:
+                yield key
 
-    def most_texts(concept: Concept) -> int:
+
+def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:
+    """The graph in which a rule that lists many texts says only which columns determine it."""
+    fields = graph.fields
+
+    def is_long(concept: Concept) -> bool:
         shown = shown_texts(concept)
         columns = (fields[name] for name in (concept.name, *concept.parents))
-        return max(len(shown.intersection(field.labels)) for field in columns)
+        return any(len(shown.intersection(field.labels)) > MOST_TEXTS for field in columns)
 
-    for name, concept in graph.concepts.items():
-        if name not in given and (most := most_texts(concept)) > MOST_TEXTS:
-            dependencies[name] = Dependency(concept.parents, most)
+    long = [
+        concept
+        for name, concept in graph.concepts.items()
+        if name not in given and is_long(concept)
+    ]
+    # What reads other rows is not determined by its own row's cells, and so is left an input.
+    across = {concept.name: concept.field for concept in long if concept.hidden}
+    concepts = graph.concepts | {concept.name: _dependency(concept) for concept in long}
     return graph.changed(
-        inputs=[*graph.inputs.values(), *(fields[name] for name in dependencies)],
-        concepts=(c for name, c in graph.concepts.items() if name not in dependencies),
-        profile=replace(graph.profile, dependencies=dependencies),
+        inputs=(graph.inputs | across).values(),
+        concepts=(concept for name, concept in concepts.items() if name not in across),
     )
+
+
+def _dependency(lookup: Concept) -> Concept:
+    rule = Across("usual", (Ref(lookup.name),), by=tuple(map(Ref, lookup.parents)))
+    evidence, tolerance = lookup.evidence, 2 * lookup.tolerance  # Both cells were rounded.
+    return Concept(lookup.field, rule, lookup.status, evidence, (), tolerance, noise=lookup.noise)

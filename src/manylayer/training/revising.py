@@ -7,7 +7,7 @@ from manylayer.errors import InputError
 from manylayer.learning.knowledge import Knowledge
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
-from manylayer.model.prediction import scope_for
+from manylayer.model.prediction import parts_for, scope_for
 from manylayer.model.revision import Revision
 from manylayer.model.text_columns import with_text_columns
 from manylayer.tables.column import Part
@@ -51,8 +51,9 @@ def still_allowed(
 def with_old_branches(fresh: Graph, old: list[Concept], parts: Iterable[Part]) -> Graph:
     """The graph in which each revised rule keeps what the new rows do not contradict."""
     revisions = {one.name: Revision(one, fresh.concepts[one.name]) for one in old}
-    for part in parts if revisions else ():
-        scope = scope_for([*old, *(fresh.concepts[name] for name in revisions)], part)
+    both = [*old, *(fresh.concepts[name] for name in revisions)]
+    for part in parts_for(both, parts) if revisions else ():
+        scope = scope_for(both, part)
         for revision in revisions.values():
             revision.see(scope)
     results = {name: revision.result() for name, revision in revisions.items()}

@@ -20,6 +20,7 @@ from typing import NamedTuple, TypeAlias
 
 from manylayer.errors import InputError, warn
 from manylayer.files import StrPath
+from manylayer.language.hidden import outermost
 from manylayer.language.nodes import Expr, needs, parents
 from manylayer.language.parser import parse_rule
 from manylayer.language.types import check_rule
@@ -69,6 +70,16 @@ def check_targets(named: Collection[str], settings: Settings) -> None:
     for name, setting in settings.items():
         if setting.input and name in named:
             raise InputError(f"Column {name!r} is both a target and an input. Choose one.")
+
+
+def refuse_across(settings: Settings) -> None:
+    """An estimator is given rows in any order and in folds, so no rule of its reads other rows."""
+    for name, setting in settings.items():
+        if setting.rule and any(outermost(setting.rule)):
+            raise InputError(
+                f"Settings for {name!r}: its rule reads other rows, and an estimator takes each "
+                "row alone. Use manylayer.learn."
+            )
 
 
 def expected_fields(

@@ -72,6 +72,9 @@ def update(
         if asked or again or settings or not gone:
             raise InputError("Give a table to learn from. Only dropping a rule needs none.")
         return Update(old, [], [])
+    # A dependency that is named as a target gives way to the lookup that it stood for.
+    named_dependencies = (c for n, c in old.concepts.items() if n in asked and c.is_dependency)
+    old = without(old, [concept.name for concept in named_dependencies if not concept.given])
     revised = to_revise(old, again, settings)
     inputs = {name for name, setting in settings.items() if setting.input}
     kept = {name: concept for name, concept in old.concepts.items() if name not in revised}
@@ -92,7 +95,7 @@ def update(
         known = knowledge_of(settings, fields, {*training_set.skipped, *old.fields} - fields.keys())
         check_acyclic(known, {name: concept.parents for name, concept in recalled.rules.items()})
         earlier = still_allowed(map(old.concepts.__getitem__, revised), known, fields)
-        for warning in recalled.contradictions(training_set.parts()):
+        for warning in recalled.contradictions(training_set.parts):
             warn(warning)
         if repeated := [name for name in asked if name in kept]:
             warn(f"The model knows {quoted(repeated)} already. Revise a concept to learn it again.")
@@ -165,10 +168,10 @@ def _recalled(
     *,
     share: bool,
 ) -> OldConcepts:
-    recalled, unsettled = OldConcepts(training_set.columns), old.downstream(wanted)
+    recalled, unsettled = OldConcepts(training_set), old.downstream(wanted)
     recalled.compute(kept, unsettled)
     if share:
-        estimates = [name for name, concept in kept.items() if not concept.is_rule]
+        estimates = [name for name, one in kept.items() if not one.is_rule or one.hidden]
         unfit = {*estimates, *old.downstream(estimates), *unsettled}
         inputs = {c.name: c.field for c in training_set.columns if c.name not in {*kept, *wanted}}
         taken = {*recalled.columns, *training_set.skipped}
@@ -192,21 +195,19 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
         if name not in {*concepts, *old.inputs, *fresh.inputs}
     }
     used = {name: concept for name, concept in concepts.items() if name not in unused}
-    graph = Graph(inputs, used.values(), skipped, _profile(old, fresh, given, used), is_edited=True)
+    graph = Graph(inputs, used.values(), skipped, _profile(old, fresh, given), is_edited=True)
     carried_over = [name for name in copies if name not in unused]
     return Update(with_text_columns(graph), list(learned), carried_over)
 
 
-def _profile(old: Graph, fresh: Graph, given: Container[str], concepts: Container[str]) -> Profile:
+def _profile(old: Graph, fresh: Graph, given: Container[str]) -> Profile:
     """The old profile, extended by what the new table shows of the new columns."""
     before, now, known = old.profile, fresh.profile, {*old.fields, *old.skipped}
     new = (name for name in now.complete if name not in old.fields and name not in given)
-    dependencies = now.dependencies | before.dependencies
     options = {key: value for key, value in asdict(now.layout).items() if value is not None}
     return Profile(
         complete=(*before.complete, *new),
         keys=(*before.keys, *(key for key in now.keys if known.isdisjoint(key))),
-        dependencies={name: one for name, one in dependencies.items() if name not in concepts},
         layout=replace(before.layout, **options),
     )
 

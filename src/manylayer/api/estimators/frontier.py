@@ -17,7 +17,7 @@ from manylayer.parallel import Workers
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.table import Table, read_table
 from manylayer.tables.typed.reading import read_as
-from manylayer.training.settings import SettingsSource, read_settings
+from manylayer.training.settings import SettingsSource, read_settings, refuse_across
 from manylayer.training.streams.frontier import FrontierBlocks
 from manylayer.training.streams.learner import Listener, StreamEvent
 from manylayer.training.streams.stream import Stream, StreamOptions
@@ -71,6 +71,7 @@ class FrontierLearner(IncrementalLearner):
                 that they did not learn from.
         """
         self.__dict__.pop("_stream", None)
+        refuse_across(read_settings(self.settings))
         return self._fit(X, y, groups, self.settings)
 
     def partial_fit(self, X: Any, y: Any) -> Self:

@@ -35,6 +35,7 @@ class Builder(Arithmetic):
     """Builds terms for one engine. Calling it applies an operator: `builder("year", day)`."""
 
     can_materialize = False
+    can_partition_by_doubles = has_deviation = True
     regex_flags: tuple[str, ...] = ()
     """What makes `regexp_replace` replace every match."""
     iso_day = "[0-9]{4}-[0-9]{2}-[0-9]{2}"

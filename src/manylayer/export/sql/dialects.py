@@ -134,6 +134,7 @@ class SQLite(Builder):
     """It has no regular expressions and no types for dates, and a cast makes 0 of any word."""
 
     title, grammar = "SQLite", "sqlite"
+    has_deviation = False
     is_tested = can_materialize = True
     literal_sort = Sort.DOUBLE
     most_columns, most_unions, most_arguments = 2000, 500, 127
@@ -223,6 +224,7 @@ _JULIAN_1970 = 2_440_587.5
 
 class BigQuery(Builder):
     title, grammar = "BigQuery", "bigquery"
+    can_partition_by_doubles = False
     stops_at_overflow = has_strict_functions = True
     functions: ClassVar[Functions] = {
         "epoch_us": partial(call, "unix_micros"),

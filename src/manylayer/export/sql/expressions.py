@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from manylayer.errors import InputError
 from manylayer.export.sql.builder import Builder
 from manylayer.export.sql.terms import Term
 from manylayer.language.nodes import (
@@ -39,7 +38,7 @@ def term_of(expr: Expr, q: Builder, columns: Mapping[str, Term]) -> Term:
         case Lookup():
             return _lookup(expr, q, parts)
         case Across():
-            raise InputError("A rule across rows cannot be exported.")
+            raise AssertionError("A program gives it a definition of its own.")
         case Choice():
             return _choice(expr, q, [score.finite for score in parts])
 

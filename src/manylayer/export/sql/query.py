@@ -18,6 +18,8 @@ from manylayer.export.sql.printing import printed
 from manylayer.export.sql.steps import Item, Names, Steps
 from manylayer.export.sql.terms import Sort, Term
 from manylayer.export.sql.trees import LOCALS, Tree, cast, select
+from manylayer.export.sql.windows import require_order, window_term
+from manylayer.language.nodes import Across
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
 from manylayer.tables import names
@@ -61,18 +63,27 @@ class Query:
         *,
         checks: bool = False,
         keys: Iterable[str] = (),
+        order: Iterable[str] = (),
         guard_overflow: bool = True,
         rename: Mapping[str, str] | None = None,
     ) -> None:
+        """The columns in `order` sort the rows as a file would hold them."""
         self.engine = q = dialect_named(dialect)(guard_overflow=guard_overflow)
         changes = new_names(graph, rename or {})
-        keys = [k if k in changes.values() else changes.get(graph.own_name(k), k) for k in keys]
+        keys, order = (
+            [k if k in changes.values() else changes.get(graph.own_name(k), k) for k in own]
+            for own in (keys, order)
+        )
         graph = renamed(without_hidden_labels(graph), changes)
         program = checking(graph) if checks else predicting(graph)
+        if not order:
+            require_order(graph, [c for c in graph.concepts.values() if c.is_rule or not checks])
         self.verdicts, self._table = program.verdicts, table
         self._stand_in = stand_in = f"t{uuid.uuid4().hex}" if is_template(table) else ""
         source = exp.Table(this=exp.Var(this=stand_in)) if stand_in else q.table(table)
-        self._plan = _Plan(q, graph, program, _carried(graph, keys), source)
+        self._plan = _Plan(
+            q, graph, program, _carried(graph, keys), source, [*map(graph.own_name, order)]
+        )
 
     def text(self, verdicts: Sequence[Verdict]) -> str:
         """The query for the cells that these verdicts find wrong, or with none, the concepts."""
@@ -99,10 +110,16 @@ class _Plan:
     """Every column that a program's query may need, from which `tree` takes some."""
 
     def __init__(
-        self, q: Builder, graph: Graph, program: Program, carried: list[str], source: Tree
+        self,
+        q: Builder,
+        graph: Graph,
+        program: Program,
+        carried: list[str],
+        source: Tree,
+        order: list[str],
     ) -> None:
         self._q, self._graph, self._program, self._carried = q, graph, program, carried
-        _refuse_twins(held := list(dict.fromkeys([*carried, *program.reads])), q)
+        _refuse_twins(held := list(dict.fromkeys([*carried, *program.reads, *order])), q)
         # BigQuery would take a column that is named like its table for the whole row.
         own = [part.name for part in source.find_all(exp.Identifier)]
         self._taken = [*own, *graph.layers, *graph.skipped]
@@ -121,6 +138,7 @@ class _Plan:
         for name, flag in program.garbled.items():
             field, cell = program.reads[name], self._cells[name]
             self._add("inputs", flag, cells.is_garbled(q, field, cell, self._columns[name]))
+        self._order = list(map(self._sort_key, order))
         for definition in program.definitions:
             self._define(definition)
         self._headings = list(map(self._names.fresh, _HEADINGS)) if program.verdicts else []
@@ -158,9 +176,24 @@ class _Plan:
         self._steps.add("cells", Item(tree, alias))
         return Term(self._q, self._steps.column(alias), Sort.UNKNOWN).unsure()
 
+    def _sort_key(self, name: str) -> Term:
+        """Numbers and dates are sorted as such, though the table may hold them as text."""
+        field = self._graph.fields.get(name)
+        if not field or field.is_textual:
+            return self._cells[name]
+        if name not in self._columns:
+            self._aliases[name] = self._aliases.get(name) or self._names.fresh(f"{name}_value")
+            self._add("inputs", name, cells.read(self._q, field, self._cells[name]))
+        return self._columns[name]
+
     def _define(self, definition: Definition) -> None:
         q, (name, expr, layer, note) = self._q, definition
-        term = term_of(expr, q, self._columns).finite
+        if isinstance(expr, Across):
+            term = window_term(expr, q, self._columns, self._order).finite
+        else:
+            term = term_of(expr, q, self._columns).finite
+        if name in self._columns:  # It was read, and from here on stands for what is computed.
+            self._aliases[name] = self._names.fresh(f"{name}_computed")
         if concept := self._graph.concepts.get(name):
             if concept.field.kind is Kind.FLAG and term.sort is not Sort.TRUTH:
                 term = q.blank_with(q.when((term == 0, False), (term == 1, True)), term)

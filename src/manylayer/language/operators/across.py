@@ -40,6 +40,11 @@ class RowFunction:
     is_linkable: bool = False
     if_none: float = np.nan
 
+    @property
+    def is_running(self) -> bool:
+        """Whether it reads all the rows so far."""
+        return self.reach == "running_max"
+
 
 def _added(a: Floats, b: Floats) -> Floats:
     """A blank adds nothing, and only blanks add up to one."""

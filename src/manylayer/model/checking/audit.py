@@ -2,10 +2,10 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, SupportsFloat
 
-from manylayer.errors import InputError
+from manylayer.errors import InputError, quietly
 from manylayer.model.checking.accepting import Accepted
 from manylayer.model.checking.clues import Clues
 from manylayer.model.checking.faults import Account, Cause, Fault
@@ -13,8 +13,9 @@ from manylayer.model.checking.inspection import Inspection
 from manylayer.model.checking.lines import ADDRESS, Lines
 from manylayer.model.checking.odd_cells import OddCell, odd_cells
 from manylayer.model.graph import Graph
-from manylayer.model.passes import parts_of
-from manylayer.tables.column import Column, Part
+from manylayer.model.passes import Parts, parts_of
+from manylayer.model.prediction import needed_whole
+from manylayer.tables.column import Column, Part, joined
 from manylayer.tables.keys import Repeats
 from manylayer.tables.names import match, quoted, suggestion
 from manylayer.tables.table import Table
@@ -87,7 +88,7 @@ class Audit:
                 "The model has no rule to check. Learn it from a table that has a computed "
                 "column, or write a rule in the settings."
             )
-        yield from self.attempt(map(self._with_every_column, parts_of(source, graph=self.graph)))
+        yield from self.attempt(*self._passes(source))
         if not self.accounts:
             raise InputError("Every rule is ignored, so there is nothing to check. Ignore fewer.")
         if not self.wrong and not any(account.checked for account in self.accounts.values()):
@@ -96,8 +97,13 @@ class Audit:
                 "are blank, or hold labels that they never saw. Check that it is the right table."
             )
 
-    def attempt(self, parts: Iterable[Table]) -> Iterator[FaultBatch]:
-        """The faults that are shown by whichever rules can be run."""
+    def attempt(self, parts: Iterable[Table], whole: Table | None = None) -> Iterator[FaultBatch]:
+        """The faults that are shown by whichever rules can be run.
+
+        Rules that read other rows need all the rows in one part, or their columns `whole`.
+        """
+        with quietly():  # The parts hold the same cells.
+            across = self._inspection(self.graph.up_to(self.graph.across), whole) if whole else None
         for number, part in enumerate(parts):
             if not number:
                 keys = part.match(self._patterns)
@@ -106,7 +112,7 @@ class Audit:
                 repeats = self._repeats(keys)
                 self.keys, self.addresses = lines.headers, ADDRESS * is_sheet
                 earlier = None if self._accept is None else Accepted(self._accept, self.keys)
-            for faults in self._inspect(part).faults(_repeated(repeats, part)):
+            for faults in self._inspect(part, across).faults(_repeated(repeats, part)):
                 if faults or not number:
                     self.clues.add(part, faults)
                     table, accepted = lines.of(part, faults, self.rows, earlier)
@@ -114,6 +120,14 @@ class Audit:
                     yield FaultBatch(part, faults, table, accepted)
             self.rows += part.rows
             self.odd += odd_cells(part, self._ignored)
+
+    def _passes(self, source: object) -> tuple[Iterable[Table], Table | None]:
+        graph = self.graph
+        if not graph.across:
+            return map(self._with_every_column, parts_of(source, graph=graph)), None
+        parts = Parts(source, graph)
+        whole = parts.columns(needed_whole(graph))
+        return map(self._with_every_column, parts), whole
 
     def _with_every_column(self, part: Table) -> Table:
         graph, ignored = self.graph, self._ignored
@@ -135,12 +149,21 @@ class Audit:
         is_unique = any(map(set(keys).issuperset, self.graph.profile.keys))
         return Repeats(keys) if is_unique and self._ignored.isdisjoint(keys) else None
 
-    def _inspect(self, part: Table) -> Inspection:
+    def _inspection(self, graph: Graph, part: Table, whole: Inspection | None = None) -> Inspection:
         columns = self._columns(part)
-        garbled, ignored = part.garbled(columns.values()), self._ignored
-        inspection = Inspection(
-            self.graph, part.rows, columns, garbled, tolerance=self._tolerance, ignored=ignored
+        return Inspection(
+            graph,
+            part.rows,
+            columns,
+            part.garbled(columns.values()),
+            tolerance=self._tolerance,
+            ignored=self._ignored,
+            whole=whole,
+            start=self.rows if whole else 0,
         )
+
+    def _inspect(self, part: Table, whole: Inspection | None) -> Inspection:
+        inspection = self._inspection(self.graph, part, whole)
         for name, account in inspection.accounts.items():
             self.accounts[name] += account
         self.skipped = inspection.skipped
@@ -175,6 +198,12 @@ def _repeated(repeats: Repeats | None, part: Table) -> list[Fault]:
     return [Fault(row, name, None, first, name, cause=Cause.REPEATED) for row, first in pairs]
 
 
-def count_faults(graph: Graph, parts: Iterable[Part]) -> int:
-    """The wrong cells of the table that the graph was learned from."""
-    return sum(Inspection(graph, *part).count() for part in parts)
+def count_faults(graph: Graph, parts: Callable[[], Iterable[Part]]) -> int:
+    """The wrong cells of the table that the graph was learned from. `parts` starts a pass."""
+    total, start, whole = 0, 0, None
+    if graph.across:
+        whole = Inspection(graph.up_to(graph.across), *joined(parts(), needed_whole(graph)))
+    for part in parts():
+        total += Inspection(graph, *part, whole=whole, start=start).count()
+        start += part.rows
+    return total

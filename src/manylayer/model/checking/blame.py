@@ -10,13 +10,71 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import reduce
 from itertools import chain
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.values import agree, as_written
-from manylayer.tables.column import Floats, Mask
+from manylayer.tables.column import Floats, Mask, Places
+
+
+class Ruling(NamedTuple):
+    """What is decided about each cell of a rule's column."""
+
+    is_wrong: Mask
+    written: Floats
+    """What the cell should hold."""
+    mended: Floats
+    """What later rules read."""
+    slack: Floats
+    """How far rounding may put a mended cell from the true one."""
+
+    @classmethod
+    def acquitting(cls, actual: Floats) -> "Ruling":
+        return cls(np.zeros(len(actual), np.bool_), actual, actual, np.zeros(len(actual)))
+
+    def take(self, rows: Places | slice) -> "Ruling":
+        return Ruling._make(column[rows] for column in self)
+
+
+class Blame:
+    """A table as it is recorded, and as it has been mended so far.
+
+    The columns in `computed` were not in the table, so they carry values on but are never wrong.
+    The rules that read a `lost` cell have no value there.
+    """
+
+    def __init__(
+        self, recorded: Scope, computed: Collection[str], lost: Mapping[str, Mask]
+    ) -> None:
+        self.recorded, self._computed, self._lost = recorded, computed, lost
+        self._mended = recorded.holding(recorded.rows, dict(recorded.values))
+        self._slack: dict[str, Floats] = {}
+
+    def judge(self, concept: Concept) -> Ruling:
+        recorded, mended = self.recorded, self._mended
+        actual, unchecked = recorded.values[concept.name], reads_lost(concept, self._lost)
+        expected = np.where(unchecked, np.nan, mended.evaluate(concept.formula))
+        nudged = list(_nudged(concept, mended, self._slack))
+        spread = _spread(concept, expected, nudged) + slack_of(concept, mended)
+        written = as_written(concept, expected)
+        if concept.name in self._computed:
+            return Ruling(
+                np.zeros(len(actual), np.bool_), written, written, concept.tolerance + spread
+            )
+        replaced = disagree(actual, nearest(actual, expected, spread), concept.allowance)
+        wrong = replaced.copy()
+        mixed = (nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
+        for other in chain(mixed, *nudged) if wrong.any() else ():
+            wrong &= ~agree(actual, other, concept.allowance)
+        slack = np.where(replaced, concept.tolerance + spread, 0.0)
+        return Ruling(wrong, written, np.where(replaced, written, actual), slack)
+
+    def accept(self, name: str, ruling: Ruling) -> None:
+        """Let later rules read a column as it is mended."""
+        self._mended.values[name], self._slack[name] = ruling.mended, ruling.slack
 
 
 def blame(
@@ -24,39 +82,24 @@ def blame(
     recorded: Scope,
     computed: Collection[str],
     lost: Mapping[str, Mask],
+    known: Mapping[str, Ruling] = {},
 ) -> dict[str, Floats]:
-    """For each rule's column, what its wrong cells should hold. Every other cell is NaN.
+    """For each rule's column, what its wrong and lost cells should hold. Every other cell is NaN.
 
-    The columns in `computed` were not in the table, so they carry values on but are never wrong.
-    A `lost` cell is wrong, and the rules that read it have no value there.
+    Some columns' rulings may be `known` already.
     """
-    mended = recorded.holding(recorded.rows, dict(recorded.values))
-    slack: dict[str, Floats] = {}  # how far rounding may put a mended cell from the true one
-    mends = {}
+    table, mends = Blame(recorded, computed, lost), {}
     for concept in rules:
-        name, actual = concept.name, recorded.values[concept.name]
-        unchecked = reads_lost(concept, lost)
-        expected = np.where(unchecked, np.nan, mended.evaluate(concept.formula))
-        nudged = list(_nudged(concept, mended, slack))
-        spread = _spread(concept, expected, nudged) + slack_of(concept, mended)
-        written = as_written(concept, expected)
-        if name in computed:
-            replaced = np.ones(recorded.rows, dtype=np.bool_)
-        else:
-            replaced = disagree(actual, nearest(actual, expected, spread), concept.allowance)
-            wrong = replaced.copy()
-            mixed = (nearest(actual, one, spread) for one in _mixed(concept, mended, recorded))
-            for other in chain(mixed, *nudged):
-                wrong &= ~agree(actual, other, concept.allowance)
-            mends[name] = np.where(wrong | lost.get(name, False), written, np.nan)
-        mended.values[name] = np.where(replaced, written, actual)
-        slack[name] = np.where(replaced, concept.tolerance + spread, 0.0)
+        name = concept.name
+        table.accept(name, ruling := known.get(name) or table.judge(concept))
+        if name not in computed:
+            mends[name] = np.where(ruling.is_wrong | lost.get(name, False), ruling.written, np.nan)
     return mends
 
 
 def reads_lost(concept: Concept, lost: Mapping[str, Mask]) -> Mask | bool:
     """The rows on which a rule cannot be checked, for want of a cell that it reads."""
-    return reduce(or_, (lost[name] for name in concept.parents if name in lost), False)
+    return reduce(or_, (lost[name] for name in concept.within_row().parents if name in lost), False)
 
 
 def slack_of(concept: Concept, scope: Scope) -> Floats:

@@ -17,10 +17,16 @@ class Cause(StrEnum):
 
 
 class Suspect(NamedTuple):
-    """Another cell of the row, and a value for it that would mend several rules at once."""
+    """Another cell, and a value for it that would mend several wrong cells at once."""
 
     column: str
     value: Value
+    row: int | None = None
+    """Its row in the whole table, from 1, where that need not be the wrong cell's."""
+
+    @property
+    def place(self) -> str:
+        return f" in row {self.row}" if self.row else ""
 
 
 class Fault(NamedTuple):

@@ -1,21 +1,27 @@
 """The cells of a table that break a graph's rules, each reported once, on the cell at fault.
 
-What is found on a row depends on that row alone, so a table may be checked in pieces.
+What is found on a row depends on that row alone, so a table may be checked in pieces. The rules
+that read other rows are settled first, on whole columns, and each piece is told the result.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.nodes import Value
-from manylayer.model.checking.blame import blame, nearest, reads_lost, slack_of
+from manylayer.language.hidden import is_hidden
+from manylayer.language.nodes import Across, Value
+from manylayer.model.checking.across import blame_across
+from manylayer.model.checking.blame import Blame, Ruling, blame, nearest, reads_lost, slack_of
+from manylayer.model.checking.distant import distant_suspects
 from manylayer.model.checking.faults import Account, Cause, Fault, Suspect
 from manylayer.model.checking.suspects import mending_values
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.graph import Graph
-from manylayer.model.prediction import cells
+from manylayer.model.prediction import add_hidden, cells, needed_whole
 from manylayer.model.values import as_written, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 
@@ -44,9 +50,18 @@ class Inspection:
         *,
         tolerance: float = 0.0,
         ignored: Collection[str] = (),
+        whole: "Inspection | None" = None,
+        start: int = 0,
     ) -> None:
-        """A number within `tolerance` of what it should be passes."""
-        self._graph, self._scope = (graph := graph.for_checking()), (scope := Scope(rows))
+        """A number within `tolerance` of what it should be passes.
+
+        If the rows are only those of a table from `start` on, `whole` has inspected all of it for
+        the rules that read other rows.
+        """
+        graph, self._start = graph.for_checking(), start
+        self._graph = graph.within_row
+        scope: Scope = whole._scope.forked(rows) if whole else Scope(rows)
+        self._scope: Scope = scope
         self._garbled, self._tolerance = garbled or {}, tolerance
         self._lost: dict[str, Mask] = dict(self._garbled)
         complete = set(graph.profile.complete)
@@ -57,24 +72,34 @@ class Inspection:
                     self._lost[name] = blank
         self.accounts: dict[str, Account] = {}
         self.skipped: dict[str, str] = {}
-        self._rules: list[Concept] = []
+        self._rules: dict[str, Concept] = {}
+        self._outcomes: dict[str, NDArray[np.int8]] = {}
+        """For each rule that reads other rows, where in its account each row counts."""
+        self._rulings: dict[str, Ruling] = {}
+        self._distant: dict[str, dict[int, Suspect]] = {}
         self._counts = np.zeros(rows, np.int32)
         """At most how many faults each row has."""
         self._needed_by: dict[str, str] = {}
+        if whole:
+            self._take(whole, slice(start, start + rows))
         for name, concept in graph.concepts.items():
             if obstacle := _obstacle(concept, scope):
                 self.skipped[name] = obstacle
-            elif name not in columns:
-                self._compute(concept)
-            elif name in ignored:
+            elif name in columns and name in ignored:
                 self.skipped[name] = "ignored"
             else:
-                self._compare(concept)
+                self._use(concept)
+                add_hidden({} if whole else concept.hidden, scope, self._lost)
+                (self._compare if name in columns else self._compute)(concept)
         self.skipped |= {name: "ignored" for name in self.skipped if name in ignored}
         self._computed = scope.values.keys() - columns.keys()
         self._listed = [n for n in self._lost if n in self._needed_by and n in columns]
         for name in self._listed:
             self._counts += self._lost[name]
+        if graph.across and not whole:
+            self._blame_across(graph)
+        for ruling in self._rulings.values():
+            self._counts += ruling.is_wrong
 
     def faults(self, others: Sequence[Fault] = ()) -> Iterator[list[Fault]]:
         """The faults of a few whole rows at a time, with some `others` among them.
@@ -85,7 +110,7 @@ class Inspection:
         for at, few, mends in self._blamed([row - 1 for row in by_row]):
             rows = (at + 1).tolist()
             found = {
-                (fault.row, fault.column): fault
+                (fault.row, fault.column): self._with_distant(fault)
                 for fault in _faults(graph, mends, few, self._computed, rows)
                 if not _is_within(self._tolerance, fields[fault.column], fault)
             }
@@ -107,36 +132,73 @@ class Inspection:
                 total += sum(int(np.count_nonzero(~np.isnan(mend))) for mend in mends.values())
         return total
 
+    def _take(self, whole: "Inspection", rows: slice) -> None:
+        """Take these rows' share of what was found on whole columns."""
+        hidden = [name for name in whole._scope.values if is_hidden(name)]
+        self._scope.values |= {name: whole._scope.values[name][rows] for name in hidden}
+        self._lost |= {
+            n: whole._lost[n][rows] for n in (*hidden, *whole._outcomes) if n in whole._lost
+        }
+        self._outcomes = {name: column[rows] for name, column in whole._outcomes.items()}
+        self._rulings = {name: ruling.take(rows) for name, ruling in whole._rulings.items()}
+        self._distant = whole._distant
+
+    def _blame_across(self, graph: Graph) -> None:
+        if not self._counts.any():
+            run = filter(self._rules.__contains__, graph.across)
+            self._rulings = {name: Ruling.acquitting(self._scope.values[name]) for name in run}
+            return
+        below = needed_whole(graph)
+        rules = {name: concept for name, concept in self._rules.items() if name in below}
+        self._rulings = blame_across(graph, rules, Blame(self._scope, self._computed, self._lost))
+        self._distant = {
+            name: distant_suspects(graph, rules[name], ruling.is_wrong, self._scope)
+            for name, ruling in self._rulings.items()
+        }
+
+    def _with_distant(self, fault: Fault) -> Fault:
+        suspect = self._distant.get(fault.column, {}).get(self._start + fault.row - 1)
+        return fault._replace(suspects=(suspect,)) if suspect and not fault.suspects else fault
+
     def _compute(self, concept: Concept) -> None:
         name, scope = concept.name, self._scope
-        self._use(concept)
-        scope.values[name] = as_written(concept, scope.evaluate(concept.formula))
+        scope.values[name] = as_written(concept, scope.evaluate(concept.within_row().formula))
         if np.any(lost := reads_lost(concept, self._lost)):
             self._lost[name] = np.asarray(lost)
         self.skipped[name] = "not in the table"
 
     def _compare(self, concept: Concept) -> None:
-        name, scope = concept.name, self._scope
-        self._use(concept)
+        name = concept.name
         self._needed_by[name] = name
-        actual, expected = scope.values[name], scope.evaluate(concept.formula)
+        outcomes = self._outcomes[name] if name in self._outcomes else self._compared(concept)
+        if concept.hidden:
+            self._outcomes[name] = outcomes
+        self.accounts[name] = Account(*np.bincount(outcomes, minlength=4).tolist())
+
+    def _compared(self, concept: Concept) -> NDArray[np.int8]:
+        """For each row, the place in an `Account` of the count that it adds to."""
+        name, scope = concept.name, self._scope
+        actual, expected = scope.values[name], scope.evaluate(concept.within_row().formula)
         unchecked = np.zeros(scope.rows, np.bool_) | reads_lost(concept, self._lost)
         if name in self._lost:
             # A blank is right where the rule gives one.
             is_right = np.isnan(expected) & ~unchecked & np.logical_not(self._garbled.get(name, 0))
+            is_right &= not concept.is_dependency
             self._lost[name] = self._lost[name] & ~is_right
             unchecked |= self._lost[name]
         no_value = (np.isnan(actual) | np.isnan(expected)) & ~unchecked
+        if concept.is_dependency and isinstance(rule := concept.rule, Across):
+            # A cell that is alone in its group has nothing to be compared with.
+            no_value |= (scope.evaluate(replace(rule, function="group_count")) < 2) & ~unchecked
         near = nearest(actual, expected, slack_of(concept, scope))
         broke = disagree(actual, near, concept.allowance) & ~unchecked
         self._counts += broke
         if self._tolerance and concept.field.kind is Kind.NUMBER:
             broke &= disagree(actual, expected, self._tolerance)
-        counts = [int(np.count_nonzero(rows)) for rows in (broke, no_value, unchecked)]
-        self.accounts[name] = Account(scope.rows - sum(counts), *counts)
+        return broke.view(np.int8) + 2 * no_value.view(np.int8) + 3 * unchecked.view(np.int8)
 
     def _use(self, concept: Concept) -> None:
-        self._rules.append(concept)
+        self._rules[concept.name] = concept
         for parent in concept.parents:
             self._needed_by.setdefault(parent, concept.name)
 
@@ -146,12 +208,14 @@ class Inspection:
         """Batches of the rows that have some fault, with their values and their mends."""
         counts = self._counts + np.bincount(np.array(also, np.intp), minlength=self._scope.rows)
         faulty = np.flatnonzero(counts)
+        rules = [self._graph.concepts[name] for name in self._rules]
         batches = counts[faulty].cumsum() // BATCH
         for at in np.split(faulty, np.flatnonzero(np.diff(batches)) + 1):
             values = {name: column[at] for name, column in self._scope.values.items()}
             few = self._scope.holding(len(at), values)
             lost = {name: mask[at] for name, mask in self._lost.items()}
-            yield at, few, blame(self._rules, few, self._computed, lost) if len(at) else {}
+            known = {name: ruling.take(at) for name, ruling in self._rulings.items()}
+            yield at, few, blame(rules, few, self._computed, lost, known) if len(at) else {}
 
     def _lost_cells(self, at: Places) -> Iterator[Fault]:
         for name in self._listed:
@@ -185,7 +249,7 @@ def _faults(
             )
             if len(fault.suspects) == 1 and fault.suspects[0].column in graph.concepts:
                 # Unlike an input, a concept is the model's to correct.
-                column, value = fault.suspects[0]
+                column, value, _ = fault.suspects[0]
                 [(_, cell)] = _known(scope, fields[column], scope.values[column][row : row + 1])
                 fault = Fault(fault.row, column, cell, value, name)
             faults.setdefault((row, fault.column), fault)

@@ -65,7 +65,7 @@ class Lines:
             return cell_text(self._fields[name], value) or None
 
         def mend(suspect: Suspect) -> str:
-            return f"{name_text(suspect.column)} = {text(*suspect)}"
+            return f"{name_text(suspect.column)} = {text(*suspect[:2])}{suspect.place}"
 
         def line(fault: Fault) -> tuple[str | None, ...]:
             name = fault.column
