@@ -118,5 +118,7 @@ def _changes(old: "Graph", result: "Update") -> Iterator[str]:
             yield f"Revised {name_text(name)}: {was}"
         else:
             yield f"{name_text(name)} was an input, and is now computed."
-        yield from naming("  Downstream", (n for n in new.downstream([name]) if n in old.concepts))
+        yield from naming(
+            "  Downstream", (n for n in new.downstream([name]) if n in old.concepts and n != name)
+        )
     yield f"Kept {counted(len(old.concepts.keys() - {*learned, *dropped}), 'old rule')} unchanged."

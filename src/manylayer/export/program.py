@@ -14,6 +14,8 @@ from manylayer.language.blanks import blanking
 from manylayer.language.canonical import canonical
 from manylayer.language.hidden import either, reach
 from manylayer.language.nodes import (
+    Across,
+    Const,
     Expr,
     Op,
     Ref,

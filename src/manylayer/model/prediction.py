@@ -137,7 +137,7 @@ def add_hidden(hidden: Mapping[str, Across], scope: Scope, lost: dict[str, Mask]
 
 
 def _marked(scope: Scope, masks: Mapping[str, Mask]) -> tuple[Scope, dict[str, Expr]]:
-    """A copy of the scope that holds the masks too, and what reads each. No name ends in a space."""
+    """The scope with the masks too, and what reads each. No column's name ends in a space."""
     added = {f"{name} ": mask.astype(float) for name, mask in masks.items()}
     return scope.holding(scope.rows, scope.values | added), {n: Ref(f"{n} ") for n in masks}
 
