@@ -16,7 +16,7 @@ import pytest
 
 import manylayer
 from manylayer.cli import main
-from manylayer.language.nodes import Across, Expr, Op, walk
+from manylayer.language.nodes import Across, Call, Expr, Op, walk
 from manylayer.language.tokens import RESERVED, tokens
 from manylayer.model import model_file
 from manylayer.model.concept import Status
@@ -33,6 +33,7 @@ DIGESTS = {
     "format_1.stl.checkpoint": "1fd2bfb40f3416c3",
 }
 LATER = {
+    "functions",
     "resolution",
     "is_local",
     "other_labels",
@@ -115,7 +116,7 @@ def test_the_model_uses_every_part_of_the_grammar_and_of_the_file():
     """A part that is added later belongs in a new file, and in an exception here."""
     graph, stored = model_file.load(MODEL), json.loads(MODEL.read_bytes())
     nodes = [node for concept in graph.concepts.values() for node in walk(concept.rule)]
-    assert {type(node) for node in nodes} == set(get_args(Expr)) - {Across}
+    assert {type(node) for node in nodes} == set(get_args(Expr)) - {Across, Call}
     assert len({node.operator for node in nodes if isinstance(node, Op)}) == FIRST_OPERATORS
     assert {token.text for c in stored["concepts"] for token in tokens(c["rule"])} >= RESERVED
     assert {field.kind for field in graph.fields.values()} == FIRST_KINDS

@@ -1,10 +1,13 @@
 """`manylayer.learn`: from a table and the names of its targets to a network."""
 
+from collections.abc import Iterable
+
 from manylayer.api.network import Network
-from manylayer.files import Access
+from manylayer.files import Access, StrPath
 from manylayer.model.passes import Parts
 from manylayer.model.privacy import without_hidden_labels
 from manylayer.parallel import Workers
+from manylayer.training.library import read_library
 from manylayer.training.options import Patterns, check_seed, check_time_limit, listed
 from manylayer.training.settings import (
     SettingsSource,
@@ -23,6 +26,7 @@ def learn(
     group: str | None = None,
     time: str | None = None,
     settings: SettingsSource = None,
+    library: Iterable[Network | StrPath] | Network | StrPath = (),
     share: bool = True,
     seed: int = 0,
     time_limit: float | None = None,
@@ -47,7 +51,9 @@ def learn(
         settings: What is known already, as a dict or the path of a TOML file. Under a column's
             name it gives a `kind`, an `order` of labels, `required` or `forbidden` parents, a
             `rule`, or that it is an `input`.
-        share: Let sibling columns, such as `edge_3` and `edge_4`, pool their rows for one rule.
+        library: Earlier networks, or the paths of their files. Their rules serve as functions, on
+            whichever columns fit. The new network holds a copy of those that it calls.
+        share: Let concepts whose rules have one shape pool their rows, whatever their names.
         seed: The same table and seed give the same network.
         time_limit: After about so many seconds, warn and return the best network so far.
         n_jobs: How many processes search for rules, as in joblib; -1 is one for each core. Within
@@ -66,11 +72,18 @@ def learn(
     check_targets(request.targets, known)
     check_seed(seed)
     check_time_limit(time_limit)
+    is_several = isinstance(library, Iterable) and not isinstance(library, str)
+    models: list[object] = [*library] if is_several else [library]  # type: ignore[misc]
+    functions = read_library(one._graph if isinstance(one, Network) else one for one in models)
+    sources = [one._access if isinstance(one, Network) else one for one in models]
     with (
         Workers(n_jobs) as workers,
         read_training_set(Parts(table), lambda _: request, known, seed) as training_set,
     ):
         graph = train_graph(
-            training_set.told(known, share=share), seed, time_limit=time_limit, workers=workers
+            training_set.told(known, share=share, library=functions),
+            seed,
+            time_limit=time_limit,
+            workers=workers,
         )
-    return Network(without_hidden_labels(graph), Access.of(table, settings))
+    return Network(without_hidden_labels(graph), Access.of(table, settings, *sources))

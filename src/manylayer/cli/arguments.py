@@ -57,7 +57,7 @@ SettingsFile = Annotated[
 ]
 Share = Annotated[
     bool,
-    typer.Option(help="By default, siblings such as edge_3 and edge_4 may share one rule."),
+    typer.Option(help="By default, concepts whose rules have one shape pool their rows."),
 ]
 
 

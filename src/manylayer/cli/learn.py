@@ -64,6 +64,10 @@ def learn(
         ),
     ] = None,
     settings: SettingsFile = None,
+    library: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="MODEL", help="An earlier model, whose rules serve as functions."),
+    ] = None,
     share: Share = True,
     seed: Seed = 0,
     jobs: Jobs = -1,
@@ -88,6 +92,7 @@ def learn(
     from manylayer.model.passes import Parts
     from manylayer.parallel import Workers
     from manylayer.training.layers_file import read_layers
+    from manylayer.training.library import read_library
     from manylayer.training.options import listed
     from manylayer.training.replacing import check_replaceable
     from manylayer.training.settings import check_targets, expected_fields, read_settings
@@ -105,7 +110,9 @@ def learn(
         raise InputError(f"The {learner} learner holds out no rows. Drop --group and --time.")
     if learner != "frontier" and scheduler:
         raise InputError(f"The {learner} learner runs in one process. Drop --scheduler.")
-    known = read_settings(settings)
+    if learner != "frontier" and library:
+        raise InputError(f"The {learner} learner calls no functions. Drop --library.")
+    known, functions = read_settings(settings), read_library(library or ())
     if learner != "frontier" and any(any(setting[1:]) for setting in known.values()):
         raise InputError(f"The {learner} learner takes only kinds from --settings. Drop the rest.")
     plan = read_layers(layers) if layers else []
@@ -133,7 +140,7 @@ def learn(
             table = parts.whole()
             table = table.expecting(expected_fields(table, known))
             training_set = prepare(table, *asked(table))._replace(layout=parts.layout)
-        training_set = training_set.told(known, share=share)
+        training_set = training_set.told(known, share=share, library=functions)
         if learner == "curriculum":
             from manylayer.training.curriculum import train_curriculum
 

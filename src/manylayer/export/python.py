@@ -12,6 +12,7 @@ from manylayer.export.renaming import new_names, renamed
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Choice,
     Const,
     Expr,
@@ -223,6 +224,8 @@ def _is_atom(expr: Expr) -> bool:
 
 def _text(expr: Expr) -> str:
     match expr:
+        case Call():
+            return _text(expr.body)
         case Ref(name):
             return f"row[{_value(name)}]"
         case Const(value):

@@ -14,6 +14,7 @@ from manylayer.language.grid import Positions, grid_of
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Choice,
     Const,
     Expr,
@@ -130,6 +131,8 @@ class Scope:
                 return self._lookup(expr)
             case Choice():
                 return self._choice(expr)
+            case Call():
+                return self._value(expr.body)
             case Across():
                 return self._across(expr)
 

@@ -8,9 +8,12 @@ A helper is a subexpression: two rules share one by holding equal nodes.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
-from typing import ClassVar, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from manylayer.language.operators.operator import Type
 
 Value: TypeAlias = float | bool | str | None
 """A number, a truth value, text, or None for a blank."""
@@ -160,7 +163,33 @@ class Across(_Compound):
     __hash__ = _Compound.__hash__
 
 
-Expr: TypeAlias = Ref | Const | Sum | Op | Bands | Lookup | Choice | Across
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A rule over parameters, which other rules may call. Its body reads nothing else."""
+
+    name: str
+    """One that the learner has only just made up has none."""
+    params: tuple[str, ...]
+    body: Expr
+    takes: tuple[Type, ...] = field(default=(), compare=False)
+    """The types of the arguments that the learner may try."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call(_Compound):
+    """A function applied to its arguments."""
+
+    function: Function
+    args: tuple[Expr, ...]
+    __hash__ = _Compound.__hash__
+
+    @property
+    def body(self) -> Expr:
+        """The function's body, reading the arguments."""
+        return rebound(self.function.body, dict(zip(self.function.params, self.args, strict=True)))
+
+
+Expr: TypeAlias = Ref | Const | Sum | Op | Bands | Lookup | Choice | Across | Call
 
 
 def op(operator: str, *args: Expr | Value) -> Op:
@@ -181,7 +210,7 @@ def weighted(terms: Iterable[tuple[float, Expr]], bias: float = 0.0) -> Expr:
 def children(expr: Expr) -> tuple[Expr, ...]:
     """The expressions directly inside this one."""
     match expr:
-        case Op():
+        case Op() | Call():
             return expr.args
         case Sum():
             return tuple([term.of for term in expr.terms])
@@ -214,6 +243,8 @@ def rebuilt(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
                 tuple(map(change, own)) for own in (expr.args, expr.by, expr.order, expr.on)
             )
             return Across(expr.function, args, expr.span, by, order, on)
+        case Call(function, args):
+            return Call(function, tuple(map(change, args)))
     return expr
 
 

@@ -10,7 +10,7 @@ from functools import reduce
 import numpy as np
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.nodes import Const, Expr, Op, Ref, Sum
+from manylayer.language.nodes import Call, Const, Expr, Op, Ref, Sum
 from manylayer.language.operators import OPERATORS
 from manylayer.tables.column import Floats
 
@@ -34,6 +34,8 @@ def carried(
     match expr:
         case Ref(name):
             return scope.values[name], error_of(name)
+        case Call():
+            return carried(expr.body, scope, error_of, relative)
         case Sum(terms, bias):
             parts = [(weight, *carried(of, scope, error_of, relative)) for weight, of in terms]
             values = reduce(np.add, (weight * part for weight, part, _ in parts)) + bias

@@ -1,7 +1,8 @@
 """Reads rule text back into an expression, by precedence climbing."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from functools import reduce
 from itertools import pairwise
@@ -9,14 +10,17 @@ from typing import TypeVar
 
 from manylayer.errors import InputError
 from manylayer.language.canonical import LITERALS, canonical, written_days
+from manylayer.language.functions import calls, inlined, is_row_local
 from manylayer.language.nodes import (
     Across,
     Band,
     Bands,
+    Call,
     Case,
     Choice,
     Const,
     Expr,
+    Function,
     Lookup,
     Op,
     Option,
@@ -26,10 +30,12 @@ from manylayer.language.nodes import (
     Value,
     children,
     op,
+    parents,
+    walk,
 )
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.across import ROW_FUNCTIONS
-from manylayer.language.printing import rule_text
+from manylayer.language.printing import name_text, rule_text
 from manylayer.language.tokens import (
     KEYWORDS,
     MOST_TOKENS,
@@ -59,6 +65,7 @@ _SHALLOW = 6
 """However a rule this deep is printed, it is within both of those limits."""
 
 _TOO_DEEP = f"it nests more than {MOST_LEVELS} levels deep; split it into several rules"
+_DEFINITION = re.compile(r"(\w+\((?:[^`)]|`(?:[^`\\]|\\.)*+`)*+\))\s*=(.*)", re.DOTALL)
 _WORDS: dict[str, Value] = {"true": True, "false": False, "blank": None}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _FUNCTIONS = [name for name, operator in OPERATORS.items() if operator.level is Level.ATOM]
@@ -72,21 +79,54 @@ _LEVELS = {
 T = TypeVar("T")
 
 
-def parse_rule(text: str) -> Expr:
+def parse_rule(text: str, functions: Mapping[str, Function] | None = None) -> Expr:
     """The expression that a rule's text stands for: the inverse of `rule_text`."""
-    expr, is_near_a_limit = _parsed(text)
+    expr, is_near_a_limit = _parsed(text, functions or {})
     if is_near_a_limit:
-        _parsed(rule_text(expr))  # A model holds the rule as printed, which may have more brackets.
+        # A model holds the rule as printed, which may have more brackets.
+        _parsed(rule_text(expr), functions or {})
     return expr
 
 
-def _parsed(text: str) -> tuple[Expr, bool]:
-    parser = _Parser(text)
+def parse_function(text: str) -> Function:
+    """The function that a definition such as `tax(pay) = 0.2*pay` stands for."""
+    if not (parts := _DEFINITION.fullmatch(text)):
+        raise InputError("A function is written like `tax(pay) = 0.2*pay`.")
+    cursor, body = _Cursor(parts[1]), parts[2]
+    name, params = cursor.name(), cursor.bracketed(cursor.name)
+    if not is_free_name(name):
+        raise InputError(f"A function cannot be named {name!r}. Choose another word.")
+    rule = parse_rule(body.strip())
+    if sorted(params) != sorted(parents(rule)) or not is_row_local(rule):
+        raise InputError(f"The function {name} must read each of its parameters, and nothing else.")
+    return Function(name, params, rule)
+
+
+def is_free_name(name: str) -> bool:
+    """Whether a function that a model defines may be called so."""
+    return name_text(name) == name and name not in OPERATORS and name not in ROW_FUNCTIONS
+
+
+def _parsed(text: str, functions: Mapping[str, Function]) -> tuple[Expr, bool]:
+    parser = _Parser(text, functions)
     expr = parser.expression()
     if parser.token.sort is not Sort.END:
         raise parser.error("expected an operator or the end of the rule")
     depth = _depth(expr, NODES_PER_TOKEN * parser.at)
+    if functions and _written_out(expr) > MOST_TOKENS:
+        raise InputError("The rule nests too many calls; split it into several rules.")
+    if any(calls(expr)):
+        _depth(inlined(expr), MOST_TOKENS)
     return canonical(expr), depth > _SHALLOW or parser.at > MOST_TOKENS // 10
+
+
+def _written_out(expr: Expr) -> int:
+    """The nodes that an expression has with its calls inlined."""
+    sizes = [*map(_written_out, children(expr))]
+    if not isinstance(expr, Call):
+        return 1 + sum(sizes)
+    given = dict(zip(expr.function.params, sizes, strict=True))
+    return sum(given[n.name] if isinstance(n, Ref) else 1 for n in walk(expr.function.body))
 
 
 def _depth(expr: Expr, most_nodes: int) -> int:
@@ -149,6 +189,11 @@ class _Cursor:
         self.at += 1
         return unquoted(self._tokens[self.at - 1], self._source)
 
+    def name(self) -> str:
+        if self.token.sort is not Sort.NAME:
+            raise self.error("expected a name")
+        return self.text()
+
     def number(self, expected: str = "a number") -> float:
         sign = self.take("-")
         if self.token.sort is not Sort.NUMBER:
@@ -168,7 +213,9 @@ class _Cursor:
 class _Parser(_Cursor):
     """One method for each construct, which starts after the word that announces it."""
 
-    _depth = 0
+    def __init__(self, source: str, functions: Mapping[str, Function]) -> None:
+        super().__init__(source)
+        self._functions, self._depth = functions, 0
 
     def expression(self, loosest: Level = Level.IF) -> Expr:
         """An expression whose operators all bind at least as tightly as `loosest`."""
@@ -245,6 +292,11 @@ class _Parser(_Cursor):
             return self._across(word, start)
         if self.token.sort is Sort.NAME:
             name = self.text()
+            if self.token.text == "(" and (function := self._functions.get(name)):
+                if len(args := self.bracketed(self.expression)) != len(function.params):
+                    wanted = counted(len(function.params), "argument")
+                    raise self.error(f"{name} takes {wanted}", start)
+                return Call(function, args)
             if self.token.text == "(":
                 close = get_close_matches(name.lower(), [*_FUNCTIONS, *ROW_FUNCTIONS], n=1)
                 hint = f"did you mean {close[0]}?" if close else "the manual lists them"

@@ -11,12 +11,14 @@ from manylayer.language.canonical import canonical, clock_seconds, is_number, is
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Case,
     Choice,
     Clock,
     Const,
     Day,
     Expr,
+    Function,
     Lookup,
     Op,
     Ref,
@@ -44,6 +46,16 @@ def rule_text(expr: Expr) -> str:
 def rule_lines(expr: Expr, width: int) -> list[str]:
     """The rule in lines of at most `width` terminal cells. Joined by newlines, they parse."""
     return wrapped(rule_text(expr), width)
+
+
+def function_head(function: Function) -> str:
+    """A function's name and parameters, as they stand before its body."""
+    return f"{function.name}({', '.join(map(name_text, function.params))})"
+
+
+def function_text(function: Function) -> str:
+    """A function's definition on one line."""
+    return f"{function_head(function)} = {rule_text(function.body)}"
 
 
 def name_text(name: str) -> str:
@@ -102,6 +114,8 @@ def _phrase(expr: Expr) -> _Phrase:
         case Choice(options):
             scores = (f"{value_text(value)}: {_text(score)}" for value, score in options)
             return _Phrase(f"highest({', '.join(scores)})")
+        case Call(function, args):
+            return _Phrase(f"{function.name}({_list(args)})")
         case Across():
             return _across(expr)
 

@@ -6,6 +6,7 @@ from manylayer.errors import InputError
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Choice,
     Clock,
     Const,
@@ -62,6 +63,8 @@ def type_of(expr: Expr, fields: Mapping[str, Field]) -> Type | None:
             return value_type(value)
         case Op():
             return _result(expr, inner)
+        case Call():
+            return type_of(expr.body, fields)
         case Across():
             return _across(expr, inner)
         case Lookup(_, cases, default):

@@ -5,13 +5,16 @@ cheaper is the one a person would have chosen: a sum before a difference, no con
 """
 
 import math
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from manylayer.language.functions import abstracted, calls
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Choice,
     Clock,
     Const,
@@ -41,6 +44,8 @@ LOOKUP_BITS = 5.0
 KEY_BITS = 2.0
 AMOUNT_BITS = 6.0
 MOMENT_BITS = 10.0
+CALL_BITS = 1.0
+FAMILY_BITS = 3.0
 
 
 def rule_bits(rule: Expr, study: Study) -> float:
@@ -48,9 +53,34 @@ def rule_bits(rule: Expr, study: Study) -> float:
     names = parents(rule)
     mentions = sum(isinstance(node, Ref) for node in walk(rule))
     nested = any(len(parents(child)) > 1 for child in children(rule)[1:])
+    nested &= not (isinstance(rule, Op) and rule.operator == "count")
     placing = (mentions - (0 if nested else len(names))) * math.log2(max(len(names), 1))
     naming = _naming_bits(sorted(study.positions[name] for name in names), len(study.positions))
-    return naming + placing + sum(_node_bits(node, study) for node in walk(rule))
+    for family in study.families:
+        naming = min(naming, _family_bits(names, family, study))
+    called = {call.function: call for call in calls(rule)}.values()
+    defining = sum(_function_bits(call, study) for call in called)
+    return naming + placing + defining + _own_bits(rule, study)
+
+
+def _own_bits(expr: Expr, study: Study) -> float:
+    return sum(_node_bits(node, study) for node in walk(expr))
+
+
+def _function_bits(call: Call, study: Study) -> float:
+    """A rule pays once for each function: for its name if it is known, else for its body."""
+    if not call.function.name:
+        return _own_bits(call.body, study) - sum(_own_bits(arg, study) for arg in call.args)
+    known = study.functions if call.function in study.functions else study.knowledge.library
+    return math.log2(len(known) or 1) + CALL_BITS
+
+
+def _family_bits(names: Collection[str], family: frozenset[str], study: Study) -> float:
+    """Naming a family, those of its members that are left out, and any other columns."""
+    others = sorted(study.positions[name] for name in names if name not in family)
+    left_out = len(family) - len(names) + len(others)
+    which = math.log2(len(study.families) * math.comb(len(family), left_out))
+    return FAMILY_BITS + which + left_out + _naming_bits(others, len(study.positions))
 
 
 def _naming_bits(positions: list[int], columns: int) -> float:
@@ -91,6 +121,9 @@ def _node_bits(node: Expr, study: Study) -> float:
             return OPERATORS[test].bits + MOMENT_BITS * (not (np.diff(in_turn) < 0).any())
         case Op("days"):  # a difference
             return weight_bits(-1.0)
+        case Op("count", (first, *rest)) if _are_one_relation(first, rest):  # written once
+            repeated = sum(_own_bits(test, study) for test in rest)
+            return OPERATORS["count"].bits + _test_as_number(first) - repeated
         case Op("count", args):
             return OPERATORS["count"].bits + sum(map(_test_as_number, args))
         case Op(operator, args) if OPERATORS[operator].is_textual:
@@ -113,9 +146,17 @@ def _node_bits(node: Expr, study: Study) -> float:
 
 def _across_bits(expr: Expr) -> float:
     """Its functions, their spans, and the columns that they name beside the first."""
-    calls = [node for node in walk(expr) if isinstance(node, Across)]
-    own = sum(ROW_FUNCTIONS[call.function].bits + math.log2(call.span) for call in calls)
+    nodes = [node for node in walk(expr) if isinstance(node, Across)]
+    own = sum(ROW_FUNCTIONS[node.function].bits + math.log2(node.span) for node in nodes)
     return own + KEY_BITS * max(len(parents(expr)) - 1, 0)
+
+
+def _are_one_relation(first: Expr, rest: Sequence[Expr]) -> bool:
+    """Whether several tests differ only in the two or more columns that each relates."""
+    if len(rest) < 2 or len(parents(first)) < 2:
+        return False
+    relation = abstracted(first).function
+    return all(abstracted(test).function == relation for test in rest)
 
 
 def _test_as_number(term: Expr) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from manylayer.language.nodes import Expr, needs, parents
+from manylayer.language.nodes import Expr, Function, needs, parents
 
 
 class Hidden(NamedTuple):
@@ -31,9 +31,11 @@ class Knowledge:
     helpers: Sequence[Expr] = ()
     """Numbers and conditions that any rule may be built on."""
     share: bool = True
-    """Whether sibling concepts may share one rule."""
+    """Whether concepts may form families, which share one function."""
     from_sheet: Collection[str] = ()
     """Which of the given rules are a workbook's own formulas, and not the user's word."""
+    library: Sequence[Function] = ()
+    """What earlier models have learned. Any rule may call these."""
 
     hidden: Mapping[str, Hidden] = field(default_factory=dict)
     """The columns that are not the table's own, but hold what a rule may read of other rows."""

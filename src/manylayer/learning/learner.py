@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from manylayer.errors import warn
+from manylayer.language.functions import calls, inlined
 from manylayer.learning.conclusion import conclude
 from manylayer.learning.knowledge import Knowledge
 from manylayer.learning.layers.ordering import arrange, descendants
@@ -53,7 +54,12 @@ def learn_graph(
         candidates = arrange(searches, targets or _possible_concepts(study))
         candidates = {n: one for n, one in candidates.items() if targets or one.is_rule}
         study.knowledge = _for_estimates(study, candidates)
-        concepts = conclude(study, candidates, watch, split)
+        plain = {name: replace(one, rule=inlined(one.rule)) for name, one in candidates.items()}
+        concepts = conclude(study, plain, watch, split)
+    for name, concept in concepts.items():
+        called = (call.function for call in calls(candidates[name].rule))
+        borrowed = (function for function in called if function in knowledge.library)
+        concepts[name] = replace(concept, functions=tuple(dict.fromkeys(borrowed)))
     if watch.cut_short:
         warn(
             f"Learning was cut short at the time limit of {time_limit:g} s, so this is the best "

@@ -11,21 +11,25 @@ from manylayer.language.nodes import Bands, Expr, Lookup, Op, Sum, parents, walk
 from manylayer.learning.completion import completed
 from manylayer.learning.features.classes import class_features
 from manylayer.learning.features.screen import Screen
+from manylayer.learning.invention import over_counts, over_digits, over_known_functions, over_parts
 from manylayer.learning.score import PLAIN_BITS, Candidate, unexplained_bits
 from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.limits import fit_limits
 from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
 from manylayer.learning.solvers.branches.pieces import capped, pieces
 from manylayer.learning.solvers.branches.rates import rates
+from manylayer.learning.solvers.linear.carries import carries, recoded_sums
 from manylayer.learning.solvers.linear.modular import remainders
 from manylayer.learning.solvers.linear.staircases import staircases
 from manylayer.learning.solvers.linear.sums import curved_sums, plain_sums
 from manylayer.learning.solvers.logic.chains import MOST_BRANCHES, fit_logic
+from manylayer.learning.solvers.logic.implicants import fit_implicants
+from manylayer.learning.solvers.logic.selectors import fit_selector
 from manylayer.learning.solvers.lookup.decomposition import fit_decomposition
 from manylayer.learning.solvers.lookup.keys import fit_lookup
 from manylayer.learning.solvers.text import texts
 from manylayer.learning.solvers.threshold.choice import fit_choice
-from manylayer.learning.solvers.threshold.weighted import fit_family, fit_threshold
+from manylayer.learning.solvers.threshold.weighted import fit_threshold, fit_totals
 from manylayer.learning.solvers.trees.formulas import formulas
 from manylayer.learning.task import Task
 from manylayer.learning.tolerance import Rounding
@@ -59,6 +63,8 @@ class Step(NamedTuple):
     """It is not asked once a rule is this cheap, since none of its own could be."""
     is_rival: bool = False
     """It sees the same columns as the step before it, since they often tie on other parents."""
+    is_dear: bool = False
+    """It is asked only for the whole rule of a named target."""
 
 
 def search(task: Task) -> Candidate:
@@ -82,6 +88,8 @@ def deep_search(task: Task) -> Candidate:
     required = task.study.knowledge.required.get(task.target.name)
     if required and {variable.name for variable in task.columns}.issuperset(required):
         _contest(task.within(required), (*QUICK, *SLOW))
+    if not _is_settled(task):
+        _contest(task, [KNOWN])
     return _contest(task, [REMAINDERS] if _is_settled(task) else SLOW)
 
 
@@ -99,6 +107,8 @@ def search_with(task: Task, features: Iterable[Expr]) -> Candidate:
     searched = {variable.name for variable in task.columns}
     readable = (feature for feature in features if task.readable.issuperset(parents(feature)))
     offered = [feature for feature in readable if not searched.isdisjoint(parents(feature))]
+    if task.study.functions:
+        _contest(task, [KNOWN])
     return _contest(task.with_features(offered), OVER_FEATURES) if offered else task.best
 
 
@@ -163,6 +173,8 @@ def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
 
 def _try(step: Step, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
+    if step.is_dear and (task.study.is_exploratory or task.is_part):
+        return
     if is_worth_it and not task.study.watch.is_past(RULES_SHARE):
         offer(step.solve(task), task)
 
@@ -212,6 +224,10 @@ def _is_whole(target: Variable) -> bool:
     return is_count or (len(target.levels) == 2 and target.has_classes)
 
 
+def _is_small_count(target: Variable) -> bool:
+    return _is_whole(target) and target.repeats
+
+
 def _is_graded(target: Variable) -> bool:
     return target.is_number and target.repeats and len(target.levels) > 3
 
@@ -223,12 +239,13 @@ def _may_be_text(target: Variable) -> bool:
 
 
 REMAINDERS = Step(remainders, _is_whole, 15)
+KNOWN = Step(over_known_functions, lambda _: True, 12)
 
 QUICK = (
     Step(plain_sums, _is_number),
     Step(texts, _may_be_text, 10),
     Step(fit_bands, _has_classes),
-    Step(fit_family, _has_classes),
+    Step(fit_totals, _has_classes),
     Step(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
     Step(curved_sums, _is_number, 8),
 )
@@ -239,12 +256,19 @@ SLOW = (
     Step(fit_choice, _has_labels, 20),
     Step(capped, _is_graded, 12),
     REMAINDERS,
+    Step(partial(carries, search=search), _is_whole, 30, is_dear=True),
+    Step(recoded_sums, _is_whole, 60, is_dear=True),
+    Step(over_digits, _is_small_count, 60, is_dear=True),
+    Step(over_counts, _has_classes, 30, is_dear=True),
     Step(staircases, _is_graded, 25),
     Step(partial(rates, search=_search_part), _is_measure, 25),
     Step(partial(pieces, search=search), _is_varied, 12),
     Step(formulas, _is_measure, 40),
     Step(_over_new_features, _has_classes, 10),
+    Step(over_parts, _has_classes, 20, is_dear=True),
+    Step(fit_selector, _has_classes, 40, is_dear=True),
     Step(fit_decomposition, _has_classes, 100),
+    Step(fit_implicants, _has_classes, 150, is_dear=True),
 )
 
 OVER_FEATURES = (

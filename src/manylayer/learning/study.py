@@ -1,14 +1,12 @@
 """The table under study, with the views of it that every search shares."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.nodes import Case, Expr, Lookup, Ref
+from manylayer.language.nodes import Case, Expr, Function, Lookup, Ref
 from manylayer.language.operators.operator import DATE, FLAG, TEXT, TIME
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Floats, Ints, Mask
@@ -33,6 +31,8 @@ class Study:
         suspects: For some concepts, the rows that break their own rules.
         identifiers: Numbers that a formula may read, but that say nothing about a row's class.
         invented: The features in the rules that have been found.
+        functions: Those that were invented for one concept, and that any other may call.
+        families: Groups of concepts whose rules are one function of different columns.
     """
 
     def __init__(
@@ -55,6 +55,8 @@ class Study:
             if is_exploratory and v.is_identifier and name not in self.knowledge.hidden
         }
         self.invented: list[Expr] = []
+        self.functions: list[Function] = []
+        self.families: list[frozenset[str]] = []
         self._terms, self._conditions = cache(Terms.of), cache(Conditions.of)
 
     @classmethod
@@ -117,15 +119,6 @@ class Study:
             if not (v.is_identifier or n in self.knowledge.hidden)
         )
         return first_rows((v for v in variables if v.field.kind is not Kind.TEXT), self.scope.rows)
-
-    @cached_property
-    def families(self) -> list[list[Variable]]:
-        """The groups of flags, or of numbers, whose names differ only in their digits."""
-        groups: dict[tuple[str, bool], list[Variable]] = defaultdict(list)
-        for name, variable in self.variables.items():
-            if variable.is_flag or variable.field.kind is Kind.NUMBER:
-                groups[re.sub(r"\d+", "0", name), variable.is_flag].append(variable)
-        return [group for group in groups.values() if len(group) > 1]
 
     @cached_property
     def survey(self) -> Survey:

@@ -26,8 +26,6 @@ SURVEYED_ROWS = 900
 SOUND_SHARE = 0.8
 """Of a number's distinct values."""
 
-LEAST_FAMILY, MOST_FAMILY = 3, 256
-
 VARIED_ROWS = 600
 
 
@@ -135,12 +133,6 @@ class Task:
     @cached_property
     def conditions(self) -> Conditions:
         return Conditions.joined([self.study.conditions(variable) for variable in self.pool])
-
-    @property
-    def families(self) -> list[list[Variable]]:
-        """The groups of readable flags, or numbers, whose names differ only in their digits."""
-        groups = ([v for v in group if v.name in self.readable] for group in self.study.families)
-        return [group for group in groups if LEAST_FAMILY <= len(group) <= MOST_FAMILY]
 
     def rows(self, size: int, among: Mask | None = None) -> Ints:
         """Seeded rows on which the target has a value."""

@@ -15,8 +15,10 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from manylayer.language.nodes import Expr, Lookup, Ref, rebound
-from manylayer.language.printing import name_text, rule_lines, rule_text
+from manylayer.language.functions import calls
+from manylayer.language.nodes import Expr, Function, Lookup, Ref, rebound
+from manylayer.language.printing import function_head, name_text, rule_lines, rule_text
+from manylayer.language.wrapping import wrapped
 from manylayer.listings.layout import GAP, NARROWEST, Line, Span, cut_short, paragraph
 from manylayer.listings.wording import (
     closest_text,
@@ -82,7 +84,7 @@ def listing(
         name: _Item(
             graph.layers[name],
             short.get(name, name),
-            rebound(concept.rule, short),
+            rebound(concept.printed, short),
             _evidence(concept, width * 3 // 8),
             list(_remarks(concept, brief=brief)),
         )
@@ -100,6 +102,9 @@ def listing(
     if namings:
         lines += [[Span("Columns that only name or group another's values:")], []]
         lines += _layers(namings, width, BRIEF_NAMING_LINES if brief else None)
+    called = (c.function for one in (*entries.values(), *namings) for c in calls(one.rule))
+    for function in dict.fromkeys(called):
+        lines += _definition(function, width, BRIEF_LINES if brief else None)
     notes = [
         f"{dependency_text(c)} ({status_text(c)}, {evidence_phrases(c)[0]})." for c in dependencies
     ]
@@ -165,6 +170,14 @@ def _entry(entry: _Item, name_room: int, room: int, width: int, most: int | None
             yield [Span(cut_short(GAP + remark, width), "cut")]
         else:
             yield from ([Span(GAP + t, "evidence")] for t in paragraph(remark, width - len(GAP)))
+
+
+def _definition(function: Function, width: int, most: int | None) -> list[Line]:
+    head, body = function_head(function), EQUALS + rule_text(function.body)
+    if cell_len(head + body) <= width:
+        return [[Span(head, "name"), Span(body)], []]
+    heads = ([Span(text, "name")] for text in wrapped(head, width))
+    return [*heads, *_below(function.body, width, most), []]
 
 
 def _below(rule: Expr, width: int, most: int | None) -> Iterator[Line]:

@@ -7,12 +7,14 @@ from enum import StrEnum
 
 import numpy as np
 
+from manylayer.language.functions import folded
 from manylayer.language.hidden import hidden_name, outermost, within_row
 from manylayer.language.labels import restricted
 from manylayer.language.nodes import (
     Across,
     Const,
     Expr,
+    Function,
     Lookup,
     Op,
     Ref,
@@ -161,6 +163,8 @@ class Concept:
     """Where the rows gave no ground for the rule's value, so that no cell is held to it."""
     reversible: tuple[str, ...] = ()
     """Parents that could as well be computed from the concept, for all that the rows tell."""
+    functions: tuple[Function, ...] = ()
+    """Those that the rule is printed with. `rule` has their calls written out."""
 
     @classmethod
     def unstated(cls, name: str) -> "Concept":
@@ -179,6 +183,11 @@ class Concept:
     @property
     def parents(self) -> tuple[str, ...]:
         return parents(self.rule)
+
+    @property
+    def printed(self) -> Expr:
+        """The rule with its calls."""
+        return folded(self.rule, self.functions)
 
     @property
     def formula(self) -> Expr:

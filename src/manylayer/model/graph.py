@@ -8,7 +8,8 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from manylayer.errors import InputError
-from manylayer.language.nodes import Across, Ref, needs
+from manylayer.language.functions import calls
+from manylayer.language.nodes import Across, Function, Ref, needs
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.operators.operator import ALIKE, Type
 from manylayer.language.types import type_of
@@ -95,6 +96,12 @@ class Graph:
             stages[first := firsts[name]].append(name)
             reads[first] += (firsts[p] for p in concept.parents if firsts.get(p, first) != first)
         return [stages[first] for first in in_order(reads)]
+
+    @property
+    def functions(self) -> dict[str, Function]:
+        """Those that the printed rules call, by name."""
+        callers = (concept for concept in self.concepts.values() if concept.functions)
+        return {c.function.name: c.function for one in callers for c in calls(one.printed)}
 
     def changed(self, **parts: Any) -> "Graph":
         """A copy that is made with some other arguments."""

@@ -16,10 +16,12 @@ import numpy as np
 
 from manylayer.errors import InputError
 from manylayer.files import MB, StrPath, check_version, read_at_most, replacing
+from manylayer.language.canonical import canonical
+from manylayer.language.functions import calls, inlined
 from manylayer.language.labels import tested
-from manylayer.language.nodes import Value
-from manylayer.language.parser import parse_rule
-from manylayer.language.printing import rule_text
+from manylayer.language.nodes import Function, Value
+from manylayer.language.parser import parse_function, parse_rule
+from manylayer.language.printing import function_text, rule_text
 from manylayer.model.concept import FLOAT_NOISE, Closest, Concept, Evidence, Odds, Status
 from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
@@ -70,6 +72,8 @@ class _StoredModel(_FormatHeader, forbid_unknown_fields=True):
     profile: Profile = Profile()
     checksum: int | None = None
     """A checksum of the other keys as they were learned. An edited model has none, or another."""
+    functions: list[str] = []
+    """The definitions of those that the rules call."""
 
 
 def save(graph: Graph, path: StrPath) -> None:
@@ -130,7 +134,9 @@ def _header(data: bytes) -> _FormatHeader:
 def _document(graph: Graph) -> _StoredModel:
     graph = without_hidden_labels(graph)
     inputs, entries = list(graph.inputs.values()), list(map(_entry, graph.concepts.values()))
-    return _StoredModel(FORMAT, VERSION, inputs, entries, graph.skipped, graph.profile)
+    document = _StoredModel(FORMAT, VERSION, inputs, entries, graph.skipped, graph.profile)
+    document.functions = list(map(function_text, graph.functions.values()))
+    return document
 
 
 def _checksum(document: _StoredModel) -> int:
@@ -151,7 +157,11 @@ def _graph(document: _StoredModel) -> Graph:
     if len(fields) < len(listed):
         name, _ = Counter(field.name for field in listed).most_common(1)[0]
         raise InputError(f"It has two columns named {name!r}.")
-    concepts, is_edited = map(_concept, document.concepts), document.checksum != _checksum(document)
+    functions = {one.name: one for one in map(parse_function, document.functions)}
+    if len(functions) < len(document.functions):
+        raise InputError("It has two functions of one name.")
+    concepts = (_concept(entry, functions) for entry in document.concepts)
+    is_edited = document.checksum != _checksum(document)
     graph = Graph(
         document.inputs, concepts, document.skipped, document.profile, is_edited=is_edited
     )
@@ -165,15 +175,17 @@ def _graph(document: _StoredModel) -> Graph:
 
 def _entry(concept: Concept) -> _StoredConcept:
     parts = {part: getattr(concept, part) for part in _StoredConcept.__struct_fields__}
-    parts["rule"] = rule_text(concept.rule)
+    parts["rule"] = rule_text(concept.printed)
     parts["unsure"] = concept.unsure and rule_text(concept.unsure)
     return _StoredConcept(**parts)
 
 
-def _concept(entry: _StoredConcept) -> Concept:
+def _concept(entry: _StoredConcept, functions: dict[str, Function]) -> Concept:
     parts = msgspec.structs.asdict(entry)
     with _blaming(f"Column {entry.field.name!r}:"):
-        parts["rule"] = parse_rule(entry.rule)
+        printed = parse_rule(entry.rule, functions)
+        parts["functions"] = tuple(dict.fromkeys(call.function for call in calls(printed)))
+        parts["rule"] = canonical(inlined(printed)) if parts["functions"] else printed
         parts["unsure"] = parse_rule(entry.unsure) if entry.unsure else None
     # A rule that was edited by hand may no longer test a column.
     named = tested(parts["rule"]) if entry.other_labels else {}

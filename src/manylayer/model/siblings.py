@@ -1,14 +1,11 @@
-"""Columns whose names make them siblings, and a rule carried from one sibling to another.
+"""Columns whose names make them siblings, which is how the copies of a concept get their names.
 
-Siblings differ in one word or number: `edge_3` and `edge_4`, `home_goals` and `away_goals`. To
-carry a rule across, the same change is made in the name of every column that it reads.
+Siblings differ in one word or number: `edge_3` and `edge_4`, `home_goals` and `away_goals`.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-
-from manylayer.language.nodes import Expr, parents, rebound
 
 _TOKEN = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|.", re.DOTALL)
 
@@ -26,10 +23,6 @@ class Siblings:
                 if token.isalnum() and len(tokens) > 1:
                     self._families[tokens[:at], tokens[at + 1 :]].append(name)
 
-    def families(self) -> list[list[str]]:
-        """Each group of names that differ in one place. A name may belong to several."""
-        return [names for names in self._families.values() if len(names) > 1]
-
     def alternatives(self, new: Collection[str]) -> list[Tokens]:
         """For each family of both new names and others, the words in which they differ."""
         mixed = (
@@ -38,28 +31,6 @@ class Siblings:
             if 0 < sum(name in new for name in names) < len(names)
         )
         return list(dict.fromkeys(mixed))
-
-    def carried(self, rule: Expr, source: str, target: str) -> Expr:
-        """The rule that is to `target` what this one is to its sibling `source`."""
-        pairs = zip(self._tokens[source], self._tokens[target], strict=True)
-        old, new = next((a, b) for a, b in pairs if a != b)
-        return rebound(rule, {name: self.counterpart(name, old, new) for name in parents(rule)})
-
-    def counterpart(self, name: str, old: str, new: str) -> str:
-        """The column that stands to `new` as this one does to `old`; itself, if there is none.
-
-        Words change places. Numbers move by the same step, round the ring of their own family.
-        """
-        tokens = self._tokens[name]
-        if old.isdecimal() and new.isdecimal():
-            numbered = [at for at, token in enumerate(tokens) if token.isdecimal()]
-            for at in sorted(numbered, key=lambda at: (tokens[at] != old, -at))[:1]:
-                family = self._families.get((tokens[:at], tokens[at + 1 :]), [name])
-                ring = {int(n): o for o in family if (n := self._tokens[o][at]).isdecimal()}
-                moved = int(tokens[at]) + int(new) - int(old)
-                return ring.get(min(ring) + (moved - min(ring)) % (max(ring) - min(ring) + 1), name)
-        swapped = reworded(name, {old: new, new: old})
-        return swapped if swapped in self._tokens else name
 
 
 def words_of(name: str) -> Tokens:

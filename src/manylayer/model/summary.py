@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from manylayer.language.printing import rule_text
+from manylayer.language.printing import function_text, rule_text
 from manylayer.language.size import Sizes
 from manylayer.model.graph import Graph
 from manylayer.model.scoring import metric
@@ -17,7 +17,7 @@ def summarise(graph: Graph) -> dict[str, Any]:
             "name": name,
             "layer": graph.layers[name],
             "parents": list(concept.parents),
-            "rule": rule_text(concept.rule),
+            "rule": rule_text(concept.printed),
             "status": concept.status.value,
             "size": size[name],
             "rows": int(concept.evidence.rows),
@@ -40,6 +40,7 @@ def summarise(graph: Graph) -> dict[str, Any]:
     return {
         "inputs": list(graph.inputs),
         "concepts": concepts,
+        "functions": {name: function_text(one) for name, one in graph.functions.items()},
         "skipped": dict(graph.skipped),
     }
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from manylayer.errors import InputError
 from manylayer.learning.across.derived import Derived, revealed
 from manylayer.model.concept import Concept
+from manylayer.model.functions import with_functions
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers
 from manylayer.progress import Progress, no_progress
@@ -43,6 +44,7 @@ def train_graph(
     else:
         graph = solve(training_set, seed, progress, time_limit, workers)
     graph = profiled(graph, training_set)
+    graph = with_functions(graph) if learner == "frontier" else graph
     warn_unmet(graph, training_set.knowledge)
     return graph
 

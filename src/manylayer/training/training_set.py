@@ -1,12 +1,12 @@
 """What every learner is given: typed columns, each a target or an input, and what is known."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 from manylayer.errors import InputError, quietly
-from manylayer.language.nodes import Expr
+from manylayer.language.nodes import Expr, Function
 from manylayer.learning.knowledge import Knowledge
 from manylayer.learning.statistical.folds import Split
 from manylayer.model.passes import Parts
@@ -85,10 +85,14 @@ class TrainingSet(NamedTuple):
         split = self.split and self.split._replace(keys=self.split.keys[rows])
         return self._replace(columns=columns, split=split, population=population)
 
-    def told(self, settings: Settings, *, share: bool = True) -> "TrainingSet":
+    def told(
+        self, settings: Settings, *, share: bool = True, library: Sequence[Function] = ()
+    ) -> "TrainingSet":
         """The training set with the user's settings. A column that has a rule becomes a target."""
         fields = self.fields
-        knowledge = replace(knowledge_of(settings, fields, self.skipped), share=share)
+        knowledge = replace(
+            knowledge_of(settings, fields, self.skipped), share=share, library=library
+        )
         wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
         if not wanted and all(field.kind is Kind.TEXT for field in fields.values()):
             raise InputError(_NOTHING_TO_LEARN)

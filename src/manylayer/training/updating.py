@@ -14,6 +14,7 @@ from manylayer.errors import InputError, warn
 from manylayer.language.nodes import Ref
 from manylayer.model.binding import carried
 from manylayer.model.concept import Concept, Status
+from manylayer.model.functions import library_of, with_functions
 from manylayer.model.graph import Graph
 from manylayer.model.passes import Parts
 from manylayer.model.profile import Profile
@@ -102,7 +103,8 @@ def update(
         is_open = not (asked or again or gone)
         if not (wanted or is_open):
             return Update(old, [], [])
-        knowledge = replace(known, inputs={*old.fields, *inputs}, share=share)
+        library = library_of([without(old, list(revised))]) if share else []
+        knowledge = replace(known, inputs={*old.fields, *inputs}, share=share, library=library)
         built = _built_on(
             recalled, training_set._replace(knowledge=knowledge), [] if is_open else wanted
         )
@@ -197,7 +199,9 @@ def _merged(old: Graph, fresh: Graph, given: Mapping[str, Concept]) -> Update:
     used = {name: concept for name, concept in concepts.items() if name not in unused}
     graph = Graph(inputs, used.values(), skipped, _profile(old, fresh, given), is_edited=True)
     carried_over = [name for name in copies if name not in unused]
-    return Update(with_text_columns(graph), list(learned), carried_over)
+    return Update(
+        with_functions(with_text_columns(graph), used.keys() - learned), list(learned), carried_over
+    )
 
 
 def _profile(old: Graph, fresh: Graph, given: Container[str]) -> Profile:

@@ -37,7 +37,7 @@ class FrontierLearner(IncrementalLearner):
     Args:
         random_state: The same data and integer give the same network.
         settings: What is known of the columns of `X` and `y`, as `manylayer.learn` takes it.
-        share: Let sibling targets, such as `edge_3` and `edge_4`, pool their rows for one rule.
+        share: Let targets whose rules have one shape pool their rows, whatever their names.
         n_jobs: How many processes `fit` uses, as in joblib; -1 is one for each core.
 
     >>> from manylayer import FrontierLearner, datasets

@@ -11,6 +11,7 @@ from manylayer.export.excel.text import BLANK, LONGEST, can_fail, constant, fill
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Choice,
     Const,
     Expr,
@@ -120,6 +121,8 @@ class Builder:
                 cell = (column := self.layout.columns[name]).cell()
                 is_known = name in self._known
                 return Piece(column.value(cell), None) if is_known else self.read(column, cell)
+            case Call():
+                return self._piece(expr.body)
             case Across():
                 return across.piece(self, expr)
             case Const(value):

@@ -7,6 +7,7 @@ from manylayer.export.sql.terms import Term
 from manylayer.language.nodes import (
     Across,
     Bands,
+    Call,
     Choice,
     Const,
     Expr,
@@ -22,6 +23,8 @@ from manylayer.language.nodes import (
 def term_of(expr: Expr, q: Builder, columns: Mapping[str, Term]) -> Term:
     parts = [term_of(child, q, columns) for child in children(expr)]
     match expr:
+        case Call():
+            return term_of(expr.body, q, columns)
         case Ref(name):
             return columns[name]
         case Const(value):

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations, compress, pairwise, permutations
+from itertools import combinations, compress, permutations
 
 import numpy as np
 
 from manylayer.language.nodes import Expr, op
-from manylayer.learning.arrays import Floats, Ints, Mask, highest
+from manylayer.learning.arrays import Floats, Mask, highest
+from manylayer.learning.features.counts import mended
 from manylayer.learning.features.screen import Screen
 from manylayer.learning.task import Task
 from manylayer.learning.variable import Variable
@@ -27,7 +28,7 @@ def agreements(task: Task, screen: Screen) -> Iterator[Expr]:
     telling = np.sort(np.argsort(bits, kind="stable")[:MOST_COLUMNS])
     shortlist = [columns[i] for i in telling]
     yield from _equalities(shortlist, bits[telling], screen)
-    counts = [*_counts(shortlist, screen), *_changes(task)]
+    counts = list(_counts(shortlist, screen))
     if counts:
         values = np.array([task.scope.evaluate(count)[screen.rows] for count in counts])
         told = screen.by_value(values)[1]
@@ -70,27 +71,8 @@ def _counts(columns: list[Variable], screen: Screen) -> Iterator[Expr]:
                 test = variable.ref if variable.is_flag else op("==", variable.ref, value)
                 takers[variable.field.kind, value][test] = variable.codes[screen.rows] == level
     for tests in takers.values():
-        counted = _worth_counting(np.array(list(tests.values()), dtype=np.intp), screen)
-        if counted.sum() > 2:
-            yield op("count", *compress(tests, counted))
-
-
-def _worth_counting(holds: Ints, screen: Screen) -> Mask:
-    """Start from all the tests, as the paper does, and drop or restore one at a time."""
-    counted = np.ones(len(holds), dtype=bool)
-    while counted.sum() > 2:
-        total = holds[counted].sum(axis=0)
-        changed = total + np.where(counted[:, None], -holds, holds)
-        best = int(screen.by_level(np.vstack([total, changed])).argmin())
-        if not best:
-            break
-        counted[best - 1] ^= True
-    return counted
-
-
-def _changes(task: Task) -> Iterator[Expr]:
-    """How often a run of sibling columns changes its value, read as a line and as a ring."""
-    for siblings in (family for family in task.families if family[0].is_key):
-        refs = [variable.ref for variable in siblings]
-        for run in (refs, [*refs, refs[0]]):
-            yield op("count", *(op("!=", a, b) for a, b in pairwise(run)))
+        if len(tests) > 2:
+            # Start from all the tests, as the paper does.
+            holds = np.array(list(tests.values()), dtype=np.intp)
+            counted = mended(np.ones(len(tests), np.bool_), holds, screen)[0]
+            yield from [op("count", *compress(tests, counted))] * (int(counted.sum()) > 2)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from manylayer.language.nodes import Expr
+from manylayer.language.nodes import Expr, Function
 from manylayer.learning.arrays import Ints
 from manylayer.learning.score import Candidate
 from manylayer.learning.search import deep_search, is_sure, quick_search, search_with
@@ -47,18 +47,19 @@ class Job(NamedTuple):
     is_quick: bool
     earlier: Search | None = None
     features: Sequence[Expr] = ()
-    """If there are any, the job only tries whether they improve on the earlier search."""
+    """The job only tries whether these, or new functions, improve on the earlier search."""
 
 
 class Context(NamedTuple):
     """What may have changed in the study since a worker was given it."""
 
     suspects: dict[str, Ints]
+    functions: list[Function]
     watch: Watch
 
     def run(self, study: Study, job: Job) -> tuple[Search, bool]:
         """The search, and whether it was cut short."""
-        study.suspects, study.watch = self.suspects, self.watch
+        study.suspects, study.functions, study.watch = self.suspects, self.functions, self.watch
         return _searched(study, job), self.watch.cut_short
 
 

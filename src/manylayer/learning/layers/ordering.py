@@ -58,7 +58,7 @@ def arrange(searches: Searches, targets: Collection[str]) -> dict[str, Candidate
         searches.run(dict.fromkeys(names, ()), "Finding rules", quick=True)
     searches.run(dict.fromkeys(names, ()), "Finding rules")
     best = (rules[0] for rules in map(searches.rules, names) if rules)
-    searches.share_features(one.rule for one in best if not one.exceptions)
+    searches.share_features([one.rule for one in best if not one.exceptions])
     chosen = _settled(searches, names)
     near = {n: np.flatnonzero(one.wrong) for n, one in chosen.items() if one.status is Status.NEAR}
     if near and len(names) > 1:

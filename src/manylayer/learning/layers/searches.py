@@ -9,9 +9,9 @@ import numpy as np
 
 from manylayer.language.nodes import Expr, Op, Sum, children, parents, walk
 from manylayer.learning.cost import rule_bits
+from manylayer.learning.layers.families import followers, invented_functions, totals
 from manylayer.learning.layers.inversion import flattenings, inversions
 from manylayer.learning.layers.jobs import Context, Job, Search
-from manylayer.learning.layers.sharing import shared_rules
 from manylayer.learning.score import Candidate, judge
 from manylayer.learning.search import offer
 from manylayer.learning.study import Study
@@ -120,19 +120,25 @@ class Searches:
                     self._keep(name, replace(flat, bits=min(flat.bits, candidate.bits - 1)))
         return before != [one for rules in self._rules.values() for one in rules.values()]
 
-    def share_rules(self, names: Iterable[str]) -> None:
-        """Offer each concept the rules that its siblings follow."""
-        own = {name: self.closest(name) for name in names}
-        for name, candidate in list(shared_rules(own, self.study)):
+    def share_rules(self, names: Collection[str]) -> None:
+        """Offer each concept the others' functions and their families, until nothing is gained."""
+        before: dict[str, Candidate] = {}
+        while (own := {name: self.closest(name) for name in names}) != before:
+            for name, candidate in list(followers(own, self.study)):
+                self._keep(name, candidate)
+            before = own
+        for name, candidate in list(totals(own, self.study)):
             self._keep(name, candidate)
 
-    def share_features(self, rules: Iterable[Expr]) -> None:
+    def share_features(self, rules: Collection[Expr]) -> None:
         """Offer what these rules have invented to every concept whose own rule is not yet sure."""
         parts = dict.fromkeys(part for rule in rules for part in _features(rule))
         self.study.invented = list(parts)[:MOST_FEATURES]
+        self.study.functions = invented_functions(rules)
         searched = self._shared.value.variables.keys()
         features = [one for one in self.study.invented if searched >= set(parents(one))]
-        latest = ((name, own[-1]) for name, own in self._done.items() if own and features)
+        is_new = features or self.study.functions
+        latest = ((name, own[-1]) for name, own in self._done.items() if own and is_new)
         jobs = [
             Job(n, one.barred, one.is_quick, one, features) for n, one in latest if not one.is_sure
         ]
@@ -141,7 +147,7 @@ class Searches:
     def _run(self, jobs: Sequence[Job], stage: str) -> list[Search]:
         """Do the searches, and keep the rules that they find."""
         watch, searches = self.study.watch, list[Search]()
-        context = Context(self.study.suspects, watch)
+        context = Context(self.study.suspects, self.study.functions, watch)
         done = self._workers.map(context.run, self._shared, jobs) if jobs else ()
         for job, (search, cut_short) in zip(jobs, done, strict=True):
             watch.report(stage, len(searches), len(jobs))

@@ -1,7 +1,8 @@
 """Sums modulo a number, solved exactly: remainders, parities and check digits."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import gcd
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from manylayer.learning.numbers import simplest
 from manylayer.learning.spelling import plain_sum
 from manylayer.learning.task import Task
 from manylayer.learning.terms import decision
+from manylayer.learning.variable import Variable
 
 SAMPLE = 400
 LARGEST_MODULUS = 100_000
@@ -25,32 +27,59 @@ TRIES = 3
 LEAST_SHARE = 0.85
 
 
+class Congruence(NamedTuple):
+    """The target on some rows, as a remainder that counts from `first`."""
+
+    target: Variable
+    rows: Ints
+    y: Ints
+    modulus: int
+    first: float
+
+    @classmethod
+    def likely(cls, task: Task, rows: Ints) -> Iterator["Congruence"]:
+        """One for each modulus that the span of the target's values suggests."""
+        target = task.target
+        y = target.values[rows] if target.is_number else target.codes[rows] * 1.0
+        if not len(y) or (target.levels % 1).any() or y.min() < 0:
+            return
+        first = float(np.quantile(y, 0.01, method="lower") == 1 and target.is_number)
+        span = np.quantile(y, 0.99, method="higher") - first + 1
+        spans = [span, simplest(span, 1.1 * span), min(y.max() - first + 1, 1.1 * span)]
+        for modulus in dict.fromkeys(map(int, spans)):
+            if 1 < modulus <= LARGEST_MODULUS:
+                yield cls(target, rows, ((y - first) % modulus).astype(np.intp), modulus, first)
+
+    def solved(self, design: Ints) -> Ints | None:
+        """Weights for terms, shaped `(terms, rows)`, that give the target on nearly every row."""
+        weights = eliminate(design.T, self.y, self.modulus)
+        return weights if np.mean(weights @ design % self.modulus == self.y) > LEAST_SHARE else None
+
+    def rule(self, terms: Sequence[tuple[int, Expr]], bias: int) -> Expr:
+        """The rule for a sum, with each weight as near to zero as it can be."""
+
+        def least(weight: int) -> int:
+            below = (self.modulus - 1) // 2
+            return int((weight + below) % self.modulus - below)
+
+        total = plain_sum([(least(weight), expr) for weight, expr in terms], least(bias))
+        remainder = op("mod", total, float(self.modulus))
+        if self.target.is_number:
+            return plain_sum([(1.0, remainder)], self.first)
+        return decision(op("==", remainder, 1.0), self.target, 1, 0)
+
+
 def remainders(task: Task) -> Iterator[Expr]:
     """A weighted sum of whole numbers, modulo the span of the target's values."""
-    target, rows = task.target, task.sample(SAMPLE)
+    rows = task.sample(SAMPLE)
     x = task.terms.on(rows)
     usable = (np.nan_to_num(x, nan=0.0) % 1 == 0).all(axis=1) & (np.isnan(x).mean(axis=1) < 0.2)
     usable &= np.abs(np.nan_to_num(x)).max(axis=1, initial=0) < 2**53
-    if not usable.any() or (target.levels % 1).any():
-        return
     x, exprs = x[usable], task.terms.pick(np.flatnonzero(usable)).exprs
-    is_pair = len(target.levels) == 2 and not target.is_number
-    y = target.codes[rows] * 1.0 if is_pair else target.values[rows]
-    first = float(np.quantile(y, 0.01, method="lower") == 1)
-    span = np.quantile(y, 0.99, method="higher") - first + 1
-    for modulus in dict.fromkeys([int(span), int(simplest(span, 1.1 * span))]):
-        if not 1 < modulus <= LARGEST_MODULUS or y.min() < 0:
-            continue
-        design = np.vstack([np.ones(len(y)), np.nan_to_num(x) % modulus]).astype(np.intp)
-        goal = ((y - first) % modulus).astype(np.intp)
-        for weights in _solutions(design, goal, modulus, ~np.isnan(x).any(axis=0)):
-            bias, *signed = (weights - modulus * (weights > modulus / 2)).tolist()
-            pairs = [(weight, expr) for weight, expr in zip(signed, exprs, strict=True) if weight]
-            remainder = op("mod", plain_sum(pairs, bias), float(modulus))
-            if is_pair:
-                yield decision(op("==", remainder, 1.0), target, 1, 0)
-            else:
-                yield plain_sum([(1.0, remainder)], first)
+    for problem in Congruence.likely(task, rows) if exprs else ():
+        design = np.vstack([np.ones(len(rows)), np.nan_to_num(x) % problem.modulus]).astype(np.intp)
+        for weights in _solutions(design, problem.y, problem.modulus, ~np.isnan(x).any(axis=0)):
+            yield problem.rule(list(zip(weights[1:], exprs, strict=True)), weights[0])
 
 
 def _solutions(design: Ints, y: Ints, modulus: int, complete: np.ndarray) -> Iterator[Ints]:

@@ -19,7 +19,7 @@ from manylayer.learning.solvers.lookup.table import tabulate
 from manylayer.learning.task import Task
 from manylayer.learning.variable import Variable
 
-MOST_KEYS = 8
+MOST_KEYS, MOST_READ = 8, 12
 MOST_PAIR_CELLS = 48
 SPARSEST = 10
 """With more cells than this for each row, too few rows share their other keys to be compared."""
@@ -61,11 +61,18 @@ def _cells(keys: Sequence[Variable]) -> int:
 
 
 def _keys(task: Task) -> list[Variable]:
-    """Every discrete column if their table is dense enough, else the keys of a good lookup."""
+    """Every discrete column if their table is dense enough, else those of a good candidate."""
     keys = [variable for variable in task.columns if variable.is_key and not variable.has_blanks]
     room = SPARSEST * len(task.target.order)
     if len(keys) <= MOST_KEYS and _cells(keys) <= room:
         return keys
+    read = [key for key in keys if key.name in task.best.parents]
+    if (
+        not task.study.is_exploratory
+        and MOST_KEYS < len(read) <= MOST_READ
+        and _cells(read) <= room
+    ):
+        return read
     telling = [best for best in best_keys(task)[:1] if best.bits < task.target.whole_bits / 3]
     keys = [key for best in telling for key in best.keys if not key.has_blanks]
     return keys if _cells(keys) <= room else []

@@ -22,6 +22,7 @@ BEAM_WORK = 1_000_000
 SHORTLIST = 3
 WORTH_WRITING = 0.95
 MOST_ROUGH_CELLS, MOST_ROUGH_MISSES = 256, 0.02
+MOST_GUESSED = 0.2
 
 
 class KeySet(NamedTuple):
@@ -77,8 +78,14 @@ def _is_loner(key: Variable, task: Task) -> bool:
 
 def _is_sprawling(keys: list[Variable], target: Variable) -> bool:
     """Whether a table over several keys is too large to be of use, unless it is all but exact."""
-    if len(keys) < 2 or prod(len(key.levels) for key in keys) <= MOST_ROUGH_CELLS:
+    sizes = [len(key.levels) for key in keys]
+    if len(keys) < 2 or prod(sizes) <= MOST_ROUGH_CELLS:
         return False
     grid = majorities(keys, target, blanks=True)
     given = grid[tuple(key.codes[target.order] for key in keys)]
-    return bool(np.mean(given != target.codes[target.order]) > MOST_ROUGH_MISSES)
+    if np.mean(given != target.codes[target.order]) > MOST_ROUGH_MISSES:
+        return True
+    # The share of rows that are alone in their cells is that of new rows that would be guessed.
+    cells = np.ravel_multi_index([key.codes[target.order] for key in keys], [n + 1 for n in sizes])
+    alone = np.count_nonzero(np.unique(cells, return_counts=True)[1] == 1)
+    return bool(sorted(sizes)[-2] > MOST_CLASSES and alone > MOST_GUESSED * len(cells))

@@ -6,6 +6,7 @@ import numpy as np
 
 from manylayer.language.nodes import Expr, Ref, op
 from manylayer.learning.arrays import Floats, Ints, highest
+from manylayer.learning.features.alike import like_columns
 from manylayer.learning.numbers import significant, simplest, weight_bits
 from manylayer.learning.solvers.bands.segments import Banding, band, best_bands
 from manylayer.learning.solvers.linear.pursuit import Pursuit, standardised
@@ -13,11 +14,12 @@ from manylayer.learning.solvers.threshold.separation import separating_terms, sh
 from manylayer.learning.spelling import plain_sum
 from manylayer.learning.task import Task
 from manylayer.learning.terms import Terms, is_test, negated
-from manylayer.learning.variable import MOST_CLASSES
+from manylayer.learning.variable import MOST_CLASSES, Variable
 
 SAMPLE = 800
 SHARP_SAMPLE = 5000
 LEEWAY_BITS = 6.0
+LEAST_TOTALLED = 3
 
 ROUNDS, MENDABLE = 3, 0.03
 """Terms are chosen again, with the rows closest to a cut, if no more than this share is missed."""
@@ -93,15 +95,17 @@ def _neighbours(weights: Weights) -> Iterator[Weights]:
             yield (*weights[:at], rounder, *weights[at + 1 :])
 
 
-def fit_family(task: Task) -> Iterator[Expr]:
-    """Bands over the total of a family of columns.
+def fit_totals(task: Task, groups: Iterable[Sequence[Variable]] | None = None) -> Iterator[Expr]:
+    """Bands over the total of a group of columns, by default of each group of like ones.
 
     In "at least 2 of 25" no single parent pays for itself, so adding them one by one never starts.
     """
-    totals = [[variable.ref for variable in siblings] for siblings in task.families]
-    yield from best_bands(
-        [_band_sum(task, (1.0,) * len(refs), refs) for refs in totals], task.target
-    )
+    totals = [
+        _band_sum(task, (1.0,) * len(group), [variable.ref for variable in group])
+        for group in groups or like_columns(task.columns)
+        if len(group) >= LEAST_TOTALLED and (group[0].is_flag or group[0].is_number)
+    ]
+    yield from best_bands(totals, task.target)
 
 
 def tidy_directions(weights: Floats) -> list[Weights]:
