@@ -32,6 +32,13 @@ def test_a_mistyped_cell_is_given_its_right_value():
         assert Network(graph).check(table)["expected"].to_list()[-2:] == right
 
 
+def test_a_mistyped_start_is_the_suspect_of_the_row_after_it():
+    table = ledger(graph := graph_of(CASES["recurrence, mistyped"].rules))
+    table["balance"][1] = 5
+    faults = Network(graph).check(table).select("row", "suspect").rows()
+    assert faults == [(5, "balance = 100 in row 2")]
+
+
 @pytest.mark.parametrize(
     "rule",
     [

@@ -195,5 +195,5 @@ def test_a_long_lookup_is_stored_only_for_a_named_target():
     assert "code determines name" in found.report().html
     assert "Person 49" in str(named := found.update(table, "name"))
     assert "determines" not in str(named)
-    new = {"code": [70, 70, 70, 71], "name": ["Ann", "Anm", "Ann", "Bo"]}
+    new = {"code": [70, 70, 70, 71], "name": ["Ann", "ANN", "Ann", "Bo"]}
     assert reloaded(found).check(new).select("row", "expected").rows() == [(2, "Ann")]

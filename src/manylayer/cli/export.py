@@ -107,15 +107,18 @@ def export(
 def _export_workbook(model: Path, data: TableArgument, output: Path | None) -> None:
     from manylayer.export.excel.workbook import write_excel
     from manylayer.model.model_file import load
+    from manylayer.tables.names import quoted
 
     if not output or output.suffix.lower() != ".xlsx":
         raise InputError("--to excel writes a workbook. Name it with -o FILE.xlsx.")
     check_destination(output)
     protect(model, data, output=output)
     changes = write_excel(graph := load(model), data, output)
-    say(
-        f"Saved the workbook to {output}, with formulas in {counted(len(graph.concepts), 'column')}"
-    )
+    plain = [name for name, concept in graph.concepts.items() if concept.is_dependency]
+    formulas = counted(len(graph.concepts) - len(plain), "column")
+    say(f"Saved the workbook to {output}, with formulas in {formulas}")
+    if plain:
+        say(f"A dependency has no formula, so the cells of {quoted(plain)} stay as they are.")
     if changes:
         say(f"The formulas change {counted(changes, 'value')} of the table.")
 

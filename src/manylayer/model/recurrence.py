@@ -52,7 +52,7 @@ def _sweep(columns: Mapping[str, Recurrent], shifts: Sequence[Across], scope: Sc
     read = {name for expr in (*rules.values(), *passed.values()) for name in parents(expr)}
     read = read - passed.keys() | columns.keys()
     is_stated = np.all([one.kept for one in columns.values()], axis=0)
-    sources = [np.where(is_stated, -1, _sources(node, scope, count)) for node in shifts]
+    sources = [np.where(is_stated, -1, sources_of(node, scope, count)) for node in shifts]
     # The last place stays blank, for the rows that have no source.
     offered = {name: np.full(count + 1, np.nan) for name in passed}
     for rows in _waves(sources):
@@ -68,7 +68,7 @@ def _sweep(columns: Mapping[str, Recurrent], shifts: Sequence[Across], scope: Sc
     return not count
 
 
-def _sources(shift: Across, scope: Scope, count: int) -> Places:
+def sources_of(shift: Across, scope: Scope, count: int) -> Places:
     """For each row, the one that it reads, or -1."""
     numbered = scope.holding(count, scope.values | {"": np.arange(count, dtype=np.float64)})
     found = numbered.evaluate(Across(shift.function, (Ref(""),), shift.span, shift.by, shift.order))

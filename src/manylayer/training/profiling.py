@@ -14,7 +14,7 @@ from manylayer.model.graph import Graph
 from manylayer.model.privacy import shown_texts
 from manylayer.model.profile import Profile
 from manylayer.model.text_columns import unread_text, with_text_columns
-from manylayer.tables.column import joined
+from manylayer.tables.column import Kind, joined
 from manylayer.training.training_set import TrainingSet
 
 MOST_TEXTS = 36
@@ -80,14 +80,18 @@ def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:
     ]
     # What reads other rows is not determined by its own row's cells, and so is left an input.
     across = {concept.name: concept.field for concept in long if concept.hidden}
-    concepts = graph.concepts | {concept.name: _dependency(concept) for concept in long}
+    concepts = graph.concepts | {one.name: _dependency(one, graph) for one in long}
     return graph.changed(
         inputs=(graph.inputs | across).values(),
         concepts=(concept for name, concept in concepts.items() if name not in across),
     )
 
 
-def _dependency(lookup: Concept) -> Concept:
+def _dependency(lookup: Concept, graph: Graph) -> Concept:
+    """Its labels count as they are spelled, so any typo shows, unless another rule reads them."""
+    field = lookup.field
+    if field.kind is Kind.CATEGORY and not graph.downstream([field.name]):
+        field = replace(field, has_close_labels=True)
     rule = Across("usual", (Ref(lookup.name),), by=tuple(map(Ref, lookup.parents)))
     evidence, tolerance = lookup.evidence, 2 * lookup.tolerance  # Both cells were rounded.
-    return Concept(lookup.field, rule, lookup.status, evidence, (), tolerance, noise=lookup.noise)
+    return Concept(field, rule, lookup.status, evidence, (), tolerance, noise=lookup.noise)

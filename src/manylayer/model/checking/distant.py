@@ -1,6 +1,7 @@
-"""An input cell whose one wrong value breaks a rule on several rows, as in a window or a group.
+"""Cells that no rule vouches for, and whose one wrong value breaks a rule on other rows.
 
-The wrong cells fall into clusters. Each cluster puts one cell forward, a value for it is found by
+That is an input in a window or a group, or the cell that a recurrence starts from. For an input,
+the wrong cells fall into clusters. Each cluster puts one cell forward, a value for it is found by
 bisection, and it is suspected if that value mends several cells. All clusters are tried at once.
 """
 
@@ -11,14 +12,15 @@ import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.language.frame import Frame
-from manylayer.language.nodes import Across, parents, walk
+from manylayer.language.nodes import Across, Ref, parents, walk
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.model.checking.blame import nearest, slack_of, supposing
 from manylayer.model.checking.faults import Suspect
-from manylayer.model.checking.suspects import WITNESSES
+from manylayer.model.checking.suspects import WITNESSES, solved
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.graph import Graph
-from manylayer.model.values import rounded
+from manylayer.model.recurrence import sources_of
+from manylayer.model.values import agree, rounded
 from manylayer.tables.column import Floats, Kind, Mask, Places
 
 MOST_HALVINGS = 50
@@ -30,9 +32,11 @@ so many times closer, and mend so many cells for each that it breaks."""
 def distant_suspects(
     graph: Graph, concept: Concept, wrong: Mask, scope: Scope
 ) -> dict[int, Suspect]:
-    """For some of a rule's wrong cells, by position, the input cell that would mend them."""
-    found: dict[int, Suspect] = {}
-    if concept.field.kind is not Kind.NUMBER or np.count_nonzero(wrong) < WITNESSES:
+    """For some of a rule's wrong cells, by position, the cell that would mend them."""
+    if concept.field.kind is not Kind.NUMBER or not wrong.any():
+        return {}
+    found = dict(_starts(concept, wrong, scope))
+    if np.count_nonzero(wrong) < WITNESSES:
         return found
     actual, slack, left = scope.values[concept.name], slack_of(concept, scope), wrong.copy()
 
@@ -59,6 +63,24 @@ def distant_suspects(
             found[row] = Suspect(name, float(mended[owner]), owner + 1)
         left[rows] = False
     return found
+
+
+def _starts(concept: Concept, wrong: Mask, scope: Scope) -> Iterator[tuple[int, Suspect]]:
+    """A recurrence's second cell cannot be told from its first, which follows from nothing."""
+    name, formula = concept.name, concept.within_row().formula
+    for hidden, node in concept.hidden.items():
+        if node.function in ("previous", "next") and node.args == (Ref(name),):
+            actual, sources = scope.values[name], sources_of(node, scope, len(wrong))
+            is_start = np.isnan(scope.values[hidden])
+            with np.errstate(all="ignore"):
+                values = next(solved(formula, hidden, actual, scope), np.full(len(wrong), np.nan))
+            values = rounded(values, concept.field.decimals)
+            holds = agree(
+                actual, supposing(concept.within_row(), scope, hidden, values), concept.allowance
+            )
+            is_open = is_start & np.isnan(scope.evaluate(formula))
+            for row in np.flatnonzero(wrong & holds & (sources >= 0) & is_open[sources]).tolist():
+                yield row, Suspect(name, float(values[row]), int(sources[row]) + 1)
 
 
 def _inputs(graph: Graph, concept: Concept) -> Iterator[tuple[Across, str]]:

@@ -84,7 +84,7 @@ def _candidates(field: Field, readers: Sequence[Concept], scope: Scope) -> list[
         every = (
             np.where(np.isfinite(solution), solution, np.nan)
             for reader in readers
-            for solution in _solved(reader.formula, field.name, scope.values[reader.name], scope)
+            for solution in solved(reader.formula, field.name, scope.values[reader.name], scope)
         )
         solutions = list(islice(every, MOST_SOLUTIONS))
     if field.is_textual:  # no text operator has an inverse, so these are copies and labels
@@ -94,13 +94,13 @@ def _candidates(field: Field, readers: Sequence[Concept], scope: Scope) -> list[
     return [rounded(solution, field.decimals) for solution in solutions] + solutions
 
 
-def _solved(expr: Expr, name: str, goal: Floats, scope: Scope) -> Iterator[Floats]:
+def solved(expr: Expr, name: str, goal: Floats, scope: Scope) -> Iterator[Floats]:
     """Values of a column that may bring an expression to the goal. Some will not."""
     if expr == Ref(name):
         yield goal
     elif name in parents(expr):
         for child, subgoal in _subgoals(expr, goal, scope):
-            yield from _solved(child, name, subgoal, scope)
+            yield from solved(child, name, subgoal, scope)
 
 
 def _subgoals(expr: Expr, goal: Floats, scope: Scope) -> Iterator[tuple[Expr, Floats]]:
