@@ -6,6 +6,7 @@ from planting import inputs, learned, spoilt
 from scipy.special import expit
 
 import manylayer
+from benchmarks.false_rules import KINDS, claims
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -85,3 +86,56 @@ def test_a_rare_flag_is_shown_with_its_f1():
     network = manylayer.learn(table | {"y": rare}, targets="y")
     assert 0.1 < network.concepts["y"]["f1"] < 0.7
     assert f"F1 {network.concepts['y']['f1']:.2f}" in str(network)
+
+
+@pytest.mark.parametrize("rows", [15, 60, 400, pytest.param(5000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", KINDS)
+def test_nothing_is_claimed_where_there_is_no_rule(kind, rows):
+    assert claims(kind, rows, seed=100) == {}
+
+
+@pytest.mark.parametrize("share", [0.005, 0.02, 0.05])
+@pytest.mark.parametrize(
+    "rows", [500, *(pytest.param(n, marks=pytest.mark.slow) for n in (20_000, 500_000))]
+)
+def test_spoilt_cells_leave_a_chain_as_it_was(rows, share):
+    table = {name: inputs(rows)[name] for name in ("c", "price", "weight")}
+    net = (table["c"] * table["price"]).round(2)
+    tax = np.floor(19 * net + 0.500001) / 100
+    chain = {"net": net, "tax": tax, "total": (net + tax + table["weight"]).round(2)}
+    for seed, (name, values) in enumerate(chain.items()):
+        rng = np.random.default_rng(seed)
+        table[name] = np.where(rng.random(rows) < share, rng.permutation(values), values)
+    assert {name: one["rule"] for name, one in manylayer.learn(table).concepts.items()} == {
+        "net": "c * price",
+        "tax": "round(0.19*net, 2)",
+        "total": "weight + net + tax",
+    }
+
+
+def test_bands_raise_no_alarm_where_they_saw_nothing():
+    score = np.append(np.arange(0, 43.0), np.arange(58, 90.0))
+    grade = np.select([score < 20, score < 53], ["C", "B"], "A")
+    network = manylayer.learn({"score": score, "grade": grade}, "grade")
+    later = {"score": [51.0, 97.0, 10.0], "grade": ["B", "A*", "A"]}
+    assert network.check(later)["row"].to_list() == [3]
+    assert "not checked, for want of rows, where 42 < score < 58" in str(network)
+
+
+def test_a_tolerance_follows_the_row():
+    part, whole = np.random.default_rng(0).uniform([[1], [2]], [[50], [400]], (2, 600))
+    table = {"part": part.round(1), "whole": whole.round(1), "share": (100 * part / whole).round(2)}
+    network = manylayer.learn(table, "share")
+    assert network.concepts["share"]["rule"] == "100*part / whole"
+    rows = {"part": [10.0, 10.0], "whole": [2.5, 250.0], "share": [403.0, 4.2]}
+    assert network.check(rows)["row"].to_list() == [2]
+
+
+def test_a_relation_that_could_run_either_way_says_so_and_names_both_cells():
+    left = inputs()["price"]
+    network = manylayer.learn({"high": left + 7, "low": left})
+    [(name, concept)] = network.concepts.items()
+    assert concept["reversible"] == concept["parents"]
+    [fault] = network.check({"high": [20.5], "low": [10.5]}).rows(named=True)
+    assert fault["column"] == name
+    assert concept["parents"][0] in fault["suspect"]

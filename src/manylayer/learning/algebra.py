@@ -9,7 +9,7 @@ from manylayer.language.nodes import Const, Expr, Op, Ref, Sum, op, walk, weight
 from manylayer.learning.numbers import denoised
 from manylayer.learning.spelling import Terms, product, spelling_bits, written_sum
 
-MENTION_BITS = 2.5
+MENTION_BITS, LONG_NAME = 2.5, 14
 MOST_TERMS = 8
 
 
@@ -72,7 +72,8 @@ def opened(expr: Expr, scale: float = 1.0) -> tuple[Terms, float]:
 
 
 def _price(expr: Expr) -> float:
-    return spelling_bits(expr) + MENTION_BITS * sum(isinstance(node, Ref) for node in walk(expr))
+    names = (node.name for node in walk(expr) if isinstance(node, Ref))
+    return spelling_bits(expr) + sum(MENTION_BITS * (1 + len(name) // LONG_NAME) for name in names)
 
 
 def _rewritten(expr: Expr) -> Iterator[Expr]:

@@ -15,6 +15,7 @@ from manylayer.learning.study import Study
 from manylayer.learning.tolerance import Misses, Rounding, misses_of
 from manylayer.learning.variable import Variable, log2_factorial
 from manylayer.model.concept import Status
+from manylayer.tables.column import Kind
 
 MOST_EXCEPTIONS = 0.2
 """A candidate that errs on a larger share of its rows is not worth validating."""
@@ -126,11 +127,16 @@ def exception_bits(target: Variable, expected: Floats, covered: Mask, wrong: Mas
         return 0.0
     # Exceptions to a rare answer and to a common one are counted apart, each at its own rate.
     answers = np.zeros(len(expected), dtype=np.intp)
-    if target.has_classes:
+    is_chosen = target.has_classes and np.isin(expected[wrong], target.levels).all()
+    if is_chosen:
         answers = np.searchsorted(target.levels, expected)
     rows = np.bincount(answers[covered]).astype(np.float64)
     errors = np.bincount(answers[wrong], minlength=len(rows)).astype(np.float64)
     what = _stated_bits(target, wrong) if len(target.levels) > 2 else 0.0
+    if target.field.kind is Kind.NUMBER and not is_chosen:
+        # Where only the exceptions call for values that the column cannot show, a parent is wrong.
+        is_odd = np.abs((expected / target.step + 0.5) % 1 - 0.5) > 1e-3
+        what += ROW_BITS * is_odd[wrong].sum() * (not is_odd[covered & ~wrong].any())
     return float((choice_bits(rows, errors) + 2 * np.log2(1 + errors)).sum()) + what
 
 

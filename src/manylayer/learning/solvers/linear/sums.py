@@ -52,7 +52,11 @@ def curved_sums(task: Task) -> Iterator[Expr]:
     """Sums in which a term may be a product, a ratio or a function of one number."""
     rows = task.varied_rows()
     if features := [*promising_pairs(task, rows), *curves(task, rows)]:
-        yield from sums(task, task.with_features(features).terms, rows, MOST_CURVED_TERMS)
+        terms = task.with_features(features).terms
+        yield from (found := list(sums(task, terms, rows, MOST_CURVED_TERMS)))
+        # A ratio of rounded numbers errs so unevenly that least squares may miss it.
+        for at, scale in () if found else _multiples(task, terms.on(rows), rows):
+            yield from tidy_sums(task, terms.pick([at]), np.array([scale, 0.0]))
 
 
 def sums(task: Task, terms: Terms, rows: Ints, most: int = MOST_TERMS) -> Iterator[Expr]:
@@ -104,15 +108,21 @@ def _range_sums(task: Task, rows: Ints) -> Iterator[Expr]:
         return
     totals = np.cumsum([np.zeros(len(rows)), *(np.nan_to_num(v.values[rows]) for v in numbers)], 0)
     starts, ends = np.triu_indices(len(totals), LEAST_RANGE)
-    ratios = np.sort(task.target.values[rows] / (totals[ends] - totals[starts]), axis=1)
-    counts = np.isfinite(ratios).sum(axis=1)
-    low, high = (ratios[np.arange(len(ratios)), counts * k // 4] for k in (1, 3))
-    spreads = np.nan_to_num(np.abs(high / low - 1), nan=np.inf)
-    for at in highest(np.where(spreads < 0.01, -spreads, -np.inf), 2).tolist():
+    for at, scale in _multiples(task, totals[ends] - totals[starts], rows):
         parts = numbers[starts[at] : ends[at]]
         total = weighted((1, op("fill", v.ref, 0.0) if v.has_blanks else v.ref) for v in parts)
         terms = Terms([total], [task.scope.evaluate(total)], np.ones(1, np.bool_))
-        yield from tidy_sums(task, terms, np.array([low[at] / 2 + high[at] / 2, 0.0]))
+        yield from tidy_sums(task, terms, np.array([scale, 0.0]))
+
+
+def _multiples(task: Task, x: Floats, rows: Ints) -> Iterator[tuple[int, float]]:
+    """The two terms of which the target is most nearly a multiple, if it is, with their scales."""
+    ratios = np.sort(task.target.values[rows] / np.where(x, x, np.nan), axis=1)
+    counts = np.isfinite(ratios).sum(axis=1)
+    low, middle, high = (ratios[np.arange(len(ratios)), counts * k // 4] for k in (1, 2, 3))
+    spreads = np.nan_to_num(np.abs(high / low - 1), nan=np.inf)
+    for at in highest(np.where(spreads < 0.02, -spreads, -np.inf), 2).tolist():
+        yield at, float(middle[at])
 
 
 def _term_errors(terms: Terms, task: Task, rows: Ints) -> Floats:
