@@ -16,7 +16,7 @@ from manylayer.learning.score import PLAIN_BITS, Candidate, unexplained_bits
 from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.limits import fit_limits
 from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
-from manylayer.learning.solvers.branches.pieces import capped, pieces
+from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, pieces
 from manylayer.learning.solvers.branches.rates import rates
 from manylayer.learning.solvers.linear.carries import carries, recoded_sums
 from manylayer.learning.solvers.linear.modular import remainders
@@ -33,7 +33,7 @@ from manylayer.learning.solvers.threshold.weighted import fit_threshold, fit_tot
 from manylayer.learning.solvers.trees.formulas import formulas
 from manylayer.learning.task import Task
 from manylayer.learning.tolerance import Rounding
-from manylayer.learning.validation import have_a_pattern, validated
+from manylayer.learning.validation import FEW_EXCEPTIONS, have_a_pattern, validated
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
@@ -90,7 +90,9 @@ def deep_search(task: Task) -> Candidate:
         _contest(task.within(required), (*QUICK, *SLOW))
     if not _is_settled(task):
         _contest(task, [KNOWN])
-    return _contest(task, [REMAINDERS] if _is_settled(task) else SLOW)
+    if not _is_settled(task):
+        return _contest(task, SLOW)
+    return _contest(task, [REMAINDERS] if is_sure(task) else BRANCHES)
 
 
 def wide_search(task: Task) -> Candidate:
@@ -124,7 +126,8 @@ def is_sure(task: Task) -> bool:
         return False
     if best.exceptions >= LEAST_TELLING and best.rule not in task.findings.patterned:
         task.findings.patterned[best.rule] = have_a_pattern(best, task)
-    return not best.exceptions or not task.findings.patterned.get(best.rule, True)
+    is_few = best.exceptions < LEAST_ROWS and not task.target.has_classes
+    return is_few or not best.exceptions or not task.findings.patterned.get(best.rule, True)
 
 
 def weighs(candidate: Candidate, task: Task) -> bool:
@@ -148,17 +151,24 @@ def offer(rules: Iterable[Expr], task: Task) -> None:
 
 
 def _is_settled(task: Task) -> bool:
-    """Whether the best rule is an exact formula, with no table or branch to say better."""
+    """Whether the best rule is a short formula that errs seldom, with no table or branch in it."""
     best = task.best
     has_table = any(
         isinstance(node, Bands | Lookup) or (isinstance(node, Op) and node.operator == "if")
         for node in walk(best.rule)
     )
     is_formula = not task.target.has_classes or isinstance(best.rule, Sum)
-    is_exact = best.status is Status.EXACT and best.rounding is not Rounding.PARENTS
+    is_exact = best.exceptions <= FEW_EXCEPTIONS * best.rows and best.rounding < Rounding.PARENTS
     rounds = any(isinstance(n, Op) and n.operator.startswith("round") for n in walk(best.rule))
     is_brief = not (rounds or best.rounding) or best.written < PLAIN_BITS / 2
-    return is_exact and is_formula and is_brief and not has_table and is_sure(task)
+    return (
+        is_exact
+        and is_formula
+        and is_brief
+        and not has_table
+        and best.is_rule
+        and is_close(best, task.target)
+    )
 
 
 def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
@@ -270,6 +280,9 @@ SLOW = (
     Step(fit_decomposition, _has_classes, 100),
     Step(fit_implicants, _has_classes, 150, is_dear=True),
 )
+
+BRANCHES = (Step(partial(pieces, search=search), _is_varied, 12),)
+"""For a formula whose few exceptions may have a cause."""
 
 OVER_FEATURES = (
     Step(plain_sums, _is_number),

@@ -45,7 +45,11 @@ LEAST_PATTERNED, MOST_SAMPLED, RIGHT_TO_WRONG = 8, 200, 8
 PATTERNED_SHARE = 0.35
 """Exceptions have a cause if columns tell this share of the bits that say where they are."""
 
-ROUND_BITS, SPARSE_BITS, LEAST_FILLED = 2.0, 5.0, 0.4
+ROUND_BITS = 1.5
+"""In a rule over several columns, each cut is this much rounder than chance would make it."""
+
+LEAST_FILLED = 0.4
+"""Of a lookup's cells."""
 
 NEIGHBOURS, WIDEST_GAP = 6, 0.6
 """A cut lies in empty space if its gap is this share of the span of the values around it."""
@@ -149,7 +153,7 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     if not study.is_exploratory or not target.repeats or _is_dependency(candidate.rule, study):
         return rows
     # An amount that few others come near recurs only in copies of one thing.
-    if any(v.is_number and np.median(v.spelling_bits) > SPARSE_BITS for v in involved[1:]):
+    if any(v.is_sparse for v in involved[1:]):
         return rows & first_rows(involved, len(rows))
     kinds = int(first_rows(involved, len(rows)).sum())
     for key in (v for v in others if v.repeats and len(v.levels) + v.has_blanks >= max(kinds, 8)):
@@ -221,7 +225,7 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
         for gap in found
         if type_of(gap.of, task.study.fields) is NUMBER and not gap.is_closed
     ]
-    return len(candidate.parents) < 2 or sum(roundness) >= ROUND_BITS * len(roundness)
+    return len(candidate.parents) < 2 or min(roundness, default=ROUND_BITS) >= ROUND_BITS
 
 
 def _is_in_space(below: Floats, above: Floats) -> bool:

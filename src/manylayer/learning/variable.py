@@ -19,7 +19,7 @@ LEAST_IDENTIFIED = 20
 
 LEAST_SAMPLED = 10_000
 
-LETTER_BITS = 4.0
+LETTER_BITS, SPARSE_BITS = 4.0, 3.5
 
 OPAQUE = (Kind.DATE, Kind.TIME, Kind.TEXT)
 
@@ -110,6 +110,11 @@ class Variable:
         cells = len(self.levels) + self.has_blanks
         is_ratio = not self.name and cells > MOST_CLASSES and (self.levels % 1).any()
         return cells > 1 and self.repeats and not self.is_opaque and not is_ratio
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether it is a number whose values lie so far apart that none recurs by chance."""
+        return self.is_number and bool(self.varies and np.median(self.spelling_bits) > SPARSE_BITS)
 
     @property
     def has_classes(self) -> bool:

@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from manylayer.language.evaluation import Scope
+from manylayer.language.hidden import outermost
 from manylayer.language.nodes import Expr, parents
-from manylayer.learning.across.derived import Derived, across_parts, hiding
+from manylayer.learning.across.derived import Derived, hiding
 from manylayer.model.prediction import cells
 from manylayer.tables.column import Kind, Part
 from manylayer.threads import one_thread
@@ -22,12 +23,12 @@ def derived_columns(data: TrainingSet, seed: int) -> list[Derived]:
     """Those that the given rules need, and those that look like part of some target's rule."""
     knowledge, served = data.knowledge, dict[Expr, Collection[str]]()
     for helper in knowledge.helpers:
-        served |= dict.fromkeys(across_parts(helper), data.fields.keys())
+        served |= dict.fromkeys(outermost(helper), data.fields.keys())
     targets = [name for name in data.targets if name not in knowledge.rules]
     if data.is_ordered and (targets or not data.targets):
         served = {**_proposed(data, targets, seed), **served}
     for rule in knowledge.rules.values():
-        served = dict.fromkeys(across_parts(rule), ()) | served
+        served = dict.fromkeys(outermost(rule), ()) | served
     exprs = [expr for expr in served if data.fields.keys() >= {*parents(expr)}]
     scope = _whole(data, {name for expr in exprs for name in parents(expr)}) if exprs else Scope(0)
     return [Derived.of(expr, served[expr], scope, data.fields) for expr in exprs]

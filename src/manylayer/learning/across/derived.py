@@ -1,13 +1,13 @@
 """A function across rows as a hidden column, computed on all the rows before any are sampled."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.nodes import Across, Expr, Ref, children, rebound, substituted
+from manylayer.language.nodes import Across, Expr, Ref, rebound, substituted
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.language.operators.operator import ALIKE
 from manylayer.language.printing import rule_text
@@ -39,15 +39,6 @@ class Derived(NamedTuple):
         else:
             column = _as_number(name, values)
         return cls(expr, column, frozenset(serves))
-
-
-def across_parts(expr: Expr) -> Iterator[Across]:
-    """The outermost parts of an expression that read other rows."""
-    if isinstance(expr, Across):
-        yield expr
-    else:
-        for child in children(expr):
-            yield from across_parts(child)
 
 
 def hiding(knowledge: Knowledge, derived: Sequence[Derived]) -> Knowledge:

@@ -35,7 +35,7 @@ def in_order(probes: Probes, *, are_named: bool) -> Iterator[Proposal]:
     smoothness = np.array(
         [typical(a - b) / typical(a - np.roll(a, 1)) for a, b in zip(x, before, strict=True)]
     )
-    is_series = not keys or ((smoothness > 0) & (smoothness < RUNNING)).any()
+    is_series = not keys or bool(((smoothness > 0) & (smoothness < RUNNING)).any())
     if probes.framing.order and np.mean(probes.frame.ranks == probes.frame.places) > 0.9:
         is_series |= keys == 1  # One row for each key and date is a series, however rough.
     elif keys and probes.framing.order and not is_series:

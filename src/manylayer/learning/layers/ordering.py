@@ -35,7 +35,8 @@ HABITS = ((0.5, 3.0), (0.12, 1.0), (0.01, 1.0))
 """How often a table's rules may read a column to their right, each with the bits that say so.
 Most tables run from left to right, and the rules that can go only one way tell which this is."""
 
-FEW_VALUES = 16
+FEW_VALUES, FEW_BITS = 16, 3.6
+"""Of a column that is more like an input than a result: its values, and its bits for each row."""
 
 LEAST_GAIN, PART_BITS = 14.0, 2.5
 
@@ -117,36 +118,29 @@ def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     gains = {name: _gains(study.variables[name], rules[name], searches, names) for name in names}
     backward = {n: [_is_backward(n, one, study) for one in rules[n]] for n in names}
 
-    def best(
-        share: float, habit_bits: float
-    ) -> tuple[float, dict[str, int], dict[str, list[Option]]]:
-        options = {
-            name: [
-                Option(
-                    study.knowledge.needs(one.parents),
-                    gain + math.log2(share if is_backward else 1 - share),
-                )
-                for one, gain, is_backward in zip(
-                    rules[name], gains[name], backward[name], strict=True
-                )
-            ]
-            for name in names
-        }
-        chosen = best_acyclic(options)
-        return (
-            sum(options[name][at].gain for name, at in chosen.items()) - habit_bits,
-            chosen,
-            options,
-        )
+    def options(share: float) -> dict[str, list[Option]]:
+        def option(rule: Candidate, gain: float, is_backward: bool) -> Option:
+            bits = math.log2(share if is_backward else 1 - share)
+            return Option(study.knowledge.needs(rule.parents), gain + bits)
 
-    total, chosen, options = best(*HABITS[0])
-    if 0 < sum(backward[name][at] for name, at in chosen.items()) <= len(chosen) / 2 + 4:
-        _, chosen, options = max(
-            (total, chosen, options), *starmap(best, HABITS[1:]), key=itemgetter(0)
-        )
+        return {name: [*map(option, rules[name], gains[name], backward[name])] for name in names}
+
+    def best(share: float, habit_bits: float) -> tuple[float, dict[str, int]]:
+        chosen = best_acyclic(own := options(share))
+        return sum(own[name][at].gain for name, at in chosen.items()) - habit_bits, chosen
+
+    def backward_rules() -> int:
+        return sum(backward[name][at] for name, at in chosen.items())
+
+    total, chosen = best(*HABITS[0])
+    if 0 < backward_rules() <= len(chosen) / 2 + 4:
+        _, chosen = max((total, chosen), *starmap(best, HABITS[1:]), key=itemgetter(0))
+    # The more rules run from left to right, the more a column's place can be trusted.
+    own = options(min((backward_rules() + 0.5) / max(len(chosen), 1) ** 2, 0.5))
     return {
-        name: replace(rules[name][at], reversible=_reversible(name, options, chosen))
-        for name, at in sorted(chosen.items(), key=lambda pair: study.positions[pair[0]])
+        name: replace(rules[name][chosen[name]], reversible=_reversible(name, own, chosen))
+        for name in names
+        if name in chosen
     }
 
 
@@ -173,7 +167,7 @@ def _gains(
     reach = max((one.rows for one in rules), default=0) / max(len(target.order), 1)
     reach += len(searches.study.suspects.get(target.name, ())) / max(len(target.order), 1)
     # Among quantities, a short table's few repeated values say nothing about direction.
-    is_quantity = target.is_number and len(target.levels) > FEW_VALUES
+    is_quantity = target.is_number and target.whole_bits > FEW_BITS * len(target.order)
     whole = ROW_BITS * len(target.order) if is_quantity else unexplained_bits(target)
     worth = whole * min(reach, 1) + input_bits(target)
     worth += RESULT_BITS * bool(RESULT.search(target.name))

@@ -141,7 +141,7 @@ def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
 def _formulas(part: Task) -> list[Expr]:
     """Sums that hold on most of a part, or failing that sums with products."""
     rows = part.varied_rows()[:SAMPLE]
-    if len(rows) < LEAST_ROWS:
+    if len(rows) < LEAST_ROWS or not part.terms.is_number.any():
         return []
     found = [*islice(sums(part, part.terms, rows, MOST_TERMS), MOST_FORMS)]
     return found or [*islice(curved_sums(part), MOST_FORMS * is_promising(part, ROUGH))]

@@ -21,6 +21,11 @@ from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 
 LEAST_RANGE, MOST_RANGED = 3, 60
+ROWS_A_TERM = 3
+
+SPARE_TERMS = 3
+"""A sum with so many more terms than another that holds is not worth tidying."""
+
 MOST_CURVED_TERMS = 8
 CHECKED_ROWS = 3000
 
@@ -64,7 +69,10 @@ def sums(task: Task, terms: Terms, rows: Ints, most: int = MOST_TERMS) -> Iterat
     x, y, half = terms.on(rows), task.target.values[rows], task.target.step[rows] / 2
     if not x.size:
         return
-    errors = _term_errors(terms, task, rows)
+    distinct = len(np.unique(y + np.sin(np.arange(len(x))) @ np.nan_to_num(x)))
+    if task.study.is_exploratory and task.target.is_sparse:
+        distinct = len(np.unique(y))
+    errors, most = _term_errors(terms, task, rows), min(most, max(distinct // ROWS_A_TERM, 2))
     fits = (pursuit := Pursuit(x, y, errors, half)).sums(most)
     if not fits and MOST_WILD >= (wild := pursuit.wild_rows()).mean() > 0:
         x, y = x[:, ~wild], y[~wild]
@@ -72,10 +80,17 @@ def sums(task: Task, terms: Terms, rows: Ints, most: int = MOST_TERMS) -> Iterat
     task.findings.spread = min(task.findings.spread, pursuit.spread)
     yield from _plain_totals(terms, x, y, fits)
     for fit in sorted(fits, key=lambda fit: len(fit.support)):
+        if (
+            len(fit.support)
+            > min(len(one.support) for one in fits if one.is_exact or not fit.is_exact)
+            + SPARE_TERMS
+        ):
+            continue
         chosen, weights = terms.pick(fit.support), pursuit.weights(fit)
         reads = {name for expr in chosen.exprs for name in parents(expr)}
         # An amount for each label of one column is a lookup.
-        is_lookup = not chosen.is_number.any() and len(fit.support) > len(reads) == 1
+        is_lookup = not chosen.is_number.any() and len(fit.support) > len(reads)
+        is_lookup &= len(reads) == 1 or most < MOST_CURVED_TERMS + 1
         if np.isfinite(weights).all() and not is_lookup:
             bias = np.median((y - weights @ x[list(fit.support)])[fit.kept])
             yield from tidy_sums(task, chosen, np.append(weights, bias))

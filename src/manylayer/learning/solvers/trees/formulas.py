@@ -43,9 +43,11 @@ def formulas(task: Task) -> Iterator[Expr]:
     if not is_promising(task, ROUGH if is_likely_computed(task) else CLOSE):
         return
     terms, rows = _material(task)
-    if len(rows) < LEAST_ROWS or not terms.exprs:
+    if not terms.is_number.any() or len(rows) < LEAST_ROWS:
         return
     x, y, step = terms.on(rows), task.target.values[rows], task.target.step[rows]
+    if len(np.unique(y)) < LEAST_ROWS * task.study.is_exploratory * 2:
+        return
     if np.subtract(*np.quantile(y, [0.9, 0.1])) < LEAST_STEPS * np.median(step):
         return
     search, writer = TreeSearch(x, y, step, _budget(task)), Writer(terms.exprs, x[:, :200].copy())
