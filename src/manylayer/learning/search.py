@@ -1,5 +1,6 @@
 """The search for one concept's rule: each solver that suits it proposes, and the score decides."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -65,6 +66,8 @@ class Step(NamedTuple):
     """It sees the same columns as the step before it, since they often tie on other parents."""
     is_dear: bool = False
     """It is asked only for the whole rule of a named target."""
+    most_left: float = math.inf
+    """With no target named, it is asked only if no more than this share is still unexplained."""
 
 
 def search(task: Task) -> Candidate:
@@ -185,8 +188,18 @@ def _try(step: Step, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
     if step.is_dear and (task.study.is_exploratory or task.is_part):
         return
-    if is_worth_it and not task.study.watch.is_past(RULES_SHARE):
+    is_promising = not task.study.is_exploratory or _left(task) <= step.most_left
+    if is_worth_it and is_promising and not task.study.watch.is_past(RULES_SHARE):
         offer(step.solve(task), task)
+
+
+def _left(task: Task) -> float:
+    """The share of a target's bits, or of its spread, that the best try so far leaves."""
+    target = task.target
+    # A few amounts that recur are those of a few things, which any column tells apart.
+    if target.is_sparse and target.has_classes and len(target.levels) > 2 * MOST_BRANCHES:
+        return 0.0 if task.best.is_rule else 1.0
+    return min(task.best.bits / max(unexplained_bits(task.target), 1), task.findings.spread)
 
 
 def _search_part(part: Task, whole: Task) -> Candidate:
@@ -204,8 +217,8 @@ def _over_new_features(task: Task) -> Iterator[Expr]:
         telling = np.argsort(bits, kind="stable")[:LIMITED]
         yield from fit_limits(richer, [numbers[at] for at in telling])
     if invented:
-        for solve in (fit_bands, fit_lookup, fit_logic, fit_threshold):
-            yield from solve(richer)
+        for step in OVER_INVENTED:
+            _try(step, richer)
 
 
 def _is_number(target: Variable) -> bool:
@@ -257,37 +270,44 @@ QUICK = (
     Step(fit_bands, _has_classes),
     Step(fit_totals, _has_classes),
     Step(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
-    Step(curved_sums, _is_number, 8),
+    Step(curved_sums, _is_number, 14),
 )
 
 SLOW = (
-    Step(fit_threshold, _has_classes),
-    Step(fit_logic, _has_classes, is_rival=True),
-    Step(fit_choice, _has_labels, 20),
-    Step(capped, _is_graded, 12),
+    Step(fit_threshold, _has_classes, most_left=0.9),
+    Step(fit_logic, _has_classes, is_rival=True, most_left=0.9),
+    Step(fit_choice, _has_labels, 20, most_left=0.6),
+    Step(capped, _is_graded, 12, most_left=0.5),
     REMAINDERS,
     Step(partial(carries, search=search), _is_whole, 30, is_dear=True),
     Step(recoded_sums, _is_whole, 60, is_dear=True),
     Step(over_digits, _is_small_count, 60, is_dear=True),
     Step(over_counts, _has_classes, 30, is_dear=True),
-    Step(staircases, _is_graded, 25),
-    Step(partial(rates, search=_search_part), _is_measure, 25),
-    Step(partial(pieces, search=search), _is_varied, 12),
+    Step(staircases, _is_graded, 25, most_left=0.6),
+    Step(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
+    Step(partial(pieces, search=search), _is_varied, 12, most_left=0.8),
     Step(formulas, _is_measure, 40),
     Step(_over_new_features, _has_classes, 10),
     Step(over_parts, _has_classes, 20, is_dear=True),
     Step(fit_selector, _has_classes, 40, is_dear=True),
-    Step(fit_decomposition, _has_classes, 100),
+    Step(fit_decomposition, _has_classes, 100, most_left=0.5),
     Step(fit_implicants, _has_classes, 150, is_dear=True),
 )
 
 BRANCHES = (Step(partial(pieces, search=search), _is_varied, 12),)
 """For a formula whose few exceptions may have a cause."""
 
+OVER_INVENTED = (
+    Step(fit_bands, _has_classes),
+    Step(fit_lookup, _has_classes),
+    Step(fit_logic, _has_classes, most_left=0.55),
+    Step(fit_threshold, _has_classes, most_left=0.35),
+)
+
 OVER_FEATURES = (
     Step(plain_sums, _is_number),
     REMAINDERS,
     Step(fit_bands, _has_classes),
-    Step(fit_threshold, _has_classes),
-    Step(fit_logic, _has_classes, is_rival=True),
+    Step(fit_threshold, _has_classes, most_left=0.5),
+    Step(fit_logic, _has_classes, is_rival=True, most_left=0.7),
 )

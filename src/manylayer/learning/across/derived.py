@@ -31,11 +31,9 @@ class Derived(NamedTuple):
         cls, expr: Expr, serves: Iterable[str], scope: Scope, fields: Mapping[str, Field]
     ) -> "Derived":
         """The scope holds all the rows of the columns that the expression reads."""
-        name, values, source = f"({rule_text(expr)})", scope.evaluate(expr), expr
-        while isinstance(source, Across) and ROW_FUNCTIONS[source.function].gives is ALIKE:
-            source = source.args[0]
-        if isinstance(source, Ref):
-            column = as_column(replace(fields[source.name], name=name), values, scope)
+        name, values = f"({rule_text(expr)})", scope.evaluate(expr)
+        if source := _source(expr):
+            column = as_column(replace(fields[source], name=name), values, scope)
         else:
             column = _as_number(name, values)
         return cls(expr, column, frozenset(serves))
@@ -59,13 +57,22 @@ def revealed(concept: Concept, derived: Collection[Derived]) -> Concept:
         concept = replace(concept, closest=None)
     if exprs.keys().isdisjoint(concept.parents):
         return concept
+    sources = {name: _source(exprs.get(name, Ref(name))) for name in concept.rounded}
+    rounded = {source: concept.rounded[name] for name, source in sources.items() if source}
     return replace(
         concept,
         rule=rebound(concept.rule, exprs),
         unsure=concept.unsure and rebound(concept.unsure, exprs),
-        rounded=concept.rounded if exprs.keys().isdisjoint(concept.rounded) else {},
+        rounded=rounded if all(sources.values()) else {},
         reversible=(),
     )
+
+
+def _source(expr: Expr) -> str | None:
+    """The column whose cells an expression passes on, if it does."""
+    while isinstance(expr, Across) and ROW_FUNCTIONS[expr.function].gives is ALIKE:
+        expr = expr.args[0]
+    return expr.name if isinstance(expr, Ref) else None
 
 
 def _as_number(name: str, values: Floats) -> Column:

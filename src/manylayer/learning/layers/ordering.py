@@ -96,6 +96,7 @@ def input_bits(variable: Variable) -> float:
 def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     if searches.study.knowledge.share:
         searches.share_rules(names)
+    is_unasked = searches.study.is_exploratory
     for _ in range(MOST_ROUNDS):
         chosen = _arranged(searches, names)
         if searches.invert(chosen, names):
@@ -103,7 +104,7 @@ def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
         below = descendants(chosen, names, searches.study)
         if not (
             searches.run({name: below[name] for name in names}, "Finding layers")
-            or searches.run(_rivals(searches, chosen, below), "Finding layers")
+            or searches.run(_rivals(searches, chosen, below), "Finding layers", quick=is_unasked)
             or searches.run(
                 _rightwards(searches.study, chosen, names), "Finding layers", quick=True
             )

@@ -16,6 +16,7 @@ from manylayer.learning.score import Candidate, judge
 from manylayer.learning.search import offer
 from manylayer.learning.study import Study
 from manylayer.learning.task import Task
+from manylayer.learning.validation import FEW_EXCEPTIONS
 from manylayer.model.concept import Status
 from manylayer.parallel import Shared, Workers
 
@@ -99,7 +100,10 @@ class Searches:
         for name, done in self._done.items():
             others = suspects - {name}
             # A candidate that errs where the suspects lie may have lost to them.
-            is_touched = name in suspects or any(one.best.is_approximate for one in done)
+            is_many = (
+                len(self.study.suspects.get(name, ())) > FEW_EXCEPTIONS * self.study.scope.rows
+            )
+            is_touched = is_many or any(one.best.is_approximate for one in done)
             done[:] = [one for one in done if not (is_touched and others and one.saw(others))]
 
     def invert(self, chosen: Mapping[str, Candidate], names: Collection[str]) -> bool:

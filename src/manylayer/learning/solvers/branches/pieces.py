@@ -40,7 +40,10 @@ BLURRED_SHARE = 0.05
 
 MOST_GROUPS = 12
 
-ROUGH = 0.3
+UNASKED_PARTS = 4
+"""How many parts are tried where nobody has asked for a rule."""
+
+ROUGH = 0.25
 """A sum that leaves this share of the spread may be one of several pieces."""
 
 
@@ -129,7 +132,8 @@ def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
     if not task.target.is_number:
         yield from (_piece(formula, task) for formula in texts(task.on(left)))
         return
-    for part in _parts(task, left, is_first=not found):
+    most = UNASKED_PARTS if task.study.is_exploratory else None
+    for part in islice(_parts(task, left, is_first=not found), most):
         own = [_piece(formula, task) for formula in _formulas(task.on(part))]
         yield from own
         if any(2 * (piece.holds & left).sum() > left.sum() for piece in own):
@@ -207,7 +211,9 @@ def _chain(found: list[Piece], task: Task, search: Search) -> Expr | None:
     if len(found) == 1:
         return found[0].formula
     tests = []
-    for piece in found[-1:] if len(found) == 2 else found:
+    for piece in (
+        found[-1:] if len(found) == 2 else found[: 3 if task.study.is_exploratory else None]
+    ):
         others = np.any([other.holds for other in found if other is not piece], axis=0)
         # A row on which both sides hold, or neither does, has no say.
         applies = np.where(piece.holds != others, piece.holds, np.nan)

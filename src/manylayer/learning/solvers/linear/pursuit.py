@@ -131,7 +131,7 @@ class Pursuit:
             self.spread = min(self.spread, fit.spread)
             if fit.holds:
                 found += self._variants(fit)
-            if fit.is_exact or (not fit.holds and (tries or fit.spread > CLOSE)):
+            if fit.is_exact or (not fit.holds and (tries or fit.spread > CLOSE / 3)):
                 break
             # A stand-in, as tax is for net or the timetable for the flight, can hide the parents.
             self._barred[fit.support[int(np.abs(fit.weights).argmax())]] = True
@@ -174,6 +174,8 @@ class Pursuit:
                 break
             saved = -fit.kept.sum() / 2 * log2(max(1 - explained[best], 1e-300))
             fit, strikes = larger, 0 if saved > self.term_bits else strikes + 1
+            # In a sum of k terms, the next explains at least about one k-th of what is left.
+            strikes += explained[best] * (most - len(fit.support) + 2) < 0.3
         return fit
 
     def _cancelling_pair(self) -> Support:

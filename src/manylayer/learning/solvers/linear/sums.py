@@ -27,7 +27,7 @@ SPARE_TERMS = 3
 """A sum with so many more terms than another that holds is not worth tidying."""
 
 MOST_CURVED_TERMS = 8
-CHECKED_ROWS = 3000
+CURVED_ROWS, CHECKED_ROWS = 300, 2000
 
 LEAST_MENDED = 3
 """A term that mends fewer rows than this is more likely fitting wrong cells."""
@@ -55,7 +55,7 @@ def plain_sums(task: Task) -> Iterator[Expr]:
 
 def curved_sums(task: Task) -> Iterator[Expr]:
     """Sums in which a term may be a product, a ratio or a function of one number."""
-    rows = task.varied_rows()
+    rows = task.varied_rows()[:CURVED_ROWS]
     if features := [*promising_pairs(task, rows), *curves(task, rows)]:
         terms = task.with_features(features).terms
         yield from (found := list(sums(task, terms, rows, MOST_CURVED_TERMS)))
