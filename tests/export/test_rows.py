@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from engines import module, predicted, rows_of
+from engines import also_in_spark, module, predicted, rows_of
 from graphs import column, concept
 from ledgers import CASES, graph_of, spoilt
 
@@ -51,6 +51,7 @@ def test_every_function_is_tried():
     assert {rule.partition("(")[0] for rule in RULES} | {"linked"} == set(ROW_FUNCTIONS)
 
 
+@also_in_spark
 def test_sql_computes_every_function(engine):
     graph, rows, expected = every_function()
     engine.load(rows[::-1])
@@ -95,6 +96,14 @@ def test_exported_checks_blame_as_check_does(engines, kind):
         engine.load(rows[::-1])
         query = to_sql(graph, "data", engine.dialect, checks=True, order=["id"])
         assert lines(engine.query(query)) == wanted, engine.dialect
+
+
+@pytest.mark.warehouse
+@pytest.mark.filterwarnings("ignore::manylayer.InputWarning")
+def test_spark_blames_as_check_does(spark):
+    graph, rows, wanted = all_faults("recurrence")
+    spark.load(rows[::-1])
+    assert lines(spark.query(to_sql(graph, "data", "spark", checks=True, order=["id"]))) == wanted
 
 
 def test_a_dependency_is_checked_and_filled_in(engine):
