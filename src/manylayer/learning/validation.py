@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from manylayer.language.nodes import Across, Const, Expr, Lookup, Op, Ref, parents, walk
+from manylayer.language.nodes import Across, Const, Expr, Lookup, Op, Ref, Sum, parents, walk
 from manylayer.language.operators.operator import NUMBER
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Floats, Mask
@@ -47,6 +47,8 @@ PATTERNED_SHARE = 0.35
 
 ROUND_BITS = 1.5
 """In a rule over several columns, each cut is this much rounder than chance would make it."""
+
+LEAST_THINGS = 16
 
 LEAST_FILLED = 0.4
 """Of a lookup's cells."""
@@ -155,6 +157,10 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     # An amount that few others come near recurs only in copies of one thing.
     if any(v.is_sparse for v in involved[1:]):
         return rows & first_rows(involved, len(rows))
+    # So does a class that belongs to a thing, whatever else varies among the thing's rows.
+    for key in (v for v in others if v.is_sparse and v.repeats and len(v.levels) >= LEAST_THINGS):
+        if (own := first_rows([key, target], len(rows))).sum() <= len(key.levels) + key.has_blanks:
+            return rows & own if len(involved) > 2 else rows
     kinds = int(first_rows(involved, len(rows)).sum())
     for key in (v for v in others if v.repeats and len(v.levels) + v.has_blanks >= max(kinds, 8)):
         if (own := first_rows([key, *involved], len(rows))).sum() <= 1.05 * len(key.levels) + 1:
@@ -221,11 +227,15 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
     if any(_is_in_space(gap.below[-NEIGHBOURS:], gap.above[:NEIGHBOURS]) for gap in found):
         return False
     roundness = [
-        gap.roundness
+        gap.roundness - ROUND_BITS * _free_weights(gap.of)
         for gap in found
         if type_of(gap.of, task.study.fields) is NUMBER and not gap.is_closed
     ]
     return len(candidate.parents) < 2 or min(roundness, default=ROUND_BITS) >= ROUND_BITS
+
+
+def _free_weights(expr: Expr) -> int:
+    return sum(abs(term.weight) != 1 for term in expr.terms) if isinstance(expr, Sum) else 0
 
 
 def _is_in_space(below: Floats, above: Floats) -> bool:
