@@ -12,7 +12,8 @@ import xlsxwriter
 from manylayer import InputError, TableFile
 from manylayer.cli import main
 from manylayer.files import Access
-from manylayer.tables.database import ForeignKey, open_database
+from manylayer.tables.database import open_database
+from manylayer.tables.links import ForeignKey
 from manylayer.tables.table import read_parts, read_table
 
 ODD = 'a "b"; %s :c'

@@ -1,13 +1,16 @@
 """`manylayer.learn`: from a table and the names of its targets to a network."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 
 from manylayer.api.network import Network
 from manylayer.files import Access, StrPath
 from manylayer.model.passes import Parts
 from manylayer.model.privacy import without_hidden_labels
 from manylayer.parallel import Workers
+from manylayer.tables.database import several_tables
 from manylayer.training.library import read_library
+from manylayer.training.linked.database import train_database
 from manylayer.training.options import Patterns, check_seed, check_time_limit, listed
 from manylayer.training.settings import (
     SettingsSource,
@@ -41,7 +44,9 @@ def learn(
     are fitted on the sample.
 
     Args:
-        table: A path or `TableFile`, or a dataframe, dict of columns or array.
+        table: A path or `TableFile`, or a dataframe, dict of columns or array. For several
+            tables, a folder, a workbook, a database's file or URL, or a dict of dataframes; their
+            columns are then named `table.column`.
         targets: The columns to learn, in any order. Each is an exact name, else a glob. With
             none, it finds the columns that follow a rule.
         ignore: Columns to leave out, named in the same way. All the others are inputs.
@@ -76,10 +81,22 @@ def learn(
     models: list[object] = [*library] if is_several else [library]  # type: ignore[misc]
     functions = read_library(one._graph if isinstance(one, Network) else one for one in models)
     sources = [one._access if isinstance(one, Network) else one for one in models]
-    with (
-        Workers(n_jobs) as workers,
-        read_training_set(Parts(table), lambda _: request, known, seed) as training_set,
-    ):
+    with Workers(n_jobs) as workers, ExitStack() as stack:
+        if database := stack.enter_context(several_tables(table)):
+            graph = train_database(
+                database,
+                request,
+                known,
+                seed,
+                share=share,
+                library=functions,
+                time_limit=time_limit,
+                workers=workers,
+            )
+            return Network(without_hidden_labels(graph), Access.of(table, settings, *sources))
+        training_set = stack.enter_context(
+            read_training_set(Parts(table), lambda _: request, known, seed)
+        )
         graph = train_graph(
             training_set.told(known, share=share, library=functions),
             seed,

@@ -8,13 +8,19 @@ from manylayer.files import Access, StrPath, locked
 from manylayer.listings.rules import headline, listing
 from manylayer.model import binding, model_file
 from manylayer.model.checking.audit import Audit
-from manylayer.model.explaining import explain_row, steps_frame
+from manylayer.model.explaining import steps_frame
 from manylayer.model.graph import Graph
-from manylayer.model.passes import read_for
-from manylayer.model.predicting import evaluate_table, predict_table, scores_frame
+from manylayer.model.linked.checking import DatabaseAudit
+from manylayer.model.linked.predicting import (
+    Predictor,
+    database_for,
+    evaluate_source,
+    explain_source,
+)
+from manylayer.model.predicting import predict_table, scores_frame
 from manylayer.model.summary import summarise
 from manylayer.tables.frames.results import like
-from manylayer.tables.table import Table, read_table
+from manylayer.tables.table import Table
 from manylayer.training.options import listed
 from manylayer.training.settings import SettingsSource, read_settings
 
@@ -75,8 +81,12 @@ class Network:
 
         Returns:
             The same rows and columns, with absent concepts appended, as the kind of table that
-            came in. A path or a dict gives a Polars frame.
+            came in. A path or a dict gives a Polars frame. A model of several tables gives a dict
+            of those that have concepts, by name.
         """
+        if (graph := self._graph).profile.tables:
+            with database_for(graph, table) as database:
+                return Predictor(graph, database, listed(targets), given=given).frames(proba=proba)
         filled = predict_table(self._graph, table, listed(targets), given=given, proba=proba)
         return filled.to_native()
 
@@ -92,7 +102,7 @@ class Network:
             `from_inputs`, `given_parents` and by the best constant (`baseline`); how many rows came
             out as `blanks`; and for a yes/no concept its `f1`.
         """
-        return like(table, scores_frame(evaluate_table(self._graph, table)))
+        return like(table, scores_frame(evaluate_source(self._graph, table)))
 
     def check(
         self,
@@ -123,11 +133,17 @@ class Network:
             every concept is a number; the `rule`; and any `suspect`, an input whose new value
             would mend several rules at once. `actual` is blank for a cell that has no value.
             A workbook's cells also have their `sheet`, and their address as `cell`.
+            For a model of several tables, each line starts with its `table`.
 
         Raises:
             InputError: If the table lacks a column that a rule needs, or nothing can be checked.
         """
-        audit = Audit(self._graph, listed(keys), tolerance, accept, listed(ignore))
+        graph, options = self._graph, (listed(keys), tolerance, accept, listed(ignore))
+        if graph.profile.tables:
+            with database_for(graph, table) as database:
+                found = Table.join(DatabaseAudit(graph, database, *options).lines())
+            return like(table, found.to_native())
+        audit = Audit(graph, *options)
         lines = (batch.lines for batch in audit.batches(table))
         return like(table, Table.join(lines).to_native())
 
@@ -155,7 +171,7 @@ class Network:
         """
         if not isinstance(changes, Mapping | None):
             raise InputError("The changes must be a dict of values, such as {'net': 120}.")
-        steps = explain_row(self._graph, table, row, listed(targets), changes or {})
+        steps = explain_source(self._graph, table, row, listed(targets), changes or {})
         return like(table, steps_frame(steps))
 
     def update(
@@ -224,6 +240,7 @@ class Network:
         """
         if not isinstance(columns, Mapping):
             raise InputError("The columns must be a dict from old to new, such as {'c1': 'c3'}.")
+        self._graph.check_one_table("bind")
         return Network(binding.bind(self._graph, concept, name, columns), self._access)
 
     def report(
@@ -239,10 +256,9 @@ class Network:
         Returns:
             The page, which a notebook shows in place. It has `save(path)`, and its text as `html`.
         """
-        from manylayer.report.composing import Report, compose
+        from manylayer.report.composing import Report, compose_for
 
-        rows = None if table is None else read_table(read_for(self._graph, table))
-        page = compose(self._graph, rows, title, keys=listed(keys))
+        page = compose_for(self._graph, table, title, keys=listed(keys))
         return Report(page, Access.of(self._access, table))
 
     def to_sql(
@@ -259,7 +275,8 @@ class Network:
         """Write one SQL query that computes every concept, a step for each layer.
 
         Args:
-            table: The table to read, such as `shop.orders` or `{{ ref('orders') }}`.
+            table: The table to read, such as `shop.orders` or `{{ ref('orders') }}`. For a
+                model of several, the one to compute or check; by default, all are checked.
             dialect: `duckdb`, `postgres`, `sqlite` or `spark`; or `bigquery` or `snowflake`,
                 which have not been run.
             checks: Return the wrong cells instead, each with `column`, `actual` and `expected`.
@@ -271,13 +288,15 @@ class Network:
                 than infinity or the engine's error. Without it the SQL is shorter.
             rename: For some of the model's columns, the names that the database has for them.
         """
+        from manylayer.export.sql.joins import joined_sql
         from manylayer.export.sql.query import to_sql
 
         if not isinstance(table, str):
             raise InputError("to_sql takes the name of a database table, such as 'shop.orders'.")
         if not isinstance(rename, Mapping | None):
             raise InputError("rename takes a dict, such as {'Units Sold': 'units_sold'}.")
-        return to_sql(
+        write = joined_sql if self._graph.profile.tables else to_sql
+        return write(
             self._graph,
             table,
             str(dialect),

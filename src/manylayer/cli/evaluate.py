@@ -27,12 +27,12 @@ def evaluate(
     Each is scored from the inputs alone, and given its parents' true values, beside the best
     constant. The score is accuracy, or R2 for a quantity. A rule also has its exceptions counted.
     """
+    from manylayer.model.linked.predicting import evaluate_source
     from manylayer.model.model_file import load
-    from manylayer.model.predicting import evaluate_table
     from manylayer.tables.names import quoted
 
     graph = load(model)
-    evaluations = evaluate_table(graph, data)
+    evaluations = evaluate_source(graph, data)
     if as_json:
         typer.echo(json.dumps({"concepts": list(map(asdict, evaluations))}, indent=2))
     elif evaluations:

@@ -33,14 +33,14 @@ def explain(
     recorded. A statistical unit's terms come with their shares, the largest first.
     """
     from manylayer.listings.steps import step_listing
-    from manylayer.model.explaining import explain_row
+    from manylayer.model.linked.predicting import explain_source
     from manylayer.model.model_file import load
 
     graph = load(model)
     changes = dict(
         split_assignment("--set COL=VALUE", one, graph.layers) for one in assignments or ()
     )
-    steps = explain_row(graph, data, row, targets or (), changes)
+    steps = explain_source(graph, data, row, targets or (), changes)
     if not steps:
         say("The model has no concepts.")
         return

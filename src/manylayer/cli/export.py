@@ -67,7 +67,7 @@ def export(
     if output and to != "dbt":
         check_code_path(output, ".sql" if to == "sql" else ".py", model)
     graph = load(model)
-    names = [*graph.layers, *graph.skipped]
+    names = [*graph.layers, *graph.skipped, *graph.profile.tables]
     pairs = [split_assignment("--rename OLD=NEW", one, names) for one in renames or ()]
     if len(rename := dict(pairs)) < len(pairs):
         raise InputError("--rename names a column twice. Give it one new name.")
@@ -84,7 +84,11 @@ def export(
 
         _save_tests(to_dbt(graph, name, *source, **options), output)
         return
-    if to == "sql":
+    if to == "sql" and graph.profile.tables:
+        from manylayer.export.sql.joins import ANY_TABLE, joined_sql
+
+        code = joined_sql(graph, table or ANY_TABLE, source[1], checks=checks, **options)
+    elif to == "sql":
         from manylayer.export.sql.query import to_sql
 
         code = to_sql(graph, *source, checks=checks, **options)

@@ -1,7 +1,9 @@
 """`manylayer learn`: from a table to a saved model."""
 
 import shlex
+from collections.abc import Collection
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -88,11 +90,14 @@ def learn(
     from manylayer.cli.progress import progress
     from manylayer.language.printing import name_text
     from manylayer.model.checking.audit import count_faults
+    from manylayer.model.linked.checking import count_joint_faults
     from manylayer.model.model_file import save
     from manylayer.model.passes import Parts
     from manylayer.parallel import Workers
+    from manylayer.tables.database import several_tables
     from manylayer.training.layers_file import read_layers
     from manylayer.training.library import read_library
+    from manylayer.training.linked.database import train_database
     from manylayer.training.options import listed
     from manylayer.training.replacing import check_replaceable
     from manylayer.training.settings import check_targets, expected_fields, read_settings
@@ -119,43 +124,67 @@ def learn(
     targets = targets or [name for layer in plan for name in layer]
     request = Request(listed(targets), listed(ignore), group, time)
     check_targets(request.targets, known)
+    ruled = [name for name, one in known.items() if one.rule]
 
     def asked(table: "Table") -> Request:
         if not is_named:
-            check_replaceable(output, table.names, [n for n, one in known.items() if one.rule])
+            check_replaceable(output, table.names, ruled)
         return request
 
+    from_sheet: Collection[str] = ()
     with (
         locked(output, tell),
         Workers(jobs, scheduler) as workers,
         ExitStack() as reading,
         progress("Reading") as report,
     ):
-        parts = Parts(data)
-        if learner == "frontier":
-            training_set = reading.enter_context(
-                read_training_set(parts, asked, known, seed, report)
+        if database := reading.enter_context(several_tables(data)):
+            if learner != "frontier":
+                raise InputError(f"The {learner} learner takes one table. Choose it with --from.")
+            check = None if is_named else partial(check_replaceable, output, given=ruled)
+            graph = train_database(
+                database,
+                request,
+                known,
+                seed,
+                report,
+                check,
+                share=share,
+                library=functions,
+                time_limit=time_limit,
+                workers=workers,
             )
+            save(graph, output)
+            faults = count_joint_faults(graph, database)
         else:
-            table = parts.whole()
-            table = table.expecting(expected_fields(table, known))
-            training_set = prepare(table, *asked(table))._replace(layout=parts.layout)
-        training_set = training_set.told(known, share=share, library=functions)
-        if learner == "curriculum":
-            from manylayer.training.curriculum import train_curriculum
+            parts = Parts(data)
+            if learner == "frontier":
+                training_set = reading.enter_context(
+                    read_training_set(parts, asked, known, seed, report)
+                )
+            else:
+                table = parts.whole()
+                table = table.expecting(expected_fields(table, known))
+                training_set = prepare(table, *asked(table))._replace(layout=parts.layout)
+            training_set = training_set.told(known, share=share, library=functions)
+            if learner == "curriculum":
+                from manylayer.training.curriculum import train_curriculum
 
-            graph, course = train_curriculum(plan, training_set, seed, report, time_limit)
-        else:
-            graph = train_graph(training_set, seed, report, time_limit, learner, workers=workers)
-        save(graph, output)
-        has_faults = any(c.is_rule and c.evidence.exceptions for c in graph.concepts.values())
-        faults = (
-            count_faults(graph, training_set.parts) if has_faults or training_set.garbled else 0
-        )
+                graph, course = train_curriculum(plan, training_set, seed, report, time_limit)
+            else:
+                graph = train_graph(
+                    training_set, seed, report, time_limit, learner, workers=workers
+                )
+            save(graph, output)
+            has_faults = any(c.is_rule and c.evidence.exceptions for c in graph.concepts.values())
+            faults = (
+                count_faults(graph, training_set.parts) if has_faults or training_set.garbled else 0
+            )
+            from_sheet = training_set.knowledge.from_sheet
     print_rules(graph, brief=True)
     if not graph.concepts:
         say("No rule was found. Name a column with -t to have it predicted all the same.")
-    if taken := [name for name in graph.concepts if name in training_set.knowledge.from_sheet]:
+    if taken := [name for name in graph.concepts if name in from_sheet]:
         say(f"From the sheet's own formulas: {', '.join(map(name_text, taken))}.")
     if learner == "curriculum":
         say(f"Epochs for each layer taught: {', '.join(map(str, course.epochs))}")
@@ -164,8 +193,11 @@ def learn(
         say(f"{counted(faults, 'cell')} {'break' if faults > 1 else 'breaks'} a rule: {command}")
     say(f"Saved the model to {output}")
     if page:
-        from manylayer.report.composing import Report, compose
+        from manylayer.report.composing import Report, compose, compose_for
 
         with quietly():
-            Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)
+            if database:
+                Report(compose_for(graph, data, data.name)).save(page)
+            else:
+                Report(compose(graph, parts.whole(), data.name, learned=True)).save(page)
         say(f"Saved the report to {page}")

@@ -27,12 +27,8 @@ def report(
     wrong cells and plots the statistical concepts.
     """
     from manylayer.model.model_file import load
-    from manylayer.model.passes import read_for
-    from manylayer.report.composing import Report, compose
-    from manylayer.tables.table import read_table
+    from manylayer.report.composing import Report, compose_for
 
     check_report_path(output, model, data)
-    graph = load(model)
-    table = read_table(read_for(graph, data)) if data else None
-    Report(compose(graph, table, (data or model).name, keys=keys or ())).save(output)
+    Report(compose_for(load(model), data, (data or model).name, keys=keys or ())).save(output)
     say(f"Saved the report to {output}")

@@ -5,7 +5,7 @@ Python need no account of their own. Tests hold the two together.
 """
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,9 +30,11 @@ from manylayer.language.printing import name_text, rule_text
 from manylayer.model.checking.carrying import carried_slips, laps, repetition
 from manylayer.model.concept import Concept
 from manylayer.model.graph import Graph
+from manylayer.model.linked.splitting import matches
 from manylayer.model.prediction import needed_inputs
 from manylayer.model.scoring import metric
 from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind, Resolution
+from manylayer.tables.links import ForeignKey
 
 LONGEST_RULE = 80
 """A comment repeats a rule of up to so many characters, since code spells it out at length."""
@@ -94,10 +96,6 @@ class Program:
         """The expression, once its functions across rows and what they read have definitions."""
         if not isinstance(expr, Across):
             return rebuilt(expr, lambda child: self._flattened(name, child))
-        if expr.on:
-            raise InputError(
-                f"The rule for {name!r} reads another table, so it cannot be exported."
-            )
         if expr not in self._across:
             node = rebuilt(expr, lambda child: self._named(name, child))
             self._across[expr] = self._add(name, expr.function, node)
@@ -146,7 +144,10 @@ def predicting(graph: Graph) -> Program:
         local, field, note = concept.within_row(), concept.field, _note(concept)
         for hidden, node in concept.hidden.items():
             inputs[hidden] = {hidden}
-            marks = {n: mark for n in parents(node) if (mark := either(garbled(inputs[n])))}
+            # What another table lacks is no blank, which a sum would leave out.
+            lacking = {n: op("is blank", Ref(n)) for n in graph.profile.complete if node.on}
+            tests = {n: either([*garbled(inputs[n]), lacking.get(n)]) for n in parents(node)}
+            marks = {n: test for n, test in tests.items() if test}
             if hidden not in flags and (test := reach(node, marks)):
                 flags[hidden] = program.define(name, "reads_garbled", test)
         if name in kept:
@@ -176,16 +177,31 @@ def predicting(graph: Graph) -> Program:
 def checking(graph: Graph) -> Program:
     """A verdict on every cell that has an exact or near rule, or that such a rule reads."""
     rules = {name: one.for_checking() for name, one in graph.concepts.items() if one.is_rule}
-    if not rules:
+    if not (rules or graph.profile.foreign_keys):
         raise InputError("The model has no exact or near rule to check. Export it without checks.")
     read = {name for concept in rules.values() for name in (concept.name, *concept.parents)}
+    read |= {name for key in graph.profile.foreign_keys for name in (*key.columns, *key.key)}
     program = Program(graph, {name: field for name, field in graph.fields.items() if name in read})
     audit = _Audit(program, set(graph.profile.complete))
     program.verdicts += [audit.read(name) for name in program.reads if name not in rules]
     for stage in graph.stages():
         concepts = [rules[name] for name in stage if name in rules]
         program.verdicts += audit.judge(concepts, laps(graph, stage))
+    _check_keys(program, graph.profile.foreign_keys)
     return program
+
+
+def _check_keys(program: Program, keys: Sequence[ForeignKey]) -> None:
+    """A foreign key is wrong too where it points nowhere, and its target where it repeats."""
+    tests = [(key.columns[0], op("==", matches(key), 0.0)) for key in keys]
+    for names in dict.fromkeys(key.key for key in keys):
+        tests.append((names[0], op(">", Across("row_number", by=tuple(map(Ref, names))), 1.0)))
+    places = {verdict.column: k for k, verdict in enumerate(program.verdicts)}
+    for name, test in tests:
+        verdict = program.verdicts[places[name]]
+        is_wrong = op("or", Ref(verdict.is_wrong), op("fill", test, False))
+        own = program.define(name, "is_wrong_key", is_wrong)
+        program.verdicts[places[name]] = verdict._replace(is_wrong=own.name)
 
 
 def _note(concept: Concept) -> str:

@@ -112,6 +112,7 @@ def to_python(
 
     For rules that read other rows, it has `predict_rows(rows)` or `check_rows(rows)`.
     """
+    graph.check_one_table("An export to Python")
     graph = renamed(without_hidden_labels(graph), new_names(graph, rename or {}))
     program = checking(graph) if checks else predicting(graph)
     usage = "check" if checks else "predict"

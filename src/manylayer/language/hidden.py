@@ -34,6 +34,28 @@ def within_row(expr: Expr) -> Expr:
     return Ref(hidden_name(expr)) if isinstance(expr, Across) else rebuilt(expr, within_row)
 
 
+def mended_name(name: str) -> str:
+    """The hidden column that holds a link or a concept as it is once wrong cells are mended."""
+    return f" {name} mended"
+
+
+def links(expr: Expr) -> Iterator[Across]:
+    """The functions that read another table, and stand inside no other such."""
+    waiting = [expr]
+    while waiting:
+        if isinstance(node := waiting.pop(), Across) and node.on:
+            yield node
+        else:
+            waiting += children(node)[::-1]
+
+
+def as_joined(expr: Expr) -> Expr:
+    """The expression, reading a hidden column in place of each link."""
+    if isinstance(expr, Across) and expr.on:
+        return Ref(hidden_name(expr))
+    return rebuilt(expr, as_joined) if any(links(expr)) else expr
+
+
 def reach(expr: Expr, marks: Mapping[str, Expr]) -> Expr | None:
     """A condition that holds where an expression reads a marked cell, or None if it never does.
 

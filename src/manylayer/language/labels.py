@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 
-from manylayer.language.hidden import outermost
+from manylayer.language.hidden import as_joined, hidden_name, links, outermost
 from manylayer.language.nodes import (
     Bands,
     Choice,
@@ -33,6 +33,7 @@ def texts(rule: Expr) -> set[str]:
 def tested(rule: Expr) -> dict[str, frozenset[str]]:
     """For each column that a rule compares with labels on its own row, those labels."""
     named = defaultdict[str, set[Value]](set)
+    rule = as_joined(rule)
     across: dict[Expr, Expr] = dict.fromkeys(outermost(rule), Const(None))
     for node in walk(substituted(rule, across) if across else rule):
         match node:
@@ -61,8 +62,13 @@ def unnamed(rule: Expr, seen: Mapping[str, Collection[str]]) -> dict[str, tuple[
 
 def restricted(rule: Expr, others: Mapping[str, Collection[str]]) -> Expr:
     """The rule, blank where a column holds a label that is neither named nor among its others."""
+    joined: dict[str, Expr] = {hidden_name(link): link for link in links(rule)} if others else {}
     tests = [
-        op("fill", op("in", Ref(name), *sorted({*tested(rule).get(name, ()), *labels})), True)
+        op(
+            "fill",
+            op("in", joined.get(name, Ref(name)), *sorted({*tested(rule).get(name, ()), *labels})),
+            True,
+        )
         for name, labels in others.items()
         if labels or not _needs_a_case(rule, name)
     ]

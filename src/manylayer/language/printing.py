@@ -59,7 +59,9 @@ def function_text(function: Function) -> str:
 
 
 def name_text(name: str) -> str:
-    """A column's name: bare if it can be, else in backticks."""
+    """A column's name: bare if it can be, else in backticks. A joined link is its own text."""
+    if name.startswith((" linked(", " group_")) and ", on=" in name:
+        return name[1:]
     bare = is_bare(name) and name.isprintable() and name not in RESERVED
     return name if bare else quoted(name, "`")
 

@@ -1,10 +1,11 @@
 """What a check found, laid out for a terminal: a summary by rule, then the cells."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple
-from functools import cache
+from functools import cache, reduce
 from itertools import chain, compress
+from operator import add, or_
 from typing import Any
 
 import numpy as np
@@ -141,6 +142,17 @@ def summary_data(audit: Audit) -> dict[str, Any]:
     }
 
 
+def joint_summary_data(audits: Mapping[str, Audit]) -> dict[str, Any]:
+    """The summaries of several tables as one, with each table's rows."""
+    summaries = list(map(summary_data, audits.values()))
+    joint = {
+        key: reduce(or_ if isinstance(value, dict) else add, (one[key] for one in summaries))
+        for key, value in summaries[0].items()
+    }
+    tables = {table: audit.rows for table, audit in audits.items()}
+    return joint | {"passed": all(one["passed"] for one in summaries), "tables": tables}
+
+
 def summary_lines(audit: Audit, width: int) -> list[Line]:
     """Each concept that has faults, with its rule and what they have in common."""
     return list(_summary(audit, max(width, NARROWEST)))
@@ -168,6 +180,8 @@ def _pattern_text(pattern: Pattern, field: Field, faults: int) -> str:
             return f"{some} {'are' if cells > 1 else 'is'} blank, as none was when learned"
         case Cause.REPEATED, _:
             return f"{some} repeat{'' if cells > 1 else 's'} the key of an earlier row"
+        case Cause.DANGLING, _:
+            return f"{some} point{'' if cells > 1 else 's'} to no row"
         case "sign", _:
             return f"{some} have the wrong sign"
         case "amount", float(amount):
@@ -262,6 +276,8 @@ def _notes(audit: Audit) -> Iterator[str]:
     whole = sum(account.checked == audit.rows for account in audit.accounts.values())
     partly = len(audit.accounts) - whole
     done = f"Checked {counted(whole, 'rule')} on {counted(audit.rows, 'row')}"
+    if not audit.accounts:  # It is a table of a database, and has only keys or what others read.
+        done = f"Checked {counted(audit.rows, 'row')}"
     if partly:
         alone = f"Checked {counted(partly, 'rule')} on fewer than {counted(audit.rows, 'row')}"
         done = f"{done}, and {partly:,} on fewer" if whole else alone

@@ -31,6 +31,7 @@ from manylayer.listings.wording import (
 )
 from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
+from manylayer.model.linked.splitting import key_text
 from manylayer.model.prediction import needed_inputs
 from manylayer.words import counted
 
@@ -223,6 +224,7 @@ def _notes(graph: Graph) -> Iterator[str]:
         yield "Statistical scores come from held-out rows; a baseline is the best constant's."
     if any(concept.is_dependency and not concept.given for concept in graph.concepts.values()):
         yield "A lookup of many texts is stored only for a column that is named as a target."
+    yield from (f"{key_text(key)}." for key in graph.profile.foreign_keys)
     yield from reasons_text("Skipped", graph.skipped)
 
 

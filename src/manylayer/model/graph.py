@@ -16,7 +16,7 @@ from manylayer.language.types import type_of
 from manylayer.model.concept import Concept
 from manylayer.model.profile import Profile
 from manylayer.tables.column import Field, Kind
-from manylayer.tables.names import match, respelled
+from manylayer.tables.names import match, quoted, respelled
 
 _KINDS: dict[Type | None, Kind] = {
     Type.FLAG: Kind.FLAG,
@@ -79,7 +79,7 @@ class Graph:
         if not self.hidden:
             return self
         fields = self.fields
-        added = [_hidden_field(name, node, fields) for name, node in self.hidden.items()]
+        added = [hidden_field(name, node, fields) for name, node in self.hidden.items()]
         concepts = (concept.within_row() for concept in self.concepts.values())
         local = self.changed(inputs=[*self.inputs.values(), *added], concepts=concepts)
         local.layers |= self.layers
@@ -109,6 +109,14 @@ class Graph:
         own |= {"skipped": self.skipped, "profile": self.profile, "is_edited": self.is_edited}
         return Graph(**(own | parts))
 
+    def check_one_table(self, work: str) -> None:
+        """Refuse work that cannot be done on a graph of several tables."""
+        if self.profile.tables:
+            raise InputError(
+                f"{work} takes a model of one table, and this one joins "
+                f"{quoted([*self.profile.tables])}. Learn one of them alone, with --from."
+            )
+
     def for_checking(self) -> "Graph":
         """The graph of the concepts that cells are held to."""
         return self.changed(concepts=(one.for_checking() for one in self.concepts.values()))
@@ -133,7 +141,7 @@ class Graph:
 
     def upstream(self, names: Iterable[str]) -> list[str]:
         """The columns that these concepts read, directly or not, lowest layer first."""
-        found = _reached(names, {name: one.parents for name, one in self.concepts.items()})
+        found = reached(names, {name: one.parents for name, one in self.concepts.items()})
         return [name for name in (*self.inputs, *self.concepts) if name in found]
 
     def downstream(self, names: Iterable[str]) -> list[str]:
@@ -142,7 +150,7 @@ class Graph:
         for name, concept in self.concepts.items():
             for parent in concept.parents:
                 readers[parent].append(name)
-        found = _reached(names, readers)
+        found = reached(names, readers)
         return [name for name in self.concepts if name in found]
 
 
@@ -155,7 +163,7 @@ def in_order(reads: Mapping[str, Iterable[str]]) -> list[str]:
         raise InputError(f"The rules form a cycle: {cycle}.") from None
 
 
-def _reached(names: Iterable[str], steps: Mapping[str, Iterable[str]]) -> set[str]:
+def reached(names: Iterable[str], steps: Mapping[str, Iterable[str]]) -> set[str]:
     """Where one step or more leads from these names."""
     waiting, found = list(names), set[str]()
     while waiting:
@@ -168,13 +176,13 @@ def _recurrences(concepts: Mapping[str, Concept]) -> dict[str, frozenset[str]]:
     reads = {name: one.parents for name, one in concepts.items()}
     found: dict[str, frozenset[str]] = {}
     for name in (name for name, concept in concepts.items() if concept.hidden):
-        if name not in found and name in (below := _reached([name], reads)):
-            members = frozenset(other for other in below if name in _reached([other], reads))
+        if name not in found and name in (below := reached([name], reads)):
+            members = frozenset(other for other in below if name in reached([other], reads))
             found |= dict.fromkeys(members, members)
     return found
 
 
-def _hidden_field(name: str, node: Across, fields: Mapping[str, Field]) -> Field:
+def hidden_field(name: str, node: Across, fields: Mapping[str, Field]) -> Field:
     """A function that passes a column's cells on has that column's field."""
     match node.args:
         case (Ref(source),) if ROW_FUNCTIONS[node.function].gives is ALIKE:

@@ -21,6 +21,8 @@ def parts_of(source: object, share: float = 1.0, graph: Graph | None = None) -> 
 
 def read_for(graph: Graph | None, source: object) -> object:
     """The source, to be read as a model's table was wherever its own content leaves a choice."""
+    if graph:
+        graph.check_one_table("This")
     return remembering(source, graph.profile.layout) if graph else source
 
 

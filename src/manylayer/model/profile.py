@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from manylayer.tables.links import ForeignKey
 from manylayer.tables.table_file import Layout
 
 
@@ -14,3 +15,7 @@ class Profile:
     keys: tuple[tuple[str, ...], ...] = ()
     """The columns, alone or together, whose values did not repeat."""
     layout: Layout = field(default_factory=Layout)
+    tables: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """If there were several, each with its primary key, which is empty if it has none."""
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    """Those that must point to a row."""

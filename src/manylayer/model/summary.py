@@ -37,12 +37,16 @@ def summarise(graph: Graph) -> dict[str, Any]:
         }
         for name, concept in graph.concepts.items()
     ]
+    keys = {
+        "tables": {table: list(key) for table, key in graph.profile.tables.items()},
+        "foreign_keys": list(map(asdict, graph.profile.foreign_keys)),
+    }
     return {
         "inputs": list(graph.inputs),
         "concepts": concepts,
         "functions": {name: function_text(one) for name, one in graph.functions.items()},
         "skipped": dict(graph.skipped),
-    }
+    } | (keys if graph.profile.tables else {})
 
 
 def sizes(graph: Graph) -> dict[str, int]:

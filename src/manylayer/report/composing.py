@@ -2,7 +2,7 @@
 
 import html
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from manylayer.errors import InputError, quietly
 from manylayer.files import Access, StrPath, replacing
@@ -18,22 +18,25 @@ from manylayer.listings.wording import (
     score_text,
     status_text,
 )
-from manylayer.model.checking.audit import Audit
+from manylayer.model.checking.audit import Audit, FaultBatch
 from manylayer.model.checking.faults import Account, Cause, Fault
 from manylayer.model.checking.lines import addresses, as_found
 from manylayer.model.concept import Concept, Status
 from manylayer.model.graph import Graph
-from manylayer.model.passes import named_for
+from manylayer.model.linked.checking import DatabaseAudit
+from manylayer.model.linked.predicting import database_for
+from manylayer.model.passes import named_for, read_for
 from manylayer.model.prediction import needed_inputs, predict
 from manylayer.model.values import cell_text
 from manylayer.report import plots
 from manylayer.report.diagram import draw
 from manylayer.report.page import CheckResult, Entry, Page, WrongCell, WrongColumn, render
 from manylayer.report.rules import marked_up
+from manylayer.report.schema import draw_schema
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Column, Field
 from manylayer.tables.names import quoted
-from manylayer.tables.table import Table
+from manylayer.tables.table import Table, read_table
 from manylayer.words import counted
 
 MOST_CELLS = 50
@@ -60,6 +63,28 @@ class Report:
         )
 
 
+def compose_for(graph: Graph, source: object, title: str, *, keys: Sequence[str] = ()) -> Page:
+    """`compose`, for a source that is yet to be read. It may hold several tables."""
+    if source is None or not graph.profile.tables:
+        table = None if source is None else read_table(read_for(graph, source))
+        return compose(graph, table, title, keys=keys)
+    if keys:
+        raise InputError("A report on several tables names their rows by number. Give no keys.")
+    if not (graph.profile.foreign_keys or any(one.is_rule for one in graph.concepts.values())):
+        return compose(graph, None, title)
+    with database_for(graph, source) as database, quietly():
+        joint = DatabaseAudit(graph, database)
+        found = [_verdict(one, joint.batches(name)) for name, one in joint.audits.items()]
+    verdict = found[0]._replace(
+        rows=sum(one.rows for one in found),
+        accounts={name: account for one in found for name, account in one.accounts.items()},
+        wrong={name: column for one in found for name, column in one.wrong.items()},
+        odd_cells=sum(one.odd_cells for one in found),
+        first_odd=[cell for one in found for cell in one.first_odd],
+    )
+    return compose(graph, None, title, verdict=verdict)
+
+
 def compose(
     graph: Graph,
     table: Table | None,
@@ -67,6 +92,7 @@ def compose(
     *,
     learned: bool = False,
     keys: Sequence[str] = (),
+    verdict: CheckResult | None = None,
 ) -> Page:
     """What the report says. `learned` tells that the table is the one the graph came from."""
     if keys and table is None:
@@ -79,7 +105,11 @@ def compose(
         for parent in concept.parents:
             readers[parent].append(name)
     unread = {name: "read by no rule" for name in graph.inputs if name not in inputs}
-    verdict = None if table is None else _verdict(graph, table, keys)
+    if table is not None:
+        audit, site = Audit(graph, keys), table.stored(table.names[0]).site
+        with quietly():  # The columns have been read once already.
+            verdict = _verdict(audit, audit.attempt([table]))
+        verdict = verdict._replace(sheet=site.sheet if site else None)
     badges = {name: _badge(concept, verdict) for name, concept in graph.concepts.items()}
     return Page(
         title=title,
@@ -93,6 +123,7 @@ def compose(
         inputs={name: field.kind.value for name, field in inputs.items()},
         unused=by_reason({name: f"skipped: {why}" for name, why in graph.skipped.items()} | unread),
         verdict=verdict,
+        schema=draw_schema(graph),
     )
 
 
@@ -174,31 +205,29 @@ def _fit_note(concept: Concept, fit: plots.FitPlots, *, learned: bool) -> str:
     )
 
 
-def _verdict(graph: Graph, table: Table, keys: Sequence[str]) -> CheckResult:
-    audit, fields = Audit(graph, keys), graph.fields
+def _verdict(audit: Audit, batches: Iterable[FaultBatch]) -> CheckResult:
+    graph, fields = audit.graph, audit.graph.fields
     first = defaultdict[str, list[WrongCell]](list)
-    with quietly():  # The columns have been read once already.
-        for _, faults, lines, _ in audit.attempt([table]):
-            names = [as_text(lines.stored(key).cells).fill_null("") for key in audit.keys]
-            for fault, found, (_, address), *own in zip(
-                faults, as_found(table, faults), addresses(table, faults), *names, strict=True
-            ):
-                if len(first[fault.column]) < MOST_CELLS:
-                    place = fault.row, address, list(map(_brief, own))
-                    first[fault.column].append(WrongCell(*place, *_texts(fault, found, fields)))
+    for table, faults, lines, _ in batches:
+        names = [as_text(lines.stored(key).cells).fill_null("") for key in audit.keys]
+        for fault, found, (_, address), *own in zip(
+            faults, as_found(table, faults), addresses(table, faults), *names, strict=True
+        ):
+            if len(first[fault.column]) < MOST_CELLS:
+                place = fault.row, address, list(map(_brief, own))
+                first[fault.column].append(WrongCell(*place, *_texts(fault, found, fields)))
     patterns, wrong = audit.clues.patterns(), {}
     for name in audit.wrong_columns:
         texts = pattern_texts(patterns[name], fields.get(name), audit.wrong[name])
         wrong[name] = WrongColumn(audit.wrong[name], list(map(_brief, texts)), first[name])
     skipped = {name: why for name, why in audit.skipped.items() if graph.concepts[name].is_rule}
-    site = table.stored(table.names[0]).site
     return CheckResult(
-        table.rows,
+        audit.rows,
         dict(audit.accounts),
         wrong,
         by_reason(skipped),
         keys=audit.keys,
-        sheet=site.sheet if site else None,
+        sheet=None,
         odd_cells=len(audit.odd),
         first_odd=[(odd.address, odd.column, _brief(odd.note)) for odd in audit.odd[:MOST_CELLS]],
     )
@@ -208,6 +237,8 @@ def _texts(fault: Fault, found: str | None, fields: Mapping[str, Field]) -> tupl
     """What a wrong cell holds, what it should, and a note."""
     if fault.cause is Cause.REPEATED:
         return _brief(found or ""), "", f"repeats the key of row {fault.expected}"
+    if fault.cause is Cause.DANGLING:
+        return _brief(found or ""), "", _brief(f"points to no row: {fault.rule_of}")
     verb = "needed" if found else "shown"
     notes = [f"{verb} by the rule of {fault.rule_of}"] if fault.rule_of != fault.column else []
     notes += (

@@ -16,6 +16,7 @@ from manylayer.model.checking.faults import Account
 from manylayer.report.diagram import NetworkDiagram
 from manylayer.report.plots import FitPlots
 from manylayer.report.rules import MarkedRule
+from manylayer.report.schema import Schema
 from manylayer.words import printable
 
 
@@ -82,6 +83,7 @@ class Page(NamedTuple):
     """The other columns, by reason."""
     verdict: CheckResult | None
     """What checking the table found, if there is a table."""
+    schema: Schema | None
 
 
 def render(page: Page) -> str:

@@ -1,25 +1,18 @@
 """Several tables that are read together. Their columns go by `table.column`."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
-from manylayer.errors import InputError
 from manylayer.tables.catalogs.catalog import Catalog
 from manylayer.tables.catalogs.opening import open_catalog
 from manylayer.tables.frames.reading import are_tables
+from manylayer.tables.links import ForeignKey, qualified
 from manylayer.tables.names import find, names_of, respelled
 from manylayer.tables.table import LazyTable, Table, read_parts, read_table, tables_of
-from manylayer.tables.table_file import as_file
-
-
-class ForeignKey(NamedTuple):
-    """Some columns of one table, whose values name a row of another by its `key`."""
-
-    columns: tuple[str, ...]
-    key: tuple[str, ...]
+from manylayer.tables.table_file import as_file, layout_of
 
 
 class Database:
@@ -31,6 +24,7 @@ class Database:
 
     def __init__(self, source: Catalog | Mapping[object, object]) -> None:
         self._catalog = source if isinstance(source, Catalog) else None
+        self.layout = replace(layout_of(self._catalog and self._catalog.file), tables=None)
         self._held: dict[str, Table] = {}
         if isinstance(source, Catalog):
             self.names = source.chosen()
@@ -44,6 +38,12 @@ class Database:
             return self._catalog.find(name)
         spelled = next(iter(respelled([name], self.names)), name)
         return find(spelled, self.names, owner="dict", noun="table")
+
+    def wanted(self, names: Iterable[str]) -> list[str]:
+        """Those of a model's tables that the user asked for, or else all of them."""
+        if not (self._catalog and self._catalog.file.tables):
+            return list(names)
+        return [name for name in names if respelled([name], self.names) or name in self.names]
 
     def table(self, name: str) -> LazyTable:
         """A table under this name. A short one is read only once."""
@@ -93,21 +93,11 @@ def open_database(source: object) -> Iterator[Database | None]:
         yield None
 
 
-def qualified(table: str, columns: Iterable[str]) -> tuple[str, ...]:
-    return tuple(f"{table}.{column.strip()}" for column in columns)
-
-
-def owner_among(tables: Iterable[str]) -> Callable[[str], str]:
-    """A function that gives a column's table. A table's own name may hold a dot."""
-    longest_first = sorted(tables, key=len, reverse=True)
-
-    def owner(column: str) -> str:
-        for table in longest_first:
-            if column.startswith(f"{table}."):
-                return table
-        raise InputError(
-            f"{column!r} is in none of the tables. Name a column as table.column, "
-            f"such as {f'{longest_first[-1]}.{column}'!r}."
-        )
-
-    return owner
+@contextmanager
+def several_tables(source: object) -> Iterator[Database | None]:
+    """The source's tables if there are several. One alone is read as any file is."""
+    with open_database(source) as database:
+        if database and database.names[1:]:
+            yield database
+            return
+    yield None

@@ -245,7 +245,8 @@ class Table:
         return Table(columns, self._restore, origin).expecting(self._expected.values())
 
     def _with_warnings(self, result: reading.Reading) -> Column:
-        for warning in result.warnings:
+        is_hidden = result.column.name.startswith(" ")  # Its cells are not the user's.
+        for warning in () if is_hidden else result.warnings:
             topic = result.column.name, warning.topic
             if self._origin.warned.setdefault(topic, self.offset) == self.offset:
                 warn(warning.text)

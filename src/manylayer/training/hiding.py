@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from manylayer.language.evaluation import Scope
-from manylayer.language.hidden import outermost
+from manylayer.language.hidden import is_hidden, outermost
 from manylayer.language.nodes import Expr, parents
 from manylayer.learning.across.derived import Derived, hiding
 from manylayer.model.prediction import cells
-from manylayer.tables.column import Kind, Part
+from manylayer.tables.column import Column, Kind, Part
 from manylayer.threads import one_thread
 from manylayer.training.training_set import TrainingSet
 
@@ -38,9 +38,14 @@ def with_hidden(data: TrainingSet, derived: Sequence[Derived]) -> TrainingSet:
     """The training set with these before its own columns. They were computed on all its rows."""
     if not derived:
         return data
-    hidden, knowledge = [one.column for one in derived], hiding(data.knowledge, derived)
+    data = data._replace(knowledge=hiding(data.knowledge, derived))
+    return with_columns(data, [one.column for one in derived])
+
+
+def with_columns(data: TrainingSet, hidden: Sequence[Column]) -> TrainingSet:
+    """The training set with some columns of all its rows before its own."""
     if (population := data.population) is None:
-        return data._replace(columns=[*hidden, *data.columns], knowledge=knowledge)
+        return data._replace(columns=[*hidden, *data.columns])
 
     def parts() -> Iterator[Part]:
         done = 0
@@ -51,7 +56,7 @@ def with_hidden(data: TrainingSet, derived: Sequence[Derived]) -> TrainingSet:
 
     columns = [*(column.take(population.sampled) for column in hidden), *data.columns]
     whole = population._replace(parts=parts)
-    return data._replace(columns=columns, knowledge=knowledge, population=whole)
+    return data._replace(columns=columns, population=whole)
 
 
 def _proposed(data: TrainingSet, targets: Collection[str], seed: int) -> dict[Expr, set[str]]:
@@ -64,7 +69,7 @@ def _proposed(data: TrainingSet, targets: Collection[str], seed: int) -> dict[Ex
     scope = _whole(data, fields, SCREENED_CELLS / max(len(fields), 1))
     columns = [
         Variable(field, scope.values[name], {scope.code(label): label for label in field.labels})
-        for name, field in fields.items()
+        for name, field in sorted(fields.items(), key=lambda pair: is_hidden(pair[0]))
     ]
     with one_thread(), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)  # of means over no rows

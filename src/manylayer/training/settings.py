@@ -117,7 +117,8 @@ def knowledge_of(
             forbidden[name] = match(setting.forbidden, names)
             if both := [n for n in required[name] if n in forbidden[name]]:
                 raise InputError(f"{both[0]!r} is both required and forbidden. Choose one.")
-            reads = [find(n, names) for n in parents(setting.rule)] if setting.rule else []
+            own = parents(setting.rule) if setting.rule else ()
+            reads = [n if n in fields else find(n, names) for n in own]
             if lacking := [n for n in (name, *reads, *required[name]) if n in unused]:
                 raise InputError(f"{lacking[0]!r} is ignored, skipped or absent. Leave it out.")
             if setting.rule:

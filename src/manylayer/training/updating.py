@@ -73,6 +73,7 @@ def update(
         if asked or again or settings or not gone:
             raise InputError("Give a table to learn from. Only dropping a rule needs none.")
         return Update(old, [], [])
+    old.check_one_table("Learning more")
     # A dependency that is named as a target gives way to the lookup that it stood for.
     named_dependencies = (c for n, c in old.concepts.items() if n in asked and c.is_dependency)
     old = without(old, [concept.name for concept in named_dependencies if not concept.given])

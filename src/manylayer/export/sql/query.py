@@ -28,7 +28,7 @@ from manylayer.tables.column import Kind
 MOST_STEPS = 900
 """DuckDB refuses about a thousand, and the other engines take many minutes to plan as many."""
 
-_HEADINGS = ("column", "actual", "expected")
+HEADINGS = ("column", "actual", "expected")
 _KEYWORDS = ("true", "false")  # SQLite renames a step's column that has one of these names
 
 _PREDICTS = ["Computes each concept from the inputs. Written by manylayer for {}."]
@@ -68,6 +68,7 @@ class Query:
         rename: Mapping[str, str] | None = None,
     ) -> None:
         """The columns in `order` sort the rows as a file would hold them."""
+        graph.check_one_table("This export")
         self.engine = q = dialect_named(dialect)(guard_overflow=guard_overflow)
         changes = new_names(graph, rename or {})
         keys, order = (
@@ -81,9 +82,11 @@ class Query:
         self.verdicts, self._table = program.verdicts, table
         self._stand_in = stand_in = f"t{uuid.uuid4().hex}" if is_template(table) else ""
         source = exp.Table(this=exp.Var(this=stand_in)) if stand_in else q.table(table)
-        self._plan = _Plan(
+        self._plan = Plan(
             q, graph, program, _carried(graph, keys), source, [*map(graph.own_name, order)]
         )
+        for definition in program.definitions:
+            self._plan.define(definition)
 
     def text(self, verdicts: Sequence[Verdict]) -> str:
         """The query for the cells that these verdicts find wrong, or with none, the concepts."""
@@ -93,9 +96,13 @@ class Query:
             # Jinja would run whatever a name or a label holds, and change its line ends.
             body = re.sub(r"\{(?=[{%#])|\r", lambda found: f"{{{{ {found[0]!r} }}}}", body)
             body = body.replace(self._stand_in, self._table)
-        first, *rest = _CHECKS if verdicts else _PREDICTS
-        header = [first, *[_NOT_RUN] * (not q.is_tested), _GUIDE, *rest]
-        return "\n".join([*(q.comment(line.format(q.title)) for line in header), body, ""])
+        return with_header(body, q, checks=bool(verdicts))
+
+
+def with_header(body: str, q: Builder, *, checks: bool) -> str:
+    first, *rest = _CHECKS if checks else _PREDICTS
+    header = [first, *[_NOT_RUN] * (not q.is_tested), _GUIDE, *rest]
+    return "\n".join([*(q.comment(line.format(q.title)) for line in header), body, ""])
 
 
 def _carried(graph: Graph, keys: Iterable[str]) -> list[str]:
@@ -106,7 +113,7 @@ def _carried(graph: Graph, keys: Iterable[str]) -> list[str]:
     return [name for name in (*graph.skipped, *graph.inputs) if name not in graph.concepts]
 
 
-class _Plan:
+class Plan:
     """Every column that a program's query may need, from which `tree` takes some."""
 
     def __init__(
@@ -119,7 +126,11 @@ class _Plan:
         order: list[str],
     ) -> None:
         self._q, self._graph, self._program, self._carried = q, graph, program, carried
-        _refuse_twins(held := list(dict.fromkeys([*carried, *program.reads, *order])), q)
+        self._concepts, held = (
+            graph.concepts,
+            list(dict.fromkeys([*carried, *program.reads, *order])),
+        )
+        _refuse_twins(map(self._own_name, held), q)
         # BigQuery would take a column that is named like its table for the whole row.
         own = [part.name for part in source.find_all(exp.Identifier)]
         self._taken = [*own, *graph.layers, *graph.skipped]
@@ -139,15 +150,17 @@ class _Plan:
             field, cell = program.reads[name], self._cells[name]
             self._add("inputs", flag, cells.is_garbled(q, field, cell, self._columns[name]))
         self._order = list(map(self._sort_key, order))
-        for definition in program.definitions:
-            self._define(definition)
-        self._headings = list(map(self._names.fresh, _HEADINGS)) if program.verdicts else []
+        self._headings = list(map(self._names.fresh, HEADINGS)) if program.verdicts else []
 
     def tree(self, verdicts: Sequence[Verdict]) -> Tree:
         """A query, which shares its nodes with the plan."""
+        results = list(self._results(self._headings))
+        return self.query(results, list(self._faults(verdicts, self._headings)))
+
+    def query(self, results: Sequence[Tree], faults: Sequence[Tree] = ()) -> Tree:
+        """A SELECT of some results, after the steps that they need."""
         q, source, headings = self._q, self._source, self._headings
         tables = Names(q, self._taken)
-        results, faults = list(self._results(headings)), list(self._faults(verdicts, headings))
         steps = list(self._steps.leading_to([*results, *faults], tidy="inputs"))
         q.check_size(len(steps), "steps", MOST_STEPS)
         q.check_size(
@@ -162,17 +175,25 @@ class _Plan:
             return exp.Table(this=alias.this.copy())
 
         for name, passed, items, _, is_worth_keeping in steps:
-            kept = [exp.Star()] if passed is None else map(self._steps.column, passed)
-            body = select([*kept, *map(self._entry, items)], source)
+            kept = [exp.Star()] if passed is None else [*map(self._steps.column, passed)]
+            body = self._step(kept, items, source)
             source = added(name, body, materialized=is_worth_keeping and q.can_materialize)
         if faults:
             source = added("faults", q.stacked(faults, source))
         return q.chained(chain, select(results, source))
 
+    def _step(self, kept: Sequence[Tree], items: Sequence[Item], source: Tree) -> Tree:
+        return select([*kept, *map(self._entry, items)], source)
+
+    def _own_name(self, name: str) -> str:
+        """What a column is called in its table."""
+        return name
+
     def _cell(self, name: str) -> Term:
         """A column of the table. Without the table's name, SQLite takes a lost one for a string."""
         alias = self._names.fresh(name + "_cell" * (name in self._aliases))
-        tree = exp.Column(this=self._q.identifier(name), table=self._source.args["alias"].this)
+        own = self._q.identifier(self._own_name(name))
+        tree = exp.Column(this=own, table=self._source.args["alias"].this)
         self._steps.add("cells", Item(tree, alias))
         return Term(self._q, self._steps.column(alias), Sort.UNKNOWN).unsure()
 
@@ -186,7 +207,7 @@ class _Plan:
             self._add("inputs", name, cells.read(self._q, field, self._cells[name]))
         return self._columns[name]
 
-    def _define(self, definition: Definition) -> None:
+    def define(self, definition: Definition) -> None:
         q, (name, expr, layer, note) = self._q, definition
         if isinstance(expr, Across):
             term = window_term(expr, q, self._columns, self._order).finite
@@ -224,13 +245,14 @@ class _Plan:
     def _results(self, headings: list[str]) -> Iterator[Tree]:
         """The carried columns, and then the concepts or what is said of a wrong cell."""
         if headings:
-            free = Names(self._q, _HEADINGS)
+            free = Names(self._q, HEADINGS)
             yield from (self._shown(self._cells[name], free.fresh(name)) for name in self._carried)
-            yield from map(self._entry, map(Item, map(self._steps.column, headings), _HEADINGS))
+            yield from map(self._entry, map(Item, map(self._steps.column, headings), HEADINGS))
             return
-        yield from (self._shown(self._cells[name], name) for name in self._carried)
-        for name, concept in self._graph.concepts.items():
-            yield self._shown(cells.written(self._q, concept.field, self._columns[name]), name)
+        yield from (self._shown(self._cells[n], self._own_name(n)) for n in self._carried)
+        for name, concept in self._concepts.items():
+            value = cells.written(self._q, concept.field, self._columns[name])
+            yield self._shown(value, self._own_name(name))
 
     def _faults(self, verdicts: Sequence[Verdict], headings: list[str]) -> Iterator[Tree]:
         """For each verdict, a SELECT that still lacks its FROM."""
@@ -242,7 +264,8 @@ class _Plan:
             if mend:
                 actual = q.coalesce(cells.as_text(q, field, self._columns[name]), actual)
                 expected = cells.as_text(q, field, self._columns[mend])
-            line = q.literal(name), actual, blank if expected.sort is Sort.NULL else expected
+            expected = blank if expected.sort is Sort.NULL else expected
+            line = q.literal(self._own_name(name)), actual, expected
             entries = [exp.Star(), *map(self._shown, line, headings)]
             yield select(entries, where=self._columns[is_wrong].tree.copy())
 

@@ -30,7 +30,7 @@ _LONGEST_HEADER = 1 << 20
 _EXACT = Context(prec=MAX_PREC, Emin=MIN_EMIN, Emax=MAX_EMAX)
 
 
-def _is_clean_output(source: object) -> bool:
+def is_clean_output(source: object) -> bool:
     """Whether it is the file of a check that found nothing: a header alone, which is no table."""
     if not isinstance(source, str | os.PathLike):
         return False
@@ -56,7 +56,7 @@ class Accepted:
         digests, before = [np.empty(0, np.uint64)], tuple[str, ...]()
         if isinstance(source, str | os.PathLike) and not isinstance(source, TableFile):
             source = PlainFile(source)
-        for part in () if _is_clean_output(source) else parts_of(source):
+        for part in () if is_clean_output(source) else parts_of(source):
             digests.append(_digests([_same(name, part) for name in self._names]))
             before = part.names[1 : part.names.index("column")]
         self._known, self._left = np.unique(np.concatenate(digests), return_counts=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, SupportsFloat
 
 from manylayer.errors import InputError, quietly
+from manylayer.language.printing import name_text
 from manylayer.model.checking.accepting import Accepted
 from manylayer.model.checking.clues import Clues
 from manylayer.model.checking.faults import Account, Cause, Fault
@@ -34,6 +35,7 @@ class Audit:
     """One check of one table. Its counts are of the batches that have been given so far.
 
     Attributes:
+        ignored: The columns that are passed over.
         keys: Which of the lines' columns are keys.
         addresses: Which of them say where in a workbook a cell is.
         odd: A workbook's cells that lack their column's formula. They are not wrong for that.
@@ -57,7 +59,7 @@ class Audit:
             raise InputError(f"The tolerance is {tolerance!r}. Give a finite number, 0 or more.")
         self.graph, self._patterns, self._tolerance, self._accept = graph, keys, tolerance, accept
         known = [*graph.fields, *graph.skipped]
-        self._ignored = set(match(map(graph.own_name, ignore), known, owner="model"))
+        self.ignored = set(match(map(graph.own_name, ignore), known, owner="model"))
         self.keys: list[str] = []
         self.addresses: tuple[str, ...] = ()
         self.odd: list[OddCell] = []
@@ -112,14 +114,18 @@ class Audit:
                 repeats = self._repeats(keys)
                 self.keys, self.addresses = lines.headers, ADDRESS * is_sheet
                 earlier = None if self._accept is None else Accepted(self._accept, self.keys)
-            for faults in self._inspect(part, across).faults(_repeated(repeats, part)):
+            for faults in self._inspect(part, across).faults(self._other_faults(part, repeats)):
                 if faults or not number:
                     self.clues.add(part, faults)
                     table, accepted = lines.of(part, faults, self.rows, earlier)
                     self._count(faults, accepted)
                     yield FaultBatch(part, faults, table, accepted)
             self.rows += part.rows
-            self.odd += odd_cells(part, self._ignored)
+            self.odd += odd_cells(part, self.ignored)
+
+    def _other_faults(self, part: Table, repeats: Repeats | None) -> list[Fault]:
+        """Those that no rule of the graph shows."""
+        return repeated(repeats, part) if repeats else []
 
     def _passes(self, source: object) -> tuple[Iterable[Table], Table | None]:
         graph = self.graph
@@ -130,7 +136,7 @@ class Audit:
         return map(self._with_every_column, parts), whole
 
     def _with_every_column(self, part: Table) -> Table:
-        graph, ignored = self.graph, self._ignored
+        graph, ignored = self.graph, self.ignored
         rules = {name: c for name, c in graph.concepts.items() if c.is_rule}
         unread = ignored - rules.keys()
         kept = (c for n, c in rules.items() if n not in ignored and unread.isdisjoint(c.parents))
@@ -147,7 +153,7 @@ class Audit:
     def _repeats(self, keys: list[str]) -> Repeats | None:
         """Keys are watched if they told the rows apart when the graph was learned."""
         is_unique = any(map(set(keys).issuperset, self.graph.profile.keys))
-        return Repeats(keys) if is_unique and self._ignored.isdisjoint(keys) else None
+        return Repeats(keys) if is_unique and self.ignored.isdisjoint(keys) else None
 
     def _inspection(self, graph: Graph, part: Table, whole: Inspection | None = None) -> Inspection:
         columns = self._columns(part)
@@ -157,7 +163,7 @@ class Audit:
             columns,
             part.garbled(columns.values()),
             tolerance=self._tolerance,
-            ignored=self._ignored,
+            ignored=self.ignored,
             whole=whole,
             start=self.rows if whole else 0,
         )
@@ -172,7 +178,7 @@ class Audit:
 
     def _columns(self, part: Table) -> dict[str, Column]:
         """The columns that the concepts read or give. An ignored rule's may still be read."""
-        graph, ignored = self.graph, self._ignored
+        graph, ignored = self.graph, self.ignored
         concepts = [one for name, one in graph.concepts.items() if name not in ignored]
         used = {name for one in concepts for name in (one.name, *one.parents)}
         used |= {n for n in graph.upstream(used & ignored - {*part.names}) if n not in ignored}
@@ -190,12 +196,11 @@ class Audit:
         self.suspect_rows += len(set(rows))
 
 
-def _repeated(repeats: Repeats | None, part: Table) -> list[Fault]:
-    if not repeats:
-        return []
+def repeated(repeats: Repeats, part: Table) -> list[Fault]:
+    rule = f"unique({', '.join(map(name_text, repeats.names))})"
     name, (rows, firsts) = repeats.names[0], repeats.among(part)
     pairs = zip((rows + 1).tolist(), (firsts + 1).tolist(), strict=True)
-    return [Fault(row, name, None, first, name, cause=Cause.REPEATED) for row, first in pairs]
+    return [Fault(row, name, None, first, rule, cause=Cause.REPEATED) for row, first in pairs]
 
 
 def count_faults(graph: Graph, parts: Callable[[], Iterable[Part]]) -> int:

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.language.evaluation import Scope
+from manylayer.language.hidden import mended_name
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.values import agree, as_written
 from manylayer.tables.column import Floats, Mask, Places
@@ -50,11 +51,13 @@ class Blame:
         self, recorded: Scope, computed: Collection[str], lost: Mapping[str, Mask]
     ) -> None:
         self.recorded, self._computed, self._lost = recorded, computed, lost
-        self._mended = recorded.holding(recorded.rows, dict(recorded.values))
+        # A link comes mended already, by the other table's check.
+        values = {n: recorded.values.get(mended_name(n), own) for n, own in recorded.values.items()}
+        self.mended = recorded.holding(recorded.rows, values)
         self._slack: dict[str, Floats] = {}
 
     def judge(self, concept: Concept) -> Ruling:
-        recorded, mended = self.recorded, self._mended
+        recorded, mended = self.recorded, self.mended
         actual, unchecked = recorded.values[concept.name], reads_lost(concept, self._lost)
         expected = np.where(unchecked, np.nan, mended.evaluate(concept.formula))
         nudged = list(_nudged(concept, mended, self._slack))
@@ -74,7 +77,7 @@ class Blame:
 
     def accept(self, name: str, ruling: Ruling) -> None:
         """Let later rules read a column as it is mended."""
-        self._mended.values[name], self._slack[name] = ruling.mended, ruling.slack
+        self.mended.values[name], self._slack[name] = ruling.mended, ruling.slack
 
 
 def blame(

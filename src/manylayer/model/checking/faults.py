@@ -14,6 +14,7 @@ class Cause(StrEnum):
     GARBLED = "garbled"  # It holds something that cannot be read.
     MISSING = "missing"  # It is blank, in a column that never was.
     REPEATED = "repeated"  # An earlier row has the same key.
+    DANGLING = "dangling"  # It is a key that points to no row.
 
 
 class Suspect(NamedTuple):
@@ -36,11 +37,14 @@ class Fault(NamedTuple):
     """The cell's row, counted from 1."""
     column: str
     actual: Value
-    """What the cell holds, or `None` unless its cause is `BROKEN`."""
+    """What the cell holds, or `None` if it is garbled, missing or repeated."""
     expected: Value
     """`None` if no rule gives it. For a repeated key, the first row that has it."""
     rule_of: str
-    """The concept whose rule shows it: its own, or for a cell without one, a rule that reads it."""
+    """The concept whose rule shows it: its own, or for a cell without one, a rule that reads it.
+
+    Where a key or another table's rule shows it, this is the text of that.
+    """
     suspects: tuple[Suspect, ...] = ()
     cause: Cause = Cause.BROKEN
 

@@ -5,7 +5,7 @@ that read other rows are settled first, on whole columns, and each piece is told
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ from manylayer.model.checking.faults import Account, Cause, Fault, Suspect
 from manylayer.model.checking.suspects import mending_values
 from manylayer.model.concept import Concept, disagree
 from manylayer.model.graph import Graph
-from manylayer.model.prediction import add_hidden, cells, needed_whole
+from manylayer.model.prediction import add_hidden, as_column, cells, needed_whole
 from manylayer.model.values import as_written, values_of
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask, Places
 
@@ -93,7 +93,8 @@ class Inspection:
                 (self._compare if name in columns else self._compute)(concept)
         self.skipped |= {name: "ignored" for name in self.skipped if name in ignored}
         self._computed = scope.values.keys() - columns.keys()
-        self._listed = [n for n in self._lost if n in self._needed_by and n in columns]
+        own = {name for name in columns if not is_hidden(name)}
+        self._listed = [n for n in self._lost if n in self._needed_by and n in own]
         for name in self._listed:
             self._counts += self._lost[name]
         if graph.across and not whole:
@@ -106,7 +107,9 @@ class Inspection:
 
         They come by row, and within a row by layer. There is at least one batch.
         """
-        graph, fields, by_row = self._graph, self._graph.fields, {f.row: f for f in others}
+        graph, fields, by_row = self._graph, self._graph.fields, defaultdict(list)
+        for fault in others:
+            by_row[fault.row].append(fault)
         for at, few, mends in self._blamed([row - 1 for row in by_row]):
             rows = (at + 1).tolist()
             found = {
@@ -117,8 +120,17 @@ class Inspection:
             for lost in self._lost_cells(at):
                 known = found.get(place := (lost.row, lost.column), lost)
                 found[place] = known._replace(cause=lost.cause)
-            faults = [*(by_row[row] for row in rows if row in by_row), *found.values()]
+            more = (fault for row in rows for fault in by_row.get(row, ()))
+            faults = [f for f in more if f.cause is Cause.REPEATED or f[:2] not in found]
+            faults += found.values()
             yield sorted(faults, key=lambda fault: (fault.row, graph.layers.get(fault.column, 0)))
+
+    def mended(self, names: Iterable[str]) -> list[Column]:
+        """Some columns as later rules read them, with the rule's value in each cell that breaks."""
+        graph, table = self._graph, Blame(self._scope, self._computed, self._lost)
+        for name in self._rules:
+            table.accept(name, self._rulings.get(name) or table.judge(graph.concepts[name]))
+        return [as_column(graph.fields[n], table.mended.values[n], self._scope) for n in names]
 
     def count(self) -> int:
         """How many faults there are. Only a suspect that is a concept makes one of several."""

@@ -36,7 +36,8 @@ class Lines:
         self._graph, self._fields, self._keys = graph, graph.fields, keys
         self._has_addresses, own = has_addresses, _OWN_COLUMNS + ADDRESS * has_addresses
         self.headers = [f"key_{key}" if key in own else key for key in keys]
-        self._is_numeric = all(c.field.kind is Kind.NUMBER for c in graph.concepts.values())
+        shown = [*graph.concepts, *(key.columns[0] for key in graph.profile.foreign_keys)]
+        self._is_numeric = all(self._fields[name].kind is Kind.NUMBER for name in shown)
         self._rule = cache(self._rule_text)
 
     def of(
@@ -70,8 +71,7 @@ class Lines:
         def line(fault: Fault) -> tuple[str | None, ...]:
             name = fault.column
             if fault.cause is Cause.REPEATED:
-                rule = f"unique({', '.join(map(name_text, self._keys))})"
-                return name, None, None, rule, f"row {fault.expected}"
+                return name, None, None, fault.rule_of, f"row {fault.expected}"
             values = text(name, fault.actual), text(name, fault.expected)
             suspects = " or ".join(map(mend, fault.suspects)) or None
             return name, *values, self._rule(name, fault.rule_of), suspects
@@ -83,6 +83,8 @@ class Lines:
         return store(frame.columns, frame.get_columns())
 
     def _rule_text(self, column: str, rule_of: str) -> str:
+        if rule_of not in self._graph.concepts:
+            return rule_of
         text = rule_text(self._graph.concepts[rule_of].rule)
         return text if rule_of == column else f"{name_text(rule_of)} = {text}"
 

@@ -109,7 +109,7 @@ class SqlDatabase(Catalog):
         notation.has_true_numbers = True
         with self._reported("read"):
             names = [column["name"] for column in self._inspector.get_columns(own, schema)]
-        columns = (sa.column(_quoted(column)) for column in names)
+        columns: list[sa.ColumnClause[Any]] = [sa.column(_quoted(column)) for column in names]
         table = sa.table(_quoted(own), *columns, schema=schema and _quoted(schema))
         query = sa.select(table).order_by(*(table.c[key] for key in self.primary_key(name)))
         step = max(1, min(cells, FETCHED_CELLS) // len(names))

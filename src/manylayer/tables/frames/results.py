@@ -6,12 +6,14 @@ from typing import Any
 import narwhals as nw
 import polars as pl
 
-from manylayer.tables.frames.reading import arrow_like, is_arrow
+from manylayer.tables.frames.reading import are_tables, arrow_like, is_arrow
 from manylayer.tables.frames.series import is_pandas, to_pandas
 
 
 def like(source: object, result: pl.DataFrame) -> Any:
     """The result in the source's library, as `predict` gives it. Anything else gets Polars."""
+    if are_tables(source):
+        return like(next(iter(source.values())), result)
     if is_pandas(source, "DataFrame"):
         return sys.modules["pandas"].DataFrame({cells.name: to_pandas(cells) for cells in result})
     if isinstance(source, pl.LazyFrame):

@@ -3,14 +3,17 @@
 import csv
 import gzip
 import io
+import re
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
 
 from manylayer.errors import InputError
 from manylayer.files import StrPath, check_destination, replacing
 from manylayer.tables.cells.casting import as_text, with_commas
+from manylayer.tables.names import quoted
 from manylayer.tables.stored import Stored
 from manylayer.tables.writing.formulas import guarded_labels
 from manylayer.tables.writing.natural import typed
@@ -26,6 +29,30 @@ def check_writable(path: StrPath | None) -> None:
     if path is not None:
         _extension(path)
         check_destination(path)
+
+
+def paths_for(
+    tables: Sequence[str], output: Path | None, source: StrPath
+) -> dict[str, Path | None]:
+    """Where each table goes: one to a file or standard output, or all into a folder, as CSV."""
+    is_file = output is None or str(output).lower().endswith(EXTENSIONS)
+    if is_file and tables[1:]:
+        raise InputError(
+            f"The tables {quoted(tables)} need a folder. Name one with -o, or choose a table "
+            "with --from."
+        )
+    if output and (Path(source).resolve() in (place := output.resolve(), *place.parents)):
+        raise InputError(f"Writing {output} would change the input. Choose another name.")
+    if output is None or is_file:
+        check_writable(output)
+        return {tables[0]: output}
+    try:
+        output.mkdir(exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {output}: {error.strerror}.") from None
+    # A table's name is text, and must not lead out of the folder.
+    names = (re.sub(r'^\.|[/\\:*?"<>|%\0]', lambda m: f"%{ord(m[0]):02X}", one) for one in tables)
+    return {table: output / f"{name}.csv" for table, name in zip(tables, names, strict=True)}
 
 
 def write_file(parts: Iterator[Sequence[Stored]], path: StrPath | None) -> None:

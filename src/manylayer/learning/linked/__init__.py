@@ -1,0 +1,1 @@
+"""What each table of a database may read of the others: the keys, and the links through them."""

@@ -1,0 +1,1 @@
+"""Learning several tables, each beside what it may read of the others."""
