@@ -5,6 +5,7 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
+from manylayer.learning.statistical.lasso import Lasso, Problem, eliminate
 from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from manylayer.learning.arrays import distinct
@@ -14,7 +15,6 @@ from manylayer.learning.packing import overlaps, pack, words_of
 from manylayer.learning.screens.cells import Prior, ranked_bits, split_bits
 from manylayer.learning.solvers.bands.segments import segment
 from manylayer.learning.solvers.logic.beam import NONE, Prices, best_gap, grow_clauses
-from manylayer.learning.statistical.lasso import Lasso, Problem, eliminate
 from manylayer.learning.task import in_turns
 
 SURPRISE, IMPURITY = np.array([1.0, 2.5, 1.7]), 0.3

@@ -12,7 +12,7 @@ from manylayer.learning.domain import unsure
 from manylayer.learning.numbers import significant
 from manylayer.learning.score import Candidate
 from manylayer.learning.statistical.decision import Estimate
-from manylayer.learning.statistical.folds import Split, deal
+from manylayer.learning.statistical.folds import Split, weighed_folds
 from manylayer.learning.statistical.network import estimate_all, prediction_order
 from manylayer.learning.statistical.pool import Pool
 from manylayer.learning.study import Study
@@ -29,7 +29,11 @@ LONG_SHARE = 0.25
 
 
 def conclude(
-    study: Study, candidates: dict[str, Candidate], watch: Watch, split: Split | None = None
+    study: Study,
+    candidates: dict[str, Candidate],
+    watch: Watch,
+    split: Split | None = None,
+    weights: Floats | None = None,
 ) -> dict[str, Concept]:
     """Go through the concepts as prediction will, each after those that it reads."""
     candidates = _without_patchwork(study, candidates)
@@ -43,9 +47,10 @@ def conclude(
         for name, v in study.variables.items()
         if name in candidates and not candidates[name].is_rule
     )
-    folds = deal(study.shuffled, [target.codes for target in targets if target.has_classes], split)
-    estimates = estimate_all(Pool(study, inputs, folds), candidates, watch)
-    pool, concepts = Pool(study, inputs, folds), dict[str, Concept]()
+    strata = [target.codes for target in targets if target.has_classes]
+    folds, weights = weighed_folds(study, strata, split, weights)
+    estimates = estimate_all(Pool(study, inputs, folds, weights), candidates, watch)
+    pool, concepts = Pool(study, inputs, folds, weights), dict[str, Concept]()
     for name in prediction_order(study, candidates):
         watch.report("Scoring", len(concepts), len(candidates))
         target, candidate = study.variables[name], candidates[name]

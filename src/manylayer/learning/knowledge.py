@@ -30,6 +30,8 @@ class Knowledge:
     """For some categories, the labels from lowest to highest."""
     helpers: Sequence[Expr] = ()
     """Numbers and conditions that any rule may be built on."""
+    quantities: Collection[str] = ()
+    """Targets that are estimated by their expected value, however few values they have."""
     share: bool = True
     """Whether concepts may form families, which share one function."""
     from_sheet: Collection[str] = ()

@@ -18,7 +18,7 @@ from manylayer.learning.watch import Watch
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers, one_thread
 from manylayer.progress import Progress
-from manylayer.tables.column import Column
+from manylayer.tables.column import Column, Floats
 
 IDENTIFIER = "identifier or free text"
 
@@ -32,6 +32,7 @@ def learn_graph(
     progress: Progress | None = None,
     time_limit: float | None = None,
     split: Split | None = None,
+    weights: Floats | None = None,
     knowledge: Knowledge | None = None,
     workers: Workers | None = None,
 ) -> Graph:
@@ -55,7 +56,7 @@ def learn_graph(
         candidates = {n: one for n, one in candidates.items() if targets or one.is_rule}
         study.knowledge = _for_estimates(study, candidates)
         plain = {name: replace(one, rule=inlined(one.rule)) for name, one in candidates.items()}
-        concepts = conclude(study, plain, watch, split)
+        concepts = conclude(study, plain, watch, split, weights)
     for name, concept in concepts.items():
         called = (call.function for call in calls(candidates[name].rule))
         borrowed = (function for function in called if function in knowledge.library)

@@ -19,7 +19,7 @@ from manylayer.files import MB, StrPath, check_version, read_at_most, replacing
 from manylayer.language.canonical import canonical
 from manylayer.language.functions import calls, inlined
 from manylayer.language.labels import tested
-from manylayer.language.nodes import Function, Value
+from manylayer.language.nodes import Day, Function, Value
 from manylayer.language.parser import parse_function, parse_rule
 from manylayer.language.printing import function_text, rule_text
 from manylayer.model.concept import FLOAT_NOISE, Closest, Concept, Evidence, Odds, Status
@@ -27,7 +27,7 @@ from manylayer.model.graph import Graph
 from manylayer.model.privacy import without_hidden_labels
 from manylayer.model.profile import Profile
 from manylayer.model.validation import check_concept, check_field
-from manylayer.tables.column import Field
+from manylayer.tables.column import Field, Kind
 from manylayer.words import clipped, printable
 
 FORMAT = "manylayer-model"
@@ -160,7 +160,8 @@ def _graph(document: _StoredModel) -> Graph:
     functions = {one.name: one for one in map(parse_function, document.functions)}
     if len(functions) < len(document.functions):
         raise InputError("It has two functions of one name.")
-    concepts = (_concept(entry, functions) for entry in document.concepts)
+    dates = {name for name, field in fields.items() if field.kind is Kind.DATE}
+    concepts = (_concept(entry, functions, dates) for entry in document.concepts)
     is_edited = document.checksum != _checksum(document)
     graph = Graph(
         document.inputs, concepts, document.skipped, document.profile, is_edited=is_edited
@@ -176,12 +177,15 @@ def _graph(document: _StoredModel) -> Graph:
 def _entry(concept: Concept) -> _StoredConcept:
     parts = {part: getattr(concept, part) for part in _StoredConcept.__struct_fields__}
     parts["rule"] = rule_text(concept.printed)
+    parts["fills"] = {n: float(v) if isinstance(v, Day) else v for n, v in concept.fills.items()}
     parts["unsure"] = concept.unsure and rule_text(concept.unsure)
     return _StoredConcept(**parts)
 
 
-def _concept(entry: _StoredConcept, functions: dict[str, Function]) -> Concept:
+def _concept(entry: _StoredConcept, functions: dict[str, Function], dates: set[str]) -> Concept:
     parts = msgspec.structs.asdict(entry)
+    days = {n: Day(v) for n, v in entry.fills.items() if n in dates and isinstance(v, float)}
+    parts["fills"] = entry.fills | days
     with _blaming(f"Column {entry.field.name!r}:"):
         printed = parse_rule(entry.rule, functions)
         parts["functions"] = tuple(dict.fromkeys(call.function for call in calls(printed)))

@@ -16,6 +16,7 @@ from manylayer.tables.column import (
     IGNORED,
     Column,
     Field,
+    Floats,
     Kind,
     Mask,
     Part,
@@ -69,6 +70,8 @@ class TrainingSet(NamedTuple):
     """For the columns that a workbook computes, the formula as a rule, or why it is none."""
     is_ordered: bool = False
     """Its rows are a whole table's, in order, so that a rule may read other rows."""
+    weights: Floats | None = None
+    """How much each row counts for in statistical units, if not all alike."""
 
     @property
     def fields(self) -> dict[str, Field]:
@@ -83,7 +86,8 @@ class TrainingSet(NamedTuple):
         """The training set of some rows, which stand for a population."""
         columns = [column.take(rows) for column in self.columns]
         split = self.split and self.split._replace(keys=self.split.keys[rows])
-        return self._replace(columns=columns, split=split, population=population)
+        weights = None if self.weights is None else self.weights[rows]
+        return self._replace(columns=columns, split=split, weights=weights, population=population)
 
     def told(
         self, settings: Settings, *, share: bool = True, library: Sequence[Function] = ()

@@ -1,1 +1,1 @@
-"""Units for concepts that follow no rule: sparse, shrunk, and scored on rows they never saw."""
+"""The additive unit, for concepts that follow no rule: short, shrunk, and scored on unseen rows."""

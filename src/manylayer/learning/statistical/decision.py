@@ -12,7 +12,7 @@ from manylayer.learning.numbers import significant, simplest
 from manylayer.learning.statistical.calibration import calibrate, calibrate_answers
 from manylayer.learning.statistical.gates import Gate, decided, gated
 from manylayer.learning.statistical.pool import Fitted, Pool
-from manylayer.learning.statistical.scores import terms_and_bias
+from manylayer.learning.statistical.writing import terms_and_bias
 from manylayer.learning.terms import is_test, negated
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Odds
@@ -26,9 +26,9 @@ class Estimate(NamedTuple):
     odds: Odds | None = None
 
 
-def constant(target: Variable, levels: Ints, answer: Value = None) -> Estimate:
+def constant(target: Variable, levels: Ints, weights: Floats, answer: Value = None) -> Estimate:
     """The commonest of these levels unless another answer is given, with their shares as odds."""
-    counts = target.counts[levels]
+    counts = np.bincount(target.codes, weights)[levels]
     classes = tuple(map(target.value, levels))
     rule = Const(classes[counts.argmax()] if answer is None else answer)
     shares = np.round(np.log(counts / counts.sum()), 4)
@@ -45,7 +45,8 @@ class Leaning:
         scored = target.known & pool.folds.scored
 
         def calibrated(rows: Mask) -> tuple[Odds, float]:
-            return calibrate(np.outer([0, 1], scores[rows]), np.array([~yes, yes])[:, rows])
+            members = np.array([~yes, yes])[:, rows]
+            return calibrate(np.outer([0, 1], scores[rows]), members, pool.weights[rows])
 
         self._odds, self.bits = calibrated(scored & ~decided(gates))
         # A gate is itself predicted, so more doubt remains behind it than its true value leaves.
@@ -86,7 +87,9 @@ class Leaning:
             at = simplest(*sorted(((cut - 0.02) / weight, (cut + 0.02) / weight)))
             test = op(">=" if weight > 0 else "<=", lone, at)
             cut, scale = at * weight, abs(weight)
-        offsets = (0.0, round(slope * (cut + bias) + offset, 3))
+        # Rounding an even cut must not let the answer differ from the likelier class.
+        is_even = abs(slope * threshold + offset) < 1e-9
+        offsets = (0.0, 0.0 if is_even else round(slope * (cut + bias) + offset, 3))
         return test, Odds(significant(slope * scale, 3), offsets)
 
     def _is_plain_test(self, term: Expr, cut: float) -> bool:
@@ -100,10 +103,11 @@ class Leaning:
         return op("if", test, self.target.value(1), self.target.value(0))
 
     def _without_score(self, answer: bool) -> Estimate:
-        target, rule = self.target, gated(Const(answer), self.gates)
+        target, rule, weights = self.target, gated(Const(answer), self.gates), self._pool.weights
         if isinstance(rule, Const):
-            return constant(target, np.arange(2), rule.value if self.gates else None)
+            return constant(target, np.arange(2), weights, rule.value if self.gates else None)
         answers = self._pool.study.scope.evaluate(rule)
         rows, classes = target.known & ~np.isnan(answers), np.array([[0], [1]])
-        odds, _ = calibrate_answers(answers[rows] == classes, target.values[rows] == classes)
+        said, members = answers[rows] == classes, target.values[rows] == classes
+        odds, _ = calibrate_answers(said, members, weights[rows])
         return Estimate(Fitted((), rule), (False, True), odds)

@@ -4,19 +4,21 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from manylayer.language.nodes import Choice, Const, Expr, Option, parents, weighted
 from manylayer.language.size import size
 from manylayer.learning.arrays import Floats, Ints, Mask
 from manylayer.learning.numbers import simplest
 from manylayer.learning.score import Candidate
-from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.statistical.calibration import calibrate, calibrate_answers
 from manylayer.learning.statistical.closest import SIZE_BITS, better_closest
 from manylayer.learning.statistical.decision import Estimate, Leaning, constant
 from manylayer.learning.statistical.gates import Gate, decided, gated
+from manylayer.learning.statistical.links import IDENTITY, LOG, LOGIT, Link, Response, moments
+from manylayer.learning.statistical.path import fit_score
 from manylayer.learning.statistical.pool import Fitted, Pool
-from manylayer.learning.statistical.scores import Response, fit_score, terms_and_bias
+from manylayer.learning.statistical.writing import expected, terms_and_bias
 from manylayer.learning.variable import MOST_CLASSES, Variable
 from manylayer.model.concept import Odds, Status
 from manylayer.model.scoring import score
@@ -28,10 +30,14 @@ CLASS_ERRORS = 0.4
 """A number with few values is predicted as one of them if that leaves at most this share of a
 constant's errors. Otherwise its mean is the more useful answer."""
 
-FEW_CLASSES = 6
+HOPELESS_R2 = 0.3
+"""If less than this of a number's commonest class is explained, the others are not tried."""
 
-HOPELESS_R2 = 0.2
-"""Below this, and with nothing close to a rule, a number's classes are not worth trying."""
+LEAST_SKEW = 0.7
+"""Above this, an amount that is never negative may be a product of effects and not their sum."""
+
+MOST_OPTIONS, LEAST_MEMBERS = 256, 8
+"""Beyond the commonest few, so many classes are told apart, if each has so many rows."""
 
 
 class Estimator:
@@ -40,11 +46,16 @@ class Estimator:
     def __init__(self, target: Variable, closest: Candidate, pool: Pool, *, hurried: bool) -> None:
         self.target, self.closest, self.pool, self.hurried = target, closest, pool, hurried
         self.scored = target.known & pool.folds.scored
-        self.levels: Ints = np.sort(np.argsort(-target.counts, kind="stable")[:MOST_CLASSES])
+        ranked = np.argsort(-target.counts, kind="stable")[:MOST_OPTIONS]
+        count = max(MOST_CLASSES, int(np.count_nonzero(target.counts >= LEAST_MEMBERS)))
+        self.levels: Ints = np.sort(ranked[:count])
+        self._odds: dict[int, Fitted] = {}
         self.classes = tuple(map(target.value, self.levels))
 
     def estimate(self, gates: Sequence[Gate]) -> Estimate | Leaning:
         target = self.target
+        if target.name in self.pool.study.knowledge.quantities:
+            return self._mean()
         if len(target.levels) == 2 and (target.repeats or not target.is_number):
             return self._two_classes(gates)
         if not target.is_number:
@@ -59,59 +70,84 @@ class Estimator:
         return mean
 
     def _may_have_classes(self, mean: Estimate) -> bool:
-        """Classes take a fit each, so many of them are tried only if the mean already hits them."""
-        target, means = self.target, self.pool.held_out(mean.rule)
-        if len(target.levels) <= FEW_CLASSES:
-            explained = score(target.values, means, classed=False)
-            hopeful = explained >= HOPELESS_R2 or self.closest.status is Status.STATISTICAL
-        else:
-            nearest = np.searchsorted(target.levels[1:] / 2 + target.levels[:-1] / 2, means)
-            hits = max(np.sum(nearest == target.codes), self.closest.rows - self.closest.exceptions)
-            hopeful = bool(2 * hits > len(target.order))
-        return hopeful and self._suffice(target.known)
+        """Classes take a fit each, so they are tried only if the commonest is easy to tell."""
+        target, closest = self.target, self.closest
+        if not self._suffice(target.known):
+            return False
+        if closest.status is Status.STATISTICAL and 2 * closest.exceptions < closest.rows:
+            return True
+        if not parents(mean.rule.whole):
+            return False
+        level = int(target.counts.argmax())
+        chances = expit(self.pool.held_out(self._odds_of(level)))
+        members = (target.codes == level).astype(float)
+        return score(members[self.scored], chances[self.scored], classed=False) >= HOPELESS_R2
 
     def _suffice(self, rows: Mask) -> bool:
         """Whether these rows are enough to learn from and to test on."""
+        rows = rows & (self.pool.weights > 0)
         trains, tests = ((part & rows).sum(axis=1) for part in self.pool.folds)
         return bool(tests.any() and trains.min() >= LEAST_ROWS)
 
-    def _score(self, values: Floats, rows: Mask, *, logistic: bool) -> Fitted:
-        return fit_score(self.pool, Response(values, rows, logistic), hurried=self.hurried)
+    def _score(self, values: Floats, rows: Mask, link: Link) -> Fitted:
+        response = Response.of(values, self.pool.weights * rows, link)
+        return fit_score(self.pool, response, hurried=self.hurried)
+
+    def _odds_of(self, level: int) -> Fitted:
+        """The log odds of one class against the rest."""
+        if level not in self._odds:
+            members = (self.target.codes == level).astype(float)
+            self._odds[level] = self._score(members, self.target.known, LOGIT)
+        return self._odds[level]
 
     def _mean(self) -> Estimate:
-        target, actual = self.target, self.target.values[self.scored]
-        known = target.values[target.known]
-        mean, spread = float(np.sum(known / len(known))), float(standardised(known)[1])
-        if not self._suffice(target.known):
-            return Estimate(Fitted((), Const(simplest(mean - spread / 1000, mean + spread / 1000))))
+        """The expected value, by whichever link predicts better."""
+        target, pool = self.target, self.pool
+        known, weights = target.values[target.known], pool.weights[target.known]
+        mean, spread = moments(known, weights)
+        usual = Fitted((), Const(simplest(mean - spread / 1000, mean + spread / 1000)))
+        if not spread or not self._suffice(target.known):
+            return Estimate(usual)
+        actual, counted = target.values[self.scored], pool.weights[self.scored]
 
         def bits(answers: Floats) -> float:
-            unexplained = 1 - score(actual, answers[self.scored], classed=False)
-            return len(actual) / 2 * math.log2(unexplained + 1e-12)
+            squares = ((actual - answers[self.scored]) / spread) ** 2
+            unexplained = np.nan_to_num(counted @ squares / counted.sum(), nan=np.inf)
+            return float(counted.sum() / 2 * math.log2(unexplained + 1e-12))
 
-        fitted = self._score(target.values, target.known, logistic=False)
-        if isinstance(fitted.whole, Const):
-            fitted = Fitted((), fitted.whole)
-        rival = bits(self.pool.held_out(fitted)) + SIZE_BITS * size(fitted.whole)
-        closest = (
-            None if self.hurried else better_closest(self.closest, target, self.pool, bits, rival)
-        )
-        return Estimate(closest or fitted)
+        def price(fitted: Fitted) -> float:
+            return bits(pool.held_out(fitted)) + SIZE_BITS * size(fitted.whole)
+
+        is_skewed = np.average(((known - mean) / spread) ** 3, weights=weights) > LEAST_SKEW
+        links = [IDENTITY, LOG] if known.min() >= 0 and is_skewed else [IDENTITY]
+        scores = [(self._score(target.values, target.known, link), link) for link in links]
+        fits = [
+            Fitted.of(expected(expr, link, known, spread) for expr in fitted.exprs)
+            for fitted, link in scores
+            if parents(fitted.whole)
+        ]
+        best = min(fits, key=price, default=usual)
+        if self.hurried:
+            return Estimate(best)
+        return Estimate(better_closest(self.closest, target, pool, bits, price(best)) or best)
 
     def _classes(self) -> Estimate:
-        target, usual = self.target, constant(self.target, self.levels)
+        target, weights = self.target, self.pool.weights
+        usual = constant(target, self.levels, weights)
         if not self._suffice(target.known):
             return usual
         members = target.codes == self.levels[:, None]
-        scores = [self._score(m.astype(float), target.known, logistic=True) for m in members]
+        scores = [self._odds_of(level) for level in self.levels.tolist()]
         rows = self.scored & members.any(axis=0)
         held_out = np.array([self.pool.held_out(one)[rows] for one in scores])
-        odds, bits = calibrate(np.nan_to_num(held_out), members[:, rows])
+        odds, bits = calibrate(np.nan_to_num(held_out), members[:, rows], weights[rows])
         # The offsets join the scores, so that the rule gives the likeliest class.
         shifts = [offset / odds.slope for offset in odds.offsets]
+        count = len(self.pool.folds.tests) + 1
+        by_class = (one.exprs if one.by_fold else one.exprs * count for one in scores)
         rule = Fitted.of(
             Choice(tuple(map(Option, self.classes, map(_shifted, exprs, shifts))))
-            for exprs in zip(*(one.exprs for one in scores), strict=True)
+            for exprs in zip(*by_class, strict=True)
         )
         if closest := self._closest_classes(bits + SIZE_BITS * size(rule.whole), rows):
             return closest
@@ -123,7 +159,7 @@ class Estimator:
         rows, yes = target.known & ~decided(gates), target.codes == 1
         fitted = Fitted((), Const(0.0))
         if self._suffice(rows) and 0 < yes[rows].mean() < 1:
-            fitted = self._score(yes.astype(float), rows, logistic=True)
+            fitted = self._score(yes.astype(float), rows, LOGIT)
         leaning = Leaning(target, fitted, gates, self.pool)
         rival = leaning.bits + SIZE_BITS * size(fitted.whole)
         return self._closest_classes(rival, rows & self.scored, gates) or leaning
@@ -136,7 +172,8 @@ class Estimator:
             return None
 
         def calibrated(answers: Floats, rows: Mask) -> tuple[Odds, float]:
-            return calibrate_answers(answers[rows] == values, target.values[rows] == values)
+            said, members = answers[rows] == values, target.values[rows] == values
+            return calibrate_answers(said, members, self.pool.weights[rows])
 
         def bits(answers: Floats) -> float:
             return calibrated(answers, rows)[1] if np.isin(answers, values).all() else math.inf

@@ -78,10 +78,11 @@ def _cut(flags: list[Variable], found: Mapping[str, Estimate | Leaning], pool: P
     is_lone = len(chances) == 1
     chances |= {f.name: pool.scope.values[f.name] for f in flags if f.name not in chances}
     labels = [pool.study.variables[name] for name in chances]
-    rows = [label.known & pool.folds.scored for label in labels]
+    rows = [label.known & pool.folds.scored & (pool.weights > 0) for label in labels]
     return best_cut(
         [np.nan_to_num(chance[r]) for chance, r in zip(chances.values(), rows, strict=True)],
         [label.values[r] == 1 for label, r in zip(labels, rows, strict=True)],
+        [pool.weights[r] for r in rows],
         is_lone=is_lone,
     )
 

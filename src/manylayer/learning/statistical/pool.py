@@ -1,32 +1,31 @@
 """What a statistical unit may read: the inputs, and the predicted values of earlier concepts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Const, Expr, Value, parents
-from manylayer.learning.arrays import Floats, Ints, Mask
+from manylayer.language.nodes import Day, Expr, Lookup, Op, Value, op, parents, walk
+from manylayer.learning.arrays import Floats, Ints
 from manylayer.learning.numbers import simplest
-from manylayer.learning.solvers.linear.pursuit import standardised
+from manylayer.learning.statistical.basis import Basis, Feature
 from manylayer.learning.statistical.folds import Folds
+from manylayer.learning.statistical.links import moments
 from manylayer.learning.study import Study
 from manylayer.learning.terms import Terms
-from manylayer.learning.variable import Variable
+from manylayer.learning.variable import MOST_CLASSES, Variable
 from manylayer.model.concept import filled
 from manylayer.tables.column import Field, Kind
 
-TWINS = 0.999
-"""A concept that is this correlated with an earlier term offers nothing new."""
+DERIVED_NATS = 0.5
+"""The price of reading a concept or a computed feature, where an input might do as well."""
 
-MOST_KEY_LEVELS = 256
+REQUIRED_NATS = -1e6
 
-REQUIRED_BOOST = 10.0
-"""A required parent's terms are scaled up by this, which all but lifts their penalty."""
-
-FLAG_SPREAD = 0.5
-"""A yes/no term is scaled as if it were balanced: rarity must not make its weight cheap."""
+MOST_SHARED = 32
+"""How many of the terms that earlier concepts invented are offered to the next."""
 
 
 class Fitted(NamedTuple):
@@ -45,90 +44,69 @@ class Fitted(NamedTuple):
         return *self.by_fold, self.whole
 
 
-class Design(NamedTuple):
-    """Terms as a lasso sees them: `x = (values - means) / spreads`, shaped `(terms, rows)`."""
+class Design:
+    """The features that one target may read, and the keys that it may look up."""
 
-    exprs: list[Expr]
-    x: Floats
-    means: Floats
-    spreads: Floats
-    is_flag: Mask
+    def __init__(
+        self, features: Sequence[Feature], keys: Sequence[Variable], required: Iterable[str] = ()
+    ) -> None:
+        self.features, self.keys = features, keys
+        self.x = np.array([feature.line.x for feature in features])
+        self.numbers: Ints = np.flatnonzero([not feature.is_flag for feature in features])
+        lines = (next((f.line for f in features if f.reads == {n}), None) for n in required)
+        self.required = [line._replace(price=REQUIRED_NATS) for line in lines if line]
 
-    @classmethod
-    def of(cls, exprs: list[Expr], values: Floats) -> "Design":
-        x, spreads = standardised(values)
-        is_flag = np.asarray(((values == 0) | (values == 1)).all(axis=1))
-        scales = np.where(is_flag, FLAG_SPREAD, spreads)
-        x = np.nan_to_num(x) * (spreads / scales)[:, None]
-        return cls(exprs, x, np.nansum(values / values.shape[1], axis=1), scales, is_flag)
+    @cached_property
+    def folded(self) -> Floats:
+        """Each number's distance from its mean, which shows a curve that has no slope."""
+        distances: Floats = np.abs(self.x[self.numbers])
+        return distances - distances.mean(axis=1, keepdims=True)
 
-    @classmethod
-    def constant(cls, rows: int) -> "Design":
-        return cls([Const(1.0)], np.ones((1, rows)), np.zeros(1), np.ones(1), np.zeros(1, bool))
-
-    def joined(self, *others: "Design") -> "Design":
-        exprs, *arrays = zip(self, *others, strict=True)
-        return Design([expr for part in exprs for expr in part], *map(np.concatenate, arrays))
-
-    def pick(self, terms: Ints) -> "Design":
-        exprs, x, means, spreads, is_flag = self
-        picked = [exprs[i] for i in terms]
-        return Design(picked, x[terms], means[terms], spreads[terms], is_flag[terms])
-
-    def on(self, rows: Ints) -> "Design":
-        return self._replace(x=self.x.take(rows, axis=1))
+    def readable(self, terms: Iterable[Basis]) -> list[Basis]:
+        """The latest of another concept's terms that this one may read, at a feature's price."""
+        own = set(self.features)
+        usable = [term for term in terms if all(f.feature in own for f in term.factors)]
+        return [term._replace(price=DERIVED_NATS) for term in usable[-MOST_SHARED:]]
 
 
 class Pool:
     """Grows as prediction would, by one concept at a time."""
 
-    def __init__(self, study: Study, inputs: Sequence[Variable], folds: Folds) -> None:
-        self.study, self.folds = study, folds
+    def __init__(
+        self, study: Study, inputs: Sequence[Variable], folds: Folds, weights: Floats
+    ) -> None:
+        self.study, self.folds, self.weights = study, folds, weights
         self.scope = study.scope.holding(study.scope.rows, {v.name: v.values for v in inputs})
         self.variables: dict[str, Variable] = {}
         self.gaps: dict[str, Value] = {}
         """The fills of the columns that have blanks here."""
-        self.keys: list[Variable] = []
-        """The columns that a lookup may read."""
-        inputs = [variable for variable in inputs if variable.field.kind is not Kind.TEXT]
-        self._inputs, self._unread = inputs, list[Variable]()
+        self.shared: list[dict[object, Basis]] = [{} for _ in range(len(folds.tests) + 1)]
+        """For each fold and for all rows, the terms that earlier concepts invented there."""
+        self._inputs = {variable.name for variable in inputs}
+        self._required: Iterable[str] = ()
         self._design: Design | None = None
+        self._offers: dict[Expr, tuple[list[Feature], list[Variable]]] = {}
         for variable in inputs:
             self._admit(variable)
 
     def add(self, field: Field, values: Floats) -> None:
         """Offer a concept's predicted values to those that come after it."""
-        self._unread.append(self.study.variable(field, values))
-        self._admit(self._unread[-1])
+        self._admit(self.study.variable(field, values))
 
     def seen_by(self, target: str) -> "Pool":
-        """The pool without what a target may not read, and with what it must read made cheap."""
-        knowledge = self.study.knowledge
-        barred, required = knowledge.barred(target), set(knowledge.required.get(target, ()))
-        if not barred and not required:
-            return self
-        design, own = self.design(), copy(self)
-        reads = [set(parents(expr)) for expr in design.exprs]
-        boosts = np.array([REQUIRED_BOOST if names & required else 1.0 for names in reads])
-        design = design._replace(x=design.x * boosts[:, None], spreads=design.spreads / boosts)
-        own._design = design.pick(np.flatnonzero([barred.isdisjoint(names) for names in reads]))
-        own._unread = []
+        """The pool without what a target may not read, and knowing what it must."""
+        knowledge, own = self.study.knowledge, copy(self)
+        barred, own._required = knowledge.barred(target), knowledge.required.get(target, ())
         own.variables = {name: v for name, v in self.variables.items() if name not in barred}
-        own.gaps = {name: fill for name, fill in self.gaps.items() if name not in barred}
-        own.keys = [key for key in self.keys if key.name not in barred]
+        own._design = None
         return own
 
     def _admit(self, variable: Variable) -> None:
-        self.variables[variable.name] = variable
-        self.scope.values[variable.name] = variable.values
-        if variable.has_blanks:
-            self.gaps |= self.fills([variable.name])
-        if (
-            2 < len(variable.levels) <= MOST_KEY_LEVELS
-            and variable.repeats
-            and not variable.is_opaque
-        ):
-            self.keys.append(variable)
+        self.scope.values[variable.name], self._design = variable.values, None
+        if variable.field.kind is not Kind.TEXT:
+            self.variables[variable.name] = variable
+            if variable.has_blanks:
+                self.gaps |= self.fills([variable.name])
 
     def fills(self, names: Iterable[str]) -> dict[str, Value]:
         """What stands for a blank in each of these columns."""
@@ -149,39 +127,58 @@ class Pool:
             values[test] = self.evaluate(expr)[test]
         return values
 
-    def design_of(self, exprs: list[Expr], rows: Ints | None = None) -> Design:
-        values = np.array([self.evaluate(expr, rows) for expr in exprs])
-        return Design.of(exprs, values.reshape(-1, self.scope.rows if rows is None else len(rows)))
-
     def design(self) -> Design:
-        """The constant, and then every column's terms. It is built only as it is asked for."""
+        """What the columns and their typed features offer. Each is worked out once, when asked."""
         if self._design is None:
-            self._design = Design.constant(self.scope.rows).joined(self._terms(self._inputs))
-        if self._unread:
-            fresh, self._unread = self._terms(self._unread), []
-            self._design = self._design.joined(fresh.pick(_new(fresh.x, self._design.x)))
+            study, names = self.study, self.variables.keys()
+            typed = [v for v in study.features if not v.is_opaque and _is_usable(v.ref, names)]
+            invented = [study.feature(e) for e in study.invented if _is_usable(e, names)]
+            sources = {v.ref: v for v in (*self.variables.values(), *typed, *invented)}
+            for ref in sources.keys() - self._offers.keys():
+                self._offers[ref] = [*self._features(sources[ref])], [*self._keys(sources[ref])]
+            features = [feature for ref in sources for feature in self._offers[ref][0]]
+            keys = [key for ref in sources for key in self._offers[ref][1]]
+            self._design = Design(features, keys, self._required)
         return self._design
 
-    def _terms(self, variables: Sequence[Variable]) -> Design:
-        return self.design_of(
-            [expr for v in variables if not v.is_opaque for expr in Terms.of(v).exprs]
+    def _features(self, variable: Variable) -> Iterator[Feature]:
+        """A number or a flag, a date's trend or a category's common labels, and if it is blank."""
+        exprs = Terms.of(variable).exprs
+        if exprs and variable.field.kind is Kind.DATE:
+            exprs = [op("days", Day(np.floor(variable.levels[0])), variable.ref)]
+        if variable.name and variable.has_blanks:
+            exprs.append(op("is blank", variable.ref))
+        for expr in exprs:
+            values = self.evaluate(expr)
+            if values.min() < values.max():  # which is false if any is blank
+                yield Feature(expr, values, DERIVED_NATS * (variable.name not in self._inputs))
+
+    def _keys(self, variable: Variable) -> Iterator[Variable]:
+        """A category of any size, or a number whose values recur and may be codes."""
+        is_code = variable.is_key and (
+            len(variable.levels) <= MOST_CLASSES or not (variable.levels % 1).any()
         )
+        if len(variable.levels) > 2 and (is_code or variable.field.kind is Kind.CATEGORY):
+            key = self.study.variable(variable.field, self.evaluate(variable.ref))
+            key.ref = variable.ref
+            if not key.has_blanks:
+                yield key
 
 
-def _new(fresh: Floats, old: Floats) -> Ints:
-    """The fresh terms that are no twin of an old one, or of an earlier fresh one."""
-
-    def twins(of: Floats) -> Mask:
-        lengths = [np.sqrt(np.einsum("ij,ij->i", x, x)) for x in (fresh, of)]
-        return np.asarray(np.abs(fresh @ of.T) > TWINS * np.outer(*lengths))
-
-    return np.flatnonzero(~twins(old).any(axis=1) & ~np.tril(twins(fresh), k=-1).any(axis=1))
+def _is_usable(feature: Expr, names: Iterable[str]) -> bool:
+    """Whether a computed feature can be read now, and has a value on any row."""
+    may_be_blank = (
+        isinstance(node, Lookup) or (isinstance(node, Op) and node.operator in ("/", "mod", "log"))
+        for node in walk(feature)
+    )
+    return set(parents(feature)).issubset(names) and not any(may_be_blank)
 
 
 def _usual(variable: Variable) -> Value:
     """The commonest class, or the mean of a number, rounded."""
+    if variable.field.kind is Kind.DATE:
+        return Day(np.floor(np.nanmedian(variable.values)))
     if not variable.is_number or len(variable.levels) < 3:
         return variable.value(int(variable.counts.argmax()))
-    values = variable.values[variable.known]
-    mean, leeway = float(np.sum(values / len(values))), float(standardised(values)[1]) / 50
-    return simplest(mean - leeway, mean + leeway)
+    mean, spread = moments(variable.levels, variable.counts.astype(float))
+    return simplest(mean - spread / 50, mean + spread / 50)

@@ -58,7 +58,12 @@ class Refinement:
         self._deadline = limit and time.monotonic() + limit
         self.fed_back = np.empty(0, np.intp)
         self._graph = self._learn(
-            data.columns, data.targets, data.knowledge, limit, split=data.split
+            data.columns,
+            data.targets,
+            data.knowledge,
+            limit,
+            split=data.split,
+            weights=data.weights,
         )
         if data.population:
             progress = self.progress or no_progress
