@@ -12,7 +12,9 @@ from manylayer.errors import InputError, InputWarning
 __version__ = "1.0.0"
 __all__ = [
     "Curriculum",
+    "FrontierClassifier",
     "FrontierLearner",
+    "FrontierRegressor",
     "InputError",
     "InputWarning",
     "Network",
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from manylayer import datasets
     from manylayer.api.estimators.curriculum import Curriculum
     from manylayer.api.estimators.frontier import FrontierLearner
+    from manylayer.api.estimators.single import FrontierClassifier, FrontierRegressor
     from manylayer.api.estimators.stream_to_layers import StreamToLayers
     from manylayer.api.learn import learn
     from manylayer.api.network import Network, load
@@ -37,7 +40,9 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "Curriculum": "api.estimators.curriculum",
+        "FrontierClassifier": "api.estimators.single",
         "FrontierLearner": "api.estimators.frontier",
+        "FrontierRegressor": "api.estimators.single",
         "Network": "api.network",
         "StreamToLayers": "api.estimators.stream_to_layers",
         "TableFile": "tables.table_file",

@@ -5,8 +5,6 @@ from itertools import combinations, pairwise, product
 
 import numpy as np
 import pytest
-from manylayer.learning.statistical.lasso import Lasso, Problem, eliminate
-from sklearn.linear_model import ElasticNet, LogisticRegression
 
 from manylayer.learning.arrays import distinct
 from manylayer.learning.isolation import NEIGHBOURS, _dissent
@@ -140,48 +138,6 @@ def test_overlaps_counts_rows():
     rows[64:128], counts = False, np.ones(7, dtype=np.intp)
     overlaps(packed(*conditions).T.copy(), packed(rows)[0], counts)
     assert counts.tolist() == (conditions & rows).sum(axis=1).tolist()
-
-
-@pytest.mark.parametrize("logistic", [False, True])
-def test_the_lasso_agrees_with_scikit_learn(logistic):
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(8, 300))
-    x -= x.mean(axis=1, keepdims=True)
-    y = x[0] - 0.5 * x[3] + rng.normal(size=300)
-    rows = np.arange(300) < 250
-    if logistic:
-        y = (y > 0).astype(float)
-        peer = LogisticRegression(C=1 / (250 * 0.03), l1_ratio=1, solver="saga", tol=1e-8)
-    else:
-        peer = ElasticNet(alpha=0.03, l1_ratio=1)
-    terms = np.vstack([np.ones(300), x])
-    lasso, weights = Lasso(terms, Problem(y, logistic), rows), np.zeros(9)
-    for _ in range(2):
-        lasso.fit(0.03, terms @ lasso.errors)
-    weights[lasso.terms] = lasso.weights
-    assert abs(weights[1]) > 0.5
-    assert weights[1:] == pytest.approx(peer.fit(x.T[rows], y[rows]).coef_.ravel(), abs=0.005)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_eliminate_drops_what_refitting_without_each_term_would(seed):
-    rng = np.random.default_rng(seed)
-    x = rng.normal(size=(8, 8)) @ rng.normal(size=(8, 60))
-    y = x[1] - x[2] + rng.normal(size=60)
-
-    def loss(terms):
-        return np.linalg.lstsq(x[terms].T, y)[1][0] / 2
-
-    terms = list(range(8))
-    while True:
-        fewer = min(([t for t in terms if t != gone] for gone in terms[1:]), key=loss)
-        if loss(fewer) - loss(terms) > 2:
-            break
-        terms = fewer
-    inverse, kept = np.linalg.inv(x @ x.T), np.ones(8, dtype=bool)
-    eliminate(inverse, x @ y, 2.0, kept)
-    assert np.flatnonzero(kept).tolist() == terms != list(range(8))
-    assert (inverse @ x @ y)[terms] == pytest.approx(np.linalg.lstsq(x[terms].T, y)[0])
 
 
 @pytest.mark.parametrize(

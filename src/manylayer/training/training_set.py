@@ -82,7 +82,7 @@ class TrainingSet(NamedTuple):
         whole = Part(len(self.columns[0].values), {c.name: c for c in self.columns})
         return self.population.parts() if self.population else [whole]
 
-    def sampled(self, rows: Places | Mask, population: sample.Population) -> "TrainingSet":
+    def sampled(self, rows: Places | Mask, population: sample.Population | None) -> "TrainingSet":
         """The training set of some rows, which stand for a population."""
         columns = [column.take(rows) for column in self.columns]
         split = self.split and self.split._replace(keys=self.split.keys[rows])
@@ -94,9 +94,9 @@ class TrainingSet(NamedTuple):
     ) -> "TrainingSet":
         """The training set with the user's settings. A column that has a rule becomes a target."""
         fields = self.fields
-        knowledge = replace(
-            knowledge_of(settings, fields, self.skipped), share=share, library=library
-        )
+        knowledge = knowledge_of(settings, fields, self.skipped)
+        quantities = self.knowledge.quantities
+        knowledge = replace(knowledge, share=share, library=library, quantities=quantities)
         wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
         if not wanted and all(field.kind is Kind.TEXT for field in fields.values()):
             raise InputError(_NOTHING_TO_LEARN)

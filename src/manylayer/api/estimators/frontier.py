@@ -32,7 +32,8 @@ class FrontierLearner(IncrementalLearner):
     each rule's parents, the order of the layers, and whether something is a rule or chance.
 
     Until it is fitted it is neither a classifier nor a regressor, so cross-validation does not
-    stratify by itself: if the rows are sorted, pass a `cv` that shuffles.
+    stratify by itself, and voting ensembles refuse it. `FrontierClassifier` and `FrontierRegressor`
+    say what they are from the start.
 
     Args:
         random_state: The same data and integer give the same network.
@@ -60,7 +61,7 @@ class FrontierLearner(IncrementalLearner):
         self.share = share
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         """Learn each column of `y` from the columns of `X` and the other columns of `y`.
 
         Args:
@@ -69,12 +70,14 @@ class FrontierLearner(IncrementalLearner):
                 and categories, with blanks anywhere.
             groups: A label for each row. Statistical units are tuned and scored on whole groups
                 that they did not learn from.
+            sample_weight: How much each row counts for in a statistical unit. A rule must hold on
+                all rows alike, but those of weight 0 are left out.
         """
         self.__dict__.pop("_stream", None)
         refuse_across(read_settings(self.settings))
-        return self._fit(X, y, groups, self.settings)
+        return self._fit(X, y, groups, self.settings, sample_weight)
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Learn from one more batch, in bounded memory. How rows are batched changes nothing.
 
         Unlike after `fit`, the learner holds a few thousand of the rows. After `fit`, it starts
@@ -85,6 +88,7 @@ class FrontierLearner(IncrementalLearner):
             X: The inputs, with the same columns in every call. A blank is not stated.
             y: The concepts, likewise. A dataframe may have other columns in each call, and
                 `predict` answers in the shape of the latest. Classes may be new in any call.
+            classes: Not needed, for that reason. scikit-learn's tools pass it to every classifier.
         """
         batch = self._read_batch(X, y)
         stated = read_table(batch.y)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from sklearn.utils.validation import check_consistent_length
 
 from manylayer.api.estimators.learner import Learner
+from manylayer.api.estimators.rows import check_order
 from manylayer.api.estimators.targets import name_y
 from manylayer.api.network import Network
 from manylayer.model.concept import Concept
@@ -45,6 +46,7 @@ class IncrementalLearner(Learner):
         table = self._read_X(X, y, reset=is_first)
         inputs = table.names if is_first else self._inputs
         batch = FitArguments(table, inputs, *name_y(y, inputs))
+        check_order(X, y)
         check_consistent_length(X, *batch.y.values())
         return batch
 

@@ -3,25 +3,28 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, Tags, check_array, check_random_state
+from sklearn.metrics import r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_array, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from manylayer.api.estimators.targets import name_y, read_y, split
+from manylayer.api.estimators.rows import check_order, read_weights
+from manylayer.api.estimators.targets import matched, name_y, read_y
 from manylayer.api.network import Network
 from manylayer.errors import InputError
 from manylayer.model import scoring
+from manylayer.model.concept import Concept, disagree
 from manylayer.model.graph import Graph
 from manylayer.model.predicting import classes_of
 from manylayer.model.prediction import Prediction, needed_inputs, predict
 from manylayer.model.probability import probabilities
-from manylayer.tables.column import Column, Skipped
+from manylayer.tables.column import Column, Field, Floats, Kind, Skipped
 from manylayer.tables.frames.reading import without_index
 from manylayer.tables.frames.series import is_pandas
 from manylayer.tables.keys import find_keys
@@ -44,6 +47,9 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         feature_names_in_: Their names, if `X` was a dataframe with text for headers.
     """
 
+    _target_kind: ClassVar[Kind | None] = None
+    """What every target is read as, whatever its cells look like."""
+
     @abstractmethod
     def _learn(self, training_set: TrainingSet) -> Graph: ...
 
@@ -57,12 +63,22 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         """
         return self._fit(X, y)
 
-    def _fit(self, X: Any, y: Any, groups: Any = None, settings: SettingsSource = None) -> Self:
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        settings: SettingsSource = None,
+        sample_weight: Any = None,
+    ) -> Self:
         table = self._read_X(X, y, reset=True)
         named, empty = name_y(y, table.names)
         both = table.updated(truth := read_table(named))
         check_consistent_length(X, truth.places, groups)
-        both = both.expecting(expected_fields(both, read_settings(settings)))
+        check_order(X, y, groups, sample_weight)
+        weights = read_weights(sample_weight, table.rows)
+        kinds = [Field(name, self._target_kind) for name in named] if self._target_kind else []
+        both = both.expecting([*expected_fields(both, read_settings(settings)), *kinds])
         form, targets = read_y(both, named, empty)
         by_group = None if groups is None else read_split(read_table({"groups": groups}), "groups")
         inferred = {name: both.infer(name, text=True) for name in table.names}
@@ -70,8 +86,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
         training_set = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)
         keys = find_keys(table.updated(Table.of(targets)), training_set.columns)
-        self._graph = self._learn(training_set._replace(keys=keys))
-        self._form, self._inputs = form, table.names
+        training_set = training_set._replace(keys=keys, weights=weights)
+        if weights is not None:
+            training_set = training_set.sampled(weights > 0, None)
+        self._graph = self._learn(training_set)
+        self._form, self._inputs = form.suiting(self._graph, training_set.columns), table.names
         self.network_ = Network(self._graph)
         self.classes_ = self._per_target([self._classes(name)[0] for name in form.targets])
         return self
@@ -79,7 +98,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     def predict(self, X: Any) -> Any:
         """Compute the targets for the rows of `X`, in the shape, labels and types of `y`.
 
-        So an integer target is predicted to the nearest integer; give floats for fractions.
+        So an integer target is predicted to the nearest integer, unless that would change its
+        total, as it would for rare counts. Give floats to get fractions always.
         """
         columns = self._predict(X).columns
         return self._form.filled(columns, X.index if is_pandas(X, "DataFrame") else None)
@@ -89,38 +109,46 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
             concept.classes for concept in self._graph.concepts.values()
         )
 
-    @available_if(_may_have_classes)  # type: ignore[untyped-decorator]
+    def _has_probabilities(self) -> bool:
+        """Integers of which nothing was learned may yet be classes."""
+        return self._may_have_classes() or any(
+            target.is_whole and not self._graph.concepts[name].parents
+            for name, target in self._form.targets.items()
+        )
+
+    @available_if(lambda self: self._has_probabilities())  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         """How likely each of `classes_` is on the rows of `X`, shaped `(rows, classes)`.
 
         A table of targets gives a list with one such array each.
         """
+        return self._per_target(self._chances(X))
+
+    def _chances(self, X: Any) -> list[Floats]:
         prediction = self._predict(X)
         chances = probabilities(self._graph, prediction)
         none = np.empty((prediction.scope.rows, 0))
-        return self._per_target(
-            [chances.get(name, none)[:, self._classes(name)[1]] for name in self._form.targets]
-        )
+        return [chances.get(name, none)[:, self._classes(name)[1]] for name in self._form.targets]
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The mean over the targets of accuracy, or of R² for a quantity.
 
         Args:
             X: The inputs, from which every target is computed.
-            y: The true values. Blanks are left out.
+            y: The true values. Blanks are left out. A dataframe's columns are matched by name.
+            sample_weight: How much each row counts for.
         """
-        prediction, targets, given = self._predict(X), self._form.targets, split(y)
-        if len(given) != len(targets):
-            raise InputError(f"y has {len(given)} columns, but had {len(targets)} in fit.")
+        prediction, targets = self._predict(X), self._form.targets
+        given, weights = matched(y, self._form), read_weights(sample_weight, prediction.scope.rows)
         check_consistent_length(X, given[0])
+        check_order(X, y, sample_weight)
         truth, encode = read_table(dict(zip(targets, given, strict=True))), prediction.scope.encode
         scores = []
         for name, target in targets.items():
             concept = self._graph.concepts[name]
             if (actual := truth.read_as(concept.field)).known.any():
                 pair = encode(actual), encode(target.rounded(prediction.columns[name]))
-                classed = concept.is_classed
-                scores.append(scoring.score(*pair, classed=classed, allowance=concept.allowance))
+                scores.append(_score(concept, *pair, weights))
         if not scores:
             raise InputError("y is blank throughout. Give some true values to score against.")
         return float(np.mean(scores))
@@ -131,8 +159,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         accepts = tags.input_tags
         accepts.allow_nan = accepts.sparse = accepts.string = True
         # Only `fit` can tell. Scorers such as roc_auc ask before they read probabilities.
-        if hasattr(self, "_form") and self._form.is_flat and self._may_have_classes():
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        if self._target_kind is None and hasattr(self, "_form") and self._form.is_flat:
+            if self._may_have_classes():
+                tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+            else:
+                tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
 
     def _read_X(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Table:
@@ -162,6 +193,20 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _per_target(self, results: list[Any]) -> Any:
         return results[0] if self._form.is_flat else results
+
+
+def _score(concept: Concept, actual: Floats, predicted: Floats, weights: Floats | None) -> float:
+    """Accuracy or R². A blank prediction is wrong, or no better than the mean."""
+    if weights is None:
+        classed = concept.is_classed
+        return scoring.score(actual, predicted, classed=classed, allowance=concept.allowance)
+    rows = ~np.isnan(actual)
+    actual, predicted, weights = actual[rows], predicted[rows], weights[rows]
+    if concept.is_classed:
+        is_right = ~np.isnan(predicted) & ~disagree(actual, predicted, concept.allowance)
+        return float(np.average(is_right, weights=weights))
+    predicted = np.nan_to_num(predicted, nan=np.average(actual, weights=weights))
+    return float(r2_score(actual, predicted, sample_weight=weights))
 
 
 def seed_of(state: int | np.random.RandomState | None) -> int:

@@ -16,6 +16,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from manylayer.errors import InputError
+from manylayer.model.graph import Graph
+from manylayer.model.prediction import predict
 from manylayer.samples.examples import as_array, columns_of
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.dates import in_zone
@@ -28,6 +30,9 @@ from manylayer.training.training_set import read_target
 
 MOST_NUMERIC_LABELS = 256
 """A column with more distinct numbers than this is a quantity, whose values are not kept."""
+
+MOST_BIAS = 0.1
+"""The share of a whole-numbered target's total that rounding its estimates may add or lose."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -82,6 +87,19 @@ class Form:
     def is_flat(self) -> bool:
         return len(self.empty.shape) == 1
 
+    def suiting(self, graph: Graph, columns: Sequence[Column]) -> Self:
+        """The form in which an estimate keeps its fractions if rounding would change its total."""
+        estimates = (c for c in graph.concepts.values() if not c.is_rule and not c.classes)
+        if not (whole := [c.name for c in estimates if self.targets[c.name].is_whole]):
+            return self
+        found = predict(graph, len(columns[0].values), {c.name: c for c in columns}).columns
+        targets = dict(self.targets)
+        for name in whole:
+            values = found[name].values
+            if abs(np.nansum(np.round(values) - values)) > MOST_BIAS * np.nansum(np.abs(values)):
+                targets[name] = replace(targets[name], is_whole=False)
+        return replace(self, targets=targets)
+
     def filled(self, columns: Mapping[str, Column], index: object = None) -> Any:
         """The columns as the kind of thing that `y` was. `index` labels a pandas frame's rows."""
         cells = [target.cells(columns[name]) for name, target in self.targets.items()]
@@ -113,6 +131,18 @@ def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
     return dict(zip(_names(headers, inputs), columns, strict=True)), empty
 
 
+def matched(y: Any, form: Form) -> list[Any]:
+    """The columns of `y` in the order of a form's: by name if both have names, else as they are."""
+    columns, frame, fitted = split(y), _frame(y), _frame(form.empty)
+    if len(columns) != len(form.targets):
+        raise InputError(f"y has {len(columns)} columns, but had {len(form.targets)} in fit.")
+    if frame is None or fitted is None or not set(frame.columns) & set(fitted.columns):
+        return columns
+    if lost := [name for name in fitted.columns if name not in frame.columns]:
+        raise InputError(f"y has no column {lost[0]!r}, which it had in fit.")
+    return [columns[frame.columns.index(name)] for name in fitted.columns]
+
+
 def split(y: Any) -> list[Any]:
     """The columns of `y`, each in its own type."""
     if (frame := _frame(y)) is not None:
@@ -140,10 +170,16 @@ def _names(headers: Sequence[object], inputs: Collection[str]) -> list[str]:
 # Each of these gives `y`'s own type if that can hold the cells, and else a wider one.
 
 
+def _has_fractions(cells: list[Any]) -> bool:
+    return any(isinstance(cell, float) and not cell.is_integer() for cell in cells)
+
+
 def _as_numpy(cells: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     objects = np.array(cells, dtype=object)
     if dtype.kind in "bUS" and None in objects.ravel().tolist():
         return objects
+    if dtype.kind in "iu" and _has_fractions(objects.ravel().tolist()):
+        return objects.astype(np.float64)
     with suppress(TypeError, OverflowError):
         return objects.astype(dtype.kind if dtype.kind in "US" else dtype)
     return objects.astype(np.float64)
@@ -156,7 +192,7 @@ def _as_pandas(cells: list[Any], dtype: Any) -> Any:
     else:
         fits = not (isinstance(dtype, np.dtype) and dtype.kind in "biu" and None in cells)
     with suppress(TypeError, OverflowError):
-        if fits:
+        if fits and not (dtype.kind in "iu" and _has_fractions(cells)):
             return pandas.Series(cells, dtype=dtype).array
     return pandas.array(cells)
 
@@ -164,5 +200,6 @@ def _as_pandas(cells: list[Any], dtype: Any) -> Any:
 def _as_polars(cells: list[Any], empty: pl.Series) -> pl.Series:
     series = pl.Series(values=cells, strict=False)  # Polars takes a name like `^a$` for a pattern
     with suppress(pl.exceptions.InvalidOperationError):
-        series = series.cast(empty.dtype)
+        if not (empty.dtype.is_integer() and _has_fractions(cells)):
+            series = series.cast(empty.dtype)
     return series.alias(empty.name)

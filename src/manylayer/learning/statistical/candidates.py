@@ -83,7 +83,7 @@ def _screened(fit: Fit, design: Design) -> Sequence[Feature]:
 
 
 def _partners(fit: Fit, features: Sequence[Feature]) -> list[Factor]:
-    """The factors of the weightiest terms, and then whole features, which may matter only in pairs."""
+    """The factors of the weightiest terms, then whole features, which may matter only in pairs."""
     used = [factor for term in _by_weight(fit) for factor in term.factors]
     whole = (Factor(feature, Shape.LINE) for feature in features)
     return [*dict.fromkeys([*used, *whole])][:PARTNERS]
