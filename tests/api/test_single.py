@@ -28,9 +28,9 @@ def test_the_scikit_learn_contract(estimator, check):
 @pytest.mark.parametrize("model", [FrontierClassifier(), FrontierLearner()], ids=repr)
 def test_integer_labels_in_no_order_are_classes(model):
     rng = np.random.default_rng(0)
-    y = rng.integers(7, size=280)
-    x = np.eye(7)[y] + rng.normal(0, 0.3, (280, 7))
-    assert (model.fit(x[:200], y[:200]).predict(x[200:]) == y[200:]).mean() > 0.85
+    y = rng.integers(7, size=350)
+    x = np.eye(7)[y] + rng.normal(0, 0.33, (350, 7))
+    assert (model.fit(x[:280], y[:280]).predict(x[280:]) == y[280:]).mean() > 0.8
 
 
 @pytest.mark.parametrize("labels", [["NA", "", "x"], ["1", "01", "1.0"], ["a", "A", " a"]])

@@ -48,7 +48,8 @@ def conclude(
         if name in candidates and not candidates[name].is_rule
     )
     strata = [target.codes for target in targets if target.has_classes]
-    folds, weights = weighed_folds(study, strata, split, weights)
+    columns = [variable.values for variable in study.variables.values()]
+    folds, weights = weighed_folds(study.shuffled, columns, strata, split, weights)
     estimates = estimate_all(Pool(study, inputs, folds, weights), candidates, watch)
     pool, concepts = Pool(study, inputs, folds, weights), dict[str, Concept]()
     for name in prediction_order(study, candidates):

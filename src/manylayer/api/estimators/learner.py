@@ -14,7 +14,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, check_array, chec
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from manylayer.api.estimators.rows import check_order, read_weights
+from manylayer.api.estimators.rows import check_order, read_weights, weighed
 from manylayer.api.estimators.targets import matched, name_y, read_y
 from manylayer.api.network import Network
 from manylayer.errors import InputError
@@ -86,9 +86,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         skipped = {name: why.reason for name, why in inferred.items() if isinstance(why, Skipped)}
         training_set = TrainingSet(inputs + targets, list(form.targets), skipped, by_group)
         keys = find_keys(table.updated(Table.of(targets)), training_set.columns)
-        training_set = training_set._replace(keys=keys, weights=weights)
-        if weights is not None:
-            training_set = training_set.sampled(weights > 0, None)
+        training_set = weighed(training_set._replace(keys=keys), weights)
         self._graph = self._learn(training_set)
         self._form, self._inputs = form.suiting(self._graph, training_set.columns), table.names
         self.network_ = Network(self._graph)

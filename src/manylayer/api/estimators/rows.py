@@ -1,4 +1,4 @@
-"""Checks on what an estimator is given for each row."""
+"""The order and the weights of the rows that an estimator is given."""
 
 from typing import Any
 
@@ -6,8 +6,10 @@ import numpy as np
 from sklearn.utils import check_array
 
 from manylayer.errors import InputError
+from manylayer.learning.statistical.folds import originals
 from manylayer.tables.column import Floats
 from manylayer.tables.frames.series import is_pandas
+from manylayer.training.training_set import TrainingSet
 
 
 def check_order(X: Any, *others: Any) -> None:
@@ -36,3 +38,13 @@ def read_weights(sample_weight: Any, rows: int) -> Floats | None:
     if not weights.any():
         raise InputError("Every sample_weight is zero. Give some row a weight above zero.")
     return weights
+
+
+def weighed(training_set: TrainingSet, weights: Floats | None) -> TrainingSet:
+    """The training set without rows of weight 0. A row that is repeated counts as a heavier one."""
+    values = [column.values for column in training_set.columns]
+    if training_set.split is None and (firsts := originals(values)) is not None:
+        weights = np.bincount(firsts, weights, len(firsts)).astype(float)
+    if weights is None:
+        return training_set
+    return training_set._replace(weights=weights).sampled(weights > 0, None)

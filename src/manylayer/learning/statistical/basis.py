@@ -23,8 +23,8 @@ FAR_FROM_ZERO = 2.5
 LEAST_RATIO = 5.0
 """Over a narrower range, a logarithm is all but a straight line."""
 
-SHAPE_NATS, PRODUCT_NATS = 2.0, 6.0
-"""What the best of the many cuts, or of the many products, gains by chance alone."""
+SHAPE_NATS, PRODUCT_NATS = 2.0, 4.0
+"""What the best of the many cuts, or of the many pairs, gains by chance alone."""
 
 STEP_NATS = 3.0
 """What a step pays on top. Neighbouring steps differ more than hinges do, so more fit by chance."""
@@ -37,6 +37,9 @@ class Shape(IntEnum):
     RISE = kernels.RISE
     FALL = kernels.FALL
     LOG = kernels.FALL + 1
+
+
+SHAPE_PRICES = SHAPE_NATS * np.array([0, 1, 1, 1, 1, 1]) + STEP_NATS * np.array([0, 1, 1, 0, 0, 0])
 
 
 class Feature:
@@ -92,6 +95,10 @@ class Factor(NamedTuple):
     @property
     def is_test(self) -> bool:
         return self.feature.is_flag or self.shape in (Shape.ABOVE, Shape.BELOW)
+
+    @property
+    def price(self) -> float:
+        return 0.0 if self.feature.is_flag else float(SHAPE_PRICES[self.shape])
 
     def opposite(self) -> "Factor":
         """Of a test."""
@@ -164,16 +171,16 @@ class Basis(NamedTuple):
 
 def product(*factors: Factor) -> Basis:
     """The basis function of one factor, or of two."""
-    steps = STEP_NATS * sum(factor.is_test and not factor.feature.is_flag for factor in factors)
+    price = max(factor.price for factor in factors)
     if factors[1:]:
         factors = tuple(sorted(factors, key=lambda factor: not factor.is_test))
         (first, a), (second, b) = (factor.written() for factor in factors)
         both = op("and", *sorted((first, second), key=is_negation))
         expr = both if factors[1].is_test else op("*", first, second)
-        return Basis.of(factors, expr, a * b, PRODUCT_NATS + steps)
+        return Basis.of(factors, expr, a * b, PRODUCT_NATS + price)
     feature, shape, cut = factors[0]
     # A lone hinge is shorter with its offset left to the bias.
     if shape in (Shape.RISE, Shape.FALL):
         name, clip = ("max", np.maximum) if shape is Shape.RISE else ("min", np.minimum)
-        return Basis.of(factors, op(name, feature.expr, cut), clip(feature.values, cut), SHAPE_NATS)
-    return Basis.of(factors, *factors[0].written(), SHAPE_NATS + steps)
+        return Basis.of(factors, op(name, feature.expr, cut), clip(feature.values, cut), price)
+    return Basis.of(factors, *factors[0].written(), price)

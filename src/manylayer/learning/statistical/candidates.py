@@ -11,8 +11,7 @@ import numpy as np
 from manylayer.learning.arrays import Floats, highest
 from manylayer.learning.statistical.basis import (
     PRODUCT_NATS,
-    SHAPE_NATS,
-    STEP_NATS,
+    SHAPE_PRICES,
     Basis,
     Factor,
     Feature,
@@ -33,7 +32,7 @@ SHAPED, PAIRED = 8, 10
 """How many features, and how many pairs, have their shapes tried."""
 
 
-def plain_terms(fit: Fit, design: Design) -> list[Basis]:
+def plain_terms(fit: Fit, design: Design, count: int = PLAIN) -> list[Basis]:
     """The features that promise most, in the table's order, so that the first of twins is kept."""
     slopes, curvatures = fit.derivatives
     pulls = design.x @ slopes
@@ -41,7 +40,7 @@ def plain_terms(fit: Fit, design: Design) -> list[Basis]:
     x = design.x[leaders]
     unspanned = x**2 @ curvatures - ((x @ fit.span) ** 2).sum(axis=1)
     gains = pulls[leaders] ** 2 / (np.maximum(unspanned, 0) + fit.prior**-2)
-    best = np.sort(leaders[highest(gains, PLAIN)])
+    best = np.sort(leaders[highest(gains, count)])
     return [*design.required, *(design.features[at].line for at in best)]
 
 
@@ -54,20 +53,21 @@ def invented_terms(fit: Fit, design: Design, threshold: float) -> Iterator[Basis
             term = fit.lookup(key)
             if term.x @ fit.derivatives[0] / 2 > term.price:
                 yield term
+    if not features:
+        return
     partners = _partners(fit, features)
     centred = np.array([fit.terms[0].x, *(_unit(partner.written()[1]) for partner in partners)])
     centred[1:] -= centred[1:].mean(axis=1, keepdims=True)
     gains = split_gains(centred, np.array([f.bins for f in features]), *fit.derivatives)
     gains[0, [feature.is_flag for feature in features]] = -np.inf
     gains[1:][np.array([[p.feature is f for f in features] for p in partners])] = -np.inf
-    span = fit.span
     for at in highest(gains[0], SHAPED):
         yield from filter(None, [features[at].logarithm])
-        yield from _shapes(fit, span, features[at], (), threshold)
+        yield from _shapes(fit, features[at], (), threshold)
     for pair in highest(gains[1:].ravel(), PAIRED):
         partner, feature = partners[pair // len(features)], features[pair % len(features)]
         for side in (partner, partner.opposite()) if partner.is_test else (partner,):
-            yield from _shapes(fit, span, feature, (side,), threshold)
+            yield from _shapes(fit, feature, (side,), threshold)
 
 
 def _screened(fit: Fit, design: Design) -> Sequence[Feature]:
@@ -95,22 +95,19 @@ def _by_weight(fit: Fit) -> list[Basis]:
 
 
 def _shapes(
-    fit: Fit, span: Floats, feature: Feature, partner: tuple[Factor, ...], threshold: float
+    fit: Fit, feature: Feature, partner: tuple[Factor, ...], threshold: float
 ) -> Iterator[Basis]:
     """A feature's best shapes, times a partner if there is one, that may gain enough."""
     times = _unit(partner[0].written()[1]) if partner else fit.terms[0].x
-    price = PRODUCT_NATS if partner else SHAPE_NATS
-    least = price * discount(threshold) + threshold * (1 + len(partner))
     x, cuts = feature.scaled
-    gains = shape_gains(times, x, feature.bins, cuts, *fit.derivatives, span)
+    gains = shape_gains(times, x, feature.bins, cuts, *fit.derivatives, fit.span)
     if feature.is_flag:
         gains[[Shape.LINE, Shape.RISE, Shape.FALL]] = 0.0
     elif not partner:
         gains[[Shape.LINE, Shape.BELOW]] = 0.0
-    best = gains.max(axis=1)
-    best[[Shape.ABOVE, Shape.BELOW]] -= STEP_NATS * discount(threshold) * (not feature.is_flag)
-    best[Shape.LINE] += SHAPE_NATS * (best[Shape.LINE] > 0)  # it has no cut to pay for
-    for shape in highest(np.where(best > least, best, -np.inf), 2 if partner else 3).tolist():
+    prices = SHAPE_PRICES[: len(gains)] * (not feature.is_flag) + PRODUCT_NATS * len(partner)
+    spare = gains.max(axis=1) - prices * discount(threshold) - threshold * (1 + len(partner))
+    for shape in highest(np.where(spare > 0, spare, -np.inf), 2 if partner else 3).tolist():
         cut = 0.0 if shape == Shape.LINE else float(feature.cuts[gains[shape].argmax()])
         yield product(*partner, Factor(feature, Shape(shape), cut))
 

@@ -6,12 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.study import Study
 
 FOLDS = 5
 
 TELLING_COLUMNS = 3
-"""Rows that agree in so many numbers which otherwise hardly repeat are copies of one row."""
+"""Rows that agree in so many columns which otherwise hardly repeat are copies of one row."""
 
 
 class Split(NamedTuple):
@@ -34,31 +33,33 @@ class Folds(NamedTuple):
 
 
 def weighed_folds(
-    study: Study, strata: Sequence[Ints], split: Split | None, weights: Floats | None
+    shuffled: Ints,
+    columns: Sequence[Floats],
+    strata: Sequence[Ints],
+    split: Split | None,
+    weights: Floats | None,
 ) -> tuple[Folds, Floats]:
     """The folds, and the rows' weights, which are 1 on average.
 
     Copies of a row, as in a bootstrap sample, give it their weight and are held out with it.
     """
-    folds, rows = deal(study.shuffled, strata, split), study.scope.rows
+    folds, rows = deal(shuffled, strata, split), len(shuffled)
     weights = np.ones(rows) if weights is None else weights / weights.max()
-    if split is None and (originals := _originals(study)) is not None:
-        folds = Folds(folds.trains[:, originals], folds.tests[:, originals])
-        weights = np.bincount(originals, weights, rows).astype(float)
+    if split is None and (firsts := originals(columns)) is not None:
+        folds = Folds(folds.trains[:, firsts], folds.tests[:, firsts])
+        weights = np.bincount(firsts, weights, rows).astype(float)
     return folds, weights / weights[weights > 0].mean()
 
 
-def _originals(study: Study) -> Ints | None:
+def originals(columns: Sequence[Floats]) -> Ints | None:
     """The first of each row's copies, if there are rows that chance would not make so alike."""
-    count = int(study.originals.sum())
-    if count == study.scope.rows:
+    rows, counts = len(columns[0]), [len(np.unique(column)) for column in columns]
+    if max(counts) == rows or sum(count > 0.9 * max(counts) for count in counts) < TELLING_COLUMNS:
         return None
-    variables = [v for v in study.variables.values() if not v.is_identifier]
-    if sum(v.is_number and len(v.levels) > 0.9 * count for v in variables) < TELLING_COLUMNS:
-        return None
-    codes = np.array([variable.codes for variable in variables])
-    _, first, which = np.unique(codes, axis=1, return_index=True, return_inverse=True)
-    return np.asarray(first[which.ravel()])
+    cells = np.nan_to_num(np.array(columns), nan=np.inf)
+    _, first, which = np.unique(cells, axis=1, return_index=True, return_inverse=True)
+    is_telling = sum(count > 0.9 * len(first) for count in counts) >= TELLING_COLUMNS
+    return np.asarray(first[which.ravel()]) if is_telling and len(first) < rows else None
 
 
 def deal(shuffled: Ints, strata: Sequence[Ints], split: Split | None = None) -> Folds:

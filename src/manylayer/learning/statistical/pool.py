@@ -48,10 +48,14 @@ class Design:
     """The features that one target may read, and the keys that it may look up."""
 
     def __init__(
-        self, features: Sequence[Feature], keys: Sequence[Variable], required: Iterable[str] = ()
+        self,
+        features: Sequence[Feature],
+        keys: Sequence[Variable],
+        rows: int,
+        required: Iterable[str],
     ) -> None:
         self.features, self.keys = features, keys
-        self.x = np.array([feature.line.x for feature in features])
+        self.x = np.array([feature.line.x for feature in features]).reshape(-1, rows)
         self.numbers: Ints = np.flatnonzero([not feature.is_flag for feature in features])
         lines = (next((f.line for f in features if f.reads == {n}), None) for n in required)
         self.required = [line._replace(price=REQUIRED_NATS) for line in lines if line]
@@ -138,7 +142,7 @@ class Pool:
                 self._offers[ref] = [*self._features(sources[ref])], [*self._keys(sources[ref])]
             features = [feature for ref in sources for feature in self._offers[ref][0]]
             keys = [key for ref in sources for key in self._offers[ref][1]]
-            self._design = Design(features, keys, self._required)
+            self._design = Design(features, keys, self.scope.rows, self._required)
         return self._design
 
     def _features(self, variable: Variable) -> Iterator[Feature]:

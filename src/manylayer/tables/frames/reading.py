@@ -46,7 +46,7 @@ def are_tables(source: object) -> TypeGuard[Mapping[Any, Any]]:
             return bool(value) and all(isinstance(one, list | np.ndarray) for one in value.values())
         return hasattr(type(value), "columns") or is_arrow(value)
 
-    return isinstance(source, Mapping) and bool(source) and all(map(is_frame, source.values()))
+    return isinstance(source, Mapping) and len(source) > 0 and all(map(is_frame, source.values()))
 
 
 def without_index(source: Any) -> Any:
