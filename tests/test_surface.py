@@ -56,6 +56,9 @@ def objects_and_keys(folder):
         given = estimator.get_params()
         lines = members(type(estimator).__name__, estimator.fit(X, y))
         yield from (line for line in lines if line.split(".")[1] not in given)
+    for single in (manylayer.FrontierClassifier(), manylayer.FrontierRegressor()):
+        lines = members(type(single).__name__, single.fit(X, y.to_series()))
+        yield from (line for line in lines if line.split(".")[1] not in single.get_params())
     network = estimators[0].network_
     needed = manylayer.samples_needed(DummyClassifier(), X, y.to_series(), accuracy=0.5)
     yield from members("Network", network)

@@ -33,6 +33,7 @@ from manylayer.report.diagram import draw
 from manylayer.report.page import CheckResult, Entry, Page, WrongCell, WrongColumn, render
 from manylayer.report.rules import marked_up
 from manylayer.report.schema import draw_schema
+from manylayer.report.shapes import shapes
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Column, Field
 from manylayer.tables.names import quoted
@@ -99,7 +100,7 @@ def compose(
         raise InputError("Keys name the rows of a table. Give the table too, or no keys.")
     inputs, table = needed_inputs(graph), table and named_for(graph, table)
     columns = {} if table is None else _read(graph, table)
-    fits = {} if table is None else _fits(graph, table.rows, columns)
+    known = {} if table is None else _known(graph, table.rows, columns)
     readers: dict[str, list[str]] = {name: [] for name in (*graph.concepts, *inputs)}
     for name, concept in graph.concepts.items():
         for parent in concept.parents:
@@ -116,7 +117,9 @@ def compose(
         headline=headline(graph),
         diagram=draw(graph, badges),
         entries=[
-            _entry(concept, graph.layers[name], badges[name], fits.get(name), learned=learned)
+            _entry(
+                concept, graph.layers[name], badges[name], columns.get(name), known, learned=learned
+            )
             for name, concept in graph.concepts.items()
         ],
         readers=readers,
@@ -139,19 +142,11 @@ def _read(graph: Graph, table: Table) -> dict[str, Column]:
     return columns
 
 
-def _fits(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, plots.FitPlots | None]:
+def _known(graph: Graph, rows: int, columns: dict[str, Column]) -> dict[str, Column]:
     """A parent that the table lacks is computed, if the inputs allow."""
-    known = columns
     if graph.concepts.keys() - columns.keys() and needed_inputs(graph).keys() <= columns.keys():
-        known = predict(graph, rows, columns, given=True).columns | columns
-    return {
-        name: plots.fit(concept, columns[name], known)
-        for name, concept in graph.concepts.items()
-        if concept.status is Status.STATISTICAL
-        and not concept.is_rule
-        and name in columns
-        and known.keys() >= set(concept.parents)
-    }
+        return predict(graph, rows, columns, given=True).columns | columns
+    return columns
 
 
 def _badge(concept: Concept, verdict: CheckResult | None) -> str:
@@ -165,14 +160,23 @@ def _badge(concept: Concept, verdict: CheckResult | None) -> str:
 
 
 def _entry(
-    concept: Concept, layer: int, badge: str, fit: plots.FitPlots | None, *, learned: bool
+    concept: Concept,
+    layer: int,
+    badge: str,
+    actual: Column | None,
+    known: Mapping[str, Column],
+    *,
+    learned: bool,
 ) -> Entry:
+    is_estimate = concept.status is Status.STATISTICAL and not concept.is_rule
+    is_drawn = is_estimate and known.keys() >= set(concept.parents)
+    fit = plots.fit(concept, actual, known) if is_drawn and actual else None
     remarks = [closest_text(concept.closest)] if concept.closest else []
     remarks += [reversible_text(concept)] if concept.reversible else []
     remarks += [f"a dependency: {dependency_text(concept)}"] if concept.is_dependency else []
     remarks += fine_print(concept)
     evidence = evidence_phrases(concept)
-    if not concept.is_rule and concept.status is Status.STATISTICAL and concept.classes:
+    if is_estimate and concept.classes:
         evidence[0] = f"accuracy {evidence[0]}"
     return Entry(
         name=concept.name,
@@ -184,6 +188,7 @@ def _entry(
         remarks=list(map(_brief, remarks)),
         fit=fit,
         fit_note=_fit_note(concept, fit, learned=learned) if fit else "",
+        shapes=shapes(concept, known) if is_drawn and concept.parents else [],
     )
 
 

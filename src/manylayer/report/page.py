@@ -17,6 +17,7 @@ from manylayer.report.diagram import NetworkDiagram
 from manylayer.report.plots import FitPlots
 from manylayer.report.rules import MarkedRule
 from manylayer.report.schema import Schema
+from manylayer.report.shapes import Shape
 from manylayer.words import printable
 
 
@@ -34,6 +35,7 @@ class Entry(NamedTuple):
     remarks: list[str]
     fit: FitPlots | None
     fit_note: str
+    shapes: list[Shape]
 
 
 class WrongCell(NamedTuple):

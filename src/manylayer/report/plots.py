@@ -94,11 +94,16 @@ def scatter(actual: Floats, predicted: Floats) -> Scatter:
     """A seeded sample of the rows, on axes that end at round numbers."""
     sample = np.random.default_rng(0).choice(len(actual), min(len(actual), MOST_POINTS), False)
     pairs = np.column_stack([predicted[sample], actual[sample]]).clip(-_HUGE, _HUGE)
-    ticks = _ticks(float(pairs.min()), float(pairs.max()))
+    ticks, low, span = axis(float(pairs.min()), float(pairs.max()))
+    return Scatter(ticks, [(x, y) for x, y in ((pairs - low) / span).tolist()])
+
+
+def axis(least: float, most: float) -> tuple[dict[float, str], float, float]:
+    """An axis that covers a range: its ticks by position from 0 to 1, its start and its length."""
+    ticks = _ticks(least, most)
     low, span = ticks[0], ticks[-1] - ticks[0]
-    points = [(x, y) for x, y in ((pairs - low) / span).tolist()]
-    texts = _tick_texts(ticks)
-    return Scatter({(t - low) / span: text for t, text in zip(ticks, texts, strict=True)}, points)
+    texts = zip(ticks, _tick_texts(ticks), strict=True)
+    return {(tick - low) / span: text for tick, text in texts}, low, span
 
 
 def confusion(is_class: Mask, is_answer: Mask, labels: list[str]) -> Confusion:

@@ -110,8 +110,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     def _has_probabilities(self) -> bool:
         """Integers of which nothing was learned may yet be classes."""
         return self._may_have_classes() or any(
-            target.is_whole and not self._graph.concepts[name].parents
-            for name, target in self._form.targets.items()
+            not (concept.field.decimals or concept.parents)
+            for concept in self._graph.concepts.values()
         )
 
     @available_if(lambda self: self._has_probabilities())  # type: ignore[untyped-decorator]
