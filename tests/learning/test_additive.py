@@ -1,6 +1,8 @@
 """The additive unit: kernels beside slow twins, and links, keys and dates on planted tables."""
 
+import duckdb
 import numpy as np
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import r2_score
@@ -93,6 +95,20 @@ def test_a_date_gives_a_trend_and_a_weekly_season_and_may_be_blank(tmp_path):
     assert network.predict({"day": [None, "2024-05-01"]})["y"].null_count() == 0
 
 
+def test_a_log_link_over_a_date_and_a_category_agrees_with_its_sql():
+    rng = np.random.default_rng(0)
+    days, shops = rng.integers(700, size=400), rng.integers(40, size=400)
+    y = rng.poisson(np.exp(days / 400 + rng.normal(0, 0.5, 40)[shops]))
+    table = pl.DataFrame({"day": np.datetime64("2024-01-01") + days, "y": y})
+    table = table.with_columns(shop=pl.Series([f"S{shop}" for shop in shops]))
+    network = manylayer.learn(table, "y")
+    assert network.concepts["y"]["rule"].startswith("exp(")
+    assert sorted(network.concepts["y"]["parents"]) == ["day", "shop"]
+    data = pl.concat([table.drop("y"), table.drop("y").clear(1)])
+    found = duckdb.sql(network.to_sql()).pl()
+    assert found["y"].to_numpy() == pytest.approx(network.predict(data)["y"].to_numpy())
+
+
 def test_rare_counts_are_never_negative_and_keep_their_total():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(800, 2)).round(2)
@@ -117,6 +133,14 @@ def test_many_weak_inputs_on_few_rows_do_not_collapse_to_a_constant():
     x = rng.normal(size=(600, 80)) + 0.4 * rng.normal(size=(600, 1))
     y = x.mean(axis=1) + 0.3 * rng.normal(size=600)
     assert manylayer.FrontierRegressor().fit(x[:60], y[:60]).score(x[60:], y[60:]) > 0.4
+
+
+def test_a_column_that_cannot_be_used_is_named_with_the_reason():
+    rng = np.random.default_rng(0)
+    x, notes = rng.normal(size=60), [f"note {word}" for word in rng.permutation(60)]
+    network = manylayer.learn({"x": x, "note": notes, "none": [None] * 60, "y": rng.normal(x)}, "y")
+    assert "Skipped (identifier or free text): note." in str(network)
+    assert "Skipped (empty): none." in str(network)
 
 
 def test_copies_of_a_row_do_not_vouch_for_each_other():

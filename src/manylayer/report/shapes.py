@@ -38,7 +38,7 @@ MOST_BARS = 12
 MOST_CURVES = 4
 POINTS = 80
 
-_OTHERS = "all others"
+_OTHERS = "(not named)"
 
 _SHAPING = {"max", "min", "log", "*", "and", "not", "<", ">=", "==", "!="}
 """The operators that give a feature a shape. Any other is part of the feature."""
@@ -55,7 +55,7 @@ class Shape(NamedTuple):
 
     title: str
     effects: dict[float, str]
-    """The ticks of what is added to the score. All of a concept's shapes have the same."""
+    """The ticks of what is added to the score."""
     zero: float
     across: dict[float, str]
     curves: list[Curve]
@@ -89,10 +89,8 @@ def shapes(concept: Concept, known: Mapping[str, Column]) -> list[Shape]:
     for _, prefix, total, mean in sorted(groups, key=lambda group: -group[0])[:MOST_SHAPES]:
         axes = _axes(total, concept, known, scope)
         if np.isfinite(effects := _effects(total, axes, scope) - mean).all():
-            drawn.append((prefix, axes, effects))
-    ends = [0.0, *(float(end) for *_, e in drawn for end in (e.min(), e.max()))]
-    ticks, low, span = axis(min(ends), max(ends))
-    return [_shape(lead, axes, (e - low) / span, ticks, -low / span) for lead, axes, e in drawn]
+            drawn.append(_shape(prefix, axes, effects))
+    return drawn
 
 
 def _scores(rule: Expr) -> Iterator[tuple[str, Sum]]:
@@ -122,10 +120,11 @@ def _axes(total: Sum, concept: Concept, known: Mapping[str, Column], scope: Scop
         levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
         if kind is TEXT:  # A page shows no text of the table that the rule does not.
             is_named = np.isin(levels, scope.codes(texts(total)))
-            levels = np.append(levels[is_named], scope.code(_OTHERS))
-            counts = np.append(counts[is_named], len(values))
+            if not is_named.all():
+                levels = np.append(levels[is_named], scope.code(_OTHERS))
+                counts = np.append(counts[is_named], counts[~is_named].sum())
         if kind is not TEXT and len(levels) > MOST_BARS:
-            axes.append(_Axis(feature, np.linspace(*np.nanquantile(values, [0, 1]), POINTS), []))
+            axes.append(_Axis(feature, np.linspace(levels[0], levels[-1], POINTS), []))
             continue
         levels = levels[np.argsort(-counts, kind="stable")]
         spell = scope.text if kind is TEXT else _flag_text if kind is FLAG else "{:.4g}".format
@@ -160,9 +159,9 @@ def _effects(total: Sum, axes: list[_Axis], scope: Scope) -> Floats:
     return on_grid.evaluate(substituted(total, stand_ins)).reshape(len(axes[0].values), -1)
 
 
-def _shape(
-    prefix: str, axes: list[_Axis], heights: Floats, ticks: dict[float, str], zero: float
-) -> Shape:
+def _shape(prefix: str, axes: list[_Axis], effects: Floats) -> Shape:
+    ticks, low, span = axis(float(effects.min(initial=0)), float(effects.max(initial=0)))
+    heights, zero = (effects - low) / span, -low / span
     title = prefix + ", by ".join(rule_text(one.feature) for one in axes)
     if axes[0].texts:
         labels = (clipped(", ".join(pair), 16) for pair in product(*(a.texts for a in axes)))

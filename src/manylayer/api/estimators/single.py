@@ -72,7 +72,8 @@ class FrontierClassifier(ClassifierMixin, _SingleTarget):  # type: ignore[misc]
         classes, codes = np.unique(labels, return_inverse=True)
         self._spellings = _spellings(classes)
         super().fit(X, _named_like(y, self._spellings[codes]), groups, sample_weight)
-        self._counts = np.bincount(codes, read_weights(sample_weight, len(codes)), len(classes))
+        weights = read_weights(sample_weight, len(codes))
+        self._counts: NDArray[Any] = np.bincount(codes, weights, len(classes))
         self.classes_ = classes
         return self
 

@@ -134,6 +134,11 @@ class Effects(NamedTuple):
     precisions: Floats
     ridge: float
 
+    @property
+    def freedom(self) -> float:
+        """How many unshrunk weights they are worth."""
+        return float(np.sum(1 - self.ridge / self.precisions))
+
 
 class Basis(NamedTuple):
     """A term without its weight, as the fit sees it: `x = (values - mean) / spread`."""

@@ -53,7 +53,8 @@ class Fit:
         means, rows = link.mean(self.scores), weights.sum()
         # An expected count near zero would let one row decide.
         squares = weights @ ((y - means) ** 2 / np.maximum(link.variance(means), 0.05))
-        spare = max(rows - sum(map(_freedom, self.terms)), rows / 4)
+        used = sum(term.effects.freedom if term.effects else 1 for term in self.terms)
+        spare = max(rows - used, rows / 4)
         return max(float(squares / spare), 1e3 * TINY)
 
     @cached_property
@@ -81,13 +82,14 @@ class Fit:
         """A term with an effect for each level of a key, given those that the model has now."""
         effects = np.zeros(len(key.levels)) if effects is None else effects
         widest = 1.5 * self.response.link.prior
-        *found, flattery = shrunk_effects(key.codes, effects, *self.derivatives, widest)
-        own = Effects(key, *found)
-        levels = float(np.sum(1 - own.ridge / own.precisions))
+        values, precisions, ridge, flattery = shrunk_effects(
+            key.codes, effects, *self.derivatives, widest
+        )
+        own = Effects(key, values, precisions, ridge)
         # A number should be given a shape, unless its values really are only codes.
-        size = 2 + levels / 4 if key.is_number else 1 + math.sqrt(levels) / 2
+        size = 2 + own.freedom / 4 if key.is_number else 1 + math.sqrt(own.freedom) / 2
         price = flattery + SHAPE_NATS * (1 + key.is_number)
-        return Basis((), key.ref, own.values[key.codes], price=price, size=size, effects=own)
+        return Basis((), key.ref, values[key.codes], price=price, size=size, effects=own)
 
     def selected(self, candidates: Iterable[Basis], threshold: float) -> "Fit":
         """The fit with those of its terms and the candidates that gain `threshold` nats apiece."""
@@ -196,17 +198,12 @@ class Fit:
 
 
 def _penalised(gram: Floats, ridges: Floats) -> Floats:
-    return gram + np.diag(ridges + 1e-11 * np.diag(gram))
+    return np.asarray(gram + np.diag(ridges + 1e-11 * np.diag(gram)))
 
 
 def discount(threshold: float) -> float:
     """The share of its price that a term pays. Below one nat, prices fall with the threshold."""
     return min(threshold, 1.0)
-
-
-def _freedom(term: Basis) -> float:
-    """How many weights a term is worth."""
-    return float(np.sum(1 - term.effects.ridge / term.effects.precisions)) if term.effects else 1.0
 
 
 def _twins(gram: Floats) -> Mask:

@@ -64,7 +64,8 @@ class Design:
     def folded(self) -> Floats:
         """Each number's distance from its mean, which shows a curve that has no slope."""
         distances: Floats = np.abs(self.x[self.numbers])
-        return distances - distances.mean(axis=1, keepdims=True)
+        distances -= distances.mean(axis=1, keepdims=True)
+        return distances
 
     def readable(self, terms: Iterable[Basis]) -> list[Basis]:
         """The latest of another concept's terms that this one may read, at a feature's price."""

@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Case, Const, Expr, Lookup, Sum, Term, Value, op, weighted
+from manylayer.language.nodes import (
+    Case,
+    Const,
+    Expr,
+    Lookup,
+    Sum,
+    Term,
+    Value,
+    op,
+    parents,
+    weighted,
+)
 from manylayer.learning.arrays import Floats
 from manylayer.learning.numbers import significant, simplest
 from manylayer.learning.statistical.basis import Basis, Effects
@@ -27,20 +38,20 @@ class _Rounded(NamedTuple):
 
 
 def written(fit: Fit) -> Expr:
-    """The score. Terms of the same features stand together."""
+    """The score. Terms of the same columns stand together."""
     response = fit.response
     unit, origin = response.scale, response.centre
     if response.link is LOG:
         unit, origin = 1.0, math.log(response.scale)
     noise = min(math.sqrt(response.weights.sum() / fit.derivatives[1].sum()), 2.0)
     leeway = LEEWAY * noise * unit
-    groups: dict[frozenset[Expr], list[_Rounded]] = defaultdict(list)
+    groups: dict[frozenset[str], list[_Rounded]] = defaultdict(list)
     for basis, weight in zip(fit.terms[1:], (fit.weights[1:] * unit).tolist(), strict=True):
-        features = frozenset([factor.feature.expr for factor in basis.factors] or [basis.expr])
+        columns = frozenset(parents(basis.expr))
         if basis.effects:
-            groups[features] += _lookup(basis.effects, weight)
+            groups[columns] += _lookup(basis.effects, weight)
         else:
-            groups[features].append(_weighed(basis, weight, leeway))
+            groups[columns].append(_weighed(basis, weight, leeway))
 
     def importance(group: list[_Rounded]) -> float:
         return float(np.std(sum(one.values / unit for one in group)))
