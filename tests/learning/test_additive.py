@@ -140,7 +140,7 @@ def test_a_column_that_cannot_be_used_is_named_with_the_reason():
     x, notes = rng.normal(size=60), [f"note {word}" for word in rng.permutation(60)]
     network = manylayer.learn({"x": x, "note": notes, "none": [None] * 60, "y": rng.normal(x)}, "y")
     assert "Skipped (identifier or free text): note." in str(network)
-    assert "Skipped (empty): none." in str(network)
+    assert "Skipped (empty column): none." in str(network)
 
 
 def test_copies_of_a_row_do_not_vouch_for_each_other():

@@ -30,7 +30,7 @@ def test_each_feature_or_pair_is_drawn_with_the_weightiest_first(rule):
     assert [hinge.title, pair.title, shops.title] == ["x", "x, by flag", "shop"]
     places, heights = np.array(hinge.curves[0].points).T
     assert np.ptp(heights[places < 0.5]) == 0
-    assert [curve.label for curve in pair.curves] == ["0", "1"]
+    assert [curve.label for curve in pair.curves] == ["no", "yes"]
     assert length(hinge, np.ptp(heights)) == pytest.approx(50)
     assert length(shops, shops.bars[0][1] - shops.bars[1][1]) == pytest.approx(4)
 

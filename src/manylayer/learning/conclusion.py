@@ -48,7 +48,9 @@ def conclude(
         if name in candidates and not candidates[name].is_rule
     )
     strata = [target.codes for target in targets if target.has_classes]
-    columns = [variable.values for variable in study.variables.values()]
+    columns = [
+        v.values for name, v in study.variables.items() if name not in study.knowledge.hidden
+    ]
     folds, weights = weighed_folds(study.shuffled, columns, strata, split, weights)
     estimates = estimate_all(Pool(study, inputs, folds, weights), candidates, watch)
     pool, concepts = Pool(study, inputs, folds, weights), dict[str, Concept]()

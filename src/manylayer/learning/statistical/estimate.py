@@ -118,8 +118,7 @@ class Estimator:
         def price(fitted: Fitted) -> float:
             return bits(pool.held_out(fitted)) + SIZE_BITS * size(fitted.whole)
 
-        is_skewed = np.average(((known - mean) / spread) ** 3, weights=weights) > LEAST_SKEW
-        links = [IDENTITY, LOG] if known.min() >= 0 and is_skewed else [IDENTITY]
+        links = _links(known, weights)
         scores = [(self._score(target.values, target.known, link), link) for link in links]
         fits = [
             Fitted.of(expected(expr, link, known, spread) for expr in fitted.exprs)
@@ -183,6 +182,17 @@ class Estimator:
         rule = Fitted.of(gated(expr, gates) for expr in found.exprs)
         odds, _ = calibrated(self.pool.held_out(rule), self.scored & np.isin(target.values, values))
         return Estimate(rule, self.classes, odds)
+
+
+def _links(values: Floats, weights: Floats) -> list[Link]:
+    """Those worth trying. Counts that are mostly 0 are too noisy to tell the log link's merit."""
+    mean, spread = moments(values, weights)
+    if (
+        values.min() < 0
+        or np.average(((values - mean) / spread) ** 3, weights=weights) < LEAST_SKEW
+    ):
+        return [IDENTITY]
+    return [LOG] if mean < 1 and values.max() > 1 and not (values % 1).any() else [IDENTITY, LOG]
 
 
 def _shifted(score: Expr, by: float) -> Expr:

@@ -37,7 +37,7 @@ junk, and a long one, where many weak terms each help a little, is not starved."
 ROW_NATS = 0.0002
 """What each term must save on each held-out row, so that a long table's model stays readable."""
 
-CLEAR_NATS, MOST_ROW_NATS = 0.07, 0.01
+CLEAR_NATS, MOST_ROW_NATS = 0.12, 0.01
 """Where little noise is left, any wrinkle is significant. So a term must also save the first, times
 the ratio of the whole variance to what is left, but no more than the second on each row."""
 
@@ -119,10 +119,12 @@ class _Path:
         best, fits, stalled = start, start.fits, 0
         while threshold >= LEAST_THRESHOLD and stalled < PATIENCE:
             whole = grown(-1, fits[-1])
-            if whole.names != fits[-1].names or (whole is not fits[-1] and threshold < 2):
+            has_grown = whole.names != fits[-1].names
+            # The folds have fewer rows, so they may lag. Once they have caught up, they can wait.
+            if has_grown or any(fit.names != whole.names for fit in fits):
                 fits = [*(grown(k, fit) for k, fit in enumerate(fits[:-1])), whole]
-                stop, stalled = self._stop(fits), stalled + 1
-                if stop.nats < best.nats - HAIR:
+                stop, stalled = self._stop(fits), stalled + has_grown
+                if stop.nats < best.nats - HAIR and len(whole.terms) > 1:
                     best, stalled = stop, 0
             threshold *= EASING * (len(whole.terms) <= MOST_TERMS)
         return best
