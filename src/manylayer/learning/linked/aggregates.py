@@ -138,6 +138,8 @@ def _offer(aggregate: Aggregate, name: str, y: Floats, is_exact: bool) -> Offer:
         link = aggregate.family.relation.down("group_sum", aggregate.value or Const(1.0))
     is_childless = np.isnan(aggregate.values())
     is_filled = aggregate.function == "group_sum" and not np.isnan(y[is_childless]).all()
+    # The greatest of many multiples of a price gives that price back, and is not its source.
+    is_exact &= aggregate.function in ("group_sum", "group_count")
     return Offer(link, frozenset([name]), is_exact, is_filled=is_filled)
 
 

@@ -186,6 +186,8 @@ class _Finder:
         """As `orders.customer_id` is like `customers.id`, and `l_partkey` like `p_partkey`."""
         (_, own), (table, key) = self._words(name), self._words(other)
         stems = {table, *(table.removesuffix(end) for end in ("s", "es")), table[:-3] + "y"}
+        if own == table and own.endswith("s"):  # `orders` counts them.
+            return False
         is_telling = key not in ("id", "key", "code", "no", "number", "name", "")
         return (is_telling and own == key) or any(
             own.endswith(stem + key) or own in (stem, stem + "id") for stem in stems if stem[1:]

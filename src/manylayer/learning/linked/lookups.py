@@ -24,7 +24,7 @@ class Offer(NamedTuple):
     expr: Across
     serves: frozenset[str]
     is_exact: bool = False
-    """It gives those targets with little or no help."""
+    """It gives those targets with little help, so what it reads is not computed from them."""
     is_last_resort: bool = False
     """It passes a one-to-one key, through which either table could be the other's copy."""
     is_filled: bool = False

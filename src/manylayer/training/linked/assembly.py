@@ -82,9 +82,15 @@ def _concepts(tables: Iterable[Learned]) -> Iterator[Concept]:
 def _is_checked(relation: Relation, links: Iterable[Across]) -> bool:
     """Whether a key must point to a row: it is declared, or it did and there is no doubt of it."""
     up, down = relation.up(Ref("")), relation.down("group_count")
-    is_used = any((link.by, link.on) in ((up.by, up.on), (down.by, down.on)) for link in links)
-    is_sure = is_used or (relation.grounds is Grounds.EVIDENT and not relation.is_one_to_one)
-    return relation.grounds is Grounds.DECLARED or (is_sure and relation.share >= NEARLY_ALL)
+    is_used = any(
+        (link.by, link.on) == ((up.by, up.on) if link.function == "linked" else (down.by, down.on))
+        for link in links
+    )
+    if relation.grounds is Grounds.DECLARED:
+        return True
+    if relation.is_one_to_one:  # Either table may well have rows that the other lacks.
+        return is_used and relation.share == 1
+    return (is_used or relation.grounds is Grounds.EVIDENT) and relation.share >= NEARLY_ALL
 
 
 def _primary_key(data: TrainingSet, foreign: Iterable[ForeignKey], columns: Columns) -> Key:

@@ -67,8 +67,10 @@ class Learner:
         offers = {}
         for table in self._sets:
             with one_thread(), np.errstate(all="ignore"):
-                found = (self._columns, self._relations, table, self._targets(table))
-                offers[table] = [*aggregates(*found), *running_totals(*found), *lookups(*found)]
+                source, targets = (self._columns, self._relations, table), self._targets(table)
+                own = [*aggregates(*source, targets), *running_totals(*source, targets)]
+                found = {name for offer in own if offer.is_exact for name in offer.serves}
+                offers[table] = own + lookups(*source, [n for n in targets if n not in found])
         for offer in (one for own in offers.values() for one in own if one.is_exact):
             for name in self._allowed(offer):
                 self.reads.setdefault(name, set()).update(parents(offer.expr))
