@@ -3,7 +3,8 @@
 from itertools import permutations
 
 from manylayer.datasets.poker import hands
-from manylayer.papers import clumps_shared, transfer
+from manylayer.model.functions import library_of
+from manylayer.papers import clumps_shared, lifelong, transfer
 from manylayer.papers.experiment import Bench
 
 QUICK = Bench(quick=True)
@@ -31,3 +32,11 @@ def test_sharing_does_no_worse_on_a_small_ring():
     shared, alone = clumps_shared.run(QUICK).findings.values()
     for ours, theirs in zip(shared, alone, strict=True):
         assert ours.values[0] >= max(theirs.values[0], 0.97)
+
+
+def test_a_concept_of_the_lifelong_sequence_is_easy_only_with_the_library():
+    *earlier, concept = lifelong.concepts(1)
+    models = [lifelong.Learner(()).fit(*lifelong.draw(one, 200, 0)).graph for one in earlier]
+    (X, y), (new, truth) = (lifelong.draw(concept, rows, rows) for rows in (64, 1000))
+    assert (lifelong.Learner(library_of(models)).fit(X, y).predict(new) == truth).all()
+    assert (lifelong.Learner(()).fit(X, y).predict(new) == truth).mean() < 0.95

@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from manylayer.language.printing import rule_lines
+from manylayer.language.functions import calls
+from manylayer.language.nodes import Expr
+from manylayer.language.printing import function_head, rule_lines
 from manylayer.model.graph import Graph
 from manylayer.model.prediction import needed_inputs
 from manylayer.words import printable
@@ -16,6 +18,7 @@ RULE_WIDTH, RULE_LINES = 40, 4
 
 _COLOURS = {
     "input": "#f1f3f5",
+    "function": "#e5dbff",
     "exact": "#d3f9d8",
     "near": "#fff3bf",
     "statistical": "#d0ebff",
@@ -66,14 +69,23 @@ def _mermaid_text(line: str) -> str:
 
 
 def _nodes(graph: Graph) -> Iterator[_Node]:
-    """The inputs that some rule reads, and each concept with the start of its rule."""
+    """The inputs that some rule reads, and each concept and function with its first lines."""
     ids = {name: f"n{k}" for k, name in enumerate([*needed_inputs(graph), *graph.concepts])}
+    boxes = {name: f"f{k}" for k, name in enumerate(graph.functions)}
     for name, id_ in ids.items():
         if concept := graph.concepts.get(name):
-            rule = [line.strip() for line in rule_lines(concept.rule, RULE_WIDTH)]
-            rule = rule if len(rule) <= RULE_LINES else [*rule[: RULE_LINES - 1], "…"]
-            lines = [f"{printable(name)} ({concept.status})", *rule]
+            lines = [f"{printable(name)} ({concept.status})", *_start(concept.printed)]
             parents = [ids[parent] for parent in concept.parents]
+            parents += dict.fromkeys(boxes[call.function.name] for call in calls(concept.printed))
             yield _Node(id_, graph.layers[name], concept.status.value, lines, parents)
         else:
             yield _Node(id_, 0, "input", [printable(name)], [])
+    for name, function in graph.functions.items():
+        yield _Node(
+            boxes[name], 0, "function", [function_head(function), *_start(function.body)], []
+        )
+
+
+def _start(rule: Expr) -> list[str]:
+    lines = [line.strip() for line in rule_lines(rule, RULE_WIDTH)]
+    return lines if len(lines) <= RULE_LINES else [*lines[: RULE_LINES - 1], "…"]

@@ -91,7 +91,7 @@ def deep_search(task: Task) -> Candidate:
     required = task.study.knowledge.required.get(task.target.name)
     if required and {variable.name for variable in task.columns}.issuperset(required):
         _contest(task.within(required), (*QUICK, *SLOW))
-    if not _is_settled(task):
+    if not is_sure(task) or task.best.exceptions or task.best.written > PLAIN_BITS / 2:
         _contest(task, [KNOWN])
     if not _is_settled(task):
         return _contest(task, SLOW)

@@ -15,6 +15,7 @@ from manylayer.language.evaluation import Scope
 from manylayer.language.hidden import hidden_name, within_row
 from manylayer.language.nodes import (
     Across,
+    Call,
     Choice,
     Const,
     Expr,
@@ -25,7 +26,7 @@ from manylayer.language.nodes import (
     needs,
 )
 from manylayer.language.operators.operator import Type
-from manylayer.language.printing import name_text, rule_text, value_text
+from manylayer.language.printing import function_text, name_text, rule_text, value_text
 from manylayer.language.types import type_of
 from manylayer.model.concept import Concept, filled
 from manylayer.model.graph import Graph
@@ -150,13 +151,13 @@ class _Tree:
         elif concept:
             self._unfolded.add(name)
             recorded, remark = self._difference(concept)
-            applied, parts = self._unfold(concept, concept.rule, depth + 1)
+            applied, parts = self._unfold(concept, concept.printed, depth + 1)
             if new := self._new_labels(concept):
                 applied = f"no value for the new label of {', '.join(map(name_text, new))}"
             if name in self._garbled:
                 applied = "no value, since it rests on a cell that cannot be read"
             note = "; ".join(filter(None, [applied, remark])) or None
-            step = step._replace(recorded=recorded, rule=rule_text(concept.rule), note=note)
+            step = step._replace(recorded=recorded, rule=rule_text(concept.printed), note=note)
         if name in self._garbled:
             step = step if concept else step._replace(note="cannot be read")
         elif not step.value and fill is not None:
@@ -182,6 +183,9 @@ class _Tree:
         match expr:
             case Ref():
                 return None, list(self._part(concept, expr, depth))
+            case Call(function):
+                applied, parts = self._unfold(concept, expr.body, depth)
+                return "; ".join(filter(None, [function_text(function), applied])), parts
             case Sum():
                 return None, list(self._terms(concept, expr, depth))
             case Op("*" | "/" as operator, (Sum((term,), 0), other)):

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import chain, count
 
 from manylayer.language.canonical import canonical
@@ -15,6 +16,7 @@ from manylayer.language.nodes import (
     Op,
     Ref,
     Sum,
+    children,
     parents,
     rebound,
     substituted,
@@ -60,7 +62,8 @@ def with_functions(graph: Graph, settled: Collection[str] = ()) -> Graph:
         calling(concept.name, concept.printed)
     own = [concept.name for concept in fresh if concept.status.is_rule and not concept.given]
     printed = {name: canonical(concepts[name].printed) for name in own}
-    while uses := _best_shape(printed.values()):
+    shapes = cache(_shapes)
+    while uses := _best_shape(chain.from_iterable(map(shapes, printed.values()))):
         uses = {part: Call(named(call.function), call.args) for part, call in uses.items()}
         for name in own:
             if (shorter := substituted(printed[name], uses)) != printed[name]:
@@ -82,10 +85,10 @@ def library_of(graphs: Iterable[Graph]) -> list[Function]:
     return list(found.values())
 
 
-def _best_shape(rules: Iterable[Expr]) -> dict[Expr, Call]:
+def _best_shape(parts: Iterable[tuple[Expr, Call]]) -> dict[Expr, Call]:
     """The parts that have the shape whose function saves most, if any does, each as a call."""
     shapes: dict[Function, dict[Expr, Call]] = {}
-    for part, call in _shapes(rules):
+    for part, call in parts:
         shapes.setdefault(call.function, {})[part] = call
 
     def saving(function: Function) -> int:
@@ -97,11 +100,11 @@ def _best_shape(rules: Iterable[Expr]) -> dict[Expr, Call]:
     return shapes[best] if best and saving(best) > 0 else {}
 
 
-def _shapes(rules: Iterable[Expr]) -> Iterator[tuple[Expr, Call]]:
-    for part in dict.fromkeys(chain.from_iterable(map(walk, rules))):
-        is_compound = not isinstance(part, Ref) and 0 < len(parents(part)) <= MOST_PARAMETERS
-        if is_compound and is_row_local(part) and not any(calls(part)):
-            yield part, abstracted(part, is_exact=True)
+def _shapes(rule: Expr) -> list[tuple[Expr, Call]]:
+    """Each part of a rule that could be a function's body, and the call that it would be."""
+    parts = (p for p in dict.fromkeys(walk(rule)) if 0 < len(parents(p)) <= MOST_PARAMETERS)
+    plain = (p for p in parts if not isinstance(p, Ref) and is_row_local(p) and not any(calls(p)))
+    return [(part, abstracted(part, is_exact=True)) for part in plain]
 
 
 def _offered(graph: Graph) -> Iterator[Function]:
@@ -119,9 +122,10 @@ def _offered(graph: Graph) -> Iterator[Function]:
         for rule in dict.fromkeys([concept.rule, from_inputs.get(name, concept.rule)]):
             if 0 < len(parents(rule)) <= MOST_PARAMETERS:
                 yield _over_columns(_own_word(name, parents(rule)), rule, fields)
-    shapes = list(_shapes(concept.rule for concept in rules.values()))
-    uses = Counter(call.function for _, call in shapes)
-    for part, call in shapes:
+    inner = (part for one in rules.values() for part in children(one.printed))
+    shapes = dict(chain.from_iterable(map(_shapes, inner)))
+    uses = Counter(call.function for call in shapes.values())
+    for part, call in shapes.items():
         if uses.pop(call.function, 0) > 1:
             yield _over_columns("", part, fields)
 

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 
 from manylayer.errors import InputError
-from manylayer.papers import clumps_growth, clumps_shared, transfer
+from manylayer.papers import clumps_growth, clumps_shared, lifelong, transfer
 from manylayer.papers.experiment import Experiment
 from manylayer.papers.phillips import bound, codes, growth, memories
 from manylayer.papers.utgoff import (
@@ -38,6 +38,9 @@ EXPERIMENTS = (
     ),
     Experiment("clumps-shared", "Two-clumps with shared rules, and without", clumps_shared.run),
     Experiment("transfer", "Three-card poker after cards, and from nothing", transfer.run),
+    Experiment(
+        "lifelong", "Both papers: 30 tables with a growing library, and without", lifelong.run
+    ),
 )
 
 

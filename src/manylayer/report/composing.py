@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from manylayer.errors import InputError, quietly
 from manylayer.files import Access, StrPath, replacing
+from manylayer.language.functions import calls
+from manylayer.language.printing import function_text
 from manylayer.listings.faults import pattern_texts
 from manylayer.listings.rules import headline
 from manylayer.listings.wording import (
@@ -175,6 +177,8 @@ def _entry(
     remarks += [reversible_text(concept)] if concept.reversible else []
     remarks += [f"a dependency: {dependency_text(concept)}"] if concept.is_dependency else []
     remarks += fine_print(concept)
+    called = dict.fromkeys(call.function for call in calls(concept.printed))
+    definitions = [f"where {function_text(function)}" for function in called]
     evidence = evidence_phrases(concept)
     if is_estimate and concept.classes:
         evidence[0] = f"accuracy {evidence[0]}"
@@ -183,9 +187,9 @@ def _entry(
         layer=layer,
         status=status_text(concept),
         badge=badge,
-        rule=marked_up(concept.rule),
+        rule=marked_up(concept.printed),
         evidence=[phrase.replace("R2 ", "R² ") for phrase in evidence],
-        remarks=list(map(_brief, remarks)),
+        remarks=list(map(_brief, [*definitions, *remarks])),
         fit=fit,
         fit_note=_fit_note(concept, fit, learned=learned) if fit else "",
         shapes=shapes(concept, known) if is_drawn and concept.parents else [],

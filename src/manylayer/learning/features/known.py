@@ -7,6 +7,7 @@ differences, products and ratios of two.
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 from operator import itemgetter
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,17 +18,19 @@ from manylayer.learning.features.alike import is_whole, like_columns
 from manylayer.learning.features.binding import Arguments
 from manylayer.learning.features.products import promising_pairs
 from manylayer.learning.solvers.linear.pursuit import standardised
+from manylayer.learning.study import Study
 from manylayer.learning.task import Task
 from manylayer.learning.variable import Variable
 from manylayer.tables.column import Kind
 
-WORK = 3_000_000
+WORK = 1_000_000
 """The values of all the functions together that one concept may have computed."""
 
-LEAST_ROWS, MOST_ROWS = 32, 128
-MANY = 100
-LEAST_BINDINGS = 120
-"""However many functions there are, each may have so many."""
+ROWS = 128
+
+MANY, SHORTLIST = 64, 24
+GLANCED_ROWS, GLANCED_BINDINGS = 32, 130
+"""Of a library with many functions, a glance at so few rows and bindings picks a shortlist."""
 
 MOST_COMBINED = 8
 BASIS, MULTIPLIERS = 8, 4
@@ -36,15 +39,18 @@ KEPT, MOST_RECODINGS = 6, 8
 ROUNDS, RUNNERS, PURSUED = 3, 3, 12
 LEAST_BITS, COMBINED_BITS = 1.0, 4.0
 
+_SHORTLISTS = WeakKeyDictionary[Variable, list[Function]]()
+
 
 def promising_calls(task: Task, functions: Sequence[Function]) -> list[Expr]:
     """The calls, and products of a call and a column, that best explain the target.
 
     This is matching pursuit: each round looks at what the best of the earlier ones leave.
     """
-    rows = task.sample(MOST_ROWS if len(functions) <= MANY else LEAST_ROWS)
-    if len(rows) < 2:
+    if len(rows := task.sample(ROWS)) < 2:
         return []
+    if len(task.study.knowledge.library) > MANY:
+        functions = [*task.study.functions, *_shortlist(task.target, task.study)]
     plain = Arguments(task.pool, rows, task.study)
     rich = Arguments([*task.pool, *_combined(task)], rows, task.study)
     is_quantity = task.target.is_number and not task.target.has_classes
@@ -63,11 +69,33 @@ def promising_calls(task: Task, functions: Sequence[Function]) -> list[Expr]:
     return [*features, *products] if features else []
 
 
+def _shortlist(target: Variable, study: Study) -> list[Function]:
+    """The library's functions that look most like a concept. Each of its searches has the same."""
+    if target not in _SHORTLISTS:
+        task = Task(study, target, study.variables.keys() - {target.name})
+        rows, library = task.sample(GLANCED_ROWS), study.knowledge.library
+        rich = Arguments([*task.columns, *_combined(task)], rows, study)
+        plain, likeness = Arguments(task.columns, rows, study), _Likeness(task, rows)
+        bits = np.full(len(library), -np.inf)
+        for start in range(0, len(library), MANY):
+            values = {}
+            for at, function in enumerate(library[start : start + MANY], start):
+                arguments = rich if rich.count(function) <= GLANCED_BINDINGS else plain
+                if len(bindings := arguments.within(GLANCED_BINDINGS, function, likeness.y)):
+                    values[at] = arguments.applied(function, bindings)
+            if values:
+                each = likeness.bits(np.vstack([*values.values()])).max(axis=1)
+                starts = np.cumsum([0, *map(len, values.values())])[:-1]
+                bits[[*values]] = np.fmax.reduceat(each, starts)
+        _SHORTLISTS[target] = [library[at] for at in highest(bits, SHORTLIST)]
+    return _SHORTLISTS[target]
+
+
 def _matches(
     functions: Sequence[Function], plain: Arguments, rich: Arguments, views: Sequence["_Likeness"]
 ) -> Iterator[tuple[float, Expr, Function]]:
     """Each function's best features, and the bits that they explain beyond naming arguments."""
-    budget = max(WORK // (len(functions) * len(views[0].y)), LEAST_BINDINGS)
+    budget = WORK // (max(len(functions), 1) * len(views[0].y))
     for function in functions:
         arguments = rich if rich.count(function) <= budget else plain
         bindings = arguments.within(budget, function, views[0].y)
