@@ -7,11 +7,12 @@ from manylayer.language.nodes import Expr
 from manylayer.language.types import TYPES, type_of
 from manylayer.learning.features.alike import like_columns
 from manylayer.learning.features.counts import counts
-from manylayer.learning.features.known import promising_calls, recodings
+from manylayer.learning.features.known import promising_calls
 from manylayer.learning.features.parts import (
     digit_features,
     divisibility_tests,
     known_part_features,
+    recodings,
 )
 from manylayer.learning.features.screen import Screen
 from manylayer.learning.simplify import simplified
@@ -52,14 +53,14 @@ def over_digits(task: Task) -> Iterator[Expr]:
 def over_known_functions(task: Task) -> Iterator[Expr]:
     """Only valid rules that call a known function, so that useless ones change nothing."""
     functions, target = [*task.study.functions, *task.study.knowledge.library], task.target
-    if not functions or task.is_part:
+    if not functions or task.is_part or not task.target.varies:
         return
     aside = task.on(target.known)  # since solvers leave notes in a task's findings
     features, gives = promising_calls(task, functions), TYPES[target.field.kind]
     proposed = [one for one in features if type_of(one, task.study.fields) is gives]
     if _has_few_classes(task):
-        features += known_part_features(task, Screen(task, SCREENED_ROWS), functions)
-        for recoded in recodings(task, functions):
+        features += known_part_features(task, Screen(task, SCREENED_ROWS))
+        for recoded in recodings(task):
             proposed += remainders(aside.with_features(recoded))
     for rule in (*proposed, *_over(features, aside)):
         is_call = any(calls(rule := simplified(rule, task.study)))

@@ -6,15 +6,14 @@ differences, products and ratios of two.
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
+from math import log2
 from operator import itemgetter
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from manylayer.language.nodes import Call, Expr, Function, Ref, op, weighted
-from manylayer.language.operators.operator import NUMBER
+from manylayer.language.nodes import Expr, Function, Ref, op, weighted
 from manylayer.learning.arrays import Floats, Ints, highest
-from manylayer.learning.features.alike import is_whole, like_columns
 from manylayer.learning.features.binding import Arguments
 from manylayer.learning.features.products import promising_pairs
 from manylayer.learning.solvers.linear.pursuit import standardised
@@ -34,7 +33,7 @@ GLANCED_ROWS, GLANCED_BINDINGS = 32, 130
 
 MOST_COMBINED = 8
 BASIS, MULTIPLIERS = 8, 4
-KEPT, MOST_RECODINGS = 6, 8
+KEPT = 6
 
 ROUNDS, RUNNERS, PURSUED = 3, 3, 12
 LEAST_BITS, COMBINED_BITS = 1.0, 4.0
@@ -47,10 +46,10 @@ def promising_calls(task: Task, functions: Sequence[Function]) -> list[Expr]:
 
     This is matching pursuit: each round looks at what the best of the earlier ones leave.
     """
-    if len(rows := task.sample(ROWS)) < 2:
-        return []
     if len(task.study.knowledge.library) > MANY:
         functions = [*task.study.functions, *_shortlist(task.target, task.study)]
+    if not functions or len(rows := task.sample(ROWS)) < 2:
+        return []
     plain = Arguments(task.pool, rows, task.study)
     rich = Arguments([*task.pool, *_combined(task)], rows, task.study)
     is_quantity = task.target.is_number and not task.target.has_classes
@@ -87,7 +86,8 @@ def _shortlist(target: Variable, study: Study) -> list[Function]:
                 each = likeness.bits(np.vstack([*values.values()])).max(axis=1)
                 starts = np.cumsum([0, *map(len, values.values())])[:-1]
                 bits[[*values]] = np.fmax.reduceat(each, starts)
-        _SHORTLISTS[target] = [library[at] for at in highest(bits, SHORTLIST)]
+        telling = np.where(bits > log2(len(library) * GLANCED_BINDINGS), bits, -np.inf)
+        _SHORTLISTS[target] = [library[at] for at in highest(telling, SHORTLIST)]
     return _SHORTLISTS[target]
 
 
@@ -95,7 +95,7 @@ def _matches(
     functions: Sequence[Function], plain: Arguments, rich: Arguments, views: Sequence["_Likeness"]
 ) -> Iterator[tuple[float, Expr, Function]]:
     """Each function's best features, and the bits that they explain beyond naming arguments."""
-    budget = WORK // (max(len(functions), 1) * len(views[0].y))
+    budget = WORK // (len(functions) * len(views[0].y))
     for function in functions:
         arguments = rich if rich.count(function) <= budget else plain
         bindings = arguments.within(budget, function, views[0].y)
@@ -108,22 +108,6 @@ def _matches(
                 binding, way = divmod(int(at), bits.shape[1])
                 call = arguments.call(function, bindings[binding])
                 yield bits[binding, way], views[0].feature(call, way), function
-
-
-def recodings(task: Task, functions: Sequence[Function]) -> Iterator[list[Expr]]:
-    """For known functions that map like whole numbers to others, a call on each of the columns.
-
-    In a sum modulo a number, no term shows by itself.
-    """
-    for group in (own for own in like_columns(filter(is_whole, task.columns)) if len(own) > 1):
-        levels, seen = group[0].levels, set[bytes]()
-        for function in (one for one in functions if one.takes == (NUMBER,)):
-            scope = task.scope.holding(len(levels), {function.params[0]: levels})
-            values = scope.evaluate(function.body)
-            is_new = np.diff(values, 2).any() and values.tobytes() not in seen
-            if is_new and (values % 1 == 0).all() and len(seen) < MOST_RECODINGS:
-                seen.add(values.tobytes())
-                yield [Call(function, (variable.ref,)) for variable in group]
 
 
 def _combined(task: Task) -> list[Variable]:

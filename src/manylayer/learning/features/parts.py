@@ -7,6 +7,7 @@ By itself it may say nothing of the class, so it is judged by what its pairs tel
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice, permutations
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -28,13 +29,14 @@ MOST_PAIRS = 10
 MOST_PART = 100
 """A part's values lie no further apart than this."""
 
-MOST_RADIXES, MOST_KNOWN = 3, 4
-LEAST_BITS = 4.0
+MOST_RADIXES, MOST_KNOWN, MOST_TOLD = 3, 4, 10
 
 DIVISORS = np.arange(2.0, 1001.0)
 MOST_DIVIDED = 8
 
 T = TypeVar("T")
+
+_LIBRARY_PARTS = WeakKeyDictionary[Variable, list[Function]]()
 
 
 def digit_features(task: Task, screen: Screen) -> Iterator[list[Expr]]:
@@ -57,17 +59,47 @@ def digit_features(task: Task, screen: Screen) -> Iterator[list[Expr]]:
             yield _compared(digits[at], group, task, screen)
 
 
-def known_part_features(task: Task, screen: Screen, known: Iterable[Function]) -> Iterator[Expr]:
-    """Features over the most telling of some known functions, applied to like columns."""
-    functions = [function for function in known if function.takes == (NUMBER,)]
-    for group in _groups(task) if functions else ():
-        x = _values(group, screen)
-        told = np.zeros(len(functions))
-        for at, part in enumerate(_part(function, x, task) for function in functions):
-            if 0 < np.ptp(part) <= MOST_PART and not (part % 1).any():
-                told[at] = max(_saved(part, screen).sum(), _told([part], screen))
-        best = highest(np.where(told > LEAST_BITS, told, -np.inf), MOST_KNOWN)
+def known_part_features(task: Task, screen: Screen) -> Iterator[Expr]:
+    """Features over the most telling of the known parts of like columns."""
+    for group in _groups(task):
+        functions, x = _known_parts(group, task), _values(group, screen)
+        if len(functions) > MOST_TOLD:  # of which a glance at their equalities leaves a few
+            levels, places = np.unique(x, return_inverse=True)
+            tables = np.array([_part(function, levels, task) for function in functions])
+            parts = tables[:, places.reshape(x.shape)].swapaxes(0, 1)
+            equal = sum((a == b for a, b in _pairs(parts)), start=parts[0] * (len(x) == 1))
+            functions = [functions[at] for at in highest(_saved(equal, screen), MOST_TOLD)]
+        each = (_part(function, x, task) for function in functions)
+        told = np.array([max(_saved(part, screen).sum(), _told([part], screen)) for part in each])
+        best = highest(np.where(told > screen.price / 4, told, -np.inf), MOST_KNOWN)
         yield from _compared([functions[at] for at in best], group, task, screen)
+
+
+def recodings(task: Task) -> Iterator[list[Expr]]:
+    """Each of a few known parts, of all of some like columns.
+
+    In a sum modulo a number no term shows by itself, so these must simply be tried.
+    """
+    for group in _groups(task) if task.target.is_number else ():
+        for function in _known_parts(group, task)[:MOST_TOLD] if len(group) > 1 else ():
+            yield [Call(function, (variable.ref,)) for variable in group]
+
+
+def _known_parts(group: Sequence[Variable], task: Task) -> list[Function]:
+    """The known functions that give a column a few whole values, in no straight line."""
+
+    def parts(functions: Iterable[Function]) -> list[Function]:
+        levels, kept = first.levels[:LARGEST], dict[bytes, Function]()
+        for function in (one for one in functions if one.takes == (NUMBER,)):
+            part = _part(function, levels, task)
+            is_bent = len(np.unique(np.diff(part) / np.diff(levels))) > 1
+            if is_bent and np.ptp(part) <= MOST_PART and not (part % 1).any():
+                kept.setdefault(part.tobytes(), function)
+        return list(kept.values())
+
+    if (first := max(group, key=lambda variable: len(variable.levels))) not in _LIBRARY_PARTS:
+        _LIBRARY_PARTS[first] = parts(task.study.knowledge.library)
+    return [*parts(task.study.functions), *_LIBRARY_PARTS[first]]
 
 
 def divisibility_tests(task: Task, screen: Screen) -> list[Expr]:
