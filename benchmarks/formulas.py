@@ -103,8 +103,7 @@ def _composed(rng: np.random.Generator) -> Iterator[tuple[str, Formula]]:
     while count < COMPOSED:
         text = grown(3 + count % 2, [*"edcba"])
         formula = Formula(text, ((3, 80, 1),) * 5, 2 if count % 4 > 1 else None)
-        with np.errstate(all="ignore"):
-            y = _drawn(formula, rng, 1.5)["y"]
+        y = _drawn(formula, rng, 1.5)["y"]
         if np.abs(y).max() < 1e7 and np.ptp(np.quantile(y, [0.25, 0.75])) > 0.5:
             yield text, formula
             count += 1
@@ -113,7 +112,10 @@ def _composed(rng: np.random.Generator) -> Iterator[tuple[str, Formula]]:
 def _drawn(formula: Formula, rng: np.random.Generator, reach: float) -> Columns:
     ranges = zip("abcdexyz", [*formula.ranges, MONEY, COUNT, PERCENT], strict=False)
     x = {name: rng.uniform(low, high * reach, ROWS).round(k) for name, (low, high, k) in ranges}
-    y = eval(formula.text, FUNCTIONS | x)
+    with np.errstate(all="ignore"):
+        y = np.nan_to_num(
+            eval(formula.text, FUNCTIONS | x), nan=np.nan, posinf=np.nan, neginf=np.nan
+        )
     order = np.random.default_rng(0).permutation(list(x))
     columns = {f"q{'pqrstuvw'[at]}k": x[name] for at, name in enumerate(order)}
     return columns | {"y": y if formula.places is None else y.round(formula.places)}
@@ -145,5 +147,6 @@ def _operon(train: Columns, asked: Columns) -> tuple[np.ndarray, bool]:
 
     symbols = "add,sub,mul,div,sqrt,log,exp,square,fmin,fmax,constant,variable"
     regressor = SymbolicRegressor(allowed_symbols=symbols, optimizer_iterations=5, random_state=0)
-    regressor.fit(np.column_stack([train[name] for name in asked]), train["y"])
+    known = ~np.isnan(train["y"])
+    regressor.fit(np.column_stack([train[name][known] for name in asked]), train["y"][known])
     return regressor.predict(np.asfortranarray(np.column_stack([*asked.values()]))), False

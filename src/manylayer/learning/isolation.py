@@ -20,8 +20,8 @@ MOST_ROWS = 8000
 CROWDED = 0.12
 """Exceptions are gathered when this share of their neighbours, beyond the usual, side with them;"""
 
-SIGNIFICANT = 3.5
-"""and when that is so many standard errors from chance."""
+SIGNIFICANT, UNASKED_SIGNIFICANT = 3.5, 1.5
+"""and when that is so many standard errors from chance, or fewer if nobody asked for a rule."""
 
 
 def are_isolated(candidate: Candidate, task: Task) -> bool:
@@ -47,7 +47,8 @@ def are_isolated(candidate: Candidate, task: Task) -> bool:
         for probes in (np.flatnonzero(candidate.wrong[rows]), np.arange(len(rows)))
     )
     excess, error = wrong.mean() - usual.mean(), max(usual.std(), 0.05) / np.sqrt(len(wrong))
-    return bool(excess < CROWDED or excess < SIGNIFICANT * error)
+    significant = UNASKED_SIGNIFICANT if task.study.is_exploratory else SIGNIFICANT
+    return bool(excess < CROWDED or excess < significant * error)
 
 
 @kernel

@@ -150,7 +150,7 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     varied = sum(math.log2(len(v.levels) or 1) for v in others if v.repeats)
     distinct = study.originals.sum()
     is_telling = any(2 * len(v.levels) >= distinct for v in study.variables.values() if v.repeats)
-    if varied >= (6 if is_telling else 14) and distinct >= 16:
+    if varied >= 14 or (varied >= 6 and is_telling and distinct >= 16):
         rows = study.originals
     if not study.is_exploratory or not target.repeats or _is_dependency(candidate.rule, study):
         return rows

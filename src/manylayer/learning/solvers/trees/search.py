@@ -34,7 +34,7 @@ LEAST_HELD = 0.8
 """A tree is worth tidying if it holds on this share of the rows."""
 
 ROUGH = 0.15
-"""A typical miss of this share of the spread, with no pattern to it, is noise."""
+"""A typical miss of this share of the spread is noise, and so is half that with no pattern."""
 
 GAIN = 0.5
 """A round has stalled unless it lowers the logarithm of the typical miss by this much."""
@@ -101,7 +101,7 @@ class TreeSearch:
             score = np.log(typical + self._floor) + 0.1 * t.size(carried[0])
             self._stalls = self._stalls + 1 if score > record - GAIN else 0
             patience = 1 + (unexplained.any() and typical < ROUGH / 10)
-            is_lost = self._stalls >= patience or (typical > ROUGH and not unexplained.any())
+            is_lost = self._stalls >= patience or typical > ROUGH / (1 + (not unexplained.any()))
             if is_lost and typical > np.median(self._step):
                 return
             record = min(record, score)
