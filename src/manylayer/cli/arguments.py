@@ -81,6 +81,9 @@ def protect(*sources: StrPath | None, output: Path | None) -> None:
     for source in filter(None, sources):
         if output and output.exists() and Path(source).exists() and output.samefile(source):
             raise InputError(f"Writing {output} would replace an input. Choose another name.")
+        is_table = output and output.suffix.lower() not in (".json", ".sql", ".py")
+        if output and is_table and Path(source).resolve() in output.resolve().parents:
+            raise InputError(f"{output} would be one of the tables of {source}. Put it elsewhere.")
 
 
 def stem_of(table: StrPath) -> str:

@@ -6,25 +6,27 @@ their children. The best sums then grow a factor or a condition at a time, while
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache, reduce
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from manylayer.language.hidden import as_joined
-from manylayer.language.nodes import Across, Const, Expr, Ref, op, parents, weighted
+from manylayer.language.nodes import Across, Const, Expr, Ref, op, parents, walk, weighted
 from manylayer.learning.linked.columns import Columns
-from manylayer.learning.linked.fitting import Fit, separating
+from manylayer.learning.linked.fitting import HINT, Fit, separating
 from manylayer.learning.linked.keys import Relation, key_columns
 from manylayer.learning.linked.lookups import Offer
 from manylayer.model.linked.grouping import Tally
+from manylayer.model.linked.splitting import link_field
 from manylayer.tables.column import Field, Floats, Kind
 
 PARENTS, LEAST_PARENTS, CHILDREN = 400, 40, 20_000
-MOST_NUMBERS, MOST_CONDITIONS, FEW_VALUES = 12, 30, 8
-MOST_PICKS, BEAM, MOST_STEPS = 3, 3, 5
+MOST_NUMBERS, MOST_CONDITIONS, FEW_VALUES = 16, 30, 8
+BEAM, MOST_STEPS = 3, 5
 
-HINT, STEP, ENOUGH = 0.1, 0.03, 1.0
-"""The bits a row that a sum must save to be grown, for each step, and to be offered."""
+STEP, ENOUGH = 0.03, 1.0
+"""The bits a row that a sum must save for each step, and to be offered."""
 
 
 class Aggregate(NamedTuple):
@@ -79,8 +81,11 @@ def aggregates(
         if not field.is_textual:
             others = [values for other, values in numbers.items() if other != name]
             picks = _fitted(allowed, field, y, [])
-            if others and not any(picks.values()):
-                picks |= _fitted(allowed, field, y, others[:MOST_NUMBERS])
+            if not any(picks.values()):
+                # Any of the table's own columns in such a sum could be the computed one.
+                beside = _fitted(allowed, field, y, others[:MOST_NUMBERS]) if others else {}
+                picks |= dict.fromkeys(beside, False)
+                picks |= dict.fromkeys(_factors(allowed, field, y, others[:MOST_NUMBERS]), False)
         if not any(picks.values()) and len(np.unique(y)) <= FEW_VALUES:
             found = separating(y, np.array([one.values() for one in allowed]))
             picks |= dict.fromkeys((allowed[k] for k in found), False)
@@ -93,17 +98,13 @@ def _fitted(
 ) -> dict[Aggregate, bool]:
     """A few plain aggregates or one grown sum, each with whether they leave nothing unexplained."""
     step = 1 / 86_400 if field.is_temporal else 10.0 ** -min(field.decimals, 9)
-    start = fit = Fit(y, others, step)
+    start = Fit(y, others, step)
     if not start.is_open or not bank:
         return {}
-    plain, picks = np.array([one.values() for one in bank]), list[Aggregate]()
-    gains = start.gains(plain)
-    while len(picks) < MOST_PICKS and not fit.is_exact:
-        if (own := fit.gains(plain)).max() < HINT:
-            break
-        picks.append(bank[best := int(own.round(2).argmax())])
-        fit = fit.given(plain[best])
-    found = dict.fromkeys(picks if start.bits - fit.bits > ENOUGH else (), fit.is_exact)
+    plain = np.array([one.values() for one in bank])
+    gains, (picks, fit) = start.gains(plain), start.pursued(plain)
+    enough = picks if start.bits - fit.bits > ENOUGH else ()
+    found = {bank[k]: fit.is_exact for k in enough}
     if not fit.is_exact or len(picks) > 1:
         sums = [k for k in np.argsort(-gains) if bank[k].factors and gains[k] > HINT]
         beam = [bank[k] for k in sums if bank[k].function in ("group_sum", "group_mean")][:BEAM]
@@ -113,6 +114,27 @@ def _fitted(
                 return {grown: True}
             found |= {grown: False} if start.bits - after.bits > ENOUGH else {}
     return found
+
+
+@np.errstate(all="ignore")
+def _factors(
+    bank: Sequence[Aggregate], field: Field, y: Floats, others: Sequence[Floats]
+) -> list[Aggregate]:
+    """The aggregates in a product or a ratio, which is a sum of their logarithms."""
+
+    def logs(values: Floats) -> Floats:
+        return np.where(values > 0, np.log(values), np.nan)
+
+    if field.kind is not Kind.NUMBER or not bank or not (y > 0).any():
+        return []
+    step = 10.0 ** -min(field.decimals, 9) / np.median(y[y > 0])
+    plain = logs(np.array([one.values() for one in bank]))
+    for own in ([], [logs(values) for values in others])[: 1 + bool(others)]:
+        if (start := Fit(logs(y), own, step)).is_open:
+            picks, fit = start.pursued(plain)
+            if start.bits - fit.bits > 2 * ENOUGH:
+                return [bank[k] for k in picks]
+    return []
 
 
 def _grown(beam: list[Aggregate], fit: Fit, field: Field) -> Aggregate:
@@ -143,6 +165,19 @@ def _offer(aggregate: Aggregate, name: str, y: Floats, is_exact: bool) -> Offer:
     return Offer(link, frozenset([name]), is_exact, is_filled=is_filled)
 
 
+def _totals(columns: Columns, relation: Relation, keys: Collection[str]) -> dict[Expr, Field]:
+    """A few plain aggregates of a child's own children, through which a parent reads those."""
+    keys = {*keys, *relation.key.columns}
+    fields = {n: f for n, f in columns.usable(relation.child).items() if n not in keys}
+    unique = columns.tables[relation.child].keys
+    numbers = [Ref(n) for n, f in fields.items() if f.kind is Kind.NUMBER and (n,) not in unique]
+    dates = [Ref(name) for name, field in fields.items() if field.kind is Kind.DATE][:1]
+    terms = [*numbers[:3], *(op("*", *pair) for pair in combinations(numbers[:3], 2))]
+    links = [relation.down("group_count"), *(relation.down("group_sum", term) for term in terms)]
+    links += (relation.down(name, date) for name in ("group_max", "group_min") for date in dates)
+    return {link: link_field(link, columns.fields) for link in links}
+
+
 class _Family:
     """The children of some rows of a parent, through one key."""
 
@@ -169,6 +204,11 @@ class _Family:
                 fields = columns.usable(other.parent).items()
                 wanted = [(n, f) for n, f in fields if n not in keys and f.kind is Kind.NUMBER]
                 self._fields |= {other.up(Ref(n)): f for n, f in wanted[: MOST_NUMBERS // 2]}
+            elif other.parent == relation.child and other.child not in (
+                relation.child,
+                relation.parent,
+            ):
+                self._fields |= _totals(columns, other, keys)
         self._scope = columns.scope([*self._fields, *link.on], children)
         self._label = columns.label
         self.evaluate: Callable[[str, Expr | None], Floats] = cache(self._evaluate)
@@ -177,7 +217,8 @@ class _Family:
         self._numbers = [
             ref
             for ref, field in varied.items()
-            if field.kind in (Kind.NUMBER, Kind.DURATION) and ref not in self._identifiers
+            if field.kind in (Kind.NUMBER, Kind.DURATION, Kind.FLAG)
+            and ref not in self._identifiers
         ][:MOST_NUMBERS]
         self._conditions = list(self._tests(varied))[:MOST_CONDITIONS]
 
@@ -206,7 +247,7 @@ class _Family:
                 if np.nanmin(values) >= 0 and unit / 100 < np.nanmax(values) <= unit:
                     rate = ref if unit == 1 else op("/", ref, unit)
                     factors += [weighted([(sign, rate)], 1.0) for sign in (-1, 1)]
-            if ref not in one.factors:
+            if ref not in walk(whole):
                 yield from (one._replace(factors=(*one.factors, factor)) for factor in factors)
                 for sign in (-1, 1):
                     last = weighted([(1, one.factors[-1]), (sign, ref)])

@@ -9,10 +9,12 @@ from manylayer.tables.column import Floats, Mask
 LEAST_ROWS = 8
 KEPT_SHARE = 0.95
 """A fit goes by so many of the rows, those that it suits best, so that wrong cells have no say."""
-BINS, FIRST_PICKS = 8, 6
+MOST_PICKS, HINT = 3, 0.1
+"""A pursuit takes up to so many columns, each of which saves so many bits a row."""
+BINS, FIRST_PICKS = 12, 6
 PAIR_GAIN = 0.8
 """A second column must leave at most this share of the first one's mistakes."""
-LEFT_OVER = 0.25
+LEFT_OVER = 0.4
 """Columns separate a target's classes if they leave this share of a constant's mistakes."""
 
 
@@ -52,6 +54,14 @@ class Fit:
         """The same fit, without the rows that one more column would leave far off."""
         fit = Fit(np.where(self.given(column)._rows, self._y, np.nan), self._columns, self._step)
         return fit if fit.is_open else self
+
+    def pursued(self, bank: Floats) -> tuple[list[int], "Fit"]:
+        """The candidates that a matching pursuit takes, and the fit with them."""
+        picks, fit = list[int](), self
+        while len(picks) < MOST_PICKS and fit.is_open and (gains := fit.gains(bank)).max() >= HINT:
+            picks.append(int(gains.round(2).argmax()))
+            fit = fit.given(bank[picks[-1]])
+        return picks, fit
 
     def gains(self, bank: Floats) -> Floats:
         """The bits a row that each candidate saves. The bank is shaped `(candidates, rows)`."""

@@ -25,6 +25,8 @@ LEAST_SHARE, NEARLY_ALL = 0.8, 0.98
 """Of the rows, so many must point to a row for a key to be followed, and to be checked."""
 CHANCE = 1e-6
 MOST_PARENTS = 3
+_ANY_KEY = ("code", "index", "key", "name", "number", "row", "rowid", "uid")
+"""Names that the keys of unrelated tables may share."""
 
 
 class Grounds(IntEnum):
@@ -126,18 +128,25 @@ class _Finder:
         share = float(np.mean(places >= 0)) if len(places) else 0.0
         hit = np.unique(places[places >= 0])
         is_unique = index.size == np.count_nonzero(index.groups >= 0)
-        if not is_declared and (share < LEAST_SHARE or len(hit) < 2 or not is_unique):
+        # A table of totals may list only some of the groups, and is then covered instead.
+        is_covered = share >= 1 - LEAST_SHARE and len(hit) >= LEAST_SHARE * index.size
+        if not is_declared and (
+            (share < LEAST_SHARE and not is_covered) or len(hit) < 2 or not is_unique
+        ):
             return None
         is_one_to_one = len(hit) == np.count_nonzero(places >= 0) and self._is_unique(key.columns)
         if is_declared:
             return Relation(key, child, parent, Grounds.DECLARED, share, is_one_to_one)
         is_named = all(map(self._is_named_alike, key.columns, key.key))
         is_rare = (density := self._density(key, hit)) < 1 / 2 and density ** len(hit) < CHANCE
-        # The chance that so many keys, drawn at random, would all lie within so narrow a range.
-        spans = ((hit[-1] - hit[0] + 1) / index.size) ** len(hit) > CHANCE ** (1 / 2)
+        # The newest rows may have no children yet, and a few keys may lie close by chance.
+        reach = (hit[-1] - hit[0] + 1) / index.size
+        spans = reach >= LEAST_SHARE or reach ** len(hit) > CHANCE ** (1 / 2)
         spans |= bool(key.key[1:]) and share >= NEARLY_ALL  # Its parts have like values.
         if is_named or (is_rare and not key.key[1:] and self._fields[key.key[0]].is_textual):
             grounds = Grounds.EVIDENT
+        elif share < LEAST_SHARE:
+            grounds = Grounds.POSSIBLE
         elif (is_rare and share >= NEARLY_ALL) or (spans and not is_one_to_one):
             grounds = Grounds.LIKELY if child != parent else Grounds.POSSIBLE
         else:
@@ -188,7 +197,7 @@ class _Finder:
         stems = {table, *(table.removesuffix(end) for end in ("s", "es")), table[:-3] + "y"}
         if own == table and own.endswith("s"):  # `orders` counts them.
             return False
-        is_telling = key not in ("id", "key", "code", "no", "number", "name", "")
+        is_telling = len(key) > 2 and key not in _ANY_KEY
         return (is_telling and own == key) or any(
             own.endswith(stem + key) or own in (stem, stem + "id") for stem in stems if stem[1:]
         )
