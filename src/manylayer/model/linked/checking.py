@@ -67,7 +67,9 @@ class TableAudit(Audit):
         watched = {tuple(one.names): one for one in (*self.pointed, repeats) if one}
         faults = [fault for one in watched.values() for fault in repeated(one, part)]
         faults += (fault for name in self.needed for fault in self._lost(part, name))
-        return faults + [fault for key in self.foreign for fault in self._dangling(part, key)]
+        faults += (fault for key in self.foreign for fault in self._dangling(part, key))
+        # One column may lead two keys.
+        return list({fault[:2]: fault for fault in reversed(faults)}.values())[::-1]
 
     def _lost(self, part: Table, name: str) -> Iterator[Fault]:
         column = part.read_as(self.graph.fields[name])

@@ -69,7 +69,8 @@ class SqlDatabase(Catalog):
         """The views, and as `schema.table` what the other schemas hold."""
         inspector = self._inspector
         with self._reported("read"):
-            for schema in {*inspector.get_schema_names()} - {"information_schema"}:
+            usual = {inspector.default_schema_name, "information_schema"}
+            for schema in {*inspector.get_schema_names()} - usual:
                 names = [*inspector.get_table_names(schema), *inspector.get_view_names(schema)]
                 self._schemas |= {f"{schema}.{name}": (name, schema) for name in names}
             return [*inspector.get_view_names(), *sorted(self._schemas)]

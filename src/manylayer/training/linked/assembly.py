@@ -90,7 +90,8 @@ def _is_checked(relation: Relation, links: Iterable[Across]) -> bool:
         return True
     if relation.is_one_to_one:  # Either table may well have rows that the other lacks.
         return is_used and relation.share == 1
-    return (is_used or relation.grounds is Grounds.EVIDENT) and relation.share >= NEARLY_ALL
+    is_evident = relation.grounds is Grounds.EVIDENT and not relation.key.key[1:]
+    return (is_used or is_evident) and relation.share >= NEARLY_ALL
 
 
 def _primary_key(data: TrainingSet, foreign: Iterable[ForeignKey], columns: Columns) -> Key:
