@@ -172,7 +172,7 @@ def _totals(columns: Columns, relation: Relation, keys: Collection[str]) -> dict
     unique = columns.tables[relation.child].keys
     numbers = [Ref(n) for n, f in fields.items() if f.kind is Kind.NUMBER and (n,) not in unique]
     dates = [Ref(name) for name, field in fields.items() if field.kind is Kind.DATE][:1]
-    terms = [*numbers[:3], *(op("*", *pair) for pair in combinations(numbers[:3], 2))]
+    terms: list[Expr] = [*numbers[:3], *(op("*", *pair) for pair in combinations(numbers[:3], 2))]
     links = [relation.down("group_count"), *(relation.down("group_sum", term) for term in terms)]
     links += (relation.down(name, date) for name in ("group_max", "group_min") for date in dates)
     return {link: link_field(link, columns.fields) for link in links}
