@@ -1,7 +1,7 @@
 """Both papers in one figure: the rows that each of many tables needs, as a library grows.
 
-Each table has a number, a column that plays no part, and a concept. The first few concepts are
-simple tests. Every later one joins two earlier ones, so it is simple only to whoever knows those.
+Each table has a number and a concept. The first few concepts are simple tests. Every later one
+joins two earlier ones, so it is simple only to whoever knows those.
 """
 
 import time
@@ -24,10 +24,13 @@ from manylayer.papers.plots import Chart, Curve
 from manylayer.samples.goal import Goal
 from manylayer.tables.column import Column, Field, Floats, Kind, Mask
 
-TABLES, QUICK_TABLES = 30, 2
+TABLES, QUICK_TABLES = 30, 1
 """That follow the simple ones."""
 
-MOST_ROWS, QUICK_ROWS, TAUGHT_ROWS = 128, 8, 400
+STRIDE = 6
+"""All are learned, and one in so many is measured, which takes dozens of training runs."""
+
+MOST_ROWS, QUICK_ROWS, TAUGHT_ROWS = 128, 4, 400
 GOAL = Goal(0.95, 0.95, "mean", False, None, None)
 
 NUMBERS = np.arange(1000)
@@ -63,11 +66,14 @@ def run(bench: Bench) -> Results:
     rows: dict[str, list[int | None]] = {name: [] for name in names}
     seconds: dict[str, list[float]] = {name: [] for name in names}
     models: list[Graph] = []
+    tables = range(count, 0, -STRIDE)[::-1]
     for place, concept in enumerate(concepts(count)):
         bench.progress("Tables", place, len(SIMPLE) + count)
         rows_of, library = partial(draw, concept), library_of(models)
         models.append(Learner(library).fit(*rows_of(TAUGHT_ROWS, place)).graph)
-        for name, known in zip(names, (library, ()), strict=True) if place >= len(SIMPLE) else ():
+        if place + 1 - len(SIMPLE) not in tables:
+            continue
+        for name, known in zip(names, (library, ()), strict=True):
             needed = measure(Learner(known), rows_of, None, GOAL, most, place, bench.workers)
             rows[name].append(needed.rows if needed.status == "measured" else None)
             start = time.process_time()
@@ -81,7 +87,6 @@ def run(bench: Bench) -> Results:
         ]
         for name in names
     }
-    tables = range(1, count + 1)
     needs = {name: Curve([*tables], [one or most for one in rows[name]]) for name in names}
     times = {name: Curve([*tables], seconds[name]) for name in names}
     return Results(
@@ -109,9 +114,9 @@ def concepts(count: int, seed: int = 0) -> list[Mask]:
 
 
 def draw(concept: Mask, rows: int, seed: int) -> tuple[Floats, Mask]:
-    numbers = np.random.default_rng(seed).integers(len(NUMBERS), size=(rows, 2))
+    numbers = np.random.default_rng(seed).integers(len(NUMBERS), size=(rows, 1))
     return numbers.astype(np.float64), concept[numbers[:, 0]]
 
 
 def _columns(X: Floats) -> list[Column]:
-    return [Column(Field(name, Kind.NUMBER), x.copy()) for name, x in zip("ab", X.T, strict=True)]
+    return [Column(Field("number", Kind.NUMBER), X[:, 0].copy())]
