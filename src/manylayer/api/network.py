@@ -201,7 +201,7 @@ class Network:
             drop: Old concepts whose rules are taken out, so that they are inputs.
             ignore: Columns to leave out.
             settings: What is known already, as `learn` takes it.
-            share: Let siblings share rules, and offer old concepts for new siblings of old inputs.
+            share: Offer old rules as functions and for new siblings of old inputs; form families.
             seed: The same network, table and seed give the same result.
             n_jobs: How many processes search for rules, as `learn` takes it.
         """

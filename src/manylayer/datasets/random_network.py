@@ -74,7 +74,7 @@ class _Pools(dict[frozenset[Kind], list[Field]]):
 
 
 def _names(rng: Generator) -> Iterator[str]:
-    """Names of one word, so that no two columns pass for siblings."""
+    """Names of one word, which say nothing of the network."""
     used: set[str] = set()
     for draws in count(1):
         name = "".join(pick(rng, _LETTERS) for _ in range(max(4, len(str(draws)))))

@@ -43,7 +43,7 @@ RULES_SHARE = 0.7
 """The share of a time limit that goes to rules; the rest is for statistical units."""
 
 CONSTANT_BITS = 3.0
-"""What a column that never varies costs: more than following a rule that many siblings share."""
+"""What a column that never varies costs."""
 
 CLOSE_SHARE = 0.25
 """A candidate is close if it costs at most this share of its column's bits."""

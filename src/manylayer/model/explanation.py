@@ -184,8 +184,8 @@ class _Tree:
             case Ref():
                 return None, list(self._part(concept, expr, depth))
             case Call(function):
-                applied, parts = self._unfold(concept, expr.body, depth)
-                return "; ".join(filter(None, [function_text(function), applied])), parts
+                applied, inside = self._unfold(concept, expr.body, depth)
+                return "; ".join(filter(None, [function_text(function), applied])), inside
             case Sum():
                 return None, list(self._terms(concept, expr, depth))
             case Op("*" | "/" as operator, (Sum((term,), 0), other)):
