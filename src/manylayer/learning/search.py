@@ -17,7 +17,7 @@ from manylayer.learning.score import PLAIN_BITS, Candidate, unexplained_bits
 from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.limits import fit_limits
 from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
-from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, pieces
+from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, copies, pieces
 from manylayer.learning.solvers.branches.rates import rates
 from manylayer.learning.solvers.linear.carries import carries, recoded_sums
 from manylayer.learning.solvers.linear.modular import remainders
@@ -32,6 +32,7 @@ from manylayer.learning.solvers.text import texts
 from manylayer.learning.solvers.threshold.choice import fit_choice
 from manylayer.learning.solvers.threshold.weighted import fit_threshold, fit_totals
 from manylayer.learning.solvers.trees.formulas import formulas
+from manylayer.learning.spelling import spelling_bits
 from manylayer.learning.task import Task
 from manylayer.learning.tolerance import Rounding
 from manylayer.learning.validation import FEW_EXCEPTIONS, have_a_pattern, validated
@@ -82,7 +83,7 @@ def quick_search(task: Task) -> Candidate:
         task.findings.best = replace(task.best, status=Status.EXACT, bits=CONSTANT_BITS)
         return task.best
     for step in QUICK:
-        _try(step, task)
+        _try(step, task.within(task.best.parents) if task.is_thrifty and _is_plain(task) else task)
     return task.best
 
 
@@ -186,11 +187,23 @@ def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
 
 def _try(step: Step, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
-    if step.is_dear and (task.study.is_exploratory or task.is_part):
+    if step.is_dear and (task.study.is_exploratory or task.is_part or _is_plain(task)):
         return
-    is_promising = not task.study.is_exploratory or _left(task) <= step.most_left
+    is_promising = not task.is_thrifty or _left(task) <= step.most_left
     if is_worth_it and is_promising and not task.study.watch.is_past(RULES_SHARE):
         offer(step.solve(task), task)
+
+
+def _is_plain(task: Task) -> bool:
+    """Whether the best rule is exact over a few columns, and too short to be worth inventing for."""
+    best = task.best
+    is_exact = best.status is Status.EXACT and not best.rounding and len(best.parents) <= 3
+    return is_exact and spelling_bits(best.rule) < PLAIN_BITS / 3 and is_close(best, task.target)
+
+
+def _formulas(task: Task) -> Iterable[Expr]:
+    is_table = any(isinstance(node, Bands | Lookup) for node in walk(task.best.rule))
+    return () if _is_plain(task) and not is_table else formulas(task)
 
 
 def _left(task: Task) -> float:
@@ -270,6 +283,7 @@ QUICK = (
     Step(fit_bands, _has_classes),
     Step(fit_totals, _has_classes),
     Step(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
+    Step(copies, _is_varied, 14),
     Step(curved_sums, _is_number, 14),
 )
 
@@ -286,7 +300,7 @@ SLOW = (
     Step(staircases, _is_graded, 25, most_left=0.6),
     Step(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
     Step(partial(pieces, search=search), _is_varied, 12, most_left=0.8),
-    Step(formulas, _is_measure, 40),
+    Step(_formulas, _is_measure, 40),
     Step(_over_new_features, _has_classes, 10),
     Step(over_parts, _has_classes, 20, is_dear=True),
     Step(fit_selector, _has_classes, 40, is_dear=True),

@@ -7,10 +7,20 @@ has a good stand-in, shows only where a candidate that comes close errs.
 import numpy as np
 
 from manylayer.learning.score import Candidate
-from manylayer.learning.search import is_close, is_sure, search, weighs, wide_search
+from manylayer.learning.search import is_close, is_sure, offer, search, weighs, wide_search
+from manylayer.learning.solvers.linear.sums import plain_sums
 from manylayer.learning.task import Task
 from manylayer.learning.variable import Variable
 from manylayer.tables.column import Kind
+
+CLOSE = 0.3
+"""Of a number's spread."""
+
+
+def widen(task: Task) -> None:
+    """Try a plain sum of all the columns, before a slow solver makes do with its terms' stand-ins."""
+    if task.target.is_number and not task.best.is_rule and task.findings.spread < CLOSE:
+        offer(plain_sums(task.within(task.readable)), task)
 
 
 def reconsider(task: Task) -> None:

@@ -77,6 +77,11 @@ class Task:
         return self.best.bits if self.best.is_rule else math.inf
 
     @property
+    def is_thrifty(self) -> bool:
+        """Whether so many columns are searched that each gets a slow solver only on some promise."""
+        return self.study.is_exploratory or len(self.readable) > WIDE
+
+    @property
     def pool(self) -> list[Variable]:
         """The columns and features that solvers search through."""
         return [*self.columns, *self.features]

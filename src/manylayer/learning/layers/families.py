@@ -35,6 +35,9 @@ LEAST_TOTALLED = 3
 MOST_FAMILIES = 8
 MOST_PARAMETERS = 8
 
+AMPLE = 30
+"""An exact rule whose column holds so many times its bits has no need of a family."""
+
 WORK, EXPLORED_WORK = 1_000_000, 100_000
 """The values of one function that are computed for one concept."""
 
@@ -74,7 +77,10 @@ def followers(own: Mapping[str, Candidate], study: Study) -> Iterator[tuple[str,
         kind = study.fields[next(iter(members))].kind
         for name, best in own.items():
             is_exact = best.is_rule and not best.exceptions and bool(best.parents)
-            is_content = name in members or (is_exact and len(members) < LEAST_TOTALLED)
+            is_proven = study.variables[name].whole_bits > AMPLE * best.written
+            is_content = name in members or (
+                is_exact and (is_proven or len(members) < LEAST_TOTALLED)
+            )
             if not is_content and study.fields[name].kind is kind:
                 task = Task(study, study.variables[name], study.variables.keys() - {name, *unread})
                 for one in _following(function, name_bits, taken, task):

@@ -7,7 +7,7 @@ from manylayer.language.nodes import Expr, Function
 from manylayer.learning.arrays import Ints
 from manylayer.learning.score import Candidate
 from manylayer.learning.search import deep_search, is_sure, quick_search, search_with
-from manylayer.learning.second_look import reconsider
+from manylayer.learning.second_look import reconsider, widen
 from manylayer.learning.study import Study
 from manylayer.learning.task import Task
 from manylayer.learning.watch import Watch
@@ -73,6 +73,8 @@ def _searched(study: Study, job: Job) -> Search:
     else:
         quick_search(task)
     if not job.is_quick and not job.earlier and len(task.target.levels) > 1:
+        if shortlist:
+            widen(task)
         deep_search(task)
         if shortlist:
             reconsider(task)

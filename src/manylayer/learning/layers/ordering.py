@@ -26,7 +26,7 @@ from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 
-MOST_ROUNDS = 12
+MOST_ROUNDS, CAUTIOUS_ROUNDS = 16, 6
 
 GIVEN_BITS = 1e7
 """The gain that keeps a rule which the user wrote."""
@@ -97,13 +97,18 @@ def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     if searches.study.knowledge.share:
         searches.share_rules(names)
     is_unasked = searches.study.is_exploratory
-    for _ in range(MOST_ROUNDS):
+    for number in range(MOST_ROUNDS):
         chosen = _arranged(searches, names)
         if searches.invert(chosen, names):
             chosen = _arranged(searches, names)
         below = descendants(chosen, names, searches.study)
         if not (
-            searches.run({name: below[name] for name in names}, "Finding layers")
+            (
+                number < CAUTIOUS_ROUNDS
+                and not is_unasked
+                and searches.run(_in_the_way(searches, below, names), "Finding layers")
+            )
+            or searches.run({name: below[name] for name in names}, "Finding layers")
             or searches.run(_rivals(searches, chosen, below), "Finding layers", quick=is_unasked)
             or searches.run(
                 _rightwards(searches.study, chosen, names), "Finding layers", quick=True
@@ -218,6 +223,17 @@ def _may_read_a_result(
     place, digits = study.positions[target.name], input_bits(target) - 1
     later = (study.variables[n] for n in rule.parents if study.positions[n] > place)
     return any(one.name not in names and input_bits(one) > max(digits, 20) for one in later)
+
+
+def _in_the_way(
+    searches: Searches, below: Mapping[str, set[str]], names: Sequence[str]
+) -> dict[str, set[str]]:
+    """For each concept, the descendants that its known rules read.
+
+    Any other may be a parent that is still the wrong way round, so it is not barred at first.
+    """
+    read = {name: {p for one in searches.rules(name) for p in one.parents} for name in names}
+    return {name: below[name] & read[name] for name in names}
 
 
 def _rivals(

@@ -21,6 +21,9 @@ SPREAD = 3**-0.5
 REACH = 4.0
 """A constant may be snapped to a number within so many standard errors."""
 
+EXACT_SLACK = 10.0
+"""Float noise is not as even as rounding, so an exact fit knows its constants less well."""
+
 OVERHEAD_BITS = 5.0
 """A short number is believed if it costs at most this more than the rows tell about it."""
 
@@ -149,6 +152,7 @@ class _Problem:
         leeway = 0.4 * step / (np.ptp(self._y[self.rows]) + step) if step else 0.0
         for at, error in zip(np.flatnonzero(fit.free).tolist(), fit.errors.tolist(), strict=True):
             value = float(fit.constants[at])
+            error *= EXACT_SLACK if self._is_exact else 1
             error = max(error, leeway * abs(value) / REACH, 2e-16 * abs(value), 1e-300)
             is_offset = step and at == len(fit.constants) - 1
             for shift in (0.0, -step / 2, step / 2) if is_offset else (0.0,):
@@ -262,6 +266,8 @@ def _may_be_chance(value: float, error: float) -> bool:
 def _short_numbers(value: float, error: float) -> Iterator[tuple[float, float]]:
     """Numbers that are near an estimate and shorter than chance would give, with their prices."""
     size = abs(value)
+    if error > 1e100:  # No row depends on it.
+        size = 0.0
     if size <= REACH * error:
         yield 0.7 * (size / error) ** 2 - 1, 0.0
     told = math.log2(size / error + 1) + OVERHEAD_BITS

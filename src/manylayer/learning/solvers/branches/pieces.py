@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.language.nodes import Const, Expr, op, parents, weighted
-from manylayer.learning.arrays import Ints, Mask
+from manylayer.learning.arrays import Ints, Mask, highest
 from manylayer.learning.score import PLAIN_BITS, Candidate
 from manylayer.learning.solvers.linear.sums import curved_sums, sums
 from manylayer.learning.solvers.text import texts
@@ -71,6 +71,23 @@ def pieces(task: Task, search: Search) -> Iterator[Expr]:
         yield rule
 
 
+def copies(task: Task) -> Iterator[Expr]:
+    """One column or another, as a flag or a label says: `if express then air else road`."""
+    rows = task.sample(SAMPLE)
+    alike = [v for v in task.columns if v.field.is_textual == task.target.field.is_textual]
+    equal = np.array([v.values[rows] == task.target.values[rows] for v in alike], np.float64)
+    if len(alike) < 2 or np.sort(equal.mean(axis=1))[-2:].sum() < 0.9:
+        return
+    if not (tests := [t for t in task.conditions.each if t.number is None]):
+        return
+    holds = np.array([task.scope.evaluate(test.expr)[rows] == 1 for test in tests], np.float64)
+    yes, no = holds @ equal.T, (1 - holds) @ equal.T
+    shares = (yes.max(axis=1) + no.max(axis=1)) / len(rows)
+    for at in highest(np.where(shares > 1 - MOST_LEFT, shares, -np.inf), MOST_FORMS).tolist():
+        sides = (alike[side[at].argmax()].ref for side in (yes, no))
+        yield op("if", tests[at].expr, *sides)
+
+
 def capped(task: Task) -> Iterator[Expr]:
     """A formula that stops at the target's least or greatest value, fitted on the rows between.
 
@@ -105,7 +122,7 @@ def _pieces(task: Task) -> list[Piece]:
     plain += [_piece(task.best.rule, task)] * (
         bool(task.best.parents) and task.best.written < PLAIN_BITS
     )
-    while left.sum() >= least and len(found) < MOST_PIECES:
+    while left.sum() >= least and len(found) < MOST_PIECES - 2 * task.is_thrifty:
         usual = int(np.bincount(target.codes[left]).argmax())
         options = [Piece(Const(target.value(usual)), target.codes == usual), *plain]
         best = max(options, key=lambda piece: _worth(piece, left))
@@ -132,13 +149,13 @@ def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
     if not task.target.is_number:
         yield from (_piece(formula, task) for formula in texts(task.on(left)))
         return
-    most = UNASKED_PARTS if task.study.is_exploratory else None
+    most = UNASKED_PARTS if task.is_thrifty else None
     for part in islice(_parts(task, left, is_first=not found), most):
         own = [_piece(formula, task) for formula in _formulas(task.on(part))]
         yield from own
         if any(2 * (piece.holds & left).sum() > left.sum() for piece in own):
             return
-    if found and left.sum() > MOST_LEFT * len(task.target.order) and not task.study.is_exploratory:
+    if found and left.sum() > MOST_LEFT * len(task.target.order) and not task.is_thrifty:
         yield from (_piece(formula, task) for formula in formulas(task.on(left)))
 
 
@@ -211,9 +228,7 @@ def _chain(found: list[Piece], task: Task, search: Search) -> Expr | None:
     if len(found) == 1:
         return found[0].formula
     tests = []
-    for piece in (
-        found[-1:] if len(found) == 2 else found[: 3 if task.study.is_exploratory else None]
-    ):
+    for piece in found[-1:] if len(found) == 2 else found[: 3 if task.is_thrifty else None]:
         others = np.any([other.holds for other in found if other is not piece], axis=0)
         # A row on which both sides hold, or neither does, has no say.
         applies = np.where(piece.holds != others, piece.holds, np.nan)

@@ -21,6 +21,9 @@ from manylayer.learning.tolerance import Rounding, carried_error
 ROWS, LEAST_ROWS = 1000, 15
 MOST_TERMS = 48
 
+LARGEST = 1e15
+"""A larger constant inside a tree is a switch in disguise."""
+
 LEAST_STEPS = 5
 """Almost any curve comes within rounding of a target that spans fewer of its own steps."""
 
@@ -52,7 +55,7 @@ def formulas(task: Task) -> Iterator[Expr]:
         return
     search, writer = TreeSearch(x, y, step, _budget(task)), Writer(terms.exprs, x[:, :200].copy())
     for array in search.trees():
-        if np.abs(array).max() > 1e30:
+        if np.abs(array[:-1]).max(initial=0) > LARGEST:
             continue
         carried = carried_error(writer.expression(tree := t.as_tree(array)), task.study)[rows]
         for arranged in dict.fromkeys(arrangements(tree)):
@@ -70,18 +73,18 @@ def formulas(task: Task) -> Iterator[Expr]:
 
 def is_promising(task: Task, spread: float) -> bool:
     """Whether the target was named, or some sum has left no more than this share of its spread."""
-    return not task.study.is_exploratory or task.findings.spread <= spread
+    return not task.is_thrifty or task.findings.spread <= spread
 
 
 def is_likely_computed(task: Task) -> bool:
     """Whether the user has named the target, or it has more digits than measurements do."""
-    return task.target.field.digits >= COMPUTED_DIGITS or not task.study.is_exploratory
+    return task.target.field.digits >= COMPUTED_DIGITS or not task.is_thrifty
 
 
 def _budget(task: Task) -> int:
     if task.is_part or (task.best.is_rule and task.best.rounding is not Rounding.PARENTS):
         return PATIENCE if is_likely_computed(task) else SMALL_BUDGET
-    if task.study.is_exploratory:
+    if task.is_thrifty:
         return LIKELY_BUDGET if is_likely_computed(task) else SMALL_BUDGET
     return BUDGET
 
