@@ -195,7 +195,7 @@ def _try(step: Step, task: Task) -> None:
 
 
 def _is_plain(task: Task) -> bool:
-    """Whether the best rule is exact over a few columns, and too short to be worth inventing for."""
+    """Whether the best rule is exact over a few columns, and too short to invent for."""
     best = task.best
     is_exact = best.status is Status.EXACT and not best.rounding and len(best.parents) <= 3
     return is_exact and spelling_bits(best.rule) < PLAIN_BITS / 3 and is_close(best, task.target)

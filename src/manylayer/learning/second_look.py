@@ -18,7 +18,7 @@ CLOSE = 0.3
 
 
 def widen(task: Task) -> None:
-    """Try a plain sum of all the columns, before a slow solver makes do with its terms' stand-ins."""
+    """Try a plain sum of all the columns, before a slow solver makes do with stand-ins."""
     if task.target.is_number and not task.best.is_rule and task.findings.spread < CLOSE:
         offer(plain_sums(task.within(task.readable)), task)
 

@@ -78,7 +78,7 @@ class Task:
 
     @property
     def is_thrifty(self) -> bool:
-        """Whether so many columns are searched that each gets a slow solver only on some promise."""
+        """Whether so many columns are searched that a slow solver needs some promise first."""
         return self.study.is_exploratory or len(self.readable) > WIDE
 
     @property

@@ -26,7 +26,7 @@ from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 
-MOST_ROUNDS, CAUTIOUS_ROUNDS = 16, 6
+MOST_ROUNDS, CAUTIOUS_ROUNDS = 24, 12
 
 GIVEN_BITS = 1e7
 """The gain that keeps a rule which the user wrote."""
@@ -102,18 +102,13 @@ def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
         if searches.invert(chosen, names):
             chosen = _arranged(searches, names)
         below = descendants(chosen, names, searches.study)
-        if not (
-            (
-                number < CAUTIOUS_ROUNDS
-                and not is_unasked
-                and searches.run(_in_the_way(searches, below, names), "Finding layers")
-            )
-            or searches.run({name: below[name] for name in names}, "Finding layers")
-            or searches.run(_rivals(searches, chosen, below), "Finding layers", quick=is_unasked)
-            or searches.run(
-                _rightwards(searches.study, chosen, names), "Finding layers", quick=True
-            )
-        ):
+        every, rivals = {name: below[name] for name in names}, _rivals(searches, chosen, below)
+        some = _in_the_way(searches, below, names) if number < CAUTIOUS_ROUNDS else every
+        # A search that fails is dear, so both sides of a cycle get a quick one first.
+        asked = [(some, True), (rivals, True), (some, False)] * (not is_unasked)
+        asked += [(every, False), (rivals, is_unasked)]
+        asked.append((_rightwards(searches.study, chosen, names), True))
+        if not any(searches.run(barred, "Finding layers", quick=quick) for barred, quick in asked):
             return chosen
     return _arranged(searches, names)
 

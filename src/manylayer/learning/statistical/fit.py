@@ -194,7 +194,7 @@ class Fit:
             if own := term.effects:
                 ridges[at] = own.ridge * (own.values @ own.values)
         ridges[0] = 0.0
-        return ridges + 1e-6
+        return np.asarray(ridges + 1e-6)
 
 
 def _penalised(gram: Floats, ridges: Floats) -> Floats:

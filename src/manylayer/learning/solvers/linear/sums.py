@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from manylayer.language.nodes import Case, Const, Expr, Lookup, Op, Ref, Sum, op, parents, weighted
+from manylayer.language.noise import LAST_DIGITS
 from manylayer.learning.arrays import Floats, Ints, Mask, highest
 from manylayer.learning.features.products import curves, promising_pairs
 from manylayer.learning.numbers import significant
@@ -101,8 +102,12 @@ def tidy_sums(task: Task, terms: Terms, constants: Floats) -> Iterator[Expr]:
     rows = task.sample(CHECKED_ROWS, terms.complete())
     design = np.vstack([terms.on(rows), np.ones(len(rows))])
 
+    reaches = np.abs(design[:-1]).max(axis=1, initial=0)
+
     def write(constants: Floats, divides: bool) -> Expr:
-        pairs = list(zip(constants[:-1], terms.exprs, strict=True))
+        sizes = np.abs(constants[:-1]) * reaches
+        weights = np.where(sizes < LAST_DIGITS * 10 * sizes.max(initial=0), 0.0, constants[:-1])
+        pairs = list(zip(weights, terms.exprs, strict=True))
         return written_sum(pairs, constants[-1], divides=divides)
 
     reads = [name for expr in terms.exprs for name in parents(expr)]
