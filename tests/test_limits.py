@@ -50,7 +50,7 @@ def test_a_network_deeper_than_the_stack(tmp_path, monkeypatch, capsys):
     assert deep.predict("data.csv")[last].to_list() == [2 * depth + 2, depth + 1]
     absent = [f"c{k}" for k in range(depth - 1)]
     assert deep.check("data.csv", ignore=absent).select("row", "column").rows() == [(2, last)]
-    assert f"{depth:,} concepts in {depth:,} layers" in str(deep)
+    assert f"layer {depth}  {last} = " in str(deep)
     assert module(to_python(deep._graph))["predict"]({"x": 1})[last] == depth + 1
     assert len(deep.report().html) < 2000 * depth
     assert main(["explain", "model.json", "data.csv", "--row", "1"]) == 0

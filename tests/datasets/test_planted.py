@@ -10,7 +10,7 @@ import manylayer
 from manylayer import InputError
 from manylayer.cli import main
 from manylayer.datasets import planted, planting
-from manylayer.model.siblings import Siblings
+from manylayer.model.siblings import words_of
 
 SHAPE = {"inputs": 20, "concepts": 100, "depth": 20}
 
@@ -64,7 +64,7 @@ def test_every_kind_of_unit_occurs(truth):
 
 def test_names_and_order_give_nothing_away(deep):
     columns = deep.table.columns
-    assert not Siblings(columns).families()
+    assert {len(words_of(name)) for name in columns} == {1}
     assert {name for name in columns if name.startswith("y")} == set(deep.targets)
     for order in (columns, sorted(deep.targets)):
         places = [order.index(name) for name in deep.targets]

@@ -79,7 +79,7 @@ def assert_checks_alike(run, network, rows, **options):
 
 SPELLINGS = {
     "number": (NUMBER, ["1", " 2.5 ", "-.5", "+3.", "1e3", "1e-999", "1e999", "inf", "NaN", "1O5"]),
-    "java": (NUMBER, ["5d", "5F", "0x1p3", "Infinity"]),
+    "java": (NUMBER, ["5", "5d", "5F", "0x1p3", "Infinity"]),
     "dollars": (replace(NUMBER, unit="$"), ["$5", "-$2.50", "7", "€5"]),
     "kilos": (replace(NUMBER, unit="kg"), ["5 kg", "5kg", "7", "5 lb"]),
     "percent": (replace(NUMBER, unit="%", decimals=3), ["19%", "7.1 %", "0.25"]),

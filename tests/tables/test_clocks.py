@@ -48,7 +48,7 @@ def test_days_between_local_dates_are_whole(form, zone, hour):
 @pytest.mark.parametrize("options", [{}, {"other_zone": TOKYO}, {"other_zone": TOKYO, "hour": 9}])
 def test_the_time_that_passed_is_between_instants(options):
     old, new = (FORMS["text"](with_hours(stays(first, **options))) for first in (WINTER, SPRING))
-    network = manylayer.learn(old, settings={"hours": {"rule": "24*days(arrive, leave)"}})
+    network = manylayer.learn(old, "hours", settings={"hours": {"rule": "24*days(arrive, leave)"}})
     assert network.check(new).is_empty()
 
 

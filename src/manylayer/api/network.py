@@ -39,9 +39,10 @@ class Network:
     >>> table = parts | {"total": [30, 32, 43, 137, 155, 39, 141, 115]}
     >>> network = manylayer.learn(table, "total")
     >>> print(network)
+    1 column is calculated by a rule.
+    <BLANKLINE>
     layer 1  total = a + b  exact  8 rows
     <BLANKLINE>
-    1 concept in 1 layer, size 2: 1 exact.
     >>> network.predict({"a": [1, 2], "b": [10, 20]})["total"].to_list()
     [11, 22]
     """

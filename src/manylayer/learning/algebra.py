@@ -8,6 +8,7 @@ from typing import NamedTuple
 from manylayer.language.nodes import Const, Expr, Op, Ref, Sum, op, walk, weighted
 from manylayer.learning.numbers import denoised
 from manylayer.learning.spelling import Terms, product, spelling_bits, written_sum
+from manylayer.learning.terms import is_test
 
 MENTION_BITS, LONG_NAME = 2.5, 14
 MOST_TERMS = 8
@@ -84,6 +85,7 @@ def _rewritten(expr: Expr) -> Iterator[Expr]:
             yield from _common_factors(expr)
             yield from _common_denominator(expr)
             yield from _inside_extremes(expr)
+            yield from _branches(expr)
 
 
 def _common_factors(total: Sum) -> Iterator[Expr]:
@@ -113,6 +115,24 @@ def _inside_extremes(total: Sum) -> Iterator[Expr]:
             rest = weighted((term for term in total.terms if term.of != of), total.bias)
             sides = (written_sum(*opened(weighted([(weight, arg), (1, rest)]))) for arg in of.args)
             yield Op(of.operator, tuple(sorted(sides, key=lambda side: isinstance(side, Const))))
+
+
+def _branches(total: Sum) -> Iterator[Expr]:
+    """`a + (b - a) * test` is `if test then b else a`."""
+    products = (Factors.of(of).above for _, of in total.terms)
+    for test in (one for above in products if above[1:] for one in above if is_test(one)):
+        yield op("if", test, given(total, test, holds=True), given(total, test, holds=False))
+
+
+def given(expr: Expr, test: Expr, *, holds: bool) -> Expr:
+    """What a sum comes to where a test among its terms' factors is known to hold, or not to."""
+    if not isinstance(expr, Sum) or not any(test in Factors.of(of).above for _, of in expr.terms):
+        return expr
+    parts = [Factors(expr.bias)] if expr.bias else []
+    for part in (Factors.of(weighted([term])) for term in expr.terms):
+        if holds or test not in part.above:
+            parts.append(part._replace(above=tuple(one for one in part.above if one != test)))
+    return _added(parts)
 
 
 def _added(parts: list[Factors]) -> Expr:

@@ -25,3 +25,12 @@ def distinct(cells: Ints) -> tuple[Ints, Ints]:
         return np.unique(cells, return_inverse=True)
     occurs = np.bincount(cells) > 0
     return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[cells]
+
+
+def cover(holds: Mask, most: int) -> list[int]:
+    """Greedily, a few of the masks of which one or another holds on most rows."""
+    chosen = list[int]()
+    while len(chosen) < most and (counts := holds.sum(axis=1)).max(initial=0) > 1:
+        chosen.append(int(counts.argmax()))
+        holds = holds[:, ~holds[chosen[-1]]]
+    return chosen

@@ -1,11 +1,13 @@
 """What the data shows around a rule: its rounding, and its value where the formula has none."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from manylayer.language.nodes import Expr, Op, op, parents, substituted, walk
+from manylayer.language.nodes import Expr, Op, Sum, op, parents, substituted, walk, weighted
 from manylayer.learning.score import Candidate
+from manylayer.learning.simplify import simplified
 from manylayer.learning.task import Task
 from manylayer.learning.tolerance import Rounding
 
@@ -20,7 +22,7 @@ def completed(candidate: Candidate, task: Task) -> Candidate:
     """The candidate with whatever holds on more rows, or more tightly. None of that costs bits."""
     candidate, decimals = _pruned(candidate, task), task.target.field.decimals
     if candidate.rounding is Rounding.OWN and decimals < PRINTING_DECIMALS:
-        rounded = task.judge(op("round", candidate.rule, float(decimals)))
+        rounded = min(map(task.judge, _rounded(candidate.rule, task)), key=lambda one: one.rank)
         if (
             rounded.is_rule
             and rounded.rounding is Rounding.NONE
@@ -33,6 +35,13 @@ def completed(candidate: Candidate, task: Task) -> Candidate:
     if (filled := _filled(candidate.rule, task)) is not None:
         candidate = _instead(task.judge(filled), candidate)
     return candidate
+
+
+def _rounded(rule: Expr, task: Task) -> Iterator[Expr]:
+    """The rule, rounded as its column is. The nearest to a half less is the floor."""
+    yield op("round", rule, float(decimals := task.target.field.decimals))
+    if isinstance(rule, Sum) and abs(rule.bias) == 0.5 and not decimals:
+        yield simplified(op("floor" if rule.bias < 0 else "ceil", weighted(rule.terms)), task.study)
 
 
 def _pruned(candidate: Candidate, task: Task) -> Candidate:

@@ -66,7 +66,7 @@ class Step(NamedTuple):
     is_rival: bool = False
     """It sees the same columns as the step before it, since they often tie on other parents."""
     is_dear: bool = False
-    """It is asked only for the whole rule of a named target."""
+    """It is asked only for the whole rule of a named target, in a table that is not wide."""
     most_left: float = math.inf
     """With no target named, it is asked only if no more than this share is still unexplained."""
 
@@ -180,14 +180,15 @@ def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
     asked = task
     for step in steps:
         if not step.is_rival:
-            asked = task.within(task.best.parents) if is_sure(task) else task
+            reads = {*task.best.parents, *task.study.knowledge.needs(task.best.parents)}
+            asked = task.within(reads) if is_sure(task) else task
         _try(step, asked)
     return task.best
 
 
 def _try(step: Step, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
-    if step.is_dear and (task.study.is_exploratory or task.is_part or _is_plain(task)):
+    if step.is_dear and (task.is_thrifty or task.is_part or _is_plain(task)):
         return
     is_promising = not task.is_thrifty or _left(task) <= step.most_left
     if is_worth_it and is_promising and not task.study.watch.is_past(RULES_SHARE):
@@ -278,12 +279,12 @@ REMAINDERS = Step(remainders, _is_whole, 15)
 KNOWN = Step(over_known_functions, lambda _: True, 12)
 
 QUICK = (
+    Step(copies, _is_varied),
     Step(plain_sums, _is_number),
     Step(texts, _may_be_text, 10),
     Step(fit_bands, _has_classes),
     Step(fit_totals, _has_classes),
     Step(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
-    Step(copies, _is_varied, 14),
     Step(curved_sums, _is_number, 14),
 )
 

@@ -26,7 +26,7 @@ from manylayer.language.nodes import (
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import DATE, TIME, Type
 from manylayer.language.types import type_of
-from manylayer.learning.algebra import Factors, opened, shortest
+from manylayer.learning.algebra import Factors, given, opened, shortest
 from manylayer.learning.numbers import denoised
 from manylayer.learning.phrasing import joined
 from manylayer.learning.spelling import plain_sum
@@ -61,7 +61,9 @@ def simplified(expr: Expr, study: Study) -> Expr:
         case Op("not", (Op(operator) as test,)) if operator in OPPOSITE:
             return negated(test)
         case Op("if", (Op("!=" | "not") as test, yes, no)):
-            return op("if", negated(test), no, yes)
+            return simplified(op("if", negated(test), no, yes), study)
+        case Op("if", (test, yes, no)):
+            return op("if", test, given(yes, test, holds=True), given(no, test, holds=False))
         case Op("mean", args):
             return Op("mean", tuple(sorted(args, key=place)))
         case Op("min" | "max" as operator, args):

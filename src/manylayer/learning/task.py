@@ -79,7 +79,7 @@ class Task:
     @property
     def is_thrifty(self) -> bool:
         """Whether so many columns are searched that a slow solver needs some promise first."""
-        return self.study.is_exploratory or len(self.readable) > WIDE
+        return self.study.is_exploratory or len(self.study.variables) > WIDE
 
     @property
     def pool(self) -> list[Variable]:

@@ -156,12 +156,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         tags.target_tags.required = tags.target_tags.multi_output = True
         accepts = tags.input_tags
         accepts.allow_nan = accepts.sparse = accepts.string = True
-        # Only `fit` can tell. Scorers such as roc_auc ask before they read probabilities.
-        if self._target_kind is None and hasattr(self, "_form") and self._form.is_flat:
-            if self._may_have_classes():
-                tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-            else:
-                tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        if self._target_kind is None:
+            tags.classifier_tags, tags.regressor_tags = ClassifierTags(), RegressorTags()
+            # Only `fit` can tell. Scorers such as roc_auc ask before they read probabilities.
+            if hasattr(self, "_form") and self._form.is_flat:
+                tags.estimator_type = "classifier" if self._may_have_classes() else "regressor"
         return tags
 
     def _read_X(self, X: Any, y: Any = "no_validation", *, reset: bool) -> Table:

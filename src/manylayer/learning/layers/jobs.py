@@ -35,7 +35,7 @@ class Search(NamedTuple):
         """Whether this search makes another needless: it saw as much, and was not led astray."""
         if self.best.is_rule and not barred.isdisjoint(self.best.parents):
             return False
-        if self.is_quick and not is_quick and not self.is_sure:
+        if self.is_quick and not is_quick:
             return False
         seen = () if self.is_sure else self.shortlist or ()
         return self.barred <= barred and len(barred.intersection(seen)) <= CROWDED_SHARE * len(seen)

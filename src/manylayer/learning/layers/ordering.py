@@ -8,7 +8,7 @@ loses by it is searched again without its descendants, and so on until nothing n
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import starmap
@@ -234,14 +234,28 @@ def _in_the_way(
 def _rivals(
     searches: Searches, chosen: Mapping[str, Candidate], below: Mapping[str, set[str]]
 ) -> dict[str, set[str]]:
-    """The children that keep a concept from a better rule, each with what to do without."""
-    asked: dict[str, set[str]] = {}
-    for name, own in below.items():
+    """The descendants that keep a concept from a better rule, each with what to do without.
+
+    A whole chain of relations may be the wrong way round, and only its end have another rule.
+    """
+    asked: dict[str, set[str]] = defaultdict(set)
+
+    def turnable(name: str) -> Iterator[str]:
+        for one in searches.rules(name):
+            for child in below[name].intersection(one.parents):
+                if {child, *chosen[child].parents} == {name, *one.parents}:
+                    yield child
+
+    for name in list(below):
         rules = searches.rules(name)
-        loss = chosen[name].bits - rules[0].bits if name in chosen else math.inf
-        for child in own.intersection(rules[0].parents) if rules else ():
-            if name in chosen[child].parents and loss > 2 * TIE_BITS:
-                asked.setdefault(child, {name, *own})
+        if not rules or (name in chosen and chosen[name].bits - rules[0].bits <= 2 * TIE_BITS):
+            continue
+        blocking = below[name].intersection(rules[0].parents)
+        chain = sorted(child for child in blocking if name in chosen[child].parents)
+        for child in chain:
+            chain += sorted({*turnable(child)} - {*chain})
+        for child in chain:
+            asked[child] |= {name, *chain}
     return {name: asked[name] for name in chosen if name in asked}
 
 

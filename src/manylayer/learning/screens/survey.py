@@ -10,7 +10,7 @@ from math import log2
 
 import numpy as np
 
-from manylayer.learning.arrays import Floats, Ints, Mask, highest
+from manylayer.learning.arrays import Floats, Ints, Mask, cover, highest
 from manylayer.learning.screens.keys import Candidates, KeySearch
 from manylayer.learning.screens.moments import Moments
 from manylayer.learning.screens.parity import parity
@@ -96,7 +96,7 @@ class Survey:
             crossed = np.count_nonzero(passes(self._values, y), axis=1)
             bounds = np.flatnonzero((crossed <= MOST_CROSSED * len(y)) & (counts > 1))
             places += [*bounds[highest(counts[bounds] * 1.0, BY_EQUALITY)]]
-            places += [*bounds[_cover(equal[bounds])]]
+            places += [*bounds[cover(equal[bounds], BY_EQUALITY)]]
         return places
 
     def _cells(self, rows: Ints, classes: Ints, usable: Mask) -> KeySearch:
@@ -124,15 +124,6 @@ class Survey:
         """Terms of length 1 but for their blanks."""
         x = np.nan_to_num(standardised(terms.on(self._correlated))[0])
         return np.asarray(x / np.sqrt(len(self._correlated)))
-
-
-def _cover(equal: Mask) -> list[int]:
-    """Greedily, a few of the columns of which one or another is equal on most rows."""
-    chosen = list[int]()
-    while len(chosen) < BY_EQUALITY and (counts := equal.sum(axis=1)).max(initial=0) > 1:
-        chosen.append(int(counts.argmax()))
-        equal = equal[:, ~equal[chosen[-1]]]
-    return chosen
 
 
 def _binned(variable: Variable) -> Ints:

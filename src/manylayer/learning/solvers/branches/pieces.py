@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.language.nodes import Const, Expr, op, parents, weighted
-from manylayer.learning.arrays import Ints, Mask, highest
+from manylayer.learning.arrays import Ints, Mask, cover, highest
 from manylayer.learning.score import PLAIN_BITS, Candidate
 from manylayer.learning.solvers.linear.sums import curved_sums, sums
 from manylayer.learning.solvers.text import texts
@@ -72,11 +72,20 @@ def pieces(task: Task, search: Search) -> Iterator[Expr]:
 
 
 def copies(task: Task) -> Iterator[Expr]:
-    """One column or another, as a flag or a label says: `if express then air else road`."""
-    rows = task.sample(SAMPLE)
-    alike = [v for v in task.columns if v.field.is_textual == task.target.field.is_textual]
-    equal = np.array([v.values[rows] == task.target.values[rows] for v in alike], np.float64)
-    if len(alike) < 2 or np.sort(equal.mean(axis=1))[-2:].sum() < 0.9:
+    """One column or another: the greatest, the least, or as in `if express then air else road`."""
+    rows, is_textual = task.sample(SAMPLE), task.target.field.is_textual
+    alike = [v for v in task.columns if v.field.is_textual == is_textual and not v.is_flag]
+    if len(alike) < 2:
+        return
+    x, y = np.array([v.values[rows] for v in alike]), task.target.values[rows]
+    for operator, passes in () if is_textual else (("max", np.greater), ("min", np.less)):
+        for most in (0, MOST_LEFT / 3):
+            bounds = np.flatnonzero(passes(x, y).mean(axis=1) <= most)
+            chosen = bounds[cover(x[bounds] == y, MOST_PIECES)]
+            if len(chosen) > 1 and (x[chosen] == y).any(axis=0).mean() > 1 - MOST_LEFT:
+                yield op(operator, *(alike[at].ref for at in chosen.tolist()))
+    equal = (x == y).astype(np.float64)
+    if np.sort(equal.mean(axis=1))[-2:].sum() < 0.9:
         return
     if not (tests := [t for t in task.conditions.each if t.number is None]):
         return
