@@ -36,7 +36,7 @@ def test_sharing_does_no_worse_on_a_small_ring():
 
 def test_a_concept_of_the_lifelong_sequence_is_easy_only_with_the_library():
     *earlier, concept = lifelong.concepts(1)
-    models = [lifelong.Learner(()).fit(*lifelong.draw(one, 200, 0)).graph for one in earlier]
+    models = [lifelong.LibraryLearner(()).fit(*lifelong.draw(one, 200, 0)).graph for one in earlier]
     (X, y), (new, truth) = (lifelong.draw(concept, rows, rows) for rows in (64, 1000))
-    assert (lifelong.Learner(library_of(models)).fit(X, y).predict(new) == truth).all()
-    assert (lifelong.Learner(()).fit(X, y).predict(new) == truth).mean() < 0.95
+    assert (lifelong.LibraryLearner(library_of(models)).fit(X, y).predict(new) == truth).all()
+    assert (lifelong.LibraryLearner(()).fit(X, y).predict(new) == truth).mean() < 0.95

@@ -41,8 +41,8 @@ from manylayer.language.tokens import (
     MOST_TOKENS,
     QUANTIFIERS,
     Level,
-    Sort,
     Token,
+    TokenKind,
     misread,
     tokens,
     unquoted,
@@ -110,7 +110,7 @@ def is_free_name(name: str) -> bool:
 def _parsed(text: str, functions: Mapping[str, Function]) -> tuple[Expr, bool]:
     parser = _Parser(text, functions)
     expr = parser.expression()
-    if parser.token.sort is not Sort.END:
+    if parser.token.sort is not TokenKind.END:
         raise parser.error("expected an operator or the end of the rule")
     depth = _depth(expr, NODES_PER_TOKEN * parser.at)
     if functions and _written_out(expr) > MOST_TOKENS:
@@ -190,13 +190,13 @@ class _Cursor:
         return unquoted(self._tokens[self.at - 1], self._source)
 
     def name(self) -> str:
-        if self.token.sort is not Sort.NAME:
+        if self.token.sort is not TokenKind.NAME:
             raise self.error("expected a name")
         return self.text()
 
     def number(self, expected: str = "a number") -> float:
         sign = self.take("-")
-        if self.token.sort is not Sort.NUMBER:
+        if self.token.sort is not TokenKind.NUMBER:
             raise self.error(f"expected {expected}")
         if math.isinf(number := float(sign + self.token.text)):
             raise self.error("this number is too large")
@@ -204,7 +204,7 @@ class _Cursor:
         return number
 
     def value(self, expected: str = 'a number, a "label", true, false or blank') -> Value:
-        if self.token.sort is Sort.LABEL:
+        if self.token.sort is TokenKind.LABEL:
             return self.text()
         word = self.take(*_WORDS)
         return _WORDS[word] if word else self.number(expected)
@@ -290,7 +290,7 @@ class _Parser(_Cursor):
             return self._call(word, start)
         if word in ROW_FUNCTIONS and self.take(f"{word} ("):
             return self._across(word, start)
-        if self.token.sort is Sort.NAME:
+        if self.token.sort is TokenKind.NAME:
             name = self.text()
             if self.token.text == "(" and (function := self._functions.get(name)):
                 if len(args := self.bracketed(self.expression)) != len(function.params):

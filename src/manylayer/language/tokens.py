@@ -58,7 +58,7 @@ _TOKEN = re.compile(
 _WORD = re.compile(r"[^\W\d]")
 
 
-class Sort(Enum):
+class TokenKind(Enum):
     NUMBER = auto()
     NAME = auto()
     LABEL = auto()
@@ -67,7 +67,7 @@ class Sort(Enum):
 
 
 class Token(NamedTuple):
-    sort: Sort
+    sort: TokenKind
     text: str
     """As it was written, quotes included."""
     start: int
@@ -109,9 +109,11 @@ def tokens(source: str) -> list[Token]:
     for match in _TOKEN.finditer(source):
         text, start = match[0], match.start()
         if match.lastgroup:
-            found.append(Token(Sort[match.lastgroup], text, start))
+            found.append(Token(TokenKind[match.lastgroup], text, start))
         elif is_bare(text):
-            found.append(Token(Sort.SYMBOL if text in RESERVED else Sort.NAME, text, start))
+            found.append(
+                Token(TokenKind.SYMBOL if text in RESERVED else TokenKind.NAME, text, start)
+            )
         elif text in ("`", '"'):
             raise misread(source, start, f"the closing {text} is missing")
         elif (
@@ -121,12 +123,12 @@ def tokens(source: str) -> list[Token]:
             and found[-2:-1]
             and found[-2].text in "(,"
         ):
-            found.append(Token(Sort.SYMBOL, text, start))
+            found.append(Token(TokenKind.SYMBOL, text, start))
         elif text == "=":
             raise misread(source, start, "equality is written ==")
         else:
             raise misread(source, start, 'put such a name in `backticks`, or a label in "quotes"')
-    return [*found, Token(Sort.END, "", len(source))]
+    return [*found, Token(TokenKind.END, "", len(source))]
 
 
 def misread(source: str, at: int, problem: str) -> InputError:

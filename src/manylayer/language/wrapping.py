@@ -12,7 +12,7 @@ from enum import IntEnum, auto
 from itertools import pairwise
 from typing import NamedTuple
 
-from manylayer.language.tokens import ESCAPE, Sort, Token, tokens
+from manylayer.language.tokens import ESCAPE, Token, TokenKind, tokens
 
 INDENT = 2
 
@@ -81,7 +81,7 @@ def _lines(text: str, words: list[_Word], indent: int, width: int) -> Iterator[s
     before, _, after = whole.lstrip().partition(longest.text)
     is_mostly_one_word = _cells(before + after) <= (width - indent) * 2 // 5
     is_function = text.startswith("(", longest.start + len(longest.text))
-    can_split = longest.sort in (Sort.NAME, Sort.LABEL) and not is_function
+    can_split = longest.sort in (TokenKind.NAME, TokenKind.LABEL) and not is_function
     if loosest.gap >= _Gap.SPACE and is_mostly_one_word and can_split:
         yield from _split(before, longest.text, after, indent, width)
         return

@@ -12,7 +12,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from manylayer.language.printing import name_text, rule_lines
-from manylayer.listings.layout import GAP, NARROWEST, Line, Span, paragraph
+from manylayer.listings.layout import GAP, NARROWEST, Line, TextSpan, paragraph
 from manylayer.listings.wording import dependency_text, reasons_text
 from manylayer.model.checking.audit import Audit, FaultBatch
 from manylayer.model.checking.faults import Cause, Fault, Suspect
@@ -209,7 +209,7 @@ def _summary(audit: Audit, width: int) -> Iterator[Line]:
     for name in audit.wrong_columns:
         tally = f"{counted(wrong[name], 'wrong cell')} of {audit.rows:,}"
         tally += f", {accepted[name]:,} accepted" if accepted[name] else ""
-        yield [Span(name_text(name), "name"), Span(GAP), Span(tally, "near")]
+        yield [TextSpan(name_text(name), "name"), TextSpan(GAP), TextSpan(tally, "near")]
         if name in audit.accounts or audit.clues.causes[name][Cause.BROKEN]:
             yield from _rule(graph, name, width)
         remarks = pattern_texts(patterns[name], fields.get(name), wrong[name])
@@ -218,22 +218,22 @@ def _summary(audit: Audit, width: int) -> Iterator[Line]:
             for (column, other), cells in audit.suspected.items()
             if column == name
         ]
-        yield from ([Span(GAP + printable(remark))] for remark in remarks)
+        yield from ([TextSpan(GAP + printable(remark))] for remark in remarks)
 
 
 def _rule(graph: Graph, name: str, width: int) -> Iterator[Line]:
     concept = graph.concepts[name]
     if not concept.is_rule:
-        yield [Span(f"{GAP}has no rule, but the rules that read it give its value", "evidence")]
+        yield [TextSpan(f"{GAP}has no rule, but the rules that read it give its value", "evidence")]
         return
     if concept.is_dependency:
-        yield [Span(GAP + printable(dependency_text(concept)), "evidence")]
+        yield [TextSpan(GAP + printable(dependency_text(concept)), "evidence")]
         return
     texts = rule_lines(concept.rule, width - len(f"{GAP}= "))
     if len(texts) > RULE_LINES:
         texts[RULE_LINES - 1 :] = [f"{GAP}..."]
     for k, text in enumerate(texts):
-        yield [Span(f"{GAP}{' ' if k else '='} {text}", "evidence")]
+        yield [TextSpan(f"{GAP}{' ' if k else '='} {text}", "evidence")]
 
 
 def _odd_cells(audit: Audit) -> Iterator[str]:

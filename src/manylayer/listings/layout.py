@@ -10,14 +10,14 @@ NARROWEST = 60
 GAP = "  "
 
 
-class Span(NamedTuple):
+class TextSpan(NamedTuple):
     """A piece of a line. A terminal chooses its colour by its role."""
 
     text: str
     role: str = ""
 
 
-Line: TypeAlias = list[Span]
+Line: TypeAlias = list[TextSpan]
 
 
 def paragraph(text: str, width: int) -> list[str]:

@@ -19,7 +19,7 @@ from manylayer.language.functions import calls
 from manylayer.language.nodes import Expr, Function, Lookup, Ref, rebound
 from manylayer.language.printing import function_head, name_text, rule_lines, rule_text
 from manylayer.language.wrapping import wrapped
-from manylayer.listings.layout import GAP, NARROWEST, Line, Span, cut_short, paragraph
+from manylayer.listings.layout import GAP, NARROWEST, Line, TextSpan, cut_short, paragraph
 from manylayer.listings.wording import (
     closest_text,
     dependency_text,
@@ -101,7 +101,7 @@ def listing(
         list(_layers([*entries.values()], width, BRIEF_LINES if brief else None)) if entries else []
     )
     if namings:
-        lines += [[Span("Columns that only name or group another's values:")], []]
+        lines += [[TextSpan("Columns that only name or group another's values:")], []]
         lines += _layers(namings, width, BRIEF_NAMING_LINES if brief else None)
     called = (c.function for one in (*entries.values(), *namings) for c in calls(one.rule))
     for function in dict.fromkeys(called):
@@ -113,10 +113,12 @@ def listing(
     if short or any(span.role == "cut" for line in lines for span in line):
         notes.append('What is cut short by "..." is printed whole by `manylayer show`.')
     lead = (
-        [[Span(text)] for text in paragraph(f"{headline(graph)}.", width)] if only is None else []
+        [[TextSpan(text)] for text in paragraph(f"{headline(graph)}.", width)]
+        if only is None
+        else []
     )
     lines = lead + [[]] * bool(lead and lines) + lines
-    return lines + [[Span(text)] for note in notes for text in paragraph(note, width) or [note]]
+    return lines + [[TextSpan(text)] for note in notes for text in paragraph(note, width) or [note]]
 
 
 def _namings(graph: Graph) -> list[str]:
@@ -151,33 +153,35 @@ def _layers(entries: list[_Item], width: int, most: int | None) -> Iterator[Line
         name_room = max((entry.name_cells for entry in inline if entry.layer == layer), default=0)
         lines = (line for entry in members for line in _entry(entry, name_room, room, width, most))
         for label, line in zip_longest([f"layer {layer}"], lines, fillvalue=""):
-            yield [Span(label.ljust(margin), "layer"), *line]
+            yield [TextSpan(label.ljust(margin), "layer"), *line]
         yield []
 
 
 def _entry(entry: _Item, name_room: int, room: int, width: int, most: int | None) -> Iterator[Line]:
     """One concept's lines. `room` is what lies to the left of the evidence."""
-    heads = [[Span(text, "name")] for text in rule_lines(Ref(entry.name), room)]
+    heads = [[TextSpan(text, "name")] for text in rule_lines(Ref(entry.name), room)]
     is_inline = entry.name_cells + entry.rule_cells <= room
     if is_inline:
         padding = min(name_room, room - entry.rule_cells) - entry.name_cells
-        heads[0].append(Span(" " * padding + EQUALS + rule_text(entry.rule)))
+        heads[0].append(TextSpan(" " * padding + EQUALS + rule_text(entry.rule)))
     for head, evidence in zip_longest(heads, entry.evidence, fillvalue=Line()):
-        yield [*head, Span(" " * (room - _cells(head)) + GAP), *evidence] if evidence else head
+        yield [*head, TextSpan(" " * (room - _cells(head)) + GAP), *evidence] if evidence else head
     if not is_inline:
         yield from _below(entry.rule, width, most)
     for remark in entry.remarks:
         if most and cell_len(GAP + remark) > width:
-            yield [Span(cut_short(GAP + remark, width), "cut")]
+            yield [TextSpan(cut_short(GAP + remark, width), "cut")]
         else:
-            yield from ([Span(GAP + t, "evidence")] for t in paragraph(remark, width - len(GAP)))
+            yield from (
+                [TextSpan(GAP + t, "evidence")] for t in paragraph(remark, width - len(GAP))
+            )
 
 
 def _definition(function: Function, width: int, most: int | None) -> list[Line]:
     head, body = function_head(function), EQUALS + rule_text(function.body)
     if cell_len(head + body) <= width:
-        return [[Span(head, "name"), Span(body)], []]
-    heads = ([Span(text, "name")] for text in wrapped(head, width))
+        return [[TextSpan(head, "name"), TextSpan(body)], []]
+    heads = ([TextSpan(text, "name")] for text in wrapped(head, width))
     return [*heads, *_below(function.body, width, most), []]
 
 
@@ -186,10 +190,10 @@ def _below(rule: Expr, width: int, most: int | None) -> Iterator[Line]:
     indent = " " * len(lead)
     first, *rest = rule_lines(rule, width - len(lead))
     kept = rest if most is None or len(rest) <= most else rest[: max(most - 1, 1)]
-    yield [Span(lead + first)]
-    yield from ([Span(indent + text)] for text in kept)
+    yield [TextSpan(lead + first)]
+    yield from ([TextSpan(indent + text)] for text in kept)
     if hidden := len(rest) - len(kept):
-        yield [Span(f"{indent}{GAP}... {hidden:,} more lines", "cut")]
+        yield [TextSpan(f"{indent}{GAP}... {hidden:,} more lines", "cut")]
 
 
 def _evidence(concept: Concept, width: int) -> list[Line]:
@@ -203,8 +207,8 @@ def _evidence(concept: Concept, width: int) -> list[Line]:
         else:
             texts.append(phrase)
     indent = " " * len(Status.EXACT) + GAP
-    lines = [[Span(status, concept.status), Span(texts[0], "evidence")]]
-    return lines + [[Span(indent + text, "evidence")] for text in texts[1:]]
+    lines = [[TextSpan(status, concept.status), TextSpan(texts[0], "evidence")]]
+    return lines + [[TextSpan(indent + text, "evidence")] for text in texts[1:]]
 
 
 def _remarks(concept: Concept, *, brief: bool) -> Iterator[str]:

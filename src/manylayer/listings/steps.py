@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from manylayer.listings.layout import GAP, NARROWEST, Line, Span, cut_short, paragraph
+from manylayer.listings.layout import GAP, NARROWEST, Line, TextSpan, cut_short, paragraph
 from manylayer.model.concept import Status
 from manylayer.model.explanation import Step
 from manylayer.words import printable
@@ -22,11 +22,11 @@ def step_listing(steps: Sequence[Step], width: int, *, what_if: bool) -> list[Li
     lines: list[Line] = []
     for step, (lead, below) in zip(steps, _guides(steps), strict=True):
         lines += [[]] if lines and not step.depth else []
-        lines.append([Span(lead, "evidence"), *_head(step, width - len(lead))])
+        lines.append([TextSpan(lead, "evidence"), *_head(step, width - len(lead))])
         for text in _details(step, max(width - len(below), LEAST_ROOM)):
-            lines.append([Span(below + text, "evidence")])
+            lines.append([TextSpan(below + text, "evidence")])
     if what_if:
-        lines += [[], *([Span(text)] for text in _changes(steps))]
+        lines += [[], *([TextSpan(text)] for text in _changes(steps))]
     return lines
 
 
@@ -47,17 +47,20 @@ def _guides(steps: Sequence[Step]) -> list[tuple[str, str]]:
 
 def _head(step: Step, width: int) -> Line:
     is_column = step.kind not in ("helper", "term")
-    tail = [Span((" = " if is_column else " -> ") + _value(step.value, step))]
+    tail = [TextSpan((" = " if is_column else " -> ") + _value(step.value, step))]
     if step.share:
-        tail.append(Span(f"{GAP}{step.share:.0%}", "statistical"))
+        tail.append(TextSpan(f"{GAP}{step.share:.0%}", "statistical"))
     if step.before is not None:
-        tail.append(Span(f"{GAP}was {_value(step.before, step)}", "near"))
+        tail.append(TextSpan(f"{GAP}was {_value(step.before, step)}", "near"))
     if step.recorded is not None:
-        tail.append(Span(f"{GAP}recorded {printable(step.recorded)}", "unlearned"))
+        tail.append(TextSpan(f"{GAP}recorded {printable(step.recorded)}", "unlearned"))
     if step.note and is_column and not step.rule:
-        tail.append(Span(f"{GAP}({printable(step.note)})", "evidence"))
+        tail.append(TextSpan(f"{GAP}({printable(step.note)})", "evidence"))
     room = max(width - sum(cell_len(span.text) for span in tail), LEAST_ROOM)
-    return [Span(step.step, "name") if is_column else Span(cut_short(step.step, room)), *tail]
+    return [
+        TextSpan(step.step, "name") if is_column else TextSpan(cut_short(step.step, room)),
+        *tail,
+    ]
 
 
 def _details(step: Step, width: int) -> Iterator[str]:

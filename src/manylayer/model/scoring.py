@@ -67,7 +67,7 @@ def score(
     A blank prediction counts as wrong, or as the mean. A constant column has no R², so it gets
     its accuracy.
     """
-    tally, known = Tally(classed, allowance), ~np.isnan(actual)
+    tally, known = ScoreTally(classed, allowance), ~np.isnan(actual)
     tally.add(actual[known], expected[known])
     return tally.score
 
@@ -88,7 +88,7 @@ def f1_score(actual: Floats, predicted: Floats) -> float | None:
     return 2 * int((true & claimed).sum()) / total if total else None
 
 
-class Tally:
+class ScoreTally:
     """How some predictions of a concept fare, on the rows where its true value is known."""
 
     def __init__(self, is_classed: bool, allowance: Allowance | float) -> None:
@@ -152,8 +152,8 @@ class Scorecard:
     def __init__(self, concept: Concept, *, skips_blanks: bool = False) -> None:
         """With `skips_blanks`, rows that come out blank do not lower the score from the inputs."""
         self.concept, self._skips_blanks = concept, skips_blanks
-        self.from_inputs = Tally(concept.is_classed, concept.allowance)
-        self.given_parents = Tally(concept.is_classed, concept.allowance)
+        self.from_inputs = ScoreTally(concept.is_classed, concept.allowance)
+        self.given_parents = ScoreTally(concept.is_classed, concept.allowance)
         self.rows, self.values = 0, Counter[float]()
         self._yeses = self._found_yeses = 0
 

@@ -41,14 +41,14 @@ LEAST_APART = 0.12
 """The share of the numbers on which a concept differs from any earlier one, or its opposite."""
 
 
-class Learner:
+class LibraryLearner:
     """The rule search with a library, as the estimator that `samples_needed` trains."""
 
     def __init__(self, library: Sequence[Function]) -> None:
         self.library = library
 
-    def __sklearn_clone__(self) -> "Learner":
-        return Learner(self.library)
+    def __sklearn_clone__(self) -> "LibraryLearner":
+        return LibraryLearner(self.library)
 
     def fit(self, X: Floats, y: Mask) -> Self:
         columns = [*_columns(X), Column(Field("concept", Kind.FLAG), y.astype(np.float64))]
@@ -70,14 +70,14 @@ def run(bench: Bench) -> Results:
     for place, concept in enumerate(concepts(count)):
         bench.progress("Tables", place, len(SIMPLE) + count)
         rows_of, library = partial(draw, concept), library_of(models)
-        models.append(Learner(library).fit(*rows_of(TAUGHT_ROWS, place)).graph)
+        models.append(LibraryLearner(library).fit(*rows_of(TAUGHT_ROWS, place)).graph)
         if place + 1 - len(SIMPLE) not in tables:
             continue
         for name, known in zip(names, (library, ()), strict=True):
-            needed = measure(Learner(known), rows_of, None, GOAL, most, place, bench.workers)
+            needed = measure(LibraryLearner(known), rows_of, None, GOAL, most, place, bench.workers)
             rows[name].append(needed.rows if needed.status == "measured" else None)
             start = time.process_time()
-            Learner(known).fit(*rows_of(most, place))
+            LibraryLearner(known).fit(*rows_of(most, place))
             seconds[name].append(time.process_time() - start)
     findings = {
         name: [

@@ -17,7 +17,7 @@ from manylayer.report.diagram import NetworkDiagram
 from manylayer.report.plots import FitPlots
 from manylayer.report.rules import MarkedRule
 from manylayer.report.schema import Schema
-from manylayer.report.shapes import Shape
+from manylayer.report.shapes import ShapePlot
 from manylayer.words import printable
 
 
@@ -35,7 +35,7 @@ class Entry(NamedTuple):
     remarks: list[str]
     fit: FitPlots | None
     fit_note: str
-    shapes: list[Shape]
+    shapes: list[ShapePlot]
 
 
 class WrongCell(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from manylayer.language.nodes import Expr
 from manylayer.language.printing import rule_lines
-from manylayer.language.tokens import Sort, tokens, unquoted
+from manylayer.language.tokens import TokenKind, tokens, unquoted
 
 WIDTH = 90
 MOST_LINES = 40
@@ -33,10 +33,12 @@ def marked_up(expr: Expr) -> MarkedRule:
     for token, following in pairwise(tokens(text)):
         if token.start >= limit:
             break
-        if token.sort is Sort.SYMBOL and not token.text.isalpha():
+        if token.sort is TokenKind.SYMBOL and not token.text.isalpha():
             continue
-        is_function = token.sort is Sort.NAME and following.text in ("(", "=")
-        role = "keyword" if token.sort is Sort.SYMBOL or is_function else token.sort.name.lower()
+        is_function = token.sort is TokenKind.NAME and following.text in ("(", "=")
+        role = (
+            "keyword" if token.sort is TokenKind.SYMBOL or is_function else token.sort.name.lower()
+        )
         column = unquoted(token, text) if role == "name" else ""
         # A browser wraps a long name by itself, with no backslash.
         whole = re.sub(r"\\\n *", "", token.text)

@@ -13,7 +13,7 @@ LINE, LETTER, PADDING, GAP = 20, 7.5, 10, 70
 LONGEST_NAME, MOST_LINES = 32, 16
 
 
-class Box(NamedTuple):
+class TableBox(NamedTuple):
     table: str
     x: float
     y: float
@@ -29,7 +29,7 @@ class Box(NamedTuple):
 class Schema(NamedTuple):
     width: float
     height: float
-    boxes: list[Box]
+    boxes: list[TableBox]
     paths: list[str]
 
 
@@ -44,7 +44,7 @@ def draw_schema(graph: Graph) -> Schema | None:
     for table in tables:
         ranks[len(reached([table], above) - {table})].append(table)
     joining = dict.fromkeys(name for key in keys for name in (*key.key, *key.columns))
-    boxes, ends, x = list[Box](), dict[str, tuple[Box, float]](), 1.0
+    boxes, ends, x = list[TableBox](), dict[str, tuple[TableBox, float]](), 1.0
     for _, own in sorted(ranks.items()):
         y, first = 1.0, len(boxes)
         for table in own:
@@ -54,7 +54,9 @@ def draw_schema(graph: Graph) -> Schema | None:
             lines = [(_short(n[len(table) + 1 :]), roles.get(n, "")) for n in names[:MOST_LINES]]
             lines += [(f"and {len(names) - MOST_LINES:,} more", "")] * (len(names) > MOST_LINES)
             letters = max(map(cell_len, [_short(table), *(text for text, _ in lines)]))
-            boxes.append(box := Box(_short(table), x, y, LETTER * letters + 2 * PADDING, lines))
+            boxes.append(
+                box := TableBox(_short(table), x, y, LETTER * letters + 2 * PADDING, lines)
+            )
             ends |= {n: (box, y + LINE * (min(k, MOST_LINES) + 1.6)) for k, n in enumerate(names)}
             y += box.height + LINE
         x += max(box.width for box in boxes[first:]) + GAP

@@ -44,13 +44,13 @@ _SHAPING = {"max", "min", "log", "*", "and", "not", "<", ">=", "==", "!="}
 """The operators that give a feature a shape. Any other is part of the feature."""
 
 
-class Curve(NamedTuple):
+class ShapeCurve(NamedTuple):
     label: str
     """The value of the second feature, if there is one."""
     points: list[tuple[float, float]]
 
 
-class Shape(NamedTuple):
+class ShapePlot(NamedTuple):
     """Curves over a number, or else a bar for each value. Positions run from 0 to 1."""
 
     title: str
@@ -58,7 +58,7 @@ class Shape(NamedTuple):
     """The ticks of what is added to the score."""
     zero: float
     across: dict[float, str]
-    curves: list[Curve]
+    curves: list[ShapeCurve]
     bars: list[tuple[str, float]]
 
 
@@ -71,7 +71,7 @@ class _Axis(NamedTuple):
     """Their labels; none for a number that is drawn as a curve."""
 
 
-def shapes(concept: Concept, known: Mapping[str, Column]) -> list[Shape]:
+def shapes(concept: Concept, known: Mapping[str, Column]) -> list[ShapePlot]:
     """The shapes that matter most on the rows of `known`, each measured from its mean there."""
     columns = [known[name] for name in concept.parents]
     if not len(columns[0].values):
@@ -159,17 +159,17 @@ def _effects(total: Sum, axes: list[_Axis], scope: Scope) -> Floats:
     return on_grid.evaluate(substituted(total, stand_ins)).reshape(len(axes[0].values), -1)
 
 
-def _shape(prefix: str, axes: list[_Axis], effects: Floats) -> Shape:
+def _shape(prefix: str, axes: list[_Axis], effects: Floats) -> ShapePlot:
     ticks, low, span = axis(float(effects.min(initial=0)), float(effects.max(initial=0)))
     heights, zero = (effects - low) / span, -low / span
     title = prefix + ", by ".join(rule_text(one.feature) for one in axes)
     if axes[0].texts:
         labels = (clipped(", ".join(pair), 16) for pair in product(*(a.texts for a in axes)))
-        return Shape(title, ticks, zero, {}, [], [*zip(labels, heights.ravel(), strict=True)])
+        return ShapePlot(title, ticks, zero, {}, [], [*zip(labels, heights.ravel(), strict=True)])
     across, low, span = axis(*axes[0].values[[0, -1]].tolist())
     places = ((axes[0].values - low) / span).tolist()
     curves = [
-        Curve(clipped(label, 24), [*zip(places, line, strict=True)])
+        ShapeCurve(clipped(label, 24), [*zip(places, line, strict=True)])
         for label, line in zip(axes[1].texts if axes[1:] else [""], heights.T.tolist(), strict=True)
     ]
-    return Shape(title, ticks, zero, across, curves, [])
+    return ShapePlot(title, ticks, zero, across, curves, [])

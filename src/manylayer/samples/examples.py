@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from manylayer.errors import InputError
 
-Cells = NDArray[Any]
+AnyArray = NDArray[Any]
 
 TRAINING_SHARE = 0.8
 """The most of a table that a trial may learn from."""
@@ -103,7 +103,7 @@ class FromFunction:
 Source = FromTable | FromFunction
 
 
-def columns_of(y: Any) -> list[Cells]:
+def columns_of(y: Any) -> list[AnyArray]:
     """Each column of targets or predictions, in its own type."""
     if nw.dependencies.is_into_dataframe(y):
         return [cells.to_numpy() for cells in nw.from_native(y, eager_only=True).iter_columns()]
@@ -113,14 +113,14 @@ def columns_of(y: Any) -> list[Cells]:
     return [array] if array.ndim == 1 else list(array.T)
 
 
-def as_array(y: Any) -> Cells:
+def as_array(y: Any) -> AnyArray:
     array = np.asarray(y.toarray() if hasattr(y, "toarray") else y)  # sparse, or dense
     if isinstance(y, Sequence) and array.dtype.kind == "U":
         return np.array(y, dtype=object)  # One text must not turn numbers and NaNs into text.
     return array
 
 
-def is_known(cells: Cells) -> NDArray[np.bool_]:
+def is_known(cells: AnyArray) -> NDArray[np.bool_]:
     if cells.dtype != object:
         return np.asarray(cells == cells)
     return np.fromiter(map(_is_known, cells), dtype=bool, count=len(cells))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from manylayer.errors import InputError
 from manylayer.model.concept import disagree
 from manylayer.model.scoring import Metric
-from manylayer.samples.examples import Cells, is_known
+from manylayer.samples.examples import AnyArray, is_known
 from manylayer.samples.goal import Goal
 from manylayer.tables.column import Floats
 
@@ -50,7 +50,7 @@ class Measure:
 
 
 def measures_of(
-    names: Sequence[str], columns: Sequence[Cells], goal: Goal, task: EstimatorType
+    names: Sequence[str], columns: Sequence[AnyArray], goal: Goal, task: EstimatorType
 ) -> list[Measure]:
     measures = [_measure(*pair, goal, task) for pair in zip(names, columns, strict=True)]
     if not goal.whole_row or len(measures) == 1:
@@ -66,7 +66,7 @@ def measures_of(
 
 
 def mark(
-    measures: Sequence[Measure], actual: Sequence[Cells], predicted: Sequence[Cells]
+    measures: Sequence[Measure], actual: Sequence[AnyArray], predicted: Sequence[AnyArray]
 ) -> list[Mark]:
     if (len(predicted), len(predicted[0])) != (len(actual), len(actual[0])):
         raise ValueError("its predictions do not have the shape of y")
@@ -82,7 +82,7 @@ def mark(
     return [*marks, _accuracy(row_is_right)][: len(measures)]
 
 
-def _measure(name: str, cells: Cells, goal: Goal, task: EstimatorType) -> Measure:
+def _measure(name: str, cells: AnyArray, goal: Goal, task: EstimatorType) -> Measure:
     cells = cells[is_known(cells)]
     if not len(cells):
         raise InputError(f"Target {name!r} is blank throughout. Label some rows, or drop it.")
@@ -111,7 +111,7 @@ def _is_quantity(distinct: Sequence[object], goal: Goal, task: EstimatorType) ->
     return is_asked or are_floats or len(distinct) > MOST_CLASSES
 
 
-def _agree(truth: Cells, guess: Cells, tolerance: float | None) -> NDArray[np.bool_]:
+def _agree(truth: AnyArray, guess: AnyArray, tolerance: float | None) -> NDArray[np.bool_]:
     right = is_known(guess)
     truth, guess = truth[right], guess[right]
     if tolerance is None:
@@ -142,7 +142,7 @@ def _r2(truth: Floats, guess: Floats) -> Mark:
     return Mark(1 - unexplained, float(np.var(losses - unexplained * spreads)), len(truth))
 
 
-def _floats(cells: Cells) -> Floats:
+def _floats(cells: AnyArray) -> Floats:
     if cells.dtype == object:
         cells = np.where(is_known(cells), cells, np.nan)
     return cells.astype(np.float64)

@@ -52,7 +52,7 @@ class NamedTable(NamedTuple):
     has_totals: bool
 
 
-class Formula(NamedTuple):
+class SheetFormula(NamedTuple):
     """A formula as it is written in some row of its column, without the equals sign."""
 
     text: str
@@ -70,7 +70,7 @@ class Formula(NamedTuple):
         return f"={moved(self.text, rows=row - self.row)}"
 
 
-class Cells(Protocol):
+class WorkbookCells(Protocol):
     """All of a workbook that a formula may refer to."""
 
     @property
@@ -79,7 +79,7 @@ class Cells(Protocol):
     def definition(self, name: str, sheet: str) -> str | None:
         """What a defined name stands for on a sheet, as a formula."""
 
-    def formulas(self, sheet: str) -> Mapping[int, Mapping[int, Formula]]:
+    def formulas(self, sheet: str) -> Mapping[int, Mapping[int, SheetFormula]]:
         """A sheet's formulas, by column and then by row."""
 
     def values(self, sheet: str, area: Area) -> list[list[float | bool | str | datetime | None]]:
@@ -90,7 +90,7 @@ class Cells(Protocol):
 class Site:
     """Where one column of a table stands."""
 
-    book: Cells
+    book: WorkbookCells
     sheet: str
     column: int
     header: int
@@ -102,13 +102,13 @@ class Site:
         """The address of the column's cell in one of the table's rows."""
         return address(int(self.rows[int(place)]), self.column)
 
-    def formulas(self) -> list[Formula | None]:
+    def formulas(self) -> list[SheetFormula | None]:
         """The formula in each of the table's rows. If the column has none, the list is empty."""
         own = self.book.formulas(self.sheet).get(self.column)
         return list(map(own.get, self.rows.tolist())) if own else []
 
 
-def usual_formula(formulas: Sequence[Formula | None]) -> Formula | None:
+def usual_formula(formulas: Sequence[SheetFormula | None]) -> SheetFormula | None:
     """The formula that most of a column's cells hold, as it is written in the last of them."""
     counts = Counter(formula.pattern for formula in formulas if formula)
     for pattern, count in counts.most_common(1):

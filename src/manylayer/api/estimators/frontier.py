@@ -10,7 +10,7 @@ import polars as pl
 
 from manylayer.api.estimators.incremental import IncrementalLearner, with_unstated
 from manylayer.api.estimators.learner import seed_of
-from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Form, Target
+from manylayer.api.estimators.targets import MOST_NUMERIC_LABELS, Target, TargetForm
 from manylayer.errors import InputError, warn
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers
@@ -133,13 +133,13 @@ class FrontierLearner(IncrementalLearner):
         return with_unstated(self._stream.graph(Listener(_warn_of_change)), self._labels)
 
     @cached_property
-    def _form(self) -> Form:  # type: ignore[override]
+    def _form(self) -> TargetForm:  # type: ignore[override]
         (names, empty), targets = self._shape, {}
         for name in names:
             labels, field = self._labels[name], self._graph.concepts[name].field
             column = read_as(field, pl.Series(list(labels), dtype=pl.String)).column
             targets[name] = Target.of(column, list(labels.values()))
-        return Form(targets, empty)
+        return TargetForm(targets, empty)
 
 
 def _cells(table: Table, names: Iterable[str]) -> dict[str, pl.Series]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from manylayer.api.estimators.incremental import IncrementalLearner, with_unstated
 from manylayer.api.estimators.learner import seed_of
-from manylayer.api.estimators.targets import Form, Target
+from manylayer.api.estimators.targets import Target, TargetForm
 from manylayer.errors import InputError
 from manylayer.model.graph import Graph
 from manylayer.online.constants import Constants, Pruning
@@ -115,7 +115,7 @@ class StreamToLayers(IncrementalLearner):
         batch = self._read_batch(X, y)
         columns = self._observe(batch.X, read_table(batch.y), batch.inputs)
         targets = {n: self._target(n, given, columns.get(n)) for n, given in batch.y.items()}
-        self._form, self._inputs = Form(targets, batch.empty_y), batch.inputs
+        self._form, self._inputs = TargetForm(targets, batch.empty_y), batch.inputs
         return self
 
     def learn_one(self, inputs: Mapping[str, Any], concepts: Mapping[str, Any]) -> Self:
@@ -162,13 +162,13 @@ class StreamToLayers(IncrementalLearner):
         return with_unstated(self._stl.graph(skipped=self._skipped), self._form.targets)
 
     @cached_property
-    def _form(self) -> Form:  # type: ignore[override]
+    def _form(self) -> TargetForm:  # type: ignore[override]
         known = self._stl.vocabulary
         columns = [
             Column(f, np.empty(0)) for f in known.fields.values() if f.name in known.concepts
         ]
         targets = {column.name: Target({}, is_whole=False) for column in columns}
-        return Form(targets, Table.of(columns).to_native() if columns else np.empty((0, 0)))
+        return TargetForm(targets, Table.of(columns).to_native() if columns else np.empty((0, 0)))
 
     def _may_have_classes(self) -> bool:
         known = self._stl.vocabulary

@@ -76,7 +76,7 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Form:
+class TargetForm:
     """What a `y` looks like, without its rows."""
 
     targets: dict[str, Target]
@@ -116,11 +116,11 @@ class Form:
         return nw.from_arrow(result.to_arrow(), backend=frame.implementation).to_native()
 
 
-def read_y(table: Table, named: Mapping[str, Any], empty: Any) -> tuple[Form, list[Column]]:
+def read_y(table: Table, named: Mapping[str, Any], empty: Any) -> tuple[TargetForm, list[Column]]:
     """Type `y`'s columns, as `name_y` gave them, in a table that holds them."""
     columns = [read_target(table, name, keep=True) for name in named]
     targets = {column.name: Target.of(column, named[column.name]) for column in columns}
-    return Form(targets, empty), columns
+    return TargetForm(targets, empty), columns
 
 
 def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
@@ -131,7 +131,7 @@ def name_y(y: Any, inputs: Collection[str]) -> tuple[dict[str, Any], Any]:
     return dict(zip(_names(headers, inputs), columns, strict=True)), empty
 
 
-def matched(y: Any, form: Form) -> list[Any]:
+def matched(y: Any, form: TargetForm) -> list[Any]:
     """The columns of `y` in the order of a form's: by name if both have names, else as they are."""
     columns, frame, fitted = split(y), _frame(y), _frame(form.empty)
     if len(columns) != len(form.targets):

@@ -10,13 +10,13 @@ import re
 from typing import TYPE_CHECKING
 
 from manylayer.export.excel.choices import WILDCARD, nested
-from manylayer.export.excel.layout import Inexpressible, Piece, SheetColumn
+from manylayer.export.excel.layout import Fragment, Inexpressible, SheetColumn
 from manylayer.export.excel.text import BLANK
 from manylayer.language.nodes import Across, Expr, op
 from manylayer.language.operators.operator import DATE, FLAG, NUMBER, TEXT
 
 if TYPE_CHECKING:
-    from manylayer.export.excel.builder import Builder
+    from manylayer.export.excel.builder import ExcelBuilder
 
 _PLAIN = {"sum": "SUM", "mean": "AVERAGE", "min": "MIN", "max": "MAX", "deviation": "STDEV"}
 _WITH_CRITERIA = {
@@ -26,7 +26,7 @@ _NO_CRITERION = re.compile(r"(?i)[\W\d]|true|false|jan|feb|mar|apr|may|jun|jul|a
 """The start of a label that SUMIFS might take for a test, a number or a date."""
 
 
-def piece(q: Builder, expr: Across) -> Piece:
+def piece(q: ExcelBuilder, expr: Across) -> Fragment:
     name = expr.function
     if expr.on:
         raise Inexpressible("a link to another table")
@@ -35,7 +35,7 @@ def piece(q: Builder, expr: Across) -> Piece:
         column = q.layout.column(expr.args[0], q.type(expr))
         offset = expr.span if name == "next" else -expr.span
         is_inside = -q.above <= offset <= q.below
-        return _read(q, expr, column, column.cell(offset)) if is_inside else Piece(BLANK, None)
+        return _read(q, expr, column, column.cell(offset)) if is_inside else Fragment(BLANK, None)
     if name in ("previous", "next"):
         text = _neighbour(q, expr, by)
     elif name == "row_number":
@@ -49,24 +49,24 @@ def piece(q: Builder, expr: Across) -> Piece:
     keys = (*expr.by, *(expr.args if name == "rank" else expr.order))
     text = q.unless_blank(map(q.of, keys), text)
     is_flag = q.type(expr) is FLAG and name.endswith(("_min", "_max"))
-    return Piece(f"{text}<>0" if is_flag else text, None)
+    return Fragment(f"{text}<>0" if is_flag else text, None)
 
 
-def _read(q: Builder, expr: Across, column: SheetColumn, cell: str) -> Piece:
+def _read(q: ExcelBuilder, expr: Across, column: SheetColumn, cell: str) -> Fragment:
     """Another row's cell. An added column holds a flag as a number."""
     if q.type(expr) is FLAG and column.type is not FLAG:
-        return Piece(f"{q.read(column, cell).text}<>0", FLAG)
+        return Fragment(f"{q.read(column, cell).text}<>0", FLAG)
     return q.read(column, cell)
 
 
-def _column(q: Builder, expr: Expr) -> SheetColumn:
+def _column(q: ExcelBuilder, expr: Expr) -> SheetColumn:
     """The column of an expression, in which a flag is a number."""
     if (own := q.type(expr)) is FLAG:
         return q.layout.column(op("count", expr), NUMBER)
     return q.layout.column(expr, own)
 
 
-def _key(q: Builder, expr: Expr) -> SheetColumn:
+def _key(q: ExcelBuilder, expr: Expr) -> SheetColumn:
     labels = q.layout.labels(expr) if q.type(expr) is TEXT else []
     is_odd = any(WILDCARD.search(label) or len(label) > 250 for label in labels)
     if is_odd or len({label.casefold() for label in labels}) < len(labels):
@@ -74,7 +74,7 @@ def _key(q: Builder, expr: Expr) -> SheetColumn:
     return _column(q, op("concat", "k", expr) if any(map(_NO_CRITERION.match, labels)) else expr)
 
 
-def _places(q: Builder, expr: Across) -> SheetColumn:
+def _places(q: ExcelBuilder, expr: Across) -> SheetColumn:
     return q.layout.column(Across("row_number", by=expr.by, order=expr.order), NUMBER)
 
 
@@ -103,7 +103,7 @@ def _rank(by: list[SheetColumn], order: list[SheetColumn]) -> str:
     return f"RANK({order[0].cell()},{order[0].whole})"
 
 
-def _neighbour(q: Builder, expr: Across, by: list[SheetColumn]) -> str:
+def _neighbour(q: ExcelBuilder, expr: Across, by: list[SheetColumn]) -> str:
     """INDEX may look into the formula's own column, where SUMIFS would be circular."""
     places, column = _places(q, expr), q.layout.column(expr.args[0], q.type(expr))
     wanted = f"{places.cell()}{'+' if expr.function == 'next' else '-'}{expr.span}"
@@ -114,7 +114,7 @@ def _neighbour(q: Builder, expr: Across, by: list[SheetColumn]) -> str:
     )
 
 
-def _reduced(q: Builder, expr: Across, by: list[SheetColumn]) -> str:
+def _reduced(q: ExcelBuilder, expr: Across, by: list[SheetColumn]) -> str:
     scope, reduction = expr.function.split("_", 1)
     if not expr.args:
         return (

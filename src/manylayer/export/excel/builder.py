@@ -6,7 +6,7 @@ Values keep a spreadsheet's own form: a date is its serial number, and a flag is
 from collections.abc import Collection, Iterable, Sequence
 
 from manylayer.export.excel import across, choices
-from manylayer.export.excel.layout import Inexpressible, Piece, SheetColumn, SheetLayout
+from manylayer.export.excel.layout import Fragment, Inexpressible, SheetColumn, SheetLayout
 from manylayer.export.excel.text import BLANK, LONGEST, can_fail, constant, filled, joined
 from manylayer.language.nodes import (
     Across,
@@ -32,7 +32,7 @@ _OF_DATES = ("<", "<=", ">", ">=", "days", "min", "max", "mean", "floor", "ceil"
 """These take numbers, and take dates alone as well from any origin."""
 
 
-class Builder:
+class ExcelBuilder:
     """Writes formulas for one row, which has so many of the table's `above` and `below` it.
 
     The `known` columns are not blank there, since the whole formula has tested them.
@@ -41,7 +41,7 @@ class Builder:
     def __init__(self, layout: SheetLayout, known: Collection[str], above: int, below: int) -> None:
         self.layout, self._known, self.above, self.below = layout, known, above, below
 
-    def of(self, expr: Expr, wanted: Type | None = None) -> Piece:
+    def of(self, expr: Expr, wanted: Type | None = None) -> Fragment:
         """The formula for an expression, converted to the type that is wanted."""
         own = self.type(expr)
         piece = self._piece(expr)._replace(type=own, expr=expr)
@@ -50,7 +50,7 @@ class Builder:
         text = f"N({piece.text})" if own is FLAG else piece.text
         if DATE in (own, wanted):
             text = filled("{0}-{1}" if own is DATE else "{0}+{1}", text, str(SHEET_EPOCH))
-        return Piece(filled("{0}<>0", text) if wanted is FLAG else text, wanted)
+        return Fragment(filled("{0}<>0", text) if wanted is FLAG else text, wanted)
 
     def type(self, expr: Expr) -> Type | None:
         return type_of(expr, self.layout.fields)
@@ -60,45 +60,45 @@ class Builder:
         types = {one for one in map(self.type, exprs) if one}
         return types.pop() if len(types) == 1 else NUMBER
 
-    def read(self, column: SheetColumn, cell: str) -> Piece:
+    def read(self, column: SheetColumn, cell: str) -> Fragment:
         """A cell that may be blank."""
         has_value, value = column.has_value(cell), column.value(cell)
-        return Piece(f"IF({has_value},{value},{BLANK})", column.type, cell=(has_value, value))
+        return Fragment(f"IF({has_value},{value},{BLANK})", column.type, cell=(has_value, value))
 
     # What the operators' records call
 
-    def joined(self, sign: str, args: Iterable[Piece], each: str = "{0}") -> str:
+    def joined(self, sign: str, args: Iterable[Fragment], each: str = "{0}") -> str:
         return joined(sign, [filled(each, arg.text) for arg in args])
 
-    def equal(self, a: Piece, b: Piece, *, negated: bool = False) -> str:
+    def equal(self, a: Fragment, b: Fragment, *, negated: bool = False) -> str:
         """Excel's `=` ignores case, so it serves only where no two texts differ in that alone."""
         if TEXT in (a.type, b.type) and not self.are_caseless(a.expr, b.expr):
             return ("NOT(EXACT({},{}))" if negated else "EXACT({},{})").format(a.text, b.text)
         return joined("<>" if negated else "=", [a.text, b.text])
 
-    def among(self, value: Piece, others: Sequence[Piece]) -> str:
+    def among(self, value: Fragment, others: Sequence[Fragment]) -> str:
         tests = [self.equal(value, other) for other in others]
         return f"OR({','.join(tests)})" if tests[1:] else tests[0]
 
-    def branch(self, *args: Piece) -> str:
+    def branch(self, *args: Fragment) -> str:
         texts = [arg.text for arg in args]
         return choices.nested(list(zip(texts[:-1:2], texts[1::2], strict=True)), texts[-1])
 
-    def is_blank(self, value: Piece) -> str:
+    def is_blank(self, value: Fragment) -> str:
         return f"NOT({value.cell[0]})" if value.cell else f"ISERROR({value.text})"
 
-    def fill(self, value: Piece, filler: Piece) -> str:
+    def fill(self, value: Fragment, filler: Fragment) -> str:
         if value.cell:
             return f"IF({value.cell[0]},{value.cell[1]},{filler.text})"
         if value.text == BLANK or not can_fail(value.text):
             return filler.text if value.text == BLANK else value.text
         return f"IFERROR({value.text},{filler.text})"
 
-    def strictly(self, template: str, *args: Piece) -> str:
+    def strictly(self, template: str, *args: Fragment) -> str:
         """A formula that would swallow its arguments' errors, made blank wherever one is."""
         return self.unless_blank(args, filled(template, *(arg.text for arg in args)))
 
-    def unless_blank(self, args: Iterable[Piece], text: str) -> str:
+    def unless_blank(self, args: Iterable[Fragment], text: str) -> str:
         tests = [self.is_blank(arg) for arg in args if can_fail(arg.text)]
         return choices.nested([(test, BLANK) for test in tests], text)
 
@@ -115,12 +115,12 @@ class Builder:
                     return False
         return len({label.casefold() for label in labels}) == len(labels)
 
-    def _piece(self, expr: Expr) -> Piece:
+    def _piece(self, expr: Expr) -> Fragment:
         match expr:
             case Ref(name):
                 cell = (column := self.layout.columns[name]).cell()
                 is_known = name in self._known
-                return Piece(column.value(cell), None) if is_known else self.read(column, cell)
+                return Fragment(column.value(cell), None) if is_known else self.read(column, cell)
             case Call():
                 return self._piece(expr.body)
             case Across():
@@ -137,7 +137,7 @@ class Builder:
                 text = choices.lookup(self, expr)
             case Choice():
                 text = choices.highest(self, expr)
-        return Piece(text, None)
+        return Fragment(text, None)
 
     def _call(self, call: Op) -> str:
         operator = OPERATORS[call.operator]
@@ -174,7 +174,7 @@ class Builder:
         parts = Sum(total.terms[:half]), Sum(total.terms[half:], total.bias)
         return self.joined("+", map(self._aside, parts))
 
-    def _aside(self, expr: Expr) -> Piece:
+    def _aside(self, expr: Expr) -> Fragment:
         """An expression that is computed in a column of its own, to keep a formula short."""
         column = self.layout.column(expr, self.type(expr))
         return self.read(column, column.cell())

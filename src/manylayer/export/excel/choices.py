@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import product
 from typing import TYPE_CHECKING
 
-from manylayer.export.excel.layout import LOOKUPS, Piece
+from manylayer.export.excel.layout import LOOKUPS, Fragment
 from manylayer.export.excel.text import BLANK, can_fail, constant, filled, joined
 from manylayer.language.nodes import Bands, Choice, Const, Day, Lookup, Value
 from manylayer.language.operators.dates import SHEET_EPOCH
@@ -16,7 +16,7 @@ from manylayer.language.printing import rule_text
 from manylayer.tables.writing.workbook import Cell
 
 if TYPE_CHECKING:
-    from manylayer.export.excel.builder import Builder
+    from manylayer.export.excel.builder import ExcelBuilder
 
 FEW = 8
 """The most cases that a chain of IFs is asked to hold."""
@@ -28,7 +28,7 @@ def nested(arms: Sequence[tuple[str, str]], otherwise: str) -> str:
     return "".join(f"IF({test},{value}," for test, value in arms) + otherwise + ")" * len(arms)
 
 
-def bands(q: Builder, expr: Bands) -> str:
+def bands(q: ExcelBuilder, expr: Bands) -> str:
     of = q.of(expr.of, DATE if (is_date := q.type(expr.of) is DATE) else NUMBER).text
     answers = [*(band.value for band in expr.bands), expr.top]
     *values, top = (q.of(Const(value), q.type(expr)).text for value in answers)
@@ -47,7 +47,7 @@ def bands(q: Builder, expr: Bands) -> str:
     return f"CHOOSE({'+'.join(passed)},{','.join(values)},{top})"
 
 
-def highest(q: Builder, expr: Choice) -> str:
+def highest(q: ExcelBuilder, expr: Choice) -> str:
     scores = [q.of(option.score, NUMBER) for option in expr.options]
     *values, last = (q.of(Const(option.value), q.type(expr)).text for option in expr.options)
     texts = [score.text for score in scores]
@@ -59,7 +59,7 @@ def highest(q: Builder, expr: Choice) -> str:
     )
 
 
-def lookup(q: Builder, expr: Lookup) -> str:
+def lookup(q: ExcelBuilder, expr: Lookup) -> str:
     types = [
         q.common([key, *(Const(one) for case in expr.cases for one in case.patterns[k])])
         for k, key in enumerate(expr.keys)
@@ -77,14 +77,14 @@ def lookup(q: Builder, expr: Lookup) -> str:
     return q.unless_blank(strict, nested(arms, q.of(Const(expr.default), q.type(expr)).text))
 
 
-def _matches(q: Builder, key: Piece, pattern: Sequence[Value], alike: Type) -> str:
+def _matches(q: ExcelBuilder, key: Fragment, pattern: Sequence[Value], alike: Type) -> str:
     if not (values := [q.of(Const(one), alike) for one in pattern if one is not None]):
         return q.is_blank(key)
     test = q.among(key, values)
     return f"IFERROR({test},{constant(None in pattern)})" if can_fail(key.text) else test
 
 
-def _on_sheet(q: Builder, expr: Lookup, keys: list[Piece], types: list[Type]) -> str:
+def _on_sheet(q: ExcelBuilder, expr: Lookup, keys: list[Fragment], types: list[Type]) -> str:
     """A row for each case, where it can be read and changed. An empty key there means any."""
     found: dict[tuple[Value, ...], Value] = {}
     for patterns, value in expr.cases:

@@ -23,7 +23,7 @@ class Inexpressible(Exception):
     """Excel cannot say a rule. The argument names the part, such as `usual`."""
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     """A part of a formula."""
 
     text: str

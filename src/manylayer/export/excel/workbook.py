@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.export.excel.builder import Builder
+from manylayer.export.excel.builder import ExcelBuilder
 from manylayer.export.excel.layout import LOOKUPS, Inexpressible, SheetColumn, SheetLayout
 from manylayer.export.excel.text import (
     FIRST_DAY,
@@ -138,7 +138,7 @@ def _formula(
 ) -> str:
     """The cells that the rule cannot do without are tested first, so the rest reads plainly."""
     known = [layout.columns[name] for name in parents(rule) if name in blanking(rule)]
-    q = Builder(layout, [one.field.name for one in known], above, below)
+    q = ExcelBuilder(layout, [one.field.name for one in known], above, below)
     is_flag = q.type(rule) is FLAG
     value = q.of(rule, NUMBER if column.type is FLAG and not is_flag else column.type).text
     value = column.written(value, is_flag=is_flag)

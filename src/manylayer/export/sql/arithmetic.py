@@ -1,7 +1,7 @@
 """Numbers in SQL that behave as float64 does: no integer division, no decimals, no errors.
 
 An operation is guarded only if the spans of its operands allow it to overflow. Most engines then go
-on with infinity, so one test after a whole run of arithmetic is enough: see `Term.finite`.
+on with infinity, so one test after a whole run of arithmetic is enough: see `SqlTerm.finite`.
 """
 
 import math
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from sqlglot import Dialect, exp
 
 from manylayer.export.sql.logic import LARGEST_INTEGER, Logic, are_integers
-from manylayer.export.sql.terms import LARGEST, SMALLEST, Operand, Sort, Span, Term
+from manylayer.export.sql.terms import LARGEST, SMALLEST, Operand, Sort, Span, SqlTerm
 from manylayer.export.sql.trees import Tree, binary
 
 SHORT_SUM = 3
@@ -36,7 +36,7 @@ class Arithmetic(Logic):
     def __init__(self, *, guard_overflow: bool = True) -> None:
         self._guards = guard_overflow
 
-    def operate(self, sign: str, left: Operand, right: Operand) -> Term:
+    def operate(self, sign: str, left: Operand, right: Operand) -> SqlTerm:
         """One of `+ - * /`."""
         a, b = self.number(left), self.number(right)
         b = self.nullif(b, 0) if sign == "/" else b
@@ -61,7 +61,7 @@ class Arithmetic(Logic):
         most = term.span.most if self._guards else min(span.most, LARGEST)
         return term.spanning(least=max(span.least, SMALLEST), most=most)
 
-    def guarded(self, result: Term, sign: str, a: Term, b: Term) -> Term:
+    def guarded(self, result: SqlTerm, sign: str, a: SqlTerm, b: SqlTerm) -> SqlTerm:
         """An operation that may overflow or underflow, in a form at which the engine goes on."""
         return result
 
@@ -72,27 +72,27 @@ class Arithmetic(Logic):
             tree.args.update(typed=grammar.TYPED_DIVISION, safe=grammar.SAFE_DIVISION)
         return tree
 
-    def total(self, terms: Sequence[tuple[float, Term]]) -> Term:
+    def total(self, terms: Sequence[tuple[float, SqlTerm]]) -> SqlTerm:
         """A weighted sum, from left to right."""
         self.check_chain(terms)
         if self._guards and self.stops_at_overflow and len(terms) > SHORT_SUM:
             terms = [(weight, self._tamed(term)) for weight, term in terms]
         (weight, first), *rest = terms
-        total: Term = -first if weight == -1 else weight * first
+        total: SqlTerm = -first if weight == -1 else weight * first
         for weight, term in rest:
             total = self.operate("-" if weight < 0 else "+", total, abs(weight) * term)
         return total
 
-    def _tamed(self, term: Term) -> Term:
+    def _tamed(self, term: SqlTerm) -> SqlTerm:
         if term.is_literal or TAME.least <= term.span.least <= term.span.most <= TAME.most:
             return term
         tame = self.when((abs(term) < TAME.least, 0), (abs(term) <= TAME.most, term))
         return self.apart(self.blank_with(tame, term)).spanning(least=TAME.least, most=TAME.most)
 
-    def quotient(self, left: Operand, right: Operand) -> Term:
+    def quotient(self, left: Operand, right: Operand) -> SqlTerm:
         return self("floor", self.operate("/", left, right))
 
-    def negated(self, term: Term) -> Term:
+    def negated(self, term: SqlTerm) -> SqlTerm:
         if (term := self.number(term)).is_literal:
             return self.operate("-", 0, term)
         term = self.double(term)
@@ -100,38 +100,38 @@ class Arithmetic(Logic):
 
     def real(
         self, function: str, *args: Operand, least: float = SMALLEST, most: float = LARGEST
-    ) -> Term:
+    ) -> SqlTerm:
         """A function of doubles, whose value is 0 or of a size within these bounds."""
         terms = [self.double(self.term(arg)) for arg in args]
         tree = self.call(function, *(term.tree for term in terms))
         return self.derived(tree, Sort.DOUBLE, *terms, span=Span(least, most))
 
-    def size(self, term: Term) -> Term:
+    def size(self, term: SqlTerm) -> SqlTerm:
         if term.is_literal:
             return self("abs", term)
         return self.real("abs", term).spanning(**term.finite.span._asdict())
 
-    def sign(self, term: Term) -> Term:
+    def sign(self, term: SqlTerm) -> SqlTerm:
         """Some engines give it as an integer of one byte."""
         sign = self.real("sign", term)
         return self.derived(sign.tree, Sort.DECIMAL, sign)
 
-    def whole(self, function: str, term: Term) -> Term:
+    def whole(self, function: str, term: SqlTerm) -> SqlTerm:
         """`floor` or `ceil`."""
         if (term := self.number(term.finite)).span.is_whole:
             return term
         return self.real(function, term, least=1, most=term.span.most + 1).spanning(is_whole=True)
 
-    def extreme(self, function: str, operands: Sequence[Operand]) -> Term:
+    def extreme(self, function: str, operands: Sequence[Operand]) -> SqlTerm:
         """`least` or `greatest`."""
         self.check_size(len(operands), "arguments to a function", self.most_arguments)
         terms, sort, span = self.alike(map(self.number, operands))
         if len(terms) == 1:
             return terms[0]
         tree = self.call(function, *(term.tree for term in terms))
-        return self.blank_with(Term(self, tree, sort, span), *terms)
+        return self.blank_with(SqlTerm(self, tree, sort, span), *terms)
 
-    def within(self, operand: Operand, low: float, high: float) -> Term:
+    def within(self, operand: Operand, low: float, high: float) -> SqlTerm:
         """The operand, blank outside these bounds."""
         term = self.number(self.term(operand))
         if isinstance(term.value, float):
@@ -142,7 +142,7 @@ class Arithmetic(Logic):
         test = self.derived(exp.Between(this=term.tree, **bounds), Sort.TRUTH, term)
         return self.only(term, test).spanning(most=min(term.span.most, max(-low, high)))
 
-    def is_finite(self, term: Term) -> Term:
+    def is_finite(self, term: SqlTerm) -> SqlTerm:
         return self.compare("<=", abs(term), LARGEST)
 
 

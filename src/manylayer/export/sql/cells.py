@@ -12,7 +12,7 @@ from unicodedata import category, normalize
 
 from manylayer.export.runtime import ERROR, FLAG_WORDS
 from manylayer.export.sql.builder import Builder
-from manylayer.export.sql.terms import Operand, Sort, Term
+from manylayer.export.sql.terms import Operand, Sort, SqlTerm
 from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, milliseconds_sql
 from manylayer.tables.cells.flags import is_numeric
 from manylayer.tables.cells.labels import by_meaning
@@ -30,7 +30,7 @@ _NO_VALUE = (
 )
 
 
-def read(q: Builder, field: Field, cell: Term) -> Term:
+def read(q: Builder, field: Field, cell: SqlTerm) -> SqlTerm:
     """A column's values, as `tables` reads them. A flag that is spelled 0 and 1 is a number."""
     match field.kind:
         case Kind.NUMBER:
@@ -47,11 +47,11 @@ def read(q: Builder, field: Field, cell: Term) -> Term:
             is_guarded = q.matches(text, "'([=@].*[0-9A-Za-z_]|[-+].*[(|!]).*", like=formulas)
             arms = (_is_error(q, field, text), None), (is_guarded, q.string("substr", text, 2))
             return q.when(*arms, otherwise=text)
-    days: Term = q.parse_time(q.string("trim", q.as_text(cell), " ")) / 1e6 / SECONDS_A_DAY
+    days: SqlTerm = q.parse_time(q.string("trim", q.as_text(cell), " ")) / 1e6 / SECONDS_A_DAY
     return days
 
 
-def is_garbled(q: Builder, field: Field, cell: Term, value: Term) -> Term:
+def is_garbled(q: Builder, field: Field, cell: SqlTerm, value: SqlTerm) -> SqlTerm:
     """Whether a cell has no value although it was meant to, unlike `NA`, `pending`, `?` or `<5`."""
     if field.is_textual:
         return q.coalesce(_is_error(q, field, _text(q, field, cell)), False)
@@ -64,7 +64,7 @@ def is_garbled(q: Builder, field: Field, cell: Term, value: Term) -> Term:
     return q.when((~q.is_blank(value) | q.is_blank(cell), False), (is_mark, False), otherwise=True)
 
 
-def _number(q: Builder, field: Field, cell: Term) -> Term:
+def _number(q: Builder, field: Field, cell: SqlTerm) -> SqlTerm:
     if not field.unit:
         return q.parse_number(cell)
     text = q.as_text(cell)
@@ -73,7 +73,7 @@ def _number(q: Builder, field: Field, cell: Term) -> Term:
     return q.coalesce(q.parse_number(cell), q.parse_number(text))
 
 
-def _flag(q: Builder, field: Field, cell: Term) -> Term:
+def _flag(q: Builder, field: Field, cell: SqlTerm) -> SqlTerm:
     """Loaders differ over whether a flag becomes a boolean, so every spelling is understood."""
     word = q.string("trim", q.string("lower", q.as_text(cell)), " .")
     no, yes = FLAG_WORDS
@@ -84,20 +84,20 @@ def _flag(q: Builder, field: Field, cell: Term) -> Term:
     return q.when((no_, False), (yes_, True))
 
 
-def _text(q: Builder, field: Field, cell: Term) -> Term:
+def _text(q: Builder, field: Field, cell: SqlTerm) -> SqlTerm:
     text = q.string("trim", q.as_text(cell), _SPACES)
     return q.apart(q.nullif(q.nullif(text, ""), "\\N"), f"{field.name}_text")
 
 
-def _is_error(q: Builder, field: Field, text: Term) -> Term:
+def _is_error(q: Builder, field: Field, text: SqlTerm) -> SqlTerm:
     return q.apart(q.matches(text, ERROR, like=_ERRORS), f"{field.name}_is_error")
 
 
-def _label(q: Builder, field: Field, text: Term) -> Term:
+def _label(q: Builder, field: Field, text: SqlTerm) -> SqlTerm:
     """The label that a text spells in any case, spacing or Unicode form, or else the text."""
     meanings = {} if field.has_close_labels else by_meaning(field.labels)
     labels = {meaning: field.labels[at] for meaning, at in meanings.items()}
-    arms: list[tuple[Term, Operand]] = [(_is_error(q, field, text), None)]
+    arms: list[tuple[SqlTerm, Operand]] = [(_is_error(q, field, text), None)]
     if keys := {key: _forms(key) for key in labels if isinstance(key, str)}:
         folded = _folded(q, text, [form for forms in keys.values() for form in forms], field.labels)
         folded = q.apart(folded, f"{field.name}_folded")
@@ -122,7 +122,7 @@ def _fits_a_float(number: Decimal) -> bool:
     return len(number.as_tuple().digits) <= DIGITS and abs(number.adjusted()) < DIGITS
 
 
-def _folded(q: Builder, text: Term, keys: Collection[str], labels: Collection[str]) -> Term:
+def _folded(q: Builder, text: SqlTerm, keys: Collection[str], labels: Collection[str]) -> SqlTerm:
     """`labels.folded`, for just those characters that could be part of one of the keys."""
     joined, own = "\n".join([*keys, " .'"]), set("".join(labels))
     changes = dict.fromkeys("\t\n\r", " ") | {
@@ -143,7 +143,7 @@ def _foldings() -> dict[str, str]:
     return {old: new for old, new in pairs if old != new}
 
 
-def written(q: Builder, field: Field, value: Term) -> Term:
+def written(q: Builder, field: Field, value: SqlTerm) -> SqlTerm:
     """A computed value as its column writes it. A time or a duration is text."""
     if value.sort is Sort.NULL or field.is_textual:
         return value
@@ -160,7 +160,7 @@ def written(q: Builder, field: Field, value: Term) -> Term:
     return q.timestamp(milliseconds_sql(q.within(value, FIRST_DAY, LAST_DAY + 1)))
 
 
-def as_text(q: Builder, field: Field, value: Term) -> Term:
+def as_text(q: Builder, field: Field, value: SqlTerm) -> SqlTerm:
     """A value as text, so that cells of any kind can stand under one heading."""
     if field.kind is Kind.FLAG and not is_numeric(field):
         no, yes = map(str, field.spelling)
@@ -169,7 +169,7 @@ def as_text(q: Builder, field: Field, value: Term) -> Term:
     return q.as_text(written(q, field, value))
 
 
-def _clock(q: Builder, field: Field, days: Term) -> Term:
+def _clock(q: Builder, field: Field, days: SqlTerm) -> SqlTerm:
     """Such as `09:30:00` or `-36:00:00.25`."""
     milliseconds = milliseconds_sql(q.within(days, -LAST_DAY - 1, LAST_DAY + 1))
     size = abs(milliseconds)

@@ -13,7 +13,7 @@ from sqlglot import exp
 from manylayer.errors import InputError
 from manylayer.export.sql.builder import HOURS, Builder
 from manylayer.export.sql.spark import Spark
-from manylayer.export.sql.terms import LARGEST, Sort, Span, Term
+from manylayer.export.sql.terms import LARGEST, Sort, Span, SqlTerm
 from manylayer.export.sql.trees import (
     Tree,
     binary,
@@ -33,13 +33,13 @@ def _reversed(function: str) -> Callable[..., Tree]:
     return lambda *args: call(function, *args[::-1])
 
 
-def _interval(q: Builder, text: Term) -> Term:
+def _interval(q: Builder, text: SqlTerm) -> SqlTerm:
     """The microseconds of text that an engine can cast to an interval."""
     days = "-?[0-9]{1,7} days?"
     return q.microseconds(q.only(text, q.matches(text, f"({days} )?{HOURS}|{days}")), "INTERVAL")
 
 
-def _last_part(q: Builder, text: Term, separator: Term) -> Term:
+def _last_part(q: Builder, text: SqlTerm, separator: SqlTerm) -> SqlTerm:
     """Trimming every character but the mark leaves all up to the last mark."""
     marked = q.string("replace", text, separator, q.mark)
     start = q.string("rtrim", marked, q.string("replace", marked, q.mark, ""))
@@ -52,7 +52,7 @@ class DuckDB(Builder):
     regex_flags = ("g",)
     parse_time = _interval
 
-    def is_finite(self, term: Term) -> Term:
+    def is_finite(self, term: SqlTerm) -> SqlTerm:
         return self.derived(call("isfinite", term.tree), Sort.TRUTH, term)
 
 
@@ -82,12 +82,12 @@ class PostgreSQL(Builder):
     regex_flags = ("g",)
     parse_time = _interval
 
-    def guarded(self, result: Term, sign: str, a: Term, b: Term) -> Term:
+    def guarded(self, result: SqlTerm, sign: str, a: SqlTerm, b: SqlTerm) -> SqlTerm:
         """Tries it first in decimals, which have room. Only text keeps all of a double's digits."""
         a_, b_ = (t.tree if t.is_literal else cast(self.as_text(t).tree, "DECIMAL") for t in (a, b))
         return self._where_it_fits(result, self.infix(sign, a_, b_))
 
-    def _where_it_fits(self, result: Term, decimal: Tree) -> Term:
+    def _where_it_fits(self, result: SqlTerm, decimal: Tree) -> SqlTerm:
         size, value, (least, most, _) = (
             call("abs", decimal),
             self.in_place(result).tree,
@@ -100,14 +100,14 @@ class PostgreSQL(Builder):
         span = result.span._replace(most=LARGEST)
         return self.derived(case(arms), Sort.DOUBLE, result, span=span).unsure()
 
-    def parse_number(self, cell: Term) -> Term:
+    def parse_number(self, cell: SqlTerm) -> SqlTerm:
         text = self.as_text(cell)
         is_number = self.matches(text, r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?\s*")
         decimal = cast(self.only(text, is_number).tree, "DECIMAL")
         number = self.derived(cast(decimal, "DOUBLE"), Sort.DOUBLE, cell, span=Span(0, math.inf))
         return self._where_it_fits(number, decimal).spanning(**Span()._asdict())
 
-    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+    def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
         """JSON has ISO dates whatever the session's DateStyle."""
         json = self.as_text(self.derived(call("to_json", cell.tree), Sort.UNKNOWN, cell))
         return self.parse_moment(self.string("trim", json, '" '), is_local=is_local)
@@ -115,7 +115,7 @@ class PostgreSQL(Builder):
     def parsed(self, text: Tree, type_name: str) -> Tree:
         return cast(text, type_name)
 
-    def date_text(self, day: Term) -> Term:
+    def date_text(self, day: SqlTerm) -> SqlTerm:
         tree = call("to_char", cast(self.date(day).tree, "TIMESTAMP"), string("YYYY-MM-DD"))
         return self.derived(tree, Sort.TEXT, day)
 
@@ -161,13 +161,13 @@ class SQLite(Builder):
         doubt = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))
         return digits(f"{number:.17e}" if doubt > 0.499 else repr(number))
 
-    def is_finite(self, term: Term) -> Term:
+    def is_finite(self, term: SqlTerm) -> SqlTerm:
         return self.derived(binary(exp.LT, abs(term).tree, digits("9e999")), Sort.TRUTH, term)
 
     def matches(
-        self, text: Term, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
-    ) -> Term:
-        def glob(pattern: str) -> Term:
+        self, text: SqlTerm, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
+    ) -> SqlTerm:
+        def glob(pattern: str) -> SqlTerm:
             tree = binary(exp.Glob, text.tree, self.text_tree(pattern))
             return self.literal(True) if pattern == "*" else self.derived(tree, Sort.TRUTH, text)
 
@@ -176,40 +176,42 @@ class SQLite(Builder):
         tests += [self.among(text, words)] if words else []
         return self.both(self.either(*tests), *(~glob(pattern) for pattern in unlike))
 
-    def squeezed(self, text: Term) -> Term:
+    def squeezed(self, text: SqlTerm) -> SqlTerm:
         """Each space gets a mark after it, and a space that then follows a mark is one too many."""
         for old, new in ((" ", " " + self.mark), (self.mark + " ", ""), (self.mark, "")):
             text = self.string("replace", text, old, new)
         return text
 
-    def translated(self, text: Term, changes: Mapping[str, str]) -> Term:
+    def translated(self, text: SqlTerm, changes: Mapping[str, str]) -> SqlTerm:
         return self.each_character(text, lambda _, character: self.swapped(character, changes))
 
-    def parse_number(self, cell: Term) -> Term:
+    def parse_number(self, cell: SqlTerm) -> SqlTerm:
         number = self.derived(cast(cell.tree, "DOUBLE"), Sort.DOUBLE, cell, span=Span())
         # The comparison makes a number of the cell only if all of its text is one.
         numeric = cast(cell.tree, "NUMERIC")
         is_number = self.derived(binary(exp.EQ, cell.tree, numeric), Sort.TRUTH)
         return self.only(number, is_number & self.is_finite(number))
 
-    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+    def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
         """A spreadsheet's count of days is a date too."""
         counted = self.within(self.parse_number(cell), 20_000, math.nextafter(80_000, 0)) - 25_569
         days = self.coalesce(super().read_date(cell, is_local=is_local), counted)
         return days.spanning(least=1e-12)
 
-    def parse_moment(self, text: Term, *, is_local: bool) -> Term:
+    def parse_moment(self, text: SqlTerm, *, is_local: bool) -> SqlTerm:
         day = self.string("left", text, len("2024-01-31"))
         text = self.only(text, self.string("date", day, "+0 days") == day)
         tree = call("julianday", (self.without_zone(text) if is_local else text).tree)
         julian = self.derived(tree, Sort.DOUBLE, text, span=Span(1, 1e7)).unsure()
-        days: Term = ((julian - _JULIAN_1970) * MILLISECONDS_A_DAY + 0.5) // 1 / MILLISECONDS_A_DAY
+        days: SqlTerm = (
+            ((julian - _JULIAN_1970) * MILLISECONDS_A_DAY + 0.5) // 1 / MILLISECONDS_A_DAY
+        )
         return days
 
-    def date(self, day: Term) -> Term:
+    def date(self, day: SqlTerm) -> SqlTerm:
         return self.derived(call("date", (day + _JULIAN_1970).tree), Sort.TEXT, day)
 
-    def timestamp(self, milliseconds: Term) -> Term:
+    def timestamp(self, milliseconds: SqlTerm) -> SqlTerm:
         julian = milliseconds / MILLISECONDS_A_DAY + _JULIAN_1970
         tree = call("strftime", string("%Y-%m-%d %H:%M:%f"), julian.tree)
         return self.derived(tree, Sort.TEXT, milliseconds)
@@ -232,7 +234,7 @@ class BigQuery(Builder):
     }
     last_part = _last_part
 
-    def guarded(self, result: Term, sign: str, a: Term, b: Term) -> Term:
+    def guarded(self, result: SqlTerm, sign: str, a: SqlTerm, b: SqlTerm) -> SqlTerm:
         if result.span.most < math.inf:
             return result
         name = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}[sign]
@@ -264,7 +266,7 @@ class Snowflake(Builder):
     def as_typed(self, name: str) -> Tree:
         return self.identifier(name.upper() if re.fullmatch(r"[A-Za-z_][\w$]*", name) else name)
 
-    def parse_number(self, cell: Term) -> Term:
+    def parse_number(self, cell: SqlTerm) -> SqlTerm:
         """As text, a double would lose digits."""
         variant = call("to_variant", cell.tree)
         parsed = call("try_to_double", self.as_text(cell).tree)
@@ -272,7 +274,7 @@ class Snowflake(Builder):
         number = self.derived(tree, Sort.DOUBLE, cell, span=Span()).unsure()
         return self.only(number, self.is_finite(number))
 
-    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+    def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
         """It writes a space before a time zone."""
         text = self.string("trim", self.as_text(cell), " ")
         for start in "+-Z":

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from manylayer.export.sql.builder import Builder
-from manylayer.export.sql.terms import Term
+from manylayer.export.sql.terms import SqlTerm
 from manylayer.language.nodes import (
     Across,
     Bands,
@@ -20,7 +20,7 @@ from manylayer.language.nodes import (
 )
 
 
-def term_of(expr: Expr, q: Builder, columns: Mapping[str, Term]) -> Term:
+def term_of(expr: Expr, q: Builder, columns: Mapping[str, SqlTerm]) -> SqlTerm:
     parts = [term_of(child, q, columns) for child in children(expr)]
     match expr:
         case Call():
@@ -46,10 +46,10 @@ def term_of(expr: Expr, q: Builder, columns: Mapping[str, Term]) -> Term:
             return _choice(expr, q, [score.finite for score in parts])
 
 
-def _lookup(expr: Lookup, q: Builder, keys: list[Term]) -> Term:
+def _lookup(expr: Lookup, q: Builder, keys: list[SqlTerm]) -> SqlTerm:
     keys = [q.settled(key) if expr.takes_blank(k) else key.finite for k, key in enumerate(keys)]
 
-    def matches(key: Term, pattern: Sequence[Value]) -> Term:
+    def matches(key: SqlTerm, pattern: Sequence[Value]) -> SqlTerm:
         values = [value for value in pattern if value is not None]
         tests = [q("in", key, *values)] if values else []
         tests += [q("is blank", key)] if None in pattern else []
@@ -64,7 +64,7 @@ def _lookup(expr: Lookup, q: Builder, keys: list[Term]) -> Term:
     return q.blank_with(q.when(*arms, otherwise=expr.default), *strict)
 
 
-def _choice(expr: Choice, q: Builder, scores: list[Term]) -> Term:
+def _choice(expr: Choice, q: Builder, scores: list[SqlTerm]) -> SqlTerm:
     """An option wins if no later one beats it, once no earlier one has won."""
     *rivals, last = (option.value for option in expr.options)
     arms = ((scores[k] >= q("max", *scores[k + 1 :]), value) for k, value in enumerate(rivals))

@@ -19,7 +19,7 @@ from manylayer.export.sql.dialects import dialect_named
 from manylayer.export.sql.printing import printed
 from manylayer.export.sql.query import HEADINGS, Plan, with_header
 from manylayer.export.sql.steps import Item
-from manylayer.export.sql.terms import Sort, Span, Term
+from manylayer.export.sql.terms import Sort, Span, SqlTerm
 from manylayer.export.sql.trees import Tree, binary, call, case, digits, select, union_all
 from manylayer.export.sql.windows import SUMMED, require_order
 from manylayer.language.nodes import Across, parents
@@ -168,14 +168,14 @@ class _TablePlan(Plan):
         self._joins.setdefault(alias, _Join(source, by, on, {})).values[column] = link
         tree = exp.Column(this=q.identifier(column), table=q.identifier(alias))
         if link.function == "group_count":
-            tree = q.double(Term(q, call("coalesce", tree, digits(0)), Sort.INTEGER)).tree
+            tree = q.double(SqlTerm(q, call("coalesce", tree, digits(0)), Sort.INTEGER)).tree
         # The keys are named here, so that the step which joins comes after theirs.
         blanks = (binary(exp.Is, key.tree.copy(), exp.Null()) for key in keys[: len(on)])
         tree = case([(blank, exp.Null()) for blank in blanks], tree)
         self._steps.add(stage, Item(tree, self._aliases[name]))
         is_text = link.function == "linked" and values[0].sort is Sort.TEXT
         sort = Sort.TEXT if is_text else Sort.DOUBLE
-        self._columns[name] = Term(
+        self._columns[name] = SqlTerm(
             q, self._steps.column(self._aliases[name]), sort, Span()
         ).unsure()
 

@@ -16,7 +16,7 @@ from manylayer.export.sql.dialects import dialect_named
 from manylayer.export.sql.expressions import term_of
 from manylayer.export.sql.printing import printed
 from manylayer.export.sql.steps import Item, Names, Steps
-from manylayer.export.sql.terms import Sort, Term
+from manylayer.export.sql.terms import Sort, SqlTerm
 from manylayer.export.sql.trees import LOCALS, Tree, cast, select
 from manylayer.export.sql.windows import require_order, window_term
 from manylayer.language.nodes import Across
@@ -143,7 +143,7 @@ class Plan:
         self._taken.append(alias := Names(q, self._taken).fresh("source"))
         source.set("alias", exp.TableAlias(this=q.identifier(alias)))
         self._cells = {name: self._cell(name) for name in held}
-        self._columns: dict[str, Term] = {}
+        self._columns: dict[str, SqlTerm] = {}
         for name, field in program.reads.items():
             self._add("inputs", name, cells.read(q, field, self._cells[name]))
         for name, flag in program.garbled.items():
@@ -189,15 +189,15 @@ class Plan:
         """What a column is called in its table."""
         return name
 
-    def _cell(self, name: str) -> Term:
+    def _cell(self, name: str) -> SqlTerm:
         """A column of the table. Without the table's name, SQLite takes a lost one for a string."""
         alias = self._names.fresh(name + "_cell" * (name in self._aliases))
         own = self._q.identifier(self._own_name(name))
         tree = exp.Column(this=own, table=self._source.args["alias"].this)
         self._steps.add("cells", Item(tree, alias))
-        return Term(self._q, self._steps.column(alias), Sort.UNKNOWN).unsure()
+        return SqlTerm(self._q, self._steps.column(alias), Sort.UNKNOWN).unsure()
 
-    def _sort_key(self, name: str) -> Term:
+    def _sort_key(self, name: str) -> SqlTerm:
         """Numbers and dates are sorted as such, though the table may hold them as text."""
         field = self._graph.fields.get(name)
         if not field or field.is_textual:
@@ -222,11 +222,11 @@ class Plan:
                 term = q.double(term)
         self._add(f"layer_{layer}" if layer else "inputs", name, term, note)
 
-    def _add(self, stage: str, name: str, term: Term, note: str = "") -> None:
+    def _add(self, stage: str, name: str, term: SqlTerm, note: str = "") -> None:
         """Give a term a column. One that is always NULL would have no type to be read by."""
         if (term := self._q.settled(term)).sort is not Sort.NULL:
             self._steps.add(stage, Item(term.tree, self._aliases[name], note))
-            column = Term(self._q, self._steps.column(self._aliases[name]), term.sort, term.span)
+            column = SqlTerm(self._q, self._steps.column(self._aliases[name]), term.sort, term.span)
             term = column.unsure() if term.causes else column
         self._columns[name] = term
 
@@ -238,7 +238,7 @@ class Plan:
         entry.meta.update({"note": note} if note else {})
         return entry
 
-    def _shown(self, term: Term, name: str) -> Tree:
+    def _shown(self, term: SqlTerm, name: str) -> Tree:
         tree = self._steps.prepared("results", self._q.settled(term).tree, name)
         return self._entry(Item(tree, name))
 
@@ -257,7 +257,7 @@ class Plan:
     def _faults(self, verdicts: Sequence[Verdict], headings: list[str]) -> Iterator[Tree]:
         """For each verdict, a SELECT that still lacks its FROM."""
         q = self._q
-        blank = Term(q, cast(exp.Null(), "TEXT"), Sort.TEXT)
+        blank = SqlTerm(q, cast(exp.Null(), "TEXT"), Sort.TEXT)
         for name, is_wrong, mend in verdicts:
             field = self._program.reads[name]
             actual, expected = q.nullif(q.as_text(self._cells[name]), ""), blank

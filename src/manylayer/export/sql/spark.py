@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from manylayer.errors import InputError
 from manylayer.export.sql.builder import MICROSECONDS, Builder, Recasing
-from manylayer.export.sql.terms import Sort, Term
+from manylayer.export.sql.terms import Sort, SqlTerm
 from manylayer.export.sql.trees import (
     POSITION,
     Tree,
@@ -102,12 +102,12 @@ class Spark(Builder):
         return super().comment(text.replace("${", "$ {"))
 
     def matches(
-        self, text: Term, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
-    ) -> Term:
+        self, text: SqlTerm, regex: str, *, like: Sequence[str] = ("*",), unlike: Sequence[str] = ()
+    ) -> SqlTerm:
         """Java's `$` also matches before a last line break."""
         return super().matches(text, rf"({regex})\z")
 
-    def each_character(self, text: Term, change: Recasing) -> Term:
+    def each_character(self, text: SqlTerm, change: Recasing) -> SqlTerm:
         """Its `sequence` is never empty, so it goes one too far, and the join drops that NULL."""
         at, length = self.variable(POSITION, Sort.INTEGER), self.count("length", text)
         changed = self.when((at <= length, change(*self.neighbours(text, at))))
@@ -116,12 +116,12 @@ class Spark(Builder):
         tree = call("array_join", call("transform", positions, body), string(""))
         return self.derived(tree, Sort.TEXT, text)
 
-    def parse_number(self, cell: Term) -> Term:
+    def parse_number(self, cell: SqlTerm) -> SqlTerm:
         """Java would take `5d`, `5f` and `0x1p3` for numbers."""
         text = self.as_text(cell)
         return super().parse_number(self.only(text, self.matches(text, "[^DFXdfx]*")))
 
-    def read_date(self, cell: Term, *, is_local: bool) -> Term:
+    def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
         """Its TIMESTAMP is an instant, which a cast would write by the session's clock."""
         if not is_local:
             options = "timeZone", "UTC", "timestampFormat", "yyyy-MM-dd HH:mm:ss.SSSSSS"
@@ -131,7 +131,7 @@ class Spark(Builder):
             cell = self.when((is_instant, in_utc), otherwise=self.as_text(cell))
         return super().read_date(cell, is_local=is_local)
 
-    def microseconds(self, text: Term, type_name: str) -> Term:
+    def microseconds(self, text: SqlTerm, type_name: str) -> SqlTerm:
         """It reads a zone only after the seconds, and takes the session's where there is none."""
         clock, zone = text, self.literal("Z")
         if type_name == "TIMESTAMPTZ":
@@ -139,7 +139,7 @@ class Spark(Builder):
         zeros = self.string("substr", "1970-01-01 00:00:00", self.count("length", clock) + 1)
         return super().microseconds(self.concat(clock, zeros, zone), "TIMESTAMPLTZ")
 
-    def parse_time(self, text: Term) -> Term:
+    def parse_time(self, text: SqlTerm) -> SqlTerm:
         """Two timestamps differ by `INTERVAL '1 12:00:00' DAY TO SECOND`, and two dates by days."""
         own = self.only(text, self.string("left", text, len("INTERVAL")) == "INTERVAL")
         kinds = (self.parsed(own.tree, f"INTERVAL {unit}") for unit in ("DAY TO SECOND", "DAY"))

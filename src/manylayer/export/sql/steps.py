@@ -30,7 +30,7 @@ class Item(NamedTuple):
     note: str = ""
 
 
-class Step(NamedTuple):
+class SqlStep(NamedTuple):
     name: str
     passed: list[str] | None
     """The earlier columns that it keeps, or None for all."""
@@ -80,7 +80,7 @@ class Steps:
 
         return self._sharing.unshared(tree, column_for)
 
-    def leading_to(self, results: list[Tree], tidy: str) -> Iterator[Step]:
+    def leading_to(self, results: list[Tree], tidy: str) -> Iterator[SqlStep]:
         """The steps that some results need. The stage `tidy` drops its spent columns."""
         shown = {name for result in results for name in _reads(result)}
         needed, placed = set(shown), list[tuple[str, list[Item]]]()
@@ -99,7 +99,7 @@ class Steps:
             live = [column for column in columns if last_read[column] > k]
             is_listed = not k or name == tidy or len(columns) - len(live) > MOST_SPENT
             columns = (live if is_listed else columns) + [item.name for item in step]
-            yield Step(name, live if is_listed else None, step, len(columns), is_worth_keeping)
+            yield SqlStep(name, live if is_listed else None, step, len(columns), is_worth_keeping)
 
     def _placed(self, stage: str, items: list[Item]) -> Iterator[tuple[str, list[Item]]]:
         """Each column in the first step that can compute it, but results in the stage's last."""

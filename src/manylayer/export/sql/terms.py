@@ -56,14 +56,14 @@ UNIT = Span(1, 1, is_whole=True)
 def _method(name: str, *first: str, is_reflected: bool = False) -> Any:
     """A Python operator that calls one of the builder's methods."""
 
-    def method(*terms: Term) -> Any:
+    def method(*terms: SqlTerm) -> Any:
         return getattr(terms[0].builder, name)(*first, *(terms[::-1] if is_reflected else terms))
 
     return method
 
 
 @dataclass(frozen=True, eq=False)
-class Term:
+class SqlTerm:
     """Python's operators build on it, and mean what they do for floats. `&`, `|`, `~` are logic."""
 
     builder: Any
@@ -87,18 +87,18 @@ class Term:
         return {key: tree for key, tree in self.causes.items() if key not in self.needs}
 
     @cached_property
-    def finite(self) -> Term:
+    def finite(self) -> SqlTerm:
         """The term, blank where it has overflowed. Only further arithmetic can do without this."""
         if self.span.most < math.inf:
             return self
         bounded = self.spanning(most=LARGEST)
-        guarded: Term = self.builder.only(bounded, self.builder.is_finite(bounded))
+        guarded: SqlTerm = self.builder.only(bounded, self.builder.is_finite(bounded))
         return guarded
 
-    def spanning(self, **bounds: Any) -> Term:
+    def spanning(self, **bounds: Any) -> SqlTerm:
         return replace(self, span=self.span._replace(**bounds))
 
-    def unsure(self) -> Term:
+    def unsure(self) -> SqlTerm:
         """The term as one that may be NULL although its operands are not."""
         own = {id(self.tree): self.tree}
         return replace(self, causes=self.owed | own, needs=self.needs | own)
@@ -114,5 +114,5 @@ class Term:
     __and__, __or__, __invert__ = _method("both"), _method("either"), _method("opposite")
 
 
-Operand: TypeAlias = Term | Value
+Operand: TypeAlias = SqlTerm | Value
 """A term, or a plain value that stands for its literal."""

@@ -7,7 +7,7 @@ from sqlglot import Dialect, exp
 from manylayer.errors import InputError
 from manylayer.export.sql.builder import COUNT, Builder
 from manylayer.export.sql.expressions import term_of
-from manylayer.export.sql.terms import Sort, Span, Term
+from manylayer.export.sql.terms import Sort, Span, SqlTerm
 from manylayer.export.sql.trees import Tree, call, digits
 from manylayer.language.nodes import Across, Ref, walk
 from manylayer.language.operators.across import ROW_FUNCTIONS
@@ -21,8 +21,8 @@ _AGGREGATES = {"mean": "avg", "deviation": "stddev_samp"}
 
 
 def window_term(
-    node: Across, q: Builder, columns: Mapping[str, Term], file_order: Sequence[Term]
-) -> Term:
+    node: Across, q: Builder, columns: Mapping[str, SqlTerm], file_order: Sequence[SqlTerm]
+) -> SqlTerm:
     """A function whose arguments and keys are all columns. `file_order` settles ties."""
     args, by, order = (
         [term_of(one, q, columns) for one in own] for own in (node.args, node.by, node.order)
@@ -51,10 +51,10 @@ def require_order(graph: Graph, concepts: Sequence[Concept]) -> None:
 
 
 class _Window:
-    def __init__(self, q: Builder, by: list[Term], order: list[Term]) -> None:
+    def __init__(self, q: Builder, by: list[SqlTerm], order: list[SqlTerm]) -> None:
         self._q, self._by, self._order = q, by, order
 
-    def value(self, node: Across, args: list[Term]) -> Term:
+    def value(self, node: Across, args: list[SqlTerm]) -> SqlTerm:
         q, (family, _, aggregate) = self._q, node.function.partition("_")
         match family:
             case "previous" | "next":
@@ -74,18 +74,18 @@ class _Window:
         value = self._aggregate(_AGGREGATES.get(aggregate, aggregate), q.settled(x), back)
         return q.only(value, self._count(x, back) == node.span) if family == "moving" else value
 
-    def _shifted(self, x: Term, rows: int, function: str = "lag") -> Term:
+    def _shifted(self, x: SqlTerm, rows: int, function: str = "lag") -> SqlTerm:
         return self._over(call(function, x.tree, digits(rows)), self._sorted(self._order), like=x)
 
-    def _count(self, x: Term | None, back: object = None) -> Term:
+    def _count(self, x: SqlTerm | None, back: object = None) -> SqlTerm:
         counted = call("count", exp.Star() if x is None else self._q.settled(x).tree)
         return self._q.double(self._over(counted, *self._frame(back)))
 
-    def _aggregate(self, function: str, x: Term, back: object = None) -> Term:
+    def _aggregate(self, function: str, x: SqlTerm, back: object = None) -> SqlTerm:
         term = self._over(call(function, x.tree), *self._frame(back), like=x)
         return term if function in ("min", "max") else term.spanning(**Span()._asdict())
 
-    def _usual(self, x: Term) -> Term:
+    def _usual(self, x: SqlTerm) -> SqlTerm:
         """Windows do not nest, so each has a column of its own."""
         q = self._q
         votes = q.apart(_Window(q, [*self._by, x], [])._count(x))
@@ -93,7 +93,7 @@ class _Window:
         least, greatest = (self._aggregate(function, leading) for function in ("min", "max"))
         return q.only(least, least == greatest)
 
-    def _deviation(self, x: Term, span: int) -> Term:
+    def _deviation(self, x: SqlTerm, span: int) -> SqlTerm:
         """From the mean, since a sum of plain squares would lose the digits that matter."""
         q, x = self._q, self._q.double(x)
         cells = [x, *(self._shifted(x, back) for back in range(1, span))]
@@ -108,7 +108,7 @@ class _Window:
         rows = exp.WindowSpec(kind="ROWS", start=back, start_side="PRECEDING", end="CURRENT ROW")
         return self._sorted(self._order), rows
 
-    def _sorted(self, keys: list[Term], *, is_falling: bool = False) -> Tree:
+    def _sorted(self, keys: list[SqlTerm], *, is_falling: bool = False) -> Tree:
         """Where any order will do, some engines still want one. Blanks go where they would."""
         nulls = Dialect.get_or_raise(self._q.grammar).NULL_ORDERING
         first = nulls == ("nulls_are_large" if is_falling else "nulls_are_small")
@@ -119,12 +119,12 @@ class _Window:
         return exp.Order(expressions=list(ordered))
 
     def _over(
-        self, function: Tree, order: Tree, rows: Tree = None, like: Term | None = None
-    ) -> Term:
+        self, function: Tree, order: Tree, rows: Tree = None, like: SqlTerm | None = None
+    ) -> SqlTerm:
         """A count, or a value that is `like` another."""
         q, function.meta["stays"] = self._q, True
         by = [(key if q.can_partition_by_doubles else q.as_text(key)).tree for key in self._by]
         tree = exp.Window(this=function, partition_by=by, order=order, spec=rows, over="OVER")
         if like is None:
-            return Term(q, tree, Sort.INTEGER, COUNT)
-        return Term(q, tree, like.sort, like.span).unsure()
+            return SqlTerm(q, tree, Sort.INTEGER, COUNT)
+        return SqlTerm(q, tree, like.sort, like.span).unsure()

@@ -17,7 +17,7 @@ from manylayer.language.operators.operator import (
     TEXT,
     Operator,
     Sql,
-    Term,
+    SqlTerm,
     stepwise,
     textual,
 )
@@ -130,27 +130,27 @@ def to_date(text: str) -> float:
 # SQL
 
 
-def milliseconds_sql(days: Term) -> Term:
+def milliseconds_sql(days: SqlTerm) -> SqlTerm:
     return (days * MILLISECONDS_A_DAY + 0.5) // 1
 
 
-def _date_of_sql(q: Sql, moment: Term) -> Term:
+def _date_of_sql(q: Sql, moment: SqlTerm) -> SqlTerm:
     days = moment if moment.span.is_whole else milliseconds_sql(moment) // MILLISECONDS_A_DAY
     return q.within(days, FIRST_DAY, LAST_DAY)
 
 
-def _iso_week_sql(q: Sql, day: Term) -> Term:
+def _iso_week_sql(q: Sql, day: SqlTerm) -> SqlTerm:
     thursday = day - (day + 3) % 7 + 3
     return (q.date_part("doy", thursday) + 6) // 7
 
 
-def _week_from_sunday_sql(q: Sql, day: Term) -> Term:
+def _week_from_sunday_sql(q: Sql, day: SqlTerm) -> SqlTerm:
     earlier = q.date_part("doy", day) - 1
     return (earlier + (day - earlier + 4) % 7) // 7 + 1
 
 
-def _name_sql(part: str, names: tuple[str, ...]) -> Callable[[Sql, Term], Term]:
-    def sql(q: Sql, moment: Term) -> Term:
+def _name_sql(part: str, names: tuple[str, ...]) -> Callable[[Sql, SqlTerm], SqlTerm]:
+    def sql(q: Sql, moment: SqlTerm) -> SqlTerm:
         number = q(part, moment)
         return q.when(*((number == k, name) for k, name in enumerate(names, 1)))
 
@@ -172,7 +172,7 @@ def _part(
     meaning: Callable[[Days], NDArray[Any]],
     bits: float,
     python: str,
-    sql: Callable[[Sql, Term], Term],
+    sql: Callable[[Sql, SqlTerm], SqlTerm],
     excel: str,
 ) -> Operator:
     """A number that follows from a calendar day, which `python` calls `{day}`."""

@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from manylayer.language.operators.operator import NUMBER, Operator, Sql, Term, passed_on, stepwise
+from manylayer.language.operators.operator import (
+    NUMBER,
+    Operator,
+    Sql,
+    SqlTerm,
+    passed_on,
+    stepwise,
+)
 from manylayer.language.tokens import Level
 from manylayer.tables.column import Floats
 
@@ -53,7 +60,7 @@ def _rounding(name: str, half: float, up: bool, bits: float, python: str) -> Ope
         result: Floats = np.sign(values) * count / scale
         return result
 
-    def sql(q: Sql, x: Term, decimals: Term) -> Term:
+    def sql(q: Sql, x: SqlTerm, decimals: SqlTerm) -> SqlTerm:
         scale = q("^", 10, decimals)
         steps = (abs(x) * scale).finite
         slack = half + NUDGE + q("min", steps * 1e-15, 1e-3).spanning(most=1e-3)
@@ -78,7 +85,7 @@ def _power(base: Floats, exponent: Floats) -> Floats:
     return base**exponent + 0 * base + 0 * exponent
 
 
-def _power_sql(q: Sql, base: Term, exponent: Term) -> Term:
+def _power_sql(q: Sql, base: SqlTerm, exponent: SqlTerm) -> SqlTerm:
     value = q.real("power", base, exponent)
     if not q.has_strict_functions:
         return q.only(value, q.is_finite(value))
@@ -93,7 +100,7 @@ def _power_sql(q: Sql, base: Term, exponent: Term) -> Term:
     )
 
 
-def _exp_sql(q: Sql, x: Term) -> Term:
+def _exp_sql(q: Sql, x: SqlTerm) -> SqlTerm:
     return q.when((x < LEAST_LOG, 0), (x <= MOST_LOG, q.in_place(q.real("exp", x))))
 
 

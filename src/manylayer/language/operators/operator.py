@@ -31,7 +31,7 @@ Inverse: TypeAlias = Callable[..., Iterable[tuple[int, Floats]]]
 Sql: TypeAlias = Any
 """The `Builder` of `export.sql`, which this package does not import."""
 
-Term: TypeAlias = Any
+SqlTerm: TypeAlias = Any
 """A piece of SQL, which takes Python's operators for arithmetic, comparison and logic."""
 
 
@@ -78,7 +78,7 @@ class Operator:
     slopes: Callable[..., Sequence[Any]] | None
     inverse: Inverse | None
     python: str | Callable[..., str]
-    sql: Callable[..., Term]
+    sql: Callable[..., SqlTerm]
     excel: str | Callable[..., str] | None
 
     @cached_property

@@ -19,7 +19,7 @@ from manylayer.language.operators.dates import (
     month_count,
     since_start,
 )
-from manylayer.language.operators.operator import DATE, NUMBER, Operator, Sql, Term, stepwise
+from manylayer.language.operators.operator import DATE, NUMBER, Operator, Sql, SqlTerm, stepwise
 from manylayer.tables.column import Floats
 
 FIRST_MONTH, LAST_MONTH = 12 * (1 - 1970), 12 * (9999 - 1970) + 11
@@ -99,11 +99,11 @@ def workdays(start: date, end: date) -> int:
 # SQL
 
 
-def _month_count_sql(q: Sql, day: Term) -> Term:
+def _month_count_sql(q: Sql, day: SqlTerm) -> SqlTerm:
     return 12 * (q.date_part("year", day) - 1970) + q.date_part("month", day) - 1
 
 
-def _day_of_sql(q: Sql, months: Term, *, last: bool = False) -> Term:
+def _day_of_sql(q: Sql, months: SqlTerm, *, last: bool = False) -> SqlTerm:
     """Counts in years that start with March, so that a leap day ends its year."""
     since_march = q.within(months, FIRST_MONTH, LAST_MONTH) + (12 * 1970 - 2 + last)
     years = since_march // 12
@@ -111,24 +111,24 @@ def _day_of_sql(q: Sql, months: Term, *, last: bool = False) -> Term:
     return 365 * years + leap_days + (153 * (since_march % 12) + 2) // 5 - (719_468 + last)
 
 
-def _date_sql(q: Sql, year: Term, month: Term, day: Term) -> Term:
+def _date_sql(q: Sql, year: SqlTerm, month: SqlTerm, day: SqlTerm) -> SqlTerm:
     months = 12 * (year // 1 - 1970) + month // 1 - 1
     return q.within(_day_of_sql(q, months) + day // 1 - 1, FIRST_DAY, LAST_DAY)
 
 
-def _add_months_sql(q: Sql, moment: Term, count: Term) -> Term:
+def _add_months_sql(q: Sql, moment: SqlTerm, count: SqlTerm) -> SqlTerm:
     months = _month_count_sql(q, q("date_of", moment)) + count // 1
     same_day = _day_of_sql(q, months) + q("day", moment) - 1
     return q("min", same_day, _day_of_sql(q, months, last=True))
 
 
-def _whole_months_sql(q: Sql, early: Term, late: Term) -> Term:
+def _whole_months_sql(q: Sql, early: SqlTerm, late: SqlTerm) -> SqlTerm:
     is_short = q.date_part("day", late) < q.date_part("day", early)
     return _month_count_sql(q, late) - _month_count_sql(q, early) - is_short
 
 
-def _workdays_sql(q: Sql, early: Term, late: Term) -> Term:
-    def before(day: Term) -> Term:
+def _workdays_sql(q: Sql, early: SqlTerm, late: SqlTerm) -> SqlTerm:
+    def before(day: SqlTerm) -> SqlTerm:
         return 5 * ((day + 3) // 7) + q("min", (day + 3) % 7, 5)
 
     return before(late + 1) - before(early)
@@ -139,12 +139,12 @@ def _between(
     count: Callable[[Days, Days], Whole],
     bits: float,
     python: str,
-    sql: Callable[[Sql, Term, Term], Term],
+    sql: Callable[[Sql, SqlTerm, SqlTerm], SqlTerm],
     excel: str,
 ) -> Operator:
     """A count from one calendar day to another. `python` calls the two `{days}`."""
 
-    def signed(q: Sql, *moments: Term) -> Term:
+    def signed(q: Sql, *moments: SqlTerm) -> SqlTerm:
         start, end = (q("date_of", moment) for moment in moments)
         size = sql(q, q("min", start, end), q("max", start, end))
         return q.when((end < start, -size), (end >= start, size))

@@ -6,7 +6,7 @@ Positions count characters from 1. Empty text is a value within a rule, and a bl
 import math
 import re
 
-from manylayer.language.operators.operator import FLAG, NUMBER, TEXT, Sql, Term, textual
+from manylayer.language.operators.operator import FLAG, NUMBER, TEXT, Sql, SqlTerm, textual
 
 LONGEST = 1_000_000
 """No rule builds longer text, so that none can fill the memory."""
@@ -35,7 +35,7 @@ def whole(number: float, least: int = 0, most: int = LONGEST) -> int:
     return math.floor(number)
 
 
-def _whole_sql(q: Sql, number: Term, least: int = 0, most: int = LONGEST) -> Term:
+def _whole_sql(q: Sql, number: SqlTerm, least: int = 0, most: int = LONGEST) -> SqlTerm:
     return q.within(number, least, most) // 1
 
 
@@ -56,8 +56,8 @@ def proper(text: str) -> str:
     return re.sub(f"{LETTER}+", lambda word: upper(word[0][0]) + word[0][1:], lower(text))
 
 
-def _proper_sql(q: Sql, text: Term) -> Term:
-    def recased(previous: Term, character: Term) -> Term:
+def _proper_sql(q: Sql, text: SqlTerm) -> SqlTerm:
+    def recased(previous: SqlTerm, character: SqlTerm) -> SqlTerm:
         is_inside = q.matches(previous, LETTER, like=[LETTER])
         return q.when((is_inside, character), otherwise=q.swapped(character, TO_UPPER))
 
@@ -80,7 +80,7 @@ def mid(text: str, start: float, length: float) -> str:
     return text[whole(start, least=1) - 1 :][: whole(length)]
 
 
-def _mid_sql(q: Sql, text: Term, start: Term, length: Term) -> Term:
+def _mid_sql(q: Sql, text: SqlTerm, start: SqlTerm, length: SqlTerm) -> SqlTerm:
     return q.string("substr", text, _whole_sql(q, start, least=1), _whole_sql(q, length))
 
 
@@ -94,7 +94,7 @@ def find(text: str, part: str) -> int:
     return text.index(part) + 1
 
 
-def _find_sql(q: Sql, text: Term, part: Term) -> Term:
+def _find_sql(q: Sql, text: SqlTerm, part: SqlTerm) -> SqlTerm:
     return q.nullif(q.count("strpos", text, q.nullif(part, "")), 0)
 
 
@@ -102,7 +102,7 @@ def before(text: str, mark: str) -> str:
     return text[: find(text, mark) - 1]
 
 
-def _before_sql(q: Sql, text: Term, mark: Term) -> Term:
+def _before_sql(q: Sql, text: SqlTerm, mark: SqlTerm) -> SqlTerm:
     return q.string("left", text, q("find", text, mark) - 1)
 
 
@@ -110,7 +110,7 @@ def after(text: str, mark: str) -> str:
     return text[find(text, mark) - 1 + len(mark) :]
 
 
-def _after_sql(q: Sql, text: Term, mark: Term) -> Term:
+def _after_sql(q: Sql, text: SqlTerm, mark: SqlTerm) -> SqlTerm:
     return q.string("substr", text, q("find", text, mark) + q("length", mark))
 
 
@@ -118,7 +118,7 @@ def after_last(text: str, mark: str) -> str:
     return after(text, mark).split(mark)[-1]
 
 
-def _after_last_sql(q: Sql, text: Term, mark: Term) -> Term:
+def _after_last_sql(q: Sql, text: SqlTerm, mark: SqlTerm) -> SqlTerm:
     return q.last_part(q.only(text, q("find", text, mark) > 0), mark)
 
 
@@ -133,7 +133,7 @@ def pad(text: str, width: float) -> str:
     return text.rjust(whole(width, most=WIDEST_PAD), "0")
 
 
-def _pad_sql(q: Sql, text: Term, width: Term) -> Term:
+def _pad_sql(q: Sql, text: SqlTerm, width: SqlTerm) -> SqlTerm:
     missing = q("max", _whole_sql(q, width, most=WIDEST_PAD) - q("length", text), 0)
     return q.concat(q.string("repeat", "0", missing), text)
 
@@ -148,7 +148,7 @@ def number_text(number: float) -> str:
     return "-" + digits if number < 0 and digits != "0" else digits
 
 
-def _number_text_sql(q: Sql, number: Term) -> Term:
+def _number_text_sql(q: Sql, number: SqlTerm) -> SqlTerm:
     largest, scale = math.nextafter(1e15, 0), 10**TEXT_DECIMALS
     if (number := q.within(number, -largest, largest)).span.is_whole:
         return q.digits(number)
@@ -166,7 +166,7 @@ def text_number(text: str) -> float:
     return float(text)
 
 
-def _text_number_sql(q: Sql, text: Term) -> Term:
+def _text_number_sql(q: Sql, text: SqlTerm) -> SqlTerm:
     flaws = ["?*[^0-9.]*", "*.*.*", "*.", f"*{'[0-9]' * 16}*"]
     is_plain = q.matches(text, PLAIN_NUMBER, like=["[0-9]*", "-[0-9]*"], unlike=flaws)
     return q.cast_number(q.only(text, is_plain), least=1e-15, most=1e15)

@@ -12,7 +12,15 @@ from manylayer.language.operators.dates import (
     milliseconds,
     milliseconds_sql,
 )
-from manylayer.language.operators.operator import DATE, NUMBER, TIME, Operator, Sql, Term, stepwise
+from manylayer.language.operators.operator import (
+    DATE,
+    NUMBER,
+    TIME,
+    Operator,
+    Sql,
+    SqlTerm,
+    stepwise,
+)
 from manylayer.tables.column import MILLISECONDS_A_DAY, Floats
 
 
@@ -26,7 +34,7 @@ def _clock(moments: Floats) -> Floats:
     return milliseconds(moments) - date_of(moments) * MILLISECONDS_A_DAY
 
 
-def _clock_sql(q: Sql, moment: Term) -> Term:
+def _clock_sql(q: Sql, moment: SqlTerm) -> SqlTerm:
     return milliseconds_sql(moment) - q("date_of", moment) * MILLISECONDS_A_DAY
 
 

@@ -6,7 +6,7 @@ Such a cell may hold the right value today, and so is no fault, but it will not 
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
-from manylayer.tables.addresses import Formula, Site, usual_formula
+from manylayer.tables.addresses import SheetFormula, Site, usual_formula
 from manylayer.tables.table import Table
 
 
@@ -17,8 +17,8 @@ class OddCell(NamedTuple):
     """Its row of the table, from 0."""
     column: str
     site: Site
-    own: Formula | None
-    usual: Formula
+    own: SheetFormula | None
+    usual: SheetFormula
 
     @property
     def address(self) -> str:

@@ -20,7 +20,7 @@ from manylayer.model.checking.audit import Audit, FaultBatch, repeated
 from manylayer.model.checking.faults import Cause, Fault
 from manylayer.model.graph import Graph
 from manylayer.model.linked.joining import Joiner, stored_values
-from manylayer.model.linked.splitting import Split, key_text, links_in, matches
+from manylayer.model.linked.splitting import SplitGraph, key_text, links_in, matches
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.column import Column, Kind
 from manylayer.tables.database import Database
@@ -103,7 +103,7 @@ class DatabaseAudit(Joiner):
         accept: object = None,
         ignore: Iterable[str] = (),
     ) -> None:
-        super().__init__(Split(graph), database)
+        super().__init__(SplitGraph(graph), database)
         known, owner = [*graph.fields, *graph.skipped], self.split.owner
         self._keys = match(map(graph.own_name, keys), known, owner="model")
         self._ignored = set(match(map(graph.own_name, ignore), known, owner="model"))

@@ -20,7 +20,7 @@ from manylayer.language.hidden import as_joined, hidden_name, mended_name, outer
 from manylayer.language.nodes import Across, Const, Expr, parents
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.model.linked.grouping import Groups, KeyIndex, Tally
-from manylayer.model.linked.splitting import Split, plain_field, sides
+from manylayer.model.linked.splitting import SplitGraph, plain_field, sides
 from manylayer.model.passes import named_for, parts_of
 from manylayer.model.prediction import as_column, cells
 from manylayer.tables.cells.casting import as_text
@@ -47,7 +47,7 @@ class Summary(NamedTuple):
 class Joiner(ABC):
     """The links of one database. Each is worked out once, when it is first needed."""
 
-    def __init__(self, split: Split, database: Database) -> None:
+    def __init__(self, split: SplitGraph, database: Database) -> None:
         self.split, self.database, self._scope = split, database, Scope(0)
         self._summaries: dict[Across, Summary] = {}
 

@@ -11,7 +11,7 @@ from manylayer.model.explaining import explain_row
 from manylayer.model.explanation import Step
 from manylayer.model.graph import Graph
 from manylayer.model.linked.joining import Joiner
-from manylayer.model.linked.splitting import Split, links_in
+from manylayer.model.linked.splitting import SplitGraph, links_in
 from manylayer.model.predicting import Predictions, evaluate_table, predict_table
 from manylayer.model.scoring import Evaluation
 from manylayer.tables.database import Database, open_database
@@ -60,7 +60,7 @@ class Predictor(Joiner):
     def __init__(
         self, graph: Graph, database: Database, targets: Iterable[str] = (), *, given: bool = False
     ) -> None:
-        super().__init__(Split(graph), database)
+        super().__init__(SplitGraph(graph), database)
         names, owner, self._given = graph.match(targets) or graph.concepts, self.split.owner, given
         self.targets = {
             table: [name for name in names if owner(name) == table]

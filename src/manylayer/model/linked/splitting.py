@@ -16,7 +16,7 @@ from manylayer.tables.column import Field
 from manylayer.tables.links import ForeignKey, owner_among
 
 
-class Split:
+class SplitGraph:
     """A graph of several tables, by table.
 
     Attributes:

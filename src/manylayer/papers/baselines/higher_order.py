@@ -15,7 +15,7 @@ from scipy.optimize import linprog
 from manylayer.papers.baselines.patterns import Mask, examples, signed
 from manylayer.tables.column import Floats
 
-Term = frozenset[int]
+Monomial = frozenset[int]
 """The columns of a pattern that are multiplied. The empty product is the bias."""
 
 
@@ -39,7 +39,7 @@ class HigherOrder:
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Raise the order until the rows can be separated."""
         patterns, labels = examples(X, y)
-        terms = [Term()]
+        terms = [Monomial()]
         while (weights := _separate(products := _products(patterns, terms), labels)) is None:
             basis = [terms[column] for column in _independent(products)]
             grown = (term | {bit} for term in basis for bit in range(1, patterns.shape[1]))
@@ -63,7 +63,7 @@ class HigherOrder:
         return 1 + sum(len(term) > 1 for term in self.weights)
 
 
-def _products(patterns: Floats, terms: list[Term]) -> Floats:
+def _products(patterns: Floats, terms: list[Monomial]) -> Floats:
     return np.column_stack([patterns[:, list(term)].prod(axis=1) for term in terms])
 
 

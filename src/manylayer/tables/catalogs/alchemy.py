@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from manylayer.errors import InputError
 from manylayer.files.urls import HIDDEN, Url
-from manylayer.tables.catalogs.catalog import Catalog, Cells, Reference
+from manylayer.tables.catalogs.catalog import Catalog, DeclaredKey, StoredParts
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.reading import read_file
 from manylayer.tables.frames.series import to_series
@@ -80,11 +80,11 @@ class SqlDatabase(Catalog):
             key = self._inspector.get_pk_constraint(*self._place(name))
         return tuple(key["constrained_columns"])
 
-    def references(self, name: str) -> list[Reference]:
+    def references(self, name: str) -> list[DeclaredKey]:
         with self._reported("read"):
             keys = self._inspector.get_foreign_keys(*self._place(name))
         return [
-            Reference(
+            DeclaredKey(
                 tuple(key["constrained_columns"]),
                 ".".join(filter(None, (key["referred_schema"], key["referred_table"]))),
                 tuple(key["referred_columns"]),
@@ -92,7 +92,7 @@ class SqlDatabase(Catalog):
             for key in keys
         ]
 
-    def read(self, name: str, cells: int, *, is_held: bool) -> Cells:
+    def read(self, name: str, cells: int, *, is_held: bool) -> StoredParts:
         reader, shown = partial(self._parts, name), f"Table {name!r} of {self.file}"
         return read_file(self.file, cells, is_held=is_held, reader=reader, shown=shown)
 

@@ -9,11 +9,11 @@ from manylayer.tables.names import find, respelled
 from manylayer.tables.stored import Stored
 from manylayer.tables.table_file import TableFile
 
-Cells = tuple[Iterator[list[Stored]], bool]
+StoredParts = tuple[Iterator[list[Stored]], bool]
 """A table's parts, and whether one part is all that there is."""
 
 
-class Reference(NamedTuple):
+class DeclaredKey(NamedTuple):
     """A foreign key as a database declares it, in the names of the two tables' own columns."""
 
     columns: tuple[str, ...]
@@ -32,7 +32,7 @@ class Catalog(ABC):
         self.file, self.names = file, list(names)
 
     @abstractmethod
-    def read(self, name: str, cells: int, *, is_held: bool) -> Cells:
+    def read(self, name: str, cells: int, *, is_held: bool) -> StoredParts:
         """One pass over a table, as `read_file` makes over a file."""
 
     def others(self) -> list[str]:
@@ -42,7 +42,7 @@ class Catalog(ABC):
     def primary_key(self, name: str) -> tuple[str, ...]:
         return ()
 
-    def references(self, name: str) -> list[Reference]:
+    def references(self, name: str) -> list[DeclaredKey]:
         return []
 
     def close(self) -> None:

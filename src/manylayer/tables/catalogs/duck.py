@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from manylayer.errors import InputError
 from manylayer.tables.arrow import from_arrow
-from manylayer.tables.catalogs.catalog import Catalog, Cells, Reference
+from manylayer.tables.catalogs.catalog import Catalog, DeclaredKey, StoredParts
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.reading import read_file
 from manylayer.tables.stored import Stored
@@ -42,14 +42,14 @@ class DuckDatabase(Catalog):
     def primary_key(self, name: str) -> tuple[str, ...]:
         return next((tuple(columns) for columns, *_ in self._keys(name, "PRIMARY KEY")), ())
 
-    def references(self, name: str) -> list[Reference]:
+    def references(self, name: str) -> list[DeclaredKey]:
         schema, _ = self._places[name]
         return [
-            Reference(tuple(columns), _name(schema, table), tuple(key))
+            DeclaredKey(tuple(columns), _name(schema, table), tuple(key))
             for columns, table, key in self._keys(name, "FOREIGN KEY")
         ]
 
-    def read(self, name: str, cells: int, *, is_held: bool) -> Cells:
+    def read(self, name: str, cells: int, *, is_held: bool) -> StoredParts:
         reader, shown = partial(self._parts, name), f"Table {name!r} of {self.file}"
         return read_file(self.file, cells, is_held=is_held, reader=reader, shown=shown)
 

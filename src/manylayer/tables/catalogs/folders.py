@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import polars as pl
 
 from manylayer.errors import InputError, quietly
-from manylayer.tables.catalogs.catalog import Catalog, Cells
+from manylayer.tables.catalogs.catalog import Catalog, StoredParts
 from manylayer.tables.cells.notation import Notation
 from manylayer.tables.formats.reading import NoRows, file_parts, read_file
 from manylayer.tables.stored import Stored, store
@@ -41,7 +41,7 @@ class Folder(Catalog):
             self._paths = {root.resolve().name: paths}
         super().__init__(file, self._paths)
 
-    def read(self, name: str, cells: int, *, is_held: bool) -> Cells:
+    def read(self, name: str, cells: int, *, is_held: bool) -> StoredParts:
         first, *rest = paths = self._paths[name]
         file = self._file(first.parent if rest else first)
         return read_file(file, cells, is_held=is_held, reader=partial(self._partitions, paths))
@@ -96,7 +96,7 @@ class Folder(Catalog):
 class Sheets(Catalog):
     """A workbook, in which each sheet that holds more than notes is a table."""
 
-    def read(self, name: str, cells: int, *, is_held: bool) -> Cells:
+    def read(self, name: str, cells: int, *, is_held: bool) -> StoredParts:
         return read_file(replace(self.file, sheet=name, tables=None), cells, is_held=is_held)
 
 

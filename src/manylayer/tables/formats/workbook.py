@@ -15,7 +15,7 @@ from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind
 from manylayer.tables.formats.footing import FileRows, data_rows
 from manylayer.tables.formats.heading import SAMPLED_ROWS, Row, find_heading
 from manylayer.tables.formats.merges import filled_down, names_lowered
-from manylayer.tables.formats.workbook_areas import Grid, find_table, table_called
+from manylayer.tables.formats.workbook_areas import SheetGrid, find_table, table_called
 from manylayer.tables.formats.workbook_checks import OLD_MARK
 from manylayer.tables.formats.workbook_sheet import UNCALCULATED, Book, Sheet
 from manylayer.tables.names import quoted
@@ -28,7 +28,7 @@ def read_workbook(content: bytes, file: TableFile) -> Iterator[list[Stored]]:
     book = _opened(content, str(file))
     sheet = book.sheet(name := _chosen(book, file))
     frame = pl.DataFrame({str(place): cells for place, cells in enumerate(_texts(sheet, file))})
-    grid = Grid(frame, sheet.margin)
+    grid = SheetGrid(frame, sheet.margin)
     area, table = find_table(grid, [one for one in book.tables if one.sheet == name], file)
     if table and file.header_row is None:
         file = replace(file, header_row=area.top + 1 if table.has_header else 0)

@@ -37,7 +37,7 @@ class Found(NamedTuple):
         return f"{self.area} ({quoted([self.table.name])})" if self.table else str(self.area)
 
 
-class Grid:
+class SheetGrid:
     """A sheet's cells as text, in a frame that leaves out a `margin` of empty columns."""
 
     def __init__(self, frame: pl.DataFrame, margin: int) -> None:
@@ -75,7 +75,7 @@ class Grid:
         return slice(area.top, area.bottom + 1), slice(left, past)
 
 
-def find_table(grid: Grid, tables: Sequence[NamedTable], file: TableFile) -> Found:
+def find_table(grid: SheetGrid, tables: Sequence[NamedTable], file: TableFile) -> Found:
     """The table that was asked for, else the model's own, else the one that dwarfs the others."""
     if file.range is not None:
         return _asked(grid, tables, file, file.range)
@@ -112,7 +112,7 @@ def _is_called(table: NamedTable | None, name: str) -> bool:
     return table is not None and table.name.casefold() == name.strip().casefold()
 
 
-def _asked(grid: Grid, tables: Sequence[NamedTable], file: TableFile, wanted: str) -> Found:
+def _asked(grid: SheetGrid, tables: Sequence[NamedTable], file: TableFile, wanted: str) -> Found:
     if table := table_called(wanted, tables):
         return Found(_grown(grid, table, tables), table)
     if not (area := Area.parse(wanted)):
@@ -123,7 +123,7 @@ def _asked(grid: Grid, tables: Sequence[NamedTable], file: TableFile, wanted: st
     return Found(tight)
 
 
-def _recalled(grid: Grid, area: Area | None, file: TableFile) -> Area | None:
+def _recalled(grid: SheetGrid, area: Area | None, file: TableFile) -> Area | None:
     """The table whose header is where a model's was. It may have gained rows and columns."""
     if not (area and (known := grid.tight(area))):
         return None
@@ -135,7 +135,7 @@ def _recalled(grid: Grid, area: Area | None, file: TableFile) -> Area | None:
     return next(_stacked(grid, Area(known.top, grid.whole.bottom, known.left, right), file))
 
 
-def _grown(grid: Grid, table: NamedTable, tables: Sequence[NamedTable]) -> Area:
+def _grown(grid: SheetGrid, table: NamedTable, tables: Sequence[NamedTable]) -> Area:
     """A named table, with the rows and columns that were typed against its edges."""
     top, bottom, left, right = table.area
     others = [one.area for one in tables if one is not table]
@@ -155,7 +155,7 @@ def _grown(grid: Grid, table: NamedTable, tables: Sequence[NamedTable]) -> Area:
     return Area(top, bottom, left, right)
 
 
-def _side_by_side(grid: Grid) -> list[Area]:
+def _side_by_side(grid: SheetGrid) -> list[Area]:
     """The blocks between empty columns. Those that share the largest one's rows are part of it."""
     is_used = np.pad(grid.filled(grid.whole).any(axis=0), 1)
     edges = (np.flatnonzero(np.diff(is_used)) + grid.whole.left).reshape(-1, 2).tolist()
@@ -177,7 +177,7 @@ def _side_by_side(grid: Grid) -> list[Area]:
     return [*blocks[:first], joined, *blocks[past:]]
 
 
-def _stacked(grid: Grid, area: Area, file: TableFile) -> Iterator[Area]:
+def _stacked(grid: SheetGrid, area: Area, file: TableFile) -> Iterator[Area]:
     """The tables in an area, each of which starts with a header of other names after a gap."""
     rows, tops = np.flatnonzero(grid.filled(area).any(axis=1)), [area.top]
     if (np.diff(rows) > 1).any():

@@ -44,7 +44,7 @@ class Blocks(NamedTuple):
     arrays: list[Area]
 
 
-class Findings(NamedTuple):
+class WorkbookFindings(NamedTuple):
     """What the library does not tell, and the workbook as the library should be given it."""
 
     content: bytes
@@ -57,7 +57,7 @@ class Findings(NamedTuple):
     """The entry of each sheet that has formulas."""
 
 
-def inspect(content: bytes, file: str) -> Findings:
+def inspect(content: bytes, file: str) -> WorkbookFindings:
     """Look through a workbook, and refuse one that is too large."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -139,7 +139,7 @@ def _check_span(archive: zipfile.ZipFile, entry: str, name: str, file: str) -> N
 
 def _findings(
     archive: zipfile.ZipFile, index: ElementTree.Element, sheets: dict[str, str], content: bytes
-) -> Findings:
+) -> WorkbookFindings:
     settings = {
         key: value
         for tag in ("calcPr", "workbookPr")
@@ -158,7 +158,7 @@ def _findings(
     by_name = {name: Blocks(merges[entry], menders[entry].arrays) for name, entry in sheets.items()}
     computed = {name: entry for name, entry in sheets.items() if menders[entry].has_formulas}
     names = list(_tables(archive, sheets)), _definitions(index)
-    return Findings(content, by_name, settings.get("date1904") in _YES, *names, computed)
+    return WorkbookFindings(content, by_name, settings.get("date1904") in _YES, *names, computed)
 
 
 def _tables(archive: zipfile.ZipFile, sheets: dict[str, str]) -> Iterator[NamedTable]:

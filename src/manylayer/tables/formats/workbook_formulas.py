@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import polars as pl
 
-from manylayer.tables.addresses import Formula, column_number, moved
+from manylayer.tables.addresses import SheetFormula, column_number, moved
 from manylayer.tables.formats.workbook_xml import PREFIX, attribute, found
 
 _CELL = rf"<{PREFIX}c\s[^<>]*[^<>/]>\s*<{PREFIX}f(?:\s[^<>]*)?(?:/>|>[^<]*)"
@@ -17,13 +17,13 @@ _PART = re.compile(
 """What is quoted, white space, or a reference to a cell."""
 
 
-def read_formulas(pieces: Iterable[str]) -> dict[int, dict[int, Formula]]:
+def read_formulas(pieces: Iterable[str]) -> dict[int, dict[int, SheetFormula]]:
     """The formulas in a sheet's XML, by column and then by row.
 
     Of a block that shares one formula, only the first cell holds its text.
     """
-    formulas = defaultdict[int, dict[int, Formula]](dict)
-    shared = defaultdict[str | None, dict[int, Formula]](dict)
+    formulas = defaultdict[int, dict[int, SheetFormula]](dict)
+    shared = defaultdict[str | None, dict[int, SheetFormula]](dict)
     for row, column, key, text in _cells(pieces):
         if text:
             formulas[column][row] = _formula(text, row)
@@ -54,11 +54,11 @@ def _decoded(text: str) -> str:
     return html.unescape(text.encode("latin-1").decode(errors="replace"))
 
 
-def _formula(text: str, row: int) -> Formula:
+def _formula(text: str, row: int) -> SheetFormula:
     def relative(part: re.Match[str]) -> str:
         quoted, letters, dollar, number = part.groups()
         if not letters:
             return quoted or ""
         return f"{letters}${number}" if dollar else f"{letters}<{int(number) - 1 - row}>"
 
-    return Formula(text, row, _PART.sub(relative, text))
+    return SheetFormula(text, row, _PART.sub(relative, text))

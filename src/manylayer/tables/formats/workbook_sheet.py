@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from manylayer.errors import InputError
-from manylayer.tables.addresses import Area, Formula, NamedTable
+from manylayer.tables.addresses import Area, NamedTable, SheetFormula
 
 UNCALCULATED = "#UNCALCULATED!"
 """Stands for a formula that has no saved value, and is what such a cell is written back as."""
@@ -51,7 +51,7 @@ class Book(ABC):
     def definition(self, name: str, sheet: str) -> str | None:
         return None
 
-    def formulas(self, sheet: str) -> Mapping[int, Mapping[int, Formula]]:
+    def formulas(self, sheet: str) -> Mapping[int, Mapping[int, SheetFormula]]:
         return {}
 
     def values(self, sheet: str, area: Area) -> list[list[float | bool | str | datetime | None]]:

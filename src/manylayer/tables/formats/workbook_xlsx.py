@@ -10,7 +10,7 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
-from manylayer.tables.addresses import Area, Formula
+from manylayer.tables.addresses import Area, SheetFormula
 from manylayer.tables.cells.casting import as_text
 from manylayer.tables.cells.dates import days_of
 from manylayer.tables.cells.numbers import denoised
@@ -29,7 +29,7 @@ class XlsxBook(Book):
     def __init__(self, content: bytes, file: str) -> None:
         self._file, self._found = file, inspect(content, file)
         super().__init__(list(self._found.sheets), self._found.tables)
-        self._content, self._formulas = content, dict[str, dict[int, dict[int, Formula]]]()
+        self._content, self._formulas = content, dict[str, dict[int, dict[int, SheetFormula]]]()
         with self._reading():
             self._book = fastexcel.read_excel(self._found.content)
 
@@ -67,7 +67,7 @@ class XlsxBook(Book):
         known = self._found.definitions
         return known.get((sheet, name.lower()), known.get(("", name.lower())))
 
-    def formulas(self, sheet: str) -> dict[int, dict[int, Formula]]:
+    def formulas(self, sheet: str) -> dict[int, dict[int, SheetFormula]]:
         if sheet not in self._formulas and (entry := self._found.computed.get(sheet)):
             with zipfile.ZipFile(io.BytesIO(self._content)) as archive:
                 self._formulas[sheet] = read_formulas(pieces(archive, entry))

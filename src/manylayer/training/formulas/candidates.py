@@ -14,7 +14,7 @@ from manylayer.language.types import check_rule
 from manylayer.learning.knowledge import Knowledge
 from manylayer.model.concept import Allowance
 from manylayer.model.values import agree
-from manylayer.tables.addresses import Formula, usual_formula
+from manylayer.tables.addresses import SheetFormula, usual_formula
 from manylayer.tables.column import Field, Mask
 from manylayer.tables.table import Table
 from manylayer.words import clipped, printable
@@ -28,7 +28,7 @@ OVERWRITTEN = 0.1
 
 def sheet_rules(table: Table, fields: Mapping[str, Field]) -> dict[str, Expr | str]:
     """For each column that has a usual formula, that formula as a rule, or why it is none."""
-    usual: dict[str, tuple[Formula, Mask]] = {}
+    usual: dict[str, tuple[SheetFormula, Mask]] = {}
     for name in fields:
         site = table.stored(name).site
         if site and (formula := usual_formula(formulas := site.formulas())):
@@ -59,7 +59,12 @@ def with_sheet_rules(
 
 
 def _rule(
-    table: Table, fields: Mapping[str, Field], scope: Scope, name: str, formula: Formula, own: Mask
+    table: Table,
+    fields: Mapping[str, Field],
+    scope: Scope,
+    name: str,
+    formula: SheetFormula,
+    own: Mask,
 ) -> Expr | str:
     """`own` tells which of the column's cells hold the formula."""
     # The tokenizer is slow to import, and most tables have no formulas.

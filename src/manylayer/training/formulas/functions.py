@@ -29,7 +29,7 @@ from manylayer.language.operators.dates import SHEET_EPOCH
 from manylayer.language.operators.operator import DATE, FLAG, TEXT
 from manylayer.tables.column import Field, Kind
 from manylayer.training.formulas.ranges import RANGE_FUNCTIONS, spelled
-from manylayer.training.formulas.syntax import Call, Node, OtherForm
+from manylayer.training.formulas.syntax import Node, OtherForm, SheetCall
 
 if TYPE_CHECKING:
     from manylayer.training.formulas.translation import Translator
@@ -151,9 +151,9 @@ def _choose(t: Translator, place: Node, *values: Node) -> Expr:
 
 def _is_number(t: Translator, node: Node) -> Expr:
     match node:
-        case Call("FIND", (part, text)):
+        case SheetCall("FIND", (part, text)):
             return t.call("contains", text, part)
-        case Call("SEARCH", (part, text)):
+        case SheetCall("SEARCH", (part, text)):
             return op("contains", t.call("lower", text), t.call("lower", part))
     if t.type(value := t.value(node)) is TEXT:
         raise OtherForm

@@ -23,8 +23,8 @@ from manylayer.language.nodes import (
     weighted,
 )
 from manylayer.language.operators.across import ROW_FUNCTIONS
-from manylayer.training.formulas.references import Span
-from manylayer.training.formulas.syntax import Call, Node, OtherForm, Untranslatable
+from manylayer.training.formulas.references import RowSpan
+from manylayer.training.formulas.syntax import Node, OtherForm, SheetCall, Untranslatable
 
 if TYPE_CHECKING:
     from manylayer.training.formulas.translation import Translator
@@ -47,7 +47,7 @@ def spelled(t: Translator, value: Value, column: Expr) -> Value:
     return value if value in labels else (known | known_words).get(value.casefold(), value)
 
 
-def _over(reduction: str, span: Span, value: Expr, by: Sequence[Expr] = ()) -> Expr:
+def _over(reduction: str, span: RowSpan, value: Expr, by: Sequence[Expr] = ()) -> Expr:
     """A sum, count, mean, min, max or deviation over some rows."""
     _, first, last = span
     size = 1 if first is None or last is None else last - first + 1
@@ -60,7 +60,7 @@ def _over(reduction: str, span: Span, value: Expr, by: Sequence[Expr] = ()) -> E
     return shifted(Across(name, (value,), size, tuple(by)), last or 0)
 
 
-def _column(t: Translator, node: Node) -> tuple[Span, Ref]:
+def _column(t: Translator, node: Node) -> tuple[RowSpan, Ref]:
     if not (span := t.span(node)) or len(span.names) != 1:
         raise OtherForm
     return span, Ref(span.names[0])
@@ -106,9 +106,9 @@ def _reduced_if(reduction: str, t: Translator, of: Node, *conditions: Node) -> E
             case same if same == key:
                 by.append(key)
             case Const(str(text)) if match := _CRITERION.fullmatch(text):
-                tests.append(t.value(Call(match[1], (key, Const(float(match[2]))))))
+                tests.append(t.value(SheetCall(match[1], (key, Const(float(match[2]))))))
             case Const(wanted) if not re.search("^[<>=]|[*?]|^$", str(wanted)):
-                tests.append(t.value(Call("=", (key, Const(wanted)))))
+                tests.append(t.value(SheetCall("=", (key, Const(wanted)))))
             case _:
                 raise OtherForm
     if not tests:
@@ -129,7 +129,7 @@ def _rank(t: Translator, of: Node, among: Node, rising: Node | None = None) -> E
 
 
 def _row(t: Translator, cell: Node | None = None) -> Expr:
-    span = t.span(cell) if cell else Span((), 0, 0)
+    span = t.span(cell) if cell else RowSpan((), 0, 0)
     if t.row is None or not span or span.first is None:
         raise OtherForm
     return weighted([(1, Across("row_number"))], int(t.references.site.rows[0]) + span.first)
@@ -194,9 +194,9 @@ def _xlookup(t: Translator, key: Node, keys: Node, values: Node, other: Node | N
 
 def _index(t: Translator, values: Node, place: Node) -> Expr:
     match place:
-        case Call("MATCH", (key, keys, *kind)) if (given := [_constant(t, k) for k in kind]) != [
-            -1
-        ]:
+        case SheetCall("MATCH", (key, keys, *kind)) if (
+            given := [_constant(t, k) for k in kind]
+        ) != [-1]:
             return _lookup(t, key, keys, values, is_exact=given == [0])
     raise OtherForm
 

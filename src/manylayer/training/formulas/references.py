@@ -14,7 +14,7 @@ _IN_TABLE = re.compile(r"([^[]+)\[(.*)\]")
 _ITEM = re.compile(r"\[((?:'.|[^]'])*)\]")
 
 
-class Span(NamedTuple):
+class RowSpan(NamedTuple):
     """Some rows of some of the table's columns, counted from the formula's own row.
 
     An end that is `None` is the table's.
@@ -32,7 +32,7 @@ class Fixed(NamedTuple):
     area: Area
 
 
-class Definition(NamedTuple):
+class DefinedName(NamedTuple):
     """The formula that a defined name stands for."""
 
     text: str
@@ -48,7 +48,7 @@ class References:
         self._names = {site.column: name for name, site in sites.items()}
         self._first, self._last = int(self.site.rows[0]), int(self.site.rows[-1])
 
-    def resolve(self, text: str, sheet: str, row: int | None) -> Span | Fixed | Definition:
+    def resolve(self, text: str, sheet: str, row: int | None) -> RowSpan | Fixed | DefinedName:
         """A reference that is written on a sheet, in a row of the table or else outside it."""
         if match := _ON_SHEET.fullmatch(text):
             sheet, text = (match[1] or match[2]).replace("''", "'"), match[3]
@@ -62,10 +62,10 @@ class References:
             moves = [bool(number and not dollar) for _, dollar, number in corners]
             return self._placed(sheet, area, *(row if one else None for one in moves))
         if definition := self.site.book.definition(text, sheet):
-            return Definition(definition)
+            return DefinedName(definition)
         raise Untranslatable(text)
 
-    def _structured(self, name: str, inside: str, row: int | None) -> Span | Fixed:
+    def _structured(self, name: str, inside: str, row: int | None) -> RowSpan | Fixed:
         """A reference such as `Orders[[#This Row],[qty]]`, `Rates[rate]` or `Rates[]`."""
         items = [re.sub("'(.)", r"\1", item) for item in _ITEM.findall(inside) or [inside] if item]
         is_own_row, wanted = "#This Row" in items, {*items} - {"#This Row", "#Data"}
@@ -82,7 +82,7 @@ class References:
 
     def _placed(
         self, sheet: str, area: Area, top_from: int | None, bottom_from: int | None
-    ) -> Span | Fixed:
+    ) -> RowSpan | Fixed:
         """An end that moves with the formula is counted from the row that is given for it."""
         columns = range(area.left, area.right + 1)
         names = tuple(self._names[one] for one in columns if one in self._names)
@@ -99,4 +99,4 @@ class References:
         ):
             raise Untranslatable(f"some fixed rows of the table, {area}")
         first = None if top_from is None else area.top - top_from
-        return Span(names, first, None if bottom_from is None else area.bottom - bottom_from)
+        return RowSpan(names, first, None if bottom_from is None else area.bottom - bottom_from)

@@ -31,14 +31,14 @@ class Reference(NamedTuple):
     text: str
 
 
-class Call(NamedTuple):
+class SheetCall(NamedTuple):
     """A function or an operator. An array such as `{1,2;3,4}` is `{` of a `;` for each row."""
 
     name: str
     args: tuple["Node", ...]
 
 
-Node: TypeAlias = Reference | Call | Expr
+Node: TypeAlias = Reference | SheetCall | Expr
 """A constant is an expression of the rule language already."""
 
 
@@ -62,17 +62,17 @@ def _joined(tokens: deque[Token], level: int) -> Node:
         return _signed(tokens)
     tree = _joined(tokens, level + 1)
     while tokens[0].type == Token.OP_IN and tokens[0].value in _LEVELS[level]:
-        tree = Call(tokens.popleft().value, (tree, _joined(tokens, level + 1)))
+        tree = SheetCall(tokens.popleft().value, (tree, _joined(tokens, level + 1)))
     return tree
 
 
 def _signed(tokens: deque[Token]) -> Node:
     if tokens[0].type == Token.OP_PRE:
         sign, tree = tokens.popleft().value, _signed(tokens)
-        return Call("-", (Const(0.0), tree)) if sign == "-" else tree
+        return SheetCall("-", (Const(0.0), tree)) if sign == "-" else tree
     tree = _operand(tokens)
     while tokens[0].type == Token.OP_POST:
-        tree = Call(tokens.popleft().value, (tree,))
+        tree = SheetCall(tokens.popleft().value, (tree,))
     return tree
 
 
@@ -81,13 +81,13 @@ def _operand(tokens: deque[Token]) -> Node:
     if token.subtype == Token.OPEN:
         rows = _arguments(tokens)
         if token.type == Token.ARRAY:
-            return Call("{", tuple(Call(";", row) for row in rows))
+            return SheetCall("{", tuple(SheetCall(";", row) for row in rows))
         if token.type == Token.PAREN:
             return rows[0][0]
         name = token.value.removesuffix("(").upper()
         for prefix in _PREFIXES:
             name = name.removeprefix(prefix)
-        return Call(name, rows[0])
+        return SheetCall(name, rows[0])
     match token.subtype:
         case Token.NUMBER if math.isfinite(number := float(token.value)):
             return Const(number)

@@ -29,12 +29,12 @@ from manylayer.tables.addresses import Area
 from manylayer.tables.column import Field
 from manylayer.training.formulas.functions import FUNCTIONS, as_cell
 from manylayer.training.formulas.ranges import shifted
-from manylayer.training.formulas.references import Definition, Fixed, References, Span
+from manylayer.training.formulas.references import DefinedName, Fixed, References, RowSpan
 from manylayer.training.formulas.syntax import (
-    Call,
     Node,
     OtherForm,
     Reference,
+    SheetCall,
     Untranslatable,
     parse,
 )
@@ -76,7 +76,7 @@ class Translator:
         if next(self._steps) > MOST_STEPS:
             raise Untranslatable("too long a chain of other formulas")
         match node:
-            case Call(name, args):
+            case SheetCall(name, args):
                 if name not in FUNCTIONS:
                     raise Untranslatable("an array" if name == "{" else name)
                 with suppress(OtherForm):
@@ -85,11 +85,11 @@ class Translator:
                 raise Untranslatable(f"this form of {name}")
             case Reference(text):
                 match place := self.references.resolve(text, self.sheet, self.row):
-                    case Definition(formula):
+                    case DefinedName(formula):
                         return self.value(parse(formula))
                     case Fixed(sheet, area) if (area.top, area.left) == (area.bottom, area.right):
                         return (self._fixed(sheet, area) or [[Const(None)]])[0][0]
-                    case Span((name,), int(offset), _) if offset == place.last:
+                    case RowSpan((name,), int(offset), _) if offset == place.last:
                         return shifted(Ref(name), offset)
                 raise Untranslatable(f"the range {text} as one value")
         return node
@@ -130,27 +130,27 @@ class Translator:
         spelling = self.fields[value.name].spelling if isinstance(value, Ref) else ()
         return tuple(word for word in spelling if isinstance(word, str))
 
-    def span(self, node: Node) -> Span | None:
+    def span(self, node: Node) -> RowSpan | None:
         """The rows that a reference takes from the table, if it takes any."""
         place = self._place(node)
-        return place if isinstance(place, Span) else None
+        return place if isinstance(place, RowSpan) else None
 
     def grid(self, node: Node) -> list[list[Expr]]:
         """The cells of an array, of a fixed range, or of a range within one row. By row."""
         match self._place(node):
-            case Call("{", rows):
-                return [[*map(self.value, row.args)] for row in rows if isinstance(row, Call)]
+            case SheetCall("{", rows):
+                return [[*map(self.value, row.args)] for row in rows if isinstance(row, SheetCall)]
             case Fixed(sheet, area):
                 return self._fixed(sheet, area)
-            case Span(names, int(offset), last) if offset == last:
+            case RowSpan(names, int(offset), last) if offset == last:
                 return [[shifted(Ref(name), offset) for name in names]]
         return [[self.value(node)]]
 
-    def _place(self, node: Node) -> Node | Span | Fixed:
+    def _place(self, node: Node) -> Node | RowSpan | Fixed:
         if not isinstance(node, Reference):
             return node
         place = self.references.resolve(node.text, self.sheet, self.row)
-        return self._place(parse(place.text)) if isinstance(place, Definition) else place
+        return self._place(parse(place.text)) if isinstance(place, DefinedName) else place
 
     def _fixed(self, sheet: str, area: Area) -> list[list[Expr]]:
         """A cell with a formula stands for that, since its value may come from the table."""

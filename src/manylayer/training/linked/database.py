@@ -23,7 +23,7 @@ from manylayer.tables.names import match, quoted
 from manylayer.tables.table import Table
 from manylayer.threads import one_thread
 from manylayer.training.linked.assembly import assembled
-from manylayer.training.linked.learner import Learner
+from manylayer.training.linked.learner import DatabaseLearner
 from manylayer.training.settings import Settings
 from manylayer.training.train import train_graph
 from manylayer.training.training_set import Request, TrainingSet, read_training_set
@@ -95,7 +95,9 @@ def train_database(
         columns = Columns({table: _rows(data) for table, data in sets.items()}, seed)
         with one_thread(), np.errstate(all="ignore"):
             relations = find_relations(columns, database.foreign_keys())
-        learner = Learner(sets, columns, relations, settings, tell, train, bool(request.targets))
+        learner = DatabaseLearner(
+            sets, columns, relations, settings, tell, train, bool(request.targets)
+        )
         graphs = learner.run()
         declared_keys = {table: database.primary_key(table) for table in sets}
         return assembled(graphs, sets, columns, relations, declared_keys, database.layout)

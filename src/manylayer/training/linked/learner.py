@@ -41,7 +41,7 @@ class Learned(NamedTuple):
     local: Graph
 
 
-class Learner:
+class DatabaseLearner:
     """Learns the tables in turn.
 
     Attributes:

@@ -17,7 +17,7 @@ from manylayer.language.nodes import Bands, Expr, Lookup, Op, walk, weighted
 from manylayer.model.concept import Concept
 from manylayer.tables.column import Floats, Kind, Mask, Places
 from manylayer.training.refinement import sample
-from manylayer.training.refinement.verification import CodedRows, Misses, Verifier
+from manylayer.training.refinement.verification import CodedRows, MissedRows, Verifier
 
 FEW_SEEN = 64
 """A learner that has seen so many misses and found no rule in them will find none in a few more."""
@@ -48,7 +48,7 @@ class Counterexamples(NamedTuple):
 
 def counterexamples(
     concepts: Mapping[str, Concept],
-    misses: Mapping[str, Misses],
+    misses: Mapping[str, MissedRows],
     verifier: Verifier,
     *,
     at_random: bool,

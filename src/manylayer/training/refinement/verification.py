@@ -63,7 +63,7 @@ class CodedRows(NamedTuple):
         return CodedRows(distinct, np.hstack(values)[:, firsts])
 
 
-class Misses:
+class MissedRows:
     """The rows that one rule misses, and a fair draw of those that the learner has not seen.
 
     Attributes:
@@ -142,12 +142,12 @@ class Verifier:
         drawn = sampled[np.argsort(priorities_of(sampled, self._seed))[:count]]
         return self.shown.where(np.isin(self.shown.places, drawn))
 
-    def run(self, rules: Mapping[str, Concept]) -> dict[str, Misses]:
+    def run(self, rules: Mapping[str, Concept]) -> dict[str, MissedRows]:
         """Try each rule on every row, given its parents' true values."""
         if not rules:
             return {}
         most = min(max(DRAWN_CELLS // (len(rules) * len(self.fields)), LEAST_DRAWN), MOST_DRAWN)
-        misses = {name: Misses(len(self.fields), most, self._seed) for name in rules}
+        misses = {name: MissedRows(len(self.fields), most, self._seed) for name in rules}
         read = {name for rule in rules.values() for name in (rule.name, *rule.parents)}
         for places, part in one_pass(self._population, "Verifying", self._progress):
             take = partial(self._taken, places, part, scope := self._scope_over(part, read))
