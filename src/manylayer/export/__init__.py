@@ -1,1 +1,1 @@
-"""A graph as SQL, as Python, or as the source of a diagram."""
+"""A graph as SQL, dbt tests, Python, a workbook or the source of a diagram."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from manylayer.language.nodes import Clock, Const, Day, Expr, Op, Sum, Term, Value, op, rebuilt
 from manylayer.language.operators import OPERATORS
-from manylayer.language.operators.dates import SECONDS_A_DAY
+from manylayer.tables.column import SECONDS_A_DAY
 
 LITERALS = {"date": Day, "time": Clock}
 """The calls that are constants if their arguments are plain numbers."""

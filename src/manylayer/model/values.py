@@ -1,18 +1,15 @@
 """Single cells, between the numbers that expressions see and what a person reads."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Value
 from manylayer.language.operators import OPERATORS
-from manylayer.language.operators.dates import milliseconds
+from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, milliseconds
 from manylayer.model.concept import Allowance, Concept, disagree
-from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Floats, Kind, Mask, Resolution
-
-_EPOCH = datetime(1970, 1, 1)
-_DATES = range((datetime.min - _EPOCH).days, (datetime.max - _EPOCH).days)
+from manylayer.tables.column import EPOCH, MILLISECONDS_A_DAY, Field, Floats, Kind, Mask, Resolution
 
 
 def values_of(scope: Scope, numbers: Floats, *, labelled: bool) -> list[Value]:
@@ -29,13 +26,13 @@ def cell_text(field: Field, value: Value) -> str:
         return value or ""
     if field.kind is Kind.FLAG and value in (0, 1):
         return str(field.spelling[int(value)])
-    if field.kind is Kind.DATE and int(value) in _DATES:
-        moment = _EPOCH + timedelta(milliseconds=round(value * MILLISECONDS_A_DAY))
+    if field.kind is Kind.DATE and FIRST_DAY <= int(value) < LAST_DAY:
+        moment = EPOCH + timedelta(milliseconds=round(value * MILLISECONDS_A_DAY))
         text = moment.isoformat(" ", "milliseconds").removesuffix(".000")
         return (
             text.removesuffix(" 00:00:00") if field.resolution in (None, Resolution.DAY) else text
         )
-    if field.kind in (Kind.TIME, Kind.DURATION) and abs(value) < len(_DATES):
+    if field.kind in (Kind.TIME, Kind.DURATION) and abs(value) < LAST_DAY - FIRST_DAY:
         return time_text(value)
     return number_text(value)
 
@@ -65,7 +62,7 @@ def to_resolution(field: Field, days: Floats) -> Floats:
 
     What lies outside the calendar is blank.
     """
-    days = np.where((days >= _DATES.start) & (days < _DATES.stop + 1), days, np.nan)
+    days = np.where((days >= FIRST_DAY) & (days < LAST_DAY + 1), days, np.nan)
     ticks = milliseconds(days) / field.tick
     whole = np.floor(ticks) if field.kind is Kind.DATE else np.trunc(ticks)
     return np.asarray(whole * field.tick / MILLISECONDS_A_DAY)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -13,7 +14,11 @@ Mask = NDArray[np.bool_]
 Places = NDArray[np.intp]
 """Where each of some rows stands in its source, from 0."""
 
+SECONDS_A_DAY = 86_400
 MILLISECONDS_A_DAY = 86_400_000
+EPOCH = datetime(1970, 1, 1)
+SHEET_EPOCH = 25_569
+"""The number that a spreadsheet has for 1 January 1970."""
 
 
 class Kind(StrEnum):

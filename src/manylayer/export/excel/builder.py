@@ -22,10 +22,9 @@ from manylayer.language.nodes import (
     children,
 )
 from manylayer.language.operators import OPERATORS
-from manylayer.language.operators.dates import SHEET_EPOCH
 from manylayer.language.operators.operator import ALIKE, DATE, FLAG, NUMBER, TEXT, Type
 from manylayer.language.types import type_of
-from manylayer.tables.column import Kind
+from manylayer.tables.column import SHEET_EPOCH, Kind
 
 _SHORT = 100
 _OF_DATES = ("<", "<=", ">", ">=", "days", "min", "max", "mean", "floor", "ceil")

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 from manylayer.export.excel.layout import LOOKUPS, Fragment
 from manylayer.export.excel.text import BLANK, can_fail, constant, filled, joined
 from manylayer.language.nodes import Bands, Choice, Const, Day, Lookup, Value
-from manylayer.language.operators.dates import SHEET_EPOCH
 from manylayer.language.operators.operator import DATE, FLAG, NUMBER, TEXT, Type
 from manylayer.language.printing import rule_text
+from manylayer.tables.column import SHEET_EPOCH
 from manylayer.tables.writing.workbook import Cell
 
 if TYPE_CHECKING:

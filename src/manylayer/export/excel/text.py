@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from manylayer.language.nodes import Day, Value
-from manylayer.language.operators.dates import SHEET_EPOCH
+from manylayer.tables.column import SHEET_EPOCH
 
 BLANK = "NA()"
 """Within a formula a blank is an error, which spreads through it as a blank does in a rule."""

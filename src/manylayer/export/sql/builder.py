@@ -18,7 +18,7 @@ from manylayer.export.sql.trees import (
     string,
     union_all,
 )
-from manylayer.language.operators.dates import SECONDS_A_DAY
+from manylayer.tables.column import SECONDS_A_DAY
 
 COUNT = Span(1, 1e9, is_whole=True)
 MICROSECONDS = Span(1, 1e19, is_whole=True)

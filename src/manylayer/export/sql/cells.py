@@ -13,13 +13,13 @@ from unicodedata import category, normalize
 from manylayer.export.runtime import ERROR, FLAG_WORDS
 from manylayer.export.sql.builder import Builder
 from manylayer.export.sql.terms import Operand, Sort, SqlTerm
-from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, SECONDS_A_DAY, milliseconds_sql
+from manylayer.language.operators.dates import FIRST_DAY, LAST_DAY, milliseconds_sql
 from manylayer.tables.cells.flags import is_numeric
 from manylayer.tables.cells.labels import by_meaning
 from manylayer.tables.cells.numbers import DIGITS
 from manylayer.tables.cells.texts import BLANK_WORDS
 from manylayer.tables.cells.units import PERCENT
-from manylayer.tables.column import Field, Kind, Resolution
+from manylayer.tables.column import SECONDS_A_DAY, Field, Kind, Resolution
 
 _SPACES = " \xa0\u3000\t\n\r"
 _ERRORS = ["#[A-Z¡-Я][A-Z/À-Я]*[!?]", "#N/A *", "####*", "Err:[0-9][0-9][0-9]"]

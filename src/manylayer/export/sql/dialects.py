@@ -24,7 +24,7 @@ from manylayer.export.sql.trees import (
     extract,
     string,
 )
-from manylayer.tables.column import MILLISECONDS_A_DAY
+from manylayer.tables.column import MILLISECONDS_A_DAY, SHEET_EPOCH
 
 Functions = Mapping[str, Callable[..., Tree]]
 
@@ -194,7 +194,8 @@ class SQLite(Builder):
 
     def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
         """A spreadsheet's count of days is a date too."""
-        counted = self.within(self.parse_number(cell), 20_000, math.nextafter(80_000, 0)) - 25_569
+        count = self.within(self.parse_number(cell), 20_000, math.nextafter(80_000, 0))
+        counted = count - SHEET_EPOCH
         days = self.coalesce(super().read_date(cell, is_local=is_local), counted)
         return days.spanning(least=1e-12)
 

@@ -26,10 +26,7 @@ from manylayer.tables.column import MILLISECONDS_A_DAY, Floats
 Days = NDArray[np.datetime64]
 Whole = NDArray[np.int64]
 
-SECONDS_A_DAY = 86_400
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896
-SHEET_EPOCH = 25_569
-"""The number that a spreadsheet has for 1 January 1970."""
 
 MONTH_NAMES = (
     "January", "February", "March", "April", "May", "June", "July", "August", "September",

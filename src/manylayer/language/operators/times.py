@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from manylayer.language.operators.dates import (
-    SECONDS_A_DAY,
     calendar_day,
     date_of,
     day_count,
@@ -21,7 +20,7 @@ from manylayer.language.operators.operator import (
     SqlTerm,
     stepwise,
 )
-from manylayer.tables.column import MILLISECONDS_A_DAY, Floats
+from manylayer.tables.column import MILLISECONDS_A_DAY, SECONDS_A_DAY, Floats
 
 
 def clock(moment: float) -> float:

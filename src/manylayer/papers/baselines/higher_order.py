@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import qr
 from scipy.optimize import linprog
 
-from manylayer.papers.baselines.patterns import Mask, examples, signed
-from manylayer.tables.column import Floats
+from manylayer.papers.baselines.patterns import examples, signed
+from manylayer.tables.column import Floats, Mask
 
 Monomial = frozenset[int]
 """The columns of a pattern that are multiplied. The empty product is the bias."""

@@ -1,12 +1,10 @@
 """Bits as the constructive networks see them: -1 or 1, after a constant 1 for the bias."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from manylayer.errors import InputError
-from manylayer.tables.column import Floats
-
-Mask = NDArray[np.bool_]
+from manylayer.tables.column import Floats, Mask
 
 
 def signed(bits: ArrayLike) -> Floats:

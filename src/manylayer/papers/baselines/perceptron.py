@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from manylayer.compiling import kernel
-from manylayer.papers.baselines.patterns import Mask
-from manylayer.tables.column import Floats
+from manylayer.tables.column import Floats, Mask
 
 HOTTEST = 0.3
 """The first temperature, in units of what one full correction adds to its pattern's sum.

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from manylayer.papers.baselines import perceptron
-from manylayer.papers.baselines.patterns import Mask, examples, signed
-from manylayer.tables.column import Floats
+from manylayer.papers.baselines.patterns import examples, signed
+from manylayer.tables.column import Floats, Mask
 
 
 @dataclass(frozen=True, slots=True, eq=False)

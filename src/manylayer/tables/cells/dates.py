@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from manylayer.tables.column import MILLISECONDS_A_DAY, Floats, Mask
+from manylayer.tables.column import MILLISECONDS_A_DAY, SHEET_EPOCH, Floats, Mask
 
 YEAR_LAST = r"^(?:\p{L}+\.?,? )?\d\d?[-/.]\d\d?[-/.]\d\d"
 """Matches every date that reads differently with its day first."""
@@ -13,7 +13,7 @@ VERSION = r"^(?:[1-9]?\d|\d{4})\.[1-9]?\d\.[1-9]?\d$"
 """Dotted and unpadded, as `3.11.10` and `2024.1.3` are. Some dates are written so too."""
 
 _LEAST_DAYS = 10
-_SPREADSHEET_1970, _DAY_COUNTS = 25_569, range(20_000, 80_000)
+_DAY_COUNTS = range(20_000, 80_000)
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?:date|datum|fecha|day)(?![a-z])|[_ ](?:on|at)$)|Date")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -107,7 +107,7 @@ def seem_day_counts(name: str, numbers: Floats) -> bool:
 def counted_dates(numbers: Floats) -> Floats:
     """Read numbers as 20241231, or as a spreadsheet's count of days from 1954 to 2119."""
     is_count = (numbers >= _DAY_COUNTS.start) & (numbers < _DAY_COUNTS.stop)
-    days = np.where(is_count, numbers - _SPREADSHEET_1970, np.nan)
+    days = np.where(is_count, numbers - SHEET_EPOCH, np.nan)
     packed = np.flatnonzero((numbers >= 1e7) & (numbers < 3e7) & (numbers == np.floor(numbers)))
     texts = pl.Series(numbers[packed].astype(np.int64)).cast(pl.String)
     days[packed] = days_of(texts.str.to_date("%Y%m%d", strict=False))

@@ -3,10 +3,9 @@
 import numpy as np
 import polars as pl
 
-from manylayer.tables.column import MILLISECONDS_A_DAY, Floats, Kind, Resolution
+from manylayer.tables.column import MILLISECONDS_A_DAY, SECONDS_A_DAY, Floats, Kind, Resolution
 
-_SECONDS_A_DAY = MILLISECONDS_A_DAY // 1000
-_SECONDS = {"weeks": 7 * _SECONDS_A_DAY, "days": _SECONDS_A_DAY, "hours": 3600, "minutes": 60}
+_SECONDS = {"weeks": 7 * SECONDS_A_DAY, "days": SECONDS_A_DAY, "hours": 3600, "minutes": 60}
 _SECONDS |= {"seconds": 1}
 _TICK_DIGITS = {"ms": 3, "us": 6, "ns": 9}
 
@@ -35,7 +34,7 @@ def parse_times(texts: pl.Series) -> Floats:
         if len(left):
             seconds[left] = _seconds(texts.gather(left).str.extract_groups(form).struct.unnest())
             left = left[np.isnan(seconds[left])]
-    return np.asarray(np.rint(seconds * 1e6) / 1e6 / _SECONDS_A_DAY + 0.0)
+    return np.asarray(np.rint(seconds * 1e6) / 1e6 / SECONDS_A_DAY + 0.0)
 
 
 def kind_of_times(texts: pl.Series) -> Kind | None:
@@ -48,13 +47,13 @@ def kind_of_times(texts: pl.Series) -> Kind | None:
 def native_times(cells: pl.Series) -> Floats:
     """Cells of Polars's `Time` or `Duration` type, in days."""
     microseconds = cells.cast(pl.Duration("us")).to_physical().cast(pl.Float64)
-    return np.asarray(microseconds.to_numpy() / 1e6 / _SECONDS_A_DAY)
+    return np.asarray(microseconds.to_numpy() / 1e6 / SECONDS_A_DAY)
 
 
 def durations_of(days: Floats) -> pl.Series:
     """Native durations, to the microsecond."""
     with np.errstate(over="ignore"):
-        microseconds = pl.Series(np.rint(days * _SECONDS_A_DAY * 1e6))
+        microseconds = pl.Series(np.rint(days * SECONDS_A_DAY * 1e6))
     return microseconds.cast(pl.Int64, strict=False).cast(pl.Duration("us"))
 
 

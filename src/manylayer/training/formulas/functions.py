@@ -25,9 +25,8 @@ from manylayer.language.nodes import (
     op,
     weighted,
 )
-from manylayer.language.operators.dates import SHEET_EPOCH
 from manylayer.language.operators.operator import DATE, FLAG, TEXT
-from manylayer.tables.column import Field, Kind
+from manylayer.tables.column import SHEET_EPOCH, Field, Kind
 from manylayer.training.formulas.ranges import RANGE_FUNCTIONS, spelled
 from manylayer.training.formulas.syntax import Node, OtherForm, SheetCall
 

@@ -26,7 +26,7 @@ from manylayer.language.parser import parse_rule
 from manylayer.language.printing import rule_text
 from manylayer.language.types import type_of
 from manylayer.tables.addresses import Area
-from manylayer.tables.column import Field
+from manylayer.tables.column import EPOCH, Field
 from manylayer.training.formulas.functions import FUNCTIONS, as_cell
 from manylayer.training.formulas.ranges import shifted
 from manylayer.training.formulas.references import DefinedName, Fixed, References, RowSpan
@@ -44,8 +44,6 @@ MOST_CELLS = 5000
 
 MOST_STEPS = 50_000
 """Names and fixed cells may hold formulas, and so lead on without end."""
-
-_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -183,4 +181,4 @@ def _days(moment: datetime) -> Day | Clock:
     """A time alone is saved as a moment of the calendar's first day."""
     if moment.year < 1900:
         return Clock((moment - datetime(moment.year, moment.month, moment.day)) / timedelta(1))
-    return Day((moment - _EPOCH) / timedelta(1))
+    return Day((moment - EPOCH) / timedelta(1))
