@@ -1,5 +1,6 @@
 """Single cells, between the numbers that expressions see and what a person reads."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 import numpy as np
@@ -26,12 +27,12 @@ def cell_text(field: Field, value: Value) -> str:
         return value or ""
     if field.kind is Kind.FLAG and value in (0, 1):
         return str(field.spelling[int(value)])
-    if field.kind is Kind.DATE and FIRST_DAY <= int(value) < LAST_DAY:
-        moment = EPOCH + timedelta(milliseconds=round(value * MILLISECONDS_A_DAY))
-        text = moment.isoformat(" ", "milliseconds").removesuffix(".000")
-        return (
-            text.removesuffix(" 00:00:00") if field.resolution in (None, Resolution.DAY) else text
-        )
+    if field.kind is Kind.DATE:
+        with suppress(OverflowError):  # What lies outside the calendar is written as a number.
+            moment = EPOCH + timedelta(milliseconds=round(value * MILLISECONDS_A_DAY))
+            text = moment.isoformat(" ", "milliseconds").removesuffix(".000")
+            is_day = field.resolution in (None, Resolution.DAY)
+            return text.removesuffix(" 00:00:00") if is_day else text
     if field.kind in (Kind.TIME, Kind.DURATION) and abs(value) < LAST_DAY - FIRST_DAY:
         return time_text(value)
     return number_text(value)
