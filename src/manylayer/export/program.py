@@ -226,7 +226,7 @@ def _any(tests: Iterable[Expr]) -> Expr:
 
 
 def _to_resolution(program: Program, field: Field, days: Ref) -> Expr:
-    """`values.to_resolution`."""
+    """Days cut to the unit that their column shows, as `values.to_resolution` cuts them."""
     if field.kind is Kind.DATE and field.resolution is Resolution.DAY:
         return op("date_of", days)
     fits = op("and", op(">=", days, FIRST_DAY), op("<", days, LAST_DAY + 1))

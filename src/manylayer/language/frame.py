@@ -9,7 +9,7 @@ from manylayer.tables.column import Floats, Places
 
 
 class Frame:
-    """Its methods take and give values in its own order, shaped `(..., rows)`.
+    """Rows sorted into groups. Methods take and give values in that order, shaped `(..., rows)`.
 
     Attributes:
         rows: The table's rows in that order. One with a blank key has no place in it.

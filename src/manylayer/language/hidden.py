@@ -11,7 +11,7 @@ from manylayer.language.printing import rule_text
 
 
 def hidden_name(node: Expr) -> str:
-    """Its text after a space. Names are trimmed, so no column of a table has this one."""
+    """A hidden column's name: its rule after a space, with which no real column's name starts."""
     return " " + rule_text(node)
 
 

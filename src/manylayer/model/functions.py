@@ -108,7 +108,7 @@ def _shapes(rule: Expr) -> list[tuple[Expr, Call]]:
 
 
 def _offered(graph: Graph) -> Iterator[Function]:
-    """Its functions; each rule, over its parents and over the inputs; and parts that recur."""
+    """What a graph offers: its functions, each rule over parents and over inputs, common parts."""
     fields, from_inputs = graph.fields, dict[str, Expr]()
     rules = {n: c for n, c in graph.concepts.items() if c.status.is_rule and is_row_local(c.rule)}
     for concept in rules.values():

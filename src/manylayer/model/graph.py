@@ -99,7 +99,7 @@ class Graph:
 
     @property
     def functions(self) -> dict[str, Function]:
-        """Those that the printed rules call, by name."""
+        """The functions that the printed rules call, by name."""
         callers = (concept for concept in self.concepts.values() if concept.functions)
         return {c.function.name: c.function for one in callers for c in calls(one.printed)}
 

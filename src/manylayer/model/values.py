@@ -52,7 +52,7 @@ def number_text(number: float) -> str:
 
 
 def rounded(numbers: Floats, decimals: int) -> Floats:
-    """As a spreadsheet rounds. What is too large to round is left alone."""
+    """Numbers rounded as a spreadsheet rounds them. One too large to round is left alone."""
     with np.errstate(all="ignore"):
         result = OPERATORS["round"].apply(numbers, np.full(len(numbers), float(decimals)))
     return np.where(np.isnan(result), numbers, result)

@@ -29,7 +29,7 @@ _HUGE = 1e300
 
 
 class Scatter(NamedTuple):
-    """Both axes have one scale, so a right answer lies on the diagonal."""
+    """Predicted and true values on one scale, so that a right answer lies on the diagonal."""
 
     ticks: dict[float, str]
     """Positions here and in `points` run from 0 to 1."""

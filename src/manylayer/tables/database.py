@@ -58,7 +58,7 @@ class Database:
         return qualified(name, self._catalog.primary_key(name)) if self._catalog else ()
 
     def foreign_keys(self) -> Iterator[ForeignKey]:
-        """Those that the database declares among these tables."""
+        """The foreign keys that the database declares among these tables."""
         for name in self.names if self._catalog else ():
             for columns, other, key in self._catalog.references(name) if self._catalog else ():
                 other = next(iter(respelled([other], self.names)), other)

@@ -20,7 +20,7 @@ SCREENED_CELLS = 3_000_000
 
 
 def derived_columns(data: TrainingSet, seed: int) -> list[Derived]:
-    """Those that the given rules need, and those that look like part of some target's rule."""
+    """The hidden columns that given rules need, or that look like part of a target's rule."""
     knowledge, served = data.knowledge, dict[Expr, Collection[str]]()
     for helper in knowledge.helpers:
         served |= dict.fromkeys(outermost(helper), data.fields.keys())

@@ -88,7 +88,10 @@ def _without_long_lookups(graph: Graph, given: Collection[str]) -> Graph:
 
 
 def _dependency(lookup: Concept, graph: Graph) -> Concept:
-    """Its labels count as they are spelled, so any typo shows, unless another rule reads them."""
+    """A lookup restated as `usual(...)`.
+
+    Its labels count as they are spelled, so any typo shows, unless another rule reads them.
+    """
     field = lookup.field
     if field.kind is Kind.CATEGORY and not graph.downstream([field.name]):
         field = replace(field, has_close_labels=True)

@@ -117,13 +117,13 @@ class Arithmetic(Logic):
         return self.derived(sign.tree, Sort.DECIMAL, sign)
 
     def whole(self, function: str, term: SqlTerm) -> SqlTerm:
-        """`floor` or `ceil`."""
+        """A term made whole by the function, which is `floor` or `ceil`."""
         if (term := self.number(term.finite)).span.is_whole:
             return term
         return self.real(function, term, least=1, most=term.span.most + 1).spanning(is_whole=True)
 
     def extreme(self, function: str, operands: Sequence[Operand]) -> SqlTerm:
-        """`least` or `greatest`."""
+        """The least or the greatest of some operands, as the function says."""
         self.check_size(len(operands), "arguments to a function", self.most_arguments)
         terms, sort, span = self.alike(map(self.number, operands))
         if len(terms) == 1:

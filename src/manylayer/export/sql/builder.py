@@ -179,7 +179,7 @@ class Builder(Arithmetic):
         return self.string("ltrim", after_minutes, "0123456789:.")
 
     def microseconds(self, text: SqlTerm, type_name: str) -> SqlTerm:
-        """Those since 1970 of a timestamp, or those of an interval."""
+        """A timestamp's microseconds since 1970, or an interval's length in microseconds."""
         tree = self.call("epoch_us", self.parsed(text.tree, type_name))
         return self.derived(tree, Sort.DECIMAL, text, span=MICROSECONDS).unsure()
 

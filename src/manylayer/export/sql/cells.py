@@ -114,7 +114,7 @@ def _label(q: Builder, field: Field, text: SqlTerm) -> SqlTerm:
 
 
 def _forms(key: str) -> list[str]:
-    """Not every engine can normalize text, so both the composed and decomposed forms are tried."""
+    """A text's composed and decomposed Unicode forms, since not every engine can normalize."""
     return list(dict.fromkeys([key, normalize("NFC", key), normalize("NFD", key)]))
 
 
@@ -170,7 +170,7 @@ def as_text(q: Builder, field: Field, value: SqlTerm) -> SqlTerm:
 
 
 def _clock(q: Builder, field: Field, days: SqlTerm) -> SqlTerm:
-    """Such as `09:30:00` or `-36:00:00.25`."""
+    """A time or a duration as text, such as `09:30:00` or `-36:00:00.25`."""
     milliseconds = milliseconds_sql(q.within(days, -LAST_DAY - 1, LAST_DAY + 1))
     size = abs(milliseconds)
     parts = size // 3_600_000, size // 60_000 % 60, size // 1000 % 60

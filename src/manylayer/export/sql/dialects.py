@@ -57,7 +57,7 @@ class DuckDB(Builder):
 
 
 class PostgreSQL(Builder):
-    """It stops at an overflow, an underflow or a failed cast, so each is tested for in advance."""
+    """PostgreSQL stops at an overflow, an underflow or a failed cast, so each is tested for."""
 
     title, grammar = "PostgreSQL", "postgres"
     is_tested = can_materialize = has_short_casts = True
@@ -131,7 +131,7 @@ def _exact_log10(number: Tree) -> Tree:
 
 
 class SQLite(Builder):
-    """It has no regular expressions and no types for dates, and a cast makes 0 of any word."""
+    """SQLite has no regular expressions and no types for dates, and casts any word to 0."""
 
     title, grammar = "SQLite", "sqlite"
     has_deviation = False
@@ -157,7 +157,7 @@ class SQLite(Builder):
         return digits(int(truth))
 
     def number_tree(self, number: float) -> Tree:
-        """It rounds twice, and may tip a decimal that is nearly halfway between two floats."""
+        """SQLite rounds twice, and may tip a decimal that is nearly halfway between two floats."""
         doubt = abs(Fraction(repr(number)) - Fraction(number)) / Fraction(math.ulp(number))
         return digits(f"{number:.17e}" if doubt > 0.499 else repr(number))
 
@@ -268,7 +268,7 @@ class Snowflake(Builder):
         return self.identifier(name.upper() if re.fullmatch(r"[A-Za-z_][\w$]*", name) else name)
 
     def parse_number(self, cell: SqlTerm) -> SqlTerm:
-        """As text, a double would lose digits."""
+        """A cell that holds a double is read directly, since as text it would lose digits."""
         variant = call("to_variant", cell.tree)
         parsed = call("try_to_double", self.as_text(cell).tree)
         tree = call("coalesce", call("as_double", variant), parsed)
@@ -276,7 +276,7 @@ class Snowflake(Builder):
         return self.only(number, self.is_finite(number))
 
     def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
-        """It writes a space before a time zone."""
+        """Snowflake writes a space before a time zone."""
         text = self.string("trim", self.as_text(cell), " ")
         for start in "+-Z":
             text = self.string("replace", text, " " + start, start)

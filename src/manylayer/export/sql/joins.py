@@ -133,7 +133,7 @@ class _TablePlan(Plan):
                 self.define(definition)
 
     def faults(self) -> Tree:
-        """Its wrong cells, under the headings that all the tables share."""
+        """This table's wrong cells, under the headings that all the tables share."""
         query = exp.Subquery(this=self.tree(self._program.verdicts), alias=self._alias("found"))
         return select([exp.Star()], query)
 

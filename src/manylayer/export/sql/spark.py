@@ -31,13 +31,13 @@ def _trim(end: str, text: Tree, characters: Tree) -> Tree:
 
 
 def _rounding(function: str, number: Tree) -> Tree:
-    """Its `floor` and `ceil` give a BIGINT, which a large double does not fit."""
+    """Spark's `floor` and `ceil` give a BIGINT, which a large double does not fit."""
     is_small = binary(exp.LT, call("abs", number), digits("5e15"))
     return case([(is_small, cast(call(function, number), "DOUBLE"))], number)
 
 
 class Spark(Builder):
-    """It puts a setting's value in place of `${name}`, even inside quotes and comments."""
+    """Spark puts a setting's value in place of `${name}`, even inside quotes and comments."""
 
     title, grammar = "Spark", "spark"
     is_tested = True
@@ -62,11 +62,11 @@ class Spark(Builder):
         return super().identifier(name)
 
     def identity(self, name: str) -> bytes:
-        """It ignores the case of every alphabet."""
+        """Spark ignores the case of every alphabet."""
         return name.lower().encode()
 
     def chained(self, steps: Sequence[Tree], result: Tree) -> Tree:
-        """It makes 100 passes to resolve a query, and a step takes about three. A lateral
+        """Spark makes 100 passes to resolve a query, and a step takes about three. A lateral
         subquery has 100 of its own, so a long chain is cut into those.
         """
         if len(steps) <= LONGEST_CHAIN:
@@ -95,7 +95,7 @@ class Spark(Builder):
         return reduce(partial(binary, exp.DPipe), map(string, re.split(r"(?<=\$)(?=\{)", text)))
 
     def character(self, character: str) -> Tree:
-        """Its `chr` keeps only the lowest byte."""
+        """Spark's `chr` keeps only the lowest byte."""
         return call("decode", call("unhex", string(character.encode().hex())), string("UTF-8"))
 
     def comment(self, text: str) -> str:
@@ -108,7 +108,7 @@ class Spark(Builder):
         return super().matches(text, rf"({regex})\z")
 
     def each_character(self, text: SqlTerm, change: Recasing) -> SqlTerm:
-        """Its `sequence` is never empty, so it goes one too far, and the join drops that NULL."""
+        """Spark's `sequence` is never empty, so it goes one too far. The join drops that NULL."""
         at, length = self.variable(POSITION, Sort.INTEGER), self.count("length", text)
         changed = self.when((at <= length, change(*self.neighbours(text, at))))
         body = exp.Lambda(this=changed.tree, expressions=[at.tree.this])
@@ -122,7 +122,7 @@ class Spark(Builder):
         return super().parse_number(self.only(text, self.matches(text, "[^DFXdfx]*")))
 
     def read_date(self, cell: SqlTerm, *, is_local: bool) -> SqlTerm:
-        """Its TIMESTAMP is an instant, which a cast would write by the session's clock."""
+        """Spark's TIMESTAMP is an instant, which a cast would write by the session's clock."""
         if not is_local:
             options = "timeZone", "UTC", "timestampFormat", "yyyy-MM-dd HH:mm:ss.SSSSSS"
             json = call("to_json", call("array", cell.tree), call("map", *map(string, options)))
@@ -132,7 +132,7 @@ class Spark(Builder):
         return super().read_date(cell, is_local=is_local)
 
     def microseconds(self, text: SqlTerm, type_name: str) -> SqlTerm:
-        """It reads a zone only after the seconds, and takes the session's where there is none."""
+        """Spark reads a zone only after the seconds, and without one takes the session's."""
         clock, zone = text, self.literal("Z")
         if type_name == "TIMESTAMPTZ":
             clock, zone = self.without_zone(text), self.zone(text)

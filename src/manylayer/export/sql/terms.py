@@ -83,7 +83,7 @@ class SqlTerm:
 
     @property
     def owed(self) -> Trees:
-        """It is blank where one of these is NULL, although its tree may not be."""
+        """The trees that make this term blank where they are NULL, though its own may not be."""
         return {key: tree for key, tree in self.causes.items() if key not in self.needs}
 
     @cached_property

@@ -94,7 +94,7 @@ class _Window:
         return q.only(least, least == greatest)
 
     def _deviation(self, x: SqlTerm, span: int) -> SqlTerm:
-        """From the mean, since a sum of plain squares would lose the digits that matter."""
+        """A moving deviation, taken from the mean, since plain squares would lose digits."""
         q, x = self._q, self._q.double(x)
         cells = [x, *(self._shifted(x, back) for back in range(1, span))]
         mean = q.apart(q.settled(q.total([(1, cell) for cell in cells]) / span))

@@ -73,7 +73,7 @@ def month_count(days: Days) -> Whole:
 
 
 def _weekday(days: Days) -> Whole:
-    """From 0 for Monday."""
+    """The day of the week, from 0 for Monday."""
     return (days.astype(np.int64) + 3) % 7
 
 

@@ -124,7 +124,7 @@ class Audit:
             self.odd += odd_cells(part, self.ignored)
 
     def _other_faults(self, part: Table, repeats: Repeats | None) -> list[Fault]:
-        """Those that no rule of the graph shows."""
+        """The faults that no rule of the graph shows, such as a repeated key."""
         return repeated(repeats, part) if repeats else []
 
     def _passes(self, source: object) -> tuple[Iterable[Table], Table | None]:

@@ -31,7 +31,7 @@ _TROUBLES = {
 
 
 def write_marked(audit: Audit, batches: Iterable[FaultBatch], path: StrPath) -> None:
-    """Of a table that is too long to be held whole, only the rows with a mark are shown."""
+    """Write the marked workbook. A table too long to hold whole shows only its marked rows."""
     marks = _Marks(audit)
     with replacing(path) as draft:
         write_workbook(map(marks.add, batches), draft, str(path), marks.sheets())

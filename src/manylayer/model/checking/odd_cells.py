@@ -26,7 +26,7 @@ class OddCell(NamedTuple):
 
     @property
     def formulas(self) -> tuple[str | None, str]:
-        """Its own formula, and the usual one as it would be written here."""
+        """The cell's own formula, and the usual one as it would be written here."""
         row = int(self.site.rows[self.place])
         return self.own.in_row(row) if self.own else None, self.usual.in_row(row)
 
@@ -40,7 +40,7 @@ class OddCell(NamedTuple):
 
 
 def odd_cells(part: Table, ignored: Container[str] = ()) -> list[OddCell]:
-    """By row, and then by column."""
+    """The cells that lack their column's formula, by row and then by column."""
     names = (name for name in part.names if name not in ignored)
     return sorted((cell for name in names for cell in _odd(part, name)), key=lambda c: c.place)
 

@@ -39,7 +39,7 @@ class KeyIndex:
         return places
 
     def distinct(self, keys: Sequence[Floats]) -> list[Floats]:
-        """Its own keys, once each."""
+        """The keys from which this index was built, once each."""
         rows = np.zeros(self.size + 1, np.intp)
         rows[self.groups] = np.arange(len(self.groups))
         return [key[rows[:-1]] for key in keys]

@@ -66,7 +66,7 @@ class Joiner(ABC):
         """The table with all that these expressions read."""
 
     def mending(self, table: str, exprs: Sequence[Expr]) -> LazyTable:
-        """The same, and if wrong cells are sought, those columns as they would be mended."""
+        """As `holding`, with mended copies of those columns too if wrong cells are sought."""
         return self.holding(table, exprs)
 
     def causes(self, table: str, name: str) -> Collection[str]:

@@ -70,7 +70,7 @@ class Predictor(Joiner):
             raise InputError("The model computes no column of these tables. Choose others.")
 
     def predictions(self, table: str, *, proba: bool) -> Predictions:
-        """Their parts are for `plain`."""
+        """One table's predictions, whose parts hold links until `plain` removes them."""
         local, source = self._ready(table, self.targets[table])
         return Predictions(local, source, self.targets[table], given=self._given, proba=proba)
 
@@ -90,7 +90,7 @@ class Predictor(Joiner):
     def steps(
         self, row: int, targets: Collection[str], changes: Mapping[str, object]
     ) -> list[Step]:
-        """Those behind a row of the one table that is wanted."""
+        """The steps behind a row of the one table that is wanted."""
         (table, names), *others = self.targets.items()
         if others:
             raise InputError(

@@ -24,7 +24,7 @@ _KEYS = """SELECT constraint_column_names, referenced_table, referenced_column_n
 
 
 class DuckDatabase(Catalog):
-    """Its views may read no other file, and load no extension."""
+    """A DuckDB file's tables. Its views may read no other file, and load no extension."""
 
     def __init__(self, file: TableFile) -> None:
         self.file = file

@@ -24,7 +24,7 @@ _GLANCED_CELLS = 1000
 
 
 class Folder(Catalog):
-    """If all its files have the same columns, they are the partitions of one table."""
+    """A folder of tables. Files that all have the same columns are the partitions of one."""
 
     def __init__(self, file: TableFile) -> None:
         self.file, root = file, Path(file)
@@ -101,7 +101,7 @@ class Sheets(Catalog):
 
 
 def _table_files(root: Path) -> list[Path]:
-    """In the order of their names, in which 2 comes before 10.
+    """A folder's table files in the order of their names, in which 2 comes before 10.
 
     JSON beside other formats is taken for a description of them.
     """

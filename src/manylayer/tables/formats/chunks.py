@@ -63,7 +63,7 @@ def _stored(path: Path) -> Iterator[bytes]:
 
 
 def _unpacked(chunks: Iterator[bytes], file: str) -> Iterator[bytes]:
-    """Never more than a chunk at a time, however tightly it was packed."""
+    """Unpack gzip no more than a chunk at a time, however tightly it was packed."""
     member, read, given = zlib.decompressobj(_GZIP_BITS), 0, 0
     for chunk in chunks:
         read, rest, piece = read + len(chunk), chunk, b""

@@ -118,7 +118,7 @@ def _tell_skipped(lines: Sequence[int], reason: str, file: str) -> None:
 
 
 def _without_empty(rows: FileRows) -> FileRows:
-    """In a lone column, an empty row is a blank cell."""
+    """Drop the empty rows, except in a lone column, where each is a blank cell."""
     if rows.frame.width == 1:
         return rows
     empty = np.arange(len(rows.lines))

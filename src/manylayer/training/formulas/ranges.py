@@ -67,7 +67,7 @@ def _column(t: Translator, node: Node) -> tuple[RowSpan, Ref]:
 
 
 def _reduced(reduction: str, t: Translator, *nodes: Node) -> Expr:
-    """Of several rows of one column, or else of values in one row. Blanks are passed over."""
+    """A sum or the like, down one column or along one row. Blanks are passed over."""
 
     def values(node: Node) -> list[Expr]:
         if not (span := t.span(node)) or (span.first is not None and span.first == span.last):

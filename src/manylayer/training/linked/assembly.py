@@ -95,7 +95,7 @@ def _is_checked(relation: Relation, links: Iterable[Across]) -> bool:
 
 
 def _primary_key(data: TrainingSet, foreign: Iterable[ForeignKey], columns: Columns) -> Key:
-    """Of the keys with no blanks, one that is pointed to, or else the one nearest the front."""
+    """A table's key with no blanks: one that is pointed to, or else the one nearest the front."""
     places, pointed = {name: k for k, name in enumerate(data.fields)}, {key.key for key in foreign}
     keys = (key for key in data.keys if places.keys() >= {*key})
     for key in sorted(

@@ -77,7 +77,7 @@ class DatabaseLearner:
         return {table: self._table(table, offers[table]) for table in self._order()}
 
     def _order(self) -> list[str]:
-        """Children first."""
+        """The tables in the order of learning, children before their parents."""
         above = defaultdict[str, set[str]](set)
         for one in self._relations:
             if one.grounds and not one.is_one_to_one:
