@@ -5,15 +5,22 @@ import math
 import numpy as np
 
 from manylayer.language.operators.dates import (
-    SECONDS_A_DAY,
     calendar_day,
     date_of,
     day_count,
     milliseconds,
     milliseconds_sql,
 )
-from manylayer.language.operators.operator import DATE, NUMBER, TIME, Operator, Sql, Term, stepwise
-from manylayer.tables.column import MILLISECONDS_A_DAY, Floats
+from manylayer.language.operators.operator import (
+    DATE,
+    NUMBER,
+    TIME,
+    Operator,
+    Sql,
+    SqlTerm,
+    stepwise,
+)
+from manylayer.tables.column import MILLISECONDS_A_DAY, SECONDS_A_DAY, Floats
 
 
 def clock(moment: float) -> float:
@@ -26,7 +33,7 @@ def _clock(moments: Floats) -> Floats:
     return milliseconds(moments) - date_of(moments) * MILLISECONDS_A_DAY
 
 
-def _clock_sql(q: Sql, moment: Term) -> Term:
+def _clock_sql(q: Sql, moment: SqlTerm) -> SqlTerm:
     return milliseconds_sql(moment) - q("date_of", moment) * MILLISECONDS_A_DAY
 
 

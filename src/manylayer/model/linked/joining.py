@@ -20,7 +20,7 @@ from manylayer.language.hidden import as_joined, hidden_name, mended_name, outer
 from manylayer.language.nodes import Across, Const, Expr, parents
 from manylayer.language.operators.across import ROW_FUNCTIONS
 from manylayer.model.linked.grouping import Groups, KeyIndex, Tally
-from manylayer.model.linked.splitting import Split, plain_field, sides
+from manylayer.model.linked.splitting import SplitGraph, plain_field, sides
 from manylayer.model.passes import named_for, parts_of
 from manylayer.model.prediction import as_column, cells
 from manylayer.tables.cells.casting import as_text
@@ -47,7 +47,7 @@ class Summary(NamedTuple):
 class Joiner(ABC):
     """The links of one database. Each is worked out once, when it is first needed."""
 
-    def __init__(self, split: Split, database: Database) -> None:
+    def __init__(self, split: SplitGraph, database: Database) -> None:
         self.split, self.database, self._scope = split, database, Scope(0)
         self._summaries: dict[Across, Summary] = {}
 
@@ -66,7 +66,7 @@ class Joiner(ABC):
         """The table with all that these expressions read."""
 
     def mending(self, table: str, exprs: Sequence[Expr]) -> LazyTable:
-        """The same, and if wrong cells are sought, those columns as they would be mended."""
+        """As `holding`, with mended copies of those columns too if wrong cells are sought."""
         return self.holding(table, exprs)
 
     def causes(self, table: str, name: str) -> Collection[str]:

@@ -11,7 +11,7 @@ from manylayer.model.explaining import explain_row
 from manylayer.model.explanation import Step
 from manylayer.model.graph import Graph
 from manylayer.model.linked.joining import Joiner
-from manylayer.model.linked.splitting import Split, links_in
+from manylayer.model.linked.splitting import SplitGraph, links_in
 from manylayer.model.predicting import Predictions, evaluate_table, predict_table
 from manylayer.model.scoring import Evaluation
 from manylayer.tables.database import Database, open_database
@@ -60,7 +60,7 @@ class Predictor(Joiner):
     def __init__(
         self, graph: Graph, database: Database, targets: Iterable[str] = (), *, given: bool = False
     ) -> None:
-        super().__init__(Split(graph), database)
+        super().__init__(SplitGraph(graph), database)
         names, owner, self._given = graph.match(targets) or graph.concepts, self.split.owner, given
         self.targets = {
             table: [name for name in names if owner(name) == table]
@@ -70,7 +70,7 @@ class Predictor(Joiner):
             raise InputError("The model computes no column of these tables. Choose others.")
 
     def predictions(self, table: str, *, proba: bool) -> Predictions:
-        """Their parts are for `plain`."""
+        """One table's predictions, whose parts hold links until `plain` removes them."""
         local, source = self._ready(table, self.targets[table])
         return Predictions(local, source, self.targets[table], given=self._given, proba=proba)
 
@@ -90,7 +90,7 @@ class Predictor(Joiner):
     def steps(
         self, row: int, targets: Collection[str], changes: Mapping[str, object]
     ) -> list[Step]:
-        """Those behind a row of the one table that is wanted."""
+        """The steps behind a row of the one table that is wanted."""
         (table, names), *others = self.targets.items()
         if others:
             raise InputError(

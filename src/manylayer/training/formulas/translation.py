@@ -26,15 +26,15 @@ from manylayer.language.parser import parse_rule
 from manylayer.language.printing import rule_text
 from manylayer.language.types import type_of
 from manylayer.tables.addresses import Area
-from manylayer.tables.column import Field
+from manylayer.tables.column import EPOCH, Field
 from manylayer.training.formulas.functions import FUNCTIONS, as_cell
 from manylayer.training.formulas.ranges import shifted
-from manylayer.training.formulas.references import Definition, Fixed, References, Span
+from manylayer.training.formulas.references import DefinedName, Fixed, References, RowSpan
 from manylayer.training.formulas.syntax import (
-    Call,
     Node,
     OtherForm,
     Reference,
+    SheetCall,
     Untranslatable,
     parse,
 )
@@ -44,8 +44,6 @@ MOST_CELLS = 5000
 
 MOST_STEPS = 50_000
 """Names and fixed cells may hold formulas, and so lead on without end."""
-
-_EPOCH = datetime(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ class Translator:
         if next(self._steps) > MOST_STEPS:
             raise Untranslatable("too long a chain of other formulas")
         match node:
-            case Call(name, args):
+            case SheetCall(name, args):
                 if name not in FUNCTIONS:
                     raise Untranslatable("an array" if name == "{" else name)
                 with suppress(OtherForm):
@@ -85,11 +83,11 @@ class Translator:
                 raise Untranslatable(f"this form of {name}")
             case Reference(text):
                 match place := self.references.resolve(text, self.sheet, self.row):
-                    case Definition(formula):
+                    case DefinedName(formula):
                         return self.value(parse(formula))
                     case Fixed(sheet, area) if (area.top, area.left) == (area.bottom, area.right):
                         return (self._fixed(sheet, area) or [[Const(None)]])[0][0]
-                    case Span((name,), int(offset), _) if offset == place.last:
+                    case RowSpan((name,), int(offset), _) if offset == place.last:
                         return shifted(Ref(name), offset)
                 raise Untranslatable(f"the range {text} as one value")
         return node
@@ -130,27 +128,27 @@ class Translator:
         spelling = self.fields[value.name].spelling if isinstance(value, Ref) else ()
         return tuple(word for word in spelling if isinstance(word, str))
 
-    def span(self, node: Node) -> Span | None:
+    def span(self, node: Node) -> RowSpan | None:
         """The rows that a reference takes from the table, if it takes any."""
         place = self._place(node)
-        return place if isinstance(place, Span) else None
+        return place if isinstance(place, RowSpan) else None
 
     def grid(self, node: Node) -> list[list[Expr]]:
         """The cells of an array, of a fixed range, or of a range within one row. By row."""
         match self._place(node):
-            case Call("{", rows):
-                return [[*map(self.value, row.args)] for row in rows if isinstance(row, Call)]
+            case SheetCall("{", rows):
+                return [[*map(self.value, row.args)] for row in rows if isinstance(row, SheetCall)]
             case Fixed(sheet, area):
                 return self._fixed(sheet, area)
-            case Span(names, int(offset), last) if offset == last:
+            case RowSpan(names, int(offset), last) if offset == last:
                 return [[shifted(Ref(name), offset) for name in names]]
         return [[self.value(node)]]
 
-    def _place(self, node: Node) -> Node | Span | Fixed:
+    def _place(self, node: Node) -> Node | RowSpan | Fixed:
         if not isinstance(node, Reference):
             return node
         place = self.references.resolve(node.text, self.sheet, self.row)
-        return self._place(parse(place.text)) if isinstance(place, Definition) else place
+        return self._place(parse(place.text)) if isinstance(place, DefinedName) else place
 
     def _fixed(self, sheet: str, area: Area) -> list[list[Expr]]:
         """A cell with a formula stands for that, since its value may come from the table."""
@@ -183,4 +181,4 @@ def _days(moment: datetime) -> Day | Clock:
     """A time alone is saved as a moment of the calendar's first day."""
     if moment.year < 1900:
         return Clock((moment - datetime(moment.year, moment.month, moment.day)) / timedelta(1))
-    return Day((moment - _EPOCH) / timedelta(1))
+    return Day((moment - EPOCH) / timedelta(1))
