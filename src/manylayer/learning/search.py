@@ -68,7 +68,7 @@ class Step(NamedTuple):
     is_dear: bool = False
     """It is asked only for the whole rule of a named target, in a table that is not wide."""
     most_left: float = math.inf
-    """With no target named, it is asked only if no more than this share is still unexplained."""
+    """Unless time is ample, it is asked only if no more than this share is still unexplained."""
 
 
 def search(task: Task) -> Candidate:
@@ -190,7 +190,8 @@ def _try(step: Step, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
     if step.is_dear and (task.is_thrifty or task.is_part or _is_plain(task)):
         return
-    is_promising = not task.is_thrifty or _left(task) <= step.most_left
+    needs_promise = task.study.is_exploratory or (task.is_thrifty and not task.target.has_classes)
+    is_promising = not needs_promise or _left(task) <= step.most_left
     if is_worth_it and is_promising and not task.study.watch.is_past(RULES_SHARE):
         offer(step.solve(task), task)
 

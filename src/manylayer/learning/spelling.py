@@ -31,10 +31,6 @@ def plain_sum(terms: Terms, bias: float = 0.0) -> Expr:
     return weighted(sorted(parts, key=lambda term: term[0] < 0), bias)
 
 
-def scaled(factor: float, expr: Expr) -> Expr:
-    return written_sum([(factor, expr)])
-
-
 def product(factor: float, above: Sequence[Expr], below: Sequence[Expr] = ()) -> Expr:
     """A number times some expressions, over others."""
     sign, (numerator, denominator, pi) = math.copysign(1, factor), as_ratio(abs(factor))

@@ -5,6 +5,7 @@ must look like wrong cells, and its cuts like cuts that somebody made.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -67,7 +68,7 @@ def validated(candidate: Candidate, task: Task) -> Candidate:
     is_valid = (
         study.knowledge.allows(target.name, set(candidate.parents))
         and _covers_enough(target, expected)
-        and _evidence(candidate, task, expected, rows) >= margin_bits(study)
+        and _evidence(candidate, task, rows) >= margin_bits(study)
     )
     if is_valid and study.is_exploratory and not task.is_part:
         is_valid = _cuts_are_made(candidate, task, rows) and _tables_are_made(
@@ -103,7 +104,7 @@ def _covers_enough(target: Variable, expected: Floats) -> bool:
     return bool(shown.sum() >= LEAST_COVER * total and lost.max(initial=0) < 0.1 * total)
 
 
-def _evidence(candidate: Candidate, task: Task, expected: Floats, rows: Mask) -> float:
+def _evidence(candidate: Candidate, task: Task, rows: Mask) -> float:
     """The bits by which a rule beats the trivial ones, on the rows that are no copies of others."""
     study, target = task.study, task.target
     is_explored = study.is_exploratory and not task.is_part
@@ -142,27 +143,29 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     """Rows that each count as evidence. Copies of a row count once, and so do those of a group."""
     study, target = task.study, task.target
     involved = [target, *study.in_order(candidate.parents)]
-    others = [
-        v for v in study.variables.values() if v.name not in (target.name, *candidate.parents)
-    ]
+
+    def others() -> Iterator[Variable]:
+        return (v for v in study.variables.values() if v not in involved and v.repeats)
+
     rows = np.ones(study.scope.rows, np.bool_)
     # Rows agree by chance if there is little in them, and are then no copies.
-    varied = sum(math.log2(len(v.levels) or 1) for v in others if v.repeats)
-    distinct = study.originals.sum()
-    is_telling = any(2 * len(v.levels) >= distinct for v in study.variables.values() if v.repeats)
-    if varied >= 14 or (varied >= 6 and is_telling and distinct >= 16):
-        rows = study.originals
+    if (distinct := study.originals.sum()) < len(rows):
+        varied = sum(math.log2(len(v.levels) or 1) for v in others())
+        repeating = (v for v in study.variables.values() if v.repeats)
+        is_telling = any(2 * len(v.levels) >= distinct for v in repeating)
+        if varied >= 14 or (varied >= 6 and is_telling and distinct >= 16):
+            rows = study.originals
     if not study.is_exploratory or not target.repeats or _is_dependency(candidate.rule, study):
         return rows
     # An amount that few others come near recurs only in copies of one thing.
     if any(v.is_sparse for v in involved[1:]):
         return rows & first_rows(involved, len(rows))
     # So does a class that belongs to a thing, whatever else varies among the thing's rows.
-    for key in (v for v in others if v.is_sparse and v.repeats and len(v.levels) >= LEAST_THINGS):
+    for key in (v for v in others() if v.is_sparse and len(v.levels) >= LEAST_THINGS):
         if (own := first_rows([key, target], len(rows))).sum() <= len(key.levels) + key.has_blanks:
             return rows & own if len(involved) > 2 else rows
     kinds = int(first_rows(involved, len(rows)).sum())
-    for key in (v for v in others if v.repeats and len(v.levels) + v.has_blanks >= max(kinds, 8)):
+    for key in (v for v in others() if len(v.levels) + v.has_blanks >= max(kinds, 8)):
         if (own := first_rows([key, *involved], len(rows))).sum() <= 1.05 * len(key.levels) + 1:
             rows = min(rows, own, key=np.count_nonzero)
     return rows

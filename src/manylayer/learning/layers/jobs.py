@@ -1,6 +1,6 @@
 """One search as a job that any worker can run, and the record of what it settled."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from manylayer.language.nodes import Expr, Function
@@ -48,6 +48,11 @@ class Job(NamedTuple):
     earlier: Search | None = None
     features: Sequence[Expr] = ()
     """The job only tries whether these, or new functions, improve on the earlier search."""
+
+
+def jobs_for(barred: Mapping[str, Collection[str]], *, quick: bool = False) -> list[Job]:
+    """A search for each concept, without some columns."""
+    return [Job(name, frozenset({name, *columns}), quick) for name, columns in barred.items()]
 
 
 class Context(NamedTuple):

@@ -18,15 +18,16 @@ import numpy as np
 
 from manylayer.language.nodes import Sum
 from manylayer.learning.layers.acyclic import Option, best_acyclic
+from manylayer.learning.layers.jobs import Job, jobs_for
 from manylayer.learning.layers.searches import Searches
 from manylayer.learning.numbers import number_bits
-from manylayer.learning.score import ROW_BITS, Candidate, unexplained_bits
+from manylayer.learning.score import PLAIN_BITS, ROW_BITS, Candidate, unexplained_bits
 from manylayer.learning.study import Study
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 
-MOST_ROUNDS, CAUTIOUS_ROUNDS = 24, 12
+MOST_ROUNDS = 40
 
 GIVEN_BITS = 1e7
 """The gain that keeps a rule which the user wrote."""
@@ -56,8 +57,8 @@ def arrange(searches: Searches, targets: Collection[str]) -> dict[str, Candidate
     study = searches.study
     names = [name for name in study.variables if name in targets]
     if study.watch.seconds < math.inf:  # so that the limit leaves no concept untried
-        searches.run(dict.fromkeys(names, ()), "Finding rules", quick=True)
-    searches.run(dict.fromkeys(names, ()), "Finding rules")
+        searches.run(jobs_for(dict.fromkeys(names, ()), quick=True), "Finding rules")
+    searches.run(jobs_for(dict.fromkeys(names, ())), "Finding rules")
     best = (rules[0] for rules in map(searches.rules, names) if rules)
     searches.share_features([one.rule for one in best if not one.exceptions])
     chosen = _settled(searches, names)
@@ -96,21 +97,36 @@ def input_bits(variable: Variable) -> float:
 def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     if searches.study.knowledge.share:
         searches.share_rules(names)
-    is_unasked = searches.study.is_exploratory
-    for number in range(MOST_ROUNDS):
+    for _ in range(MOST_ROUNDS):
         chosen = _arranged(searches, names)
         if searches.invert(chosen, names):
             chosen = _arranged(searches, names)
-        below = descendants(chosen, names, searches.study)
-        every, rivals = {name: below[name] for name in names}, _rivals(searches, chosen, below)
-        some = _in_the_way(searches, below, names) if number < CAUTIOUS_ROUNDS else every
-        # A search that fails is dear, so both sides of a cycle get a quick one first.
-        asked = [(some, True), (rivals, True), (some, False)] * (not is_unasked)
-        asked += [(every, False), (rivals, is_unasked)]
-        asked.append((_rightwards(searches.study, chosen, names), True))
-        if not any(searches.run(barred, "Finding layers", quick=quick) for barred, quick in asked):
+        if not any(
+            searches.run(jobs, "Finding layers") for jobs in _asked(searches, chosen, names)
+        ):
             return chosen
     return _arranged(searches, names)
+
+
+def _asked(
+    searches: Searches, chosen: Mapping[str, Candidate], names: Sequence[str]
+) -> Iterator[list[Job]]:
+    """The searches that might better an arrangement, in batches, the most promising first.
+
+    A search that fails is dear, so both sides of a cycle get a quick one before either a deep one.
+    """
+    study = searches.study
+    below = descendants(chosen, names, study)
+    rivals = _rivals(searches, chosen, below, 2 * TIE_BITS)
+    if not study.is_exploratory:
+        some = _in_the_way(searches, below, names)
+        yield [*jobs_for(some, quick=True), *jobs_for(rivals, quick=True)]
+        yield jobs_for({name: own for name, own in some.items() if name in chosen})
+        yield jobs_for(some)
+        yield jobs_for(_rivals(searches, chosen, below, PLAIN_BITS))
+    yield jobs_for({name: below[name] for name in names})
+    yield jobs_for(rivals, quick=True)
+    yield jobs_for(_rightwards(study, chosen, names), quick=True)
 
 
 def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
@@ -232,9 +248,9 @@ def _in_the_way(
 
 
 def _rivals(
-    searches: Searches, chosen: Mapping[str, Candidate], below: Mapping[str, set[str]]
+    searches: Searches, chosen: Mapping[str, Candidate], below: Mapping[str, set[str]], loss: float
 ) -> dict[str, set[str]]:
-    """The descendants that keep a concept from a better rule, each with what to do without.
+    """The descendants that cost a concept more than `loss` bits, each with what to do without.
 
     A whole chain of relations may be the wrong way round, and only its end have another rule.
     """
@@ -247,10 +263,9 @@ def _rivals(
                     yield child
 
     for name in list(below):
-        rules = searches.rules(name)
-        if not rules or (name in chosen and chosen[name].bits - rules[0].bits <= 2 * TIE_BITS):
-            continue
-        blocking = below[name].intersection(rules[0].parents)
+        most = chosen[name].bits - loss if name in chosen else math.inf
+        better = (one for one in searches.rules(name) if one.bits < most)
+        blocking = below[name].intersection(parent for one in better for parent in one.parents)
         chain = sorted(child for child in blocking if name in chosen[child].parents)
         for child in chain:
             chain += sorted({*turnable(child)} - {*chain})

@@ -45,18 +45,16 @@ class Searches:
         self._inverted: set[tuple[str, Expr]] = set()
         self.given = {n: _given(n, rule, study) for n, rule in study.knowledge.rules.items()}
 
-    def run(
-        self, barred: Mapping[str, Collection[str]], stage: str, *, quick: bool = False
-    ) -> bool:
-        """Search for each concept without some columns. Tells whether any search was new."""
-        jobs = []
-        for name, columns in barred.items():
-            without = frozenset({name, *columns})
-            without |= self.study.knowledge.resting_on(without)
-            is_quick = quick or self._failures[name] >= MOST_FAILURES
-            is_known = any(one.answers(without, is_quick) for one in self._done[name])
+    def run(self, asked: Iterable[Job], stage: str) -> bool:
+        """Do those of the searches that no earlier one answers. Tells whether there were any."""
+        fresh = []
+        for name, barred, is_quick, *_ in asked:
+            barred |= self.study.knowledge.resting_on(barred)
+            is_quick |= self._failures[name] >= MOST_FAILURES
+            is_known = any(one.answers(barred, is_quick) for one in self._done[name])
             if name not in self.given and not is_known:
-                jobs.append(Job(name, without, is_quick))
+                fresh.append(Job(name, barred, is_quick))
+        jobs = list({job[:3]: job for job in fresh}.values())
         for job, search in zip(jobs, self._run(jobs, stage), strict=True):
             self._done[job.name].append(search)
             self._failures[job.name] += not (job.is_quick or search.best.is_rule)

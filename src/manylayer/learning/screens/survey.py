@@ -87,11 +87,18 @@ class Survey:
         return np.fromiter(map(readable.__contains__, self._names), bool)
 
     def _by_equality(self, target: Variable, usable: Mask) -> list[int]:
-        """The columns that equal it most often, and those that bound it and are often reached."""
+        """The columns that equal it most often, and any that tell which of two it equals.
+
+        Also those that bound it and are often reached.
+        """
         y = target.values[self._compared]
         equal = (self._values == y) & usable[:, None]
         counts = np.count_nonzero(equal, axis=1)
         places = [*highest(np.where(counts > LEAST_EQUAL * len(y), counts, -np.inf), BY_EQUALITY)]
+        if len(pair := cover(equal, 2)) == 2 and equal[pair].any(axis=0).mean() > 1 - LEAST_EQUAL:
+            is_told = equal[pair[0]] != equal[pair[1]]
+            which = equal[pair[0], is_told].astype(np.intp)
+            places += [*pair, *self._cells(self._compared[is_told], which, usable).leader()]
         for passes in (np.less, np.greater):
             crossed = np.count_nonzero(passes(self._values, y), axis=1)
             bounds = np.flatnonzero((crossed <= MOST_CROSSED * len(y)) & (counts > 1))
