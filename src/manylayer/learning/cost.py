@@ -47,6 +47,9 @@ MOMENT_BITS = 10.0
 CALL_BITS = 1.0
 FAMILY_BITS = 3.0
 
+OPENING_BITS = 40.0
+"""What a running total starts from holds for one file alone, where a recurrence holds for all."""
+
 
 def rule_bits(rule: Expr, study: Study) -> float:
     """Naming the parents, giving each mention its place, and every operator and number."""
@@ -105,6 +108,7 @@ def _node_bits(node: Expr, study: Study) -> float:
             return _values_bits([value])
         case Sum(terms, bias):
             constant = 1 + number_bits(bias) if bias else 0
+            constant += OPENING_BITS * bool(bias and any(_runs(of, study) for _, of in terms))
             return constant + sum(weight_bits(weight) + _test_as_number(of) for weight, of in terms)
         case Op("==" | "!=" | "in", (Ref(name), Const(str()), *more)):
             sets = math.comb(len(study.variables[name].levels), 1 + len(more))
@@ -149,6 +153,12 @@ def _across_bits(expr: Expr) -> float:
     nodes = [node for node in walk(expr) if isinstance(node, Across)]
     own = sum(ROW_FUNCTIONS[node.function].bits + math.log2(node.span) for node in nodes)
     return own + KEY_BITS * max(len(parents(expr)) - 1, 0)
+
+
+def _runs(term: Expr, study: Study) -> bool:
+    """Whether a term is a running total."""
+    hidden = study.knowledge.hidden.get(term.name) if isinstance(term, Ref) else None
+    return bool(hidden and isinstance(hidden.expr, Across) and hidden.expr.function == "running_sum")
 
 
 def _are_one_relation(first: Expr, rest: Sequence[Expr]) -> bool:

@@ -27,10 +27,14 @@ class Gap(NamedTuple):
         return float(self.above[0] - self.below[-1])
 
     @property
+    def is_one_step(self) -> bool:
+        """Whether the values on its two sides are as near as any two are."""
+        return bool(self.width < 1.5 * np.diff(np.append(self.below, self.above)).min())
+
+    @property
     def is_closed(self) -> bool:
-        """Whether the values on its two sides are as near as any two are, or all but touch."""
-        least = np.diff(np.append(self.below, self.above)).min()
-        return bool(self.width < max(1.5 * least, NARROW * (self.above[-1] - self.below[0])))
+        """Whether the values on its two sides are one step apart, or all but touch."""
+        return self.is_one_step or bool(self.width < NARROW * (self.above[-1] - self.below[0]))
 
     @property
     def roundness(self) -> float:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.language.nodes import Bands, Expr, Lookup, Op, Sum, parents, walk
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.operator import TEXT
 from manylayer.learning.completion import completed
 from manylayer.learning.features.classes import class_features
 from manylayer.learning.features.screen import Screen
@@ -145,6 +147,8 @@ def offer(rules: Iterable[Expr], task: Task) -> None:
     candidates = (task.judge(simplified(rule, task.study)) for rule in rules)
     candidates = (completed(one, task) if one.is_rule else one for one in candidates)
     for candidate in sorted(candidates, key=lambda one: one.rank):
+        if _memorises(candidate, task.best):
+            continue
         known = findings.rules.get(reads := frozenset(candidate.parents))
         is_rival = candidate.is_rule and not (candidate.exceptions and task.target.has_classes)
         if (is_rival or candidate.beats(task.best)) and not (known and known.bits < candidate.bits):
@@ -152,6 +156,13 @@ def offer(rules: Iterable[Expr], task: Task) -> None:
             if candidate.is_rule and (not known or candidate.bits < known.bits):
                 findings.rules[reads] = candidate
             findings.best = candidate if candidate.beats(task.best) else task.best
+
+
+def _memorises(candidate: Candidate, best: Candidate) -> bool:
+    """Whether a table only lists the texts that a formula spells, whose letters it gets free."""
+    spells = isinstance(best.rule, Op) and OPERATORS[best.rule.operator].gives is TEXT
+    is_table = isinstance(candidate.rule, Bands | Lookup)
+    return best.is_rule and spells and is_table and candidate.exceptions >= best.exceptions
 
 
 def _is_settled(task: Task) -> bool:

@@ -46,8 +46,9 @@ LEAST_PATTERNED, MOST_SAMPLED, RIGHT_TO_WRONG = 8, 200, 8
 PATTERNED_SHARE = 0.35
 """Exceptions have a cause if columns tell this share of the bits that say where they are."""
 
-ROUND_BITS = 1.5
-"""In a rule over several columns, each cut is this much rounder than chance would make it."""
+ROUND_BITS, WEIGHT_BITS = 2.5, 1.5
+"""In a rule over several columns, each cut is this much rounder than chance would make it,
+and so much more for each weight that could be chosen to suit."""
 
 LEAST_THINGS = 16
 
@@ -158,12 +159,14 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     if not study.is_exploratory or not target.repeats or _is_dependency(candidate.rule, study):
         return rows
     # An amount that few others come near recurs only in copies of one thing.
-    if any(v.is_sparse for v in involved[1:]):
-        return rows & first_rows(involved, len(rows))
+    if is_sparse := any(v.is_sparse for v in involved[1:]):
+        rows = rows & first_rows(involved, len(rows))
     # So does a class that belongs to a thing, whatever else varies among the thing's rows.
-    for key in (v for v in others() if v.is_sparse and len(v.levels) >= LEAST_THINGS):
+    for key in (v for v in others() if len(v.levels) >= LEAST_THINGS and len(involved) > 2):
         if (own := first_rows([key, target], len(rows))).sum() <= len(key.levels) + key.has_blanks:
-            return rows & own if len(involved) > 2 else rows
+            return rows & own
+    if is_sparse:
+        return rows
     kinds = int(first_rows(involved, len(rows)).sum())
     for key in (v for v in others() if len(v.levels) + v.has_blanks >= max(kinds, 8)):
         if (own := first_rows([key, *involved], len(rows))).sum() <= 1.05 * len(key.levels) + 1:
@@ -229,10 +232,12 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
     found = [gap for gap in every if not task.study.feature(gap.of).has_classes]
     if any(_is_in_space(gap.below[-NEIGHBOURS:], gap.above[:NEIGHBOURS]) for gap in found):
         return False
+    # Free weights, or rows put down as wrong, can close a gap that nobody made.
     roundness = [
-        gap.roundness - ROUND_BITS * _free_weights(gap.of)
+        gap.roundness - WEIGHT_BITS * _free_weights(gap.of)
         for gap in found
-        if type_of(gap.of, task.study.fields) is NUMBER and not gap.is_closed
+        if type_of(gap.of, task.study.fields) is NUMBER
+        and not (gap.is_one_step if _free_weights(gap.of) or candidate.exceptions else gap.is_closed)
     ]
     return len(candidate.parents) < 2 or min(roundness, default=ROUND_BITS) >= ROUND_BITS
 

@@ -96,10 +96,9 @@ def _recurrences(
         if miss > CLOSE and smoothness[k] < RUNNING:
             others = np.delete(x, probes.own[k], axis=0)
             miss = min(miss, _unexplained(changes[k, moves], others[:, moves]))
-        if (
-            miss < CLOSE * (1 + 2 * (smoothness[k] < SMOOTH))
-            and miss < probes.plain[k].min() + 1e-6
-        ):
+        # Any two rising columns are alike in rank, so only equal changes can beat that.
+        is_best = share > 0.6 or miss < probes.plain[k].min() + 1e-6
+        if is_best and miss < CLOSE * (1 + 2 * (smoothness[k] < SMOOTH)):
             yield Proposal(target.name, miss, exprs)
         elif are_named and smoothness[k] < SMOOTH:
             yield Proposal(target.name, LOOSE + smoothness[k], exprs)

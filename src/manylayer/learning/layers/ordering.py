@@ -194,6 +194,10 @@ def _gains(
     )
     worth = max(worth, least + LEAST_GAIN)
     gains = [worth - one.bits - _unlikely_bits(target, one, searches.study) for one in rules]
+    if not target.has_classes and any(not one.exceptions for one in rules):
+        # The cap on a cell's bits hides how much it takes to give an exception's very value.
+        misses = (min(ROW_BITS * one.exceptions, PLAIN_BITS / 2) for one in rules)
+        gains = [gain - min(gain / 2, miss) for gain, miss in zip(gains, misses, strict=True)]
     return [
         gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches.study, names)
         for gain, one in zip(gains, rules, strict=True)
@@ -202,7 +206,11 @@ def _gains(
 
 def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
     """What speaks against a rule that holds as well the other way round."""
-    return _remainder_bits(target, rule, study) + _naming_bits(target, rule, study)
+    # A result is seldom there without what it is made from.
+    blank = (~study.variables[n].known for n in rule.parents if n not in study.knowledge.hidden)
+    orphans = min(len(target.order) - rule.rows, (target.known & np.any([*blank], axis=0)).sum())
+    odd = _remainder_bits(target, rule, study) + _naming_bits(target, rule, study)
+    return odd + min(orphans / 2, LEAST_GAIN)
 
 
 def _naming_bits(target: Variable, rule: Candidate, study: Study) -> float:

@@ -94,7 +94,7 @@ def _as_text(column: Variable) -> list[Expr]:
             return [op("text", column.ref)]
         case Kind.DATE:
             parts = (
-                op("text", op(part, column.ref)) for part in ("month", "day", "quarter", "week")
+                op("text", op(part, column.ref)) for part in ("year", "month", "day", "quarter", "week")
             )
             return [*(op(name, column.ref) for name in NAMING), *parts]
     return [op("text", op(part, column.ref)) for part in ("hour", "minute")]

@@ -39,6 +39,9 @@ ROUGH = 0.15
 GAIN = 0.5
 """A round has stalled unless it lowers the logarithm of the typical miss by this much."""
 
+IDLE_ROUND = 4
+"""The least that a round takes of the budget, although it may find no tree to expand."""
+
 TURNS = ((0.3, np.inf), (0.3, 0.75), (0.12, np.inf), (0.3, 0.55), (0.6, np.inf), (0.3, 0.9))
 """For each turn: the price of size, and the share of the leader's size that a tree may have.
 Editing only the best tree piles up corrections, so smaller ones take turns with it."""
@@ -87,13 +90,14 @@ class TreeSearch:
             ranked = np.lexsort((self._rng.random(len(self._x)), -relevance))
             core = int(np.clip(np.count_nonzero(relevance), 2, CORE + number % 2))
             round_ = self._round(ranked[:MOST_COLUMNS], core)
-            kept = carried if number % 2 or self.tidied else []
+            kept, before = carried if number % 2 or self.tidied else [], self.budget
             for array in round_.close_trees(kept, number, self):
                 tidied = self.tidied
                 yield from self._settled(array, round_)
                 if self.tidied > tidied and len(self._hard):  # The next sample shows what it lacks.
                     self.budget -= 1
                     break
+            self.budget = min(self.budget, before - IDLE_ROUND)
             if self.budget <= 0 or not (carried := round_.leaders()):
                 return
             misses = np.nan_to_num(self._y - evaluate(carried[0], self._x), posinf=0, neginf=0)
