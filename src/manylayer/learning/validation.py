@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from manylayer.language.nodes import Across, Const, Expr, Lookup, Op, Ref, Sum, parents, walk
-from manylayer.language.operators.operator import NUMBER
+from manylayer.language.operators import OPERATORS
+from manylayer.language.operators.operator import NUMBER, TEXT
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Floats, Mask
 from manylayer.learning.cuts import gaps
@@ -29,6 +30,9 @@ MARGIN_BITS = 3.0
 
 SEARCH_FACTOR = 2.0
 """A rule that nobody asked for pays this many times its length, for the rivals that were tried."""
+
+EXTRACTED_BITS = 20.0
+"""What it tells that a rule spells a column's values, such as 2019, without being given them."""
 
 ORDER_BITS = 22.0
 """A rule may be this much longer than saying where a sorted column changes."""
@@ -120,11 +124,21 @@ def _evidence(candidate: Candidate, task: Task, rows: Mask) -> float:
         return -math.inf
     if not is_explored:
         return trivial - left - candidate.written
+    trivial += EXTRACTED_BITS * _is_extracted(candidate, study)
     saving = trivial - left - SEARCH_FACTOR * candidate.written
     if _is_dependency(candidate.rule, study):
         return saving
     in_order = _bits_in_order(target, rows) + ORDER_BITS + margin_bits(study)
     return min(saving, in_order - left - candidate.written)
+
+
+def _is_extracted(candidate: Candidate, study: Study) -> bool:
+    """Whether a rule takes its values out of one date or text, as `year(day)` does."""
+    [parent, *others] = study.in_order(candidate.parents)
+    steps = (node for node in walk(candidate.rule) if not isinstance(node, Ref | Const))
+    is_plain = all(isinstance(n, Op) and OPERATORS[n.operator].gives in (NUMBER, TEXT) for n in steps)
+    is_plain &= not isinstance(candidate.rule, Ref)
+    return not others and is_plain and (parent.field.is_temporal or parent.field.is_textual)
 
 
 def _trivial_bits(candidate: Candidate, task: Task, rows: Mask) -> float:
