@@ -18,6 +18,9 @@ from contextlib import suppress
 GRACE = 2.0
 """The seconds that a command has to stop by itself."""
 
+GARBAGE = 50_000
+"""Objects between collections. Imports make many that last, which are not worth going through."""
+
 _STOPS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 _received: list[int] = []
 
@@ -28,6 +31,7 @@ def run() -> None:
     try:
         _watch_signals()
         _supply_streams()
+        gc.set_threshold(GARBAGE)
         from manylayer.cli import main
 
         status = main()

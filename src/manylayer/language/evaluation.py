@@ -33,11 +33,16 @@ from manylayer.tables.column import Column, Field, Floats
 
 
 class Scope:
-    """The columns that expressions may read, by name."""
+    """The columns that expressions may read, by name.
+
+    Attributes:
+        kept: The values of some operations on those columns, which need not be computed again.
+    """
 
     def __init__(self, rows: int, columns: Iterable[Column] = ()) -> None:
         self.rows = rows
         self.values: dict[str, Floats] = {}
+        self.kept: dict[Expr, Floats] = {}
         self._codes: dict[str, float] = {}
         self._texts: list[str] = []
         for column in columns:
@@ -121,6 +126,8 @@ class Scope:
                 return self.values[expr.name]
             case Const():
                 return np.array(self.code(expr.value))
+            case Op(_, (Ref(), *_)) if self.kept and expr in self.kept:
+                return self.kept[expr]
             case Op():
                 return self.apply(OPERATORS[expr.operator], *map(self._value, expr.args))
             case Sum():

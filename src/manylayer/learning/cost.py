@@ -158,7 +158,9 @@ def _across_bits(expr: Expr) -> float:
 def _runs(term: Expr, study: Study) -> bool:
     """Whether a term is a running total."""
     hidden = study.knowledge.hidden.get(term.name) if isinstance(term, Ref) else None
-    return bool(hidden and isinstance(hidden.expr, Across) and hidden.expr.function == "running_sum")
+    return bool(
+        hidden and isinstance(hidden.expr, Across) and hidden.expr.function == "running_sum"
+    )
 
 
 def _are_one_relation(first: Expr, rest: Sequence[Expr]) -> bool:

@@ -34,7 +34,11 @@ class Gap(NamedTuple):
     @property
     def is_closed(self) -> bool:
         """Whether the values on its two sides are one step apart, or all but touch."""
-        return self.is_one_step or bool(self.width < NARROW * (self.above[-1] - self.below[0]))
+        return self.is_one_step or self.is_narrow
+
+    @property
+    def is_narrow(self) -> bool:
+        return bool(self.width < NARROW * (self.above[-1] - self.below[0]))
 
     @property
     def roundness(self) -> float:
@@ -52,9 +56,15 @@ def gaps(rule: Expr, rows: Mask, study: Study) -> Iterator[Gap]:
         values = study.scope.evaluate(of)
         matters = rows & ~np.isnan(values) & _decided_by(rule, test, study)
         upper = values > cut if inclusive else values >= cut
-        below, above = np.unique(values[matters & ~upper]), np.unique(values[matters & upper])
+        below, above = _apart(values[matters & ~upper]), _apart(values[matters & upper])
         if len(below) and len(above):
             yield Gap(of, cut, below, above)
+
+
+def _apart(values: Floats) -> Floats:
+    """The values that differ by more than float noise, rising."""
+    values = np.unique(values)
+    return values[np.diff(values, prepend=-np.inf) > 1e-12 * np.abs(values)]
 
 
 def _cuts(rule: Expr) -> Iterator[tuple[Expr, float, bool, Op | None]]:

@@ -12,6 +12,7 @@ from manylayer.language.operators.operator import DATE, TIME
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Mask
 from manylayer.learning.cuts import gaps
+from manylayer.learning.numbers import denoised
 from manylayer.learning.score import Candidate
 from manylayer.learning.simplify import as_moment
 from manylayer.learning.solvers.lookup.table import merged, patterns
@@ -85,4 +86,4 @@ def _unseen(lookup: Lookup, rows: Mask, study: Study) -> Iterator[Expr]:
 
 
 def _compared(of: Expr, test: str, value: float, study: Study) -> Expr:
-    return op(test, of, Const(as_moment(float(value), of, study)))
+    return op(test, of, Const(as_moment(denoised(float(value)), of, study)))

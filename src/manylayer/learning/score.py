@@ -153,7 +153,7 @@ def _blur_bits(target: Variable, misses: Misses, rows: int) -> float:
     widths = np.log2(np.maximum(2 * misses.allowed[blurred] / target.step[blurred] - 1, 1))
     moved = float(choice_bits(rows, blurred.sum()) + np.minimum(widths, ROW_BITS / 2).sum())
     # The same hidden digits are in every rule over those parents, so the amount counts for little.
-    return ROUNDING_BITS[misses.rounding] + TIGHT_BITS + rows / 4 + moved / 10
+    return ROUNDING_BITS[misses.rounding] + TIGHT_BITS + rows / 4 + moved / max(10, rows / 12)
 
 
 def _stated_bits(target: Variable, rows: Mask) -> float:

@@ -58,7 +58,7 @@ LIMITED = 6
 """How many of the most telling numbers are tried against cuts that differ by category."""
 
 
-class Step(NamedTuple):
+class Solver(NamedTuple):
     """One solver, on the targets that suit it."""
 
     solve: Callable[[Task], Iterable[Expr]]
@@ -105,8 +105,8 @@ def wide_search(task: Task) -> Candidate:
     """Try the solvers that can afford all the columns of a wide table."""
     best, target = task.best, task.target
     is_promising = weighs(best, task) and best.bits <= unexplained_bits(target) / 2
-    steps = [Step(plain_sums, _is_number), REMAINDERS, Step(curved_sums, _is_measure, 8)]
-    steps += [Step(fit_threshold, _has_classes)] * is_promising
+    steps = [Solver(plain_sums, _is_number), REMAINDERS, Solver(curved_sums, _is_measure, 8)]
+    steps += [Solver(fit_threshold, _has_classes)] * is_promising
     return _contest(task.within(task.readable), steps)
 
 
@@ -186,7 +186,7 @@ def _is_settled(task: Task) -> bool:
     )
 
 
-def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
+def _contest(task: Task, steps: Iterable[Solver]) -> Candidate:
     """Once the parents are sure, solvers only try to restate the rule over them."""
     asked = task
     for step in steps:
@@ -197,7 +197,7 @@ def _contest(task: Task, steps: Iterable[Step]) -> Candidate:
     return task.best
 
 
-def _try(step: Step, task: Task) -> None:
+def _try(step: Solver, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
     if step.is_dear and (task.is_thrifty or task.is_part or _is_plain(task)):
         return
@@ -287,54 +287,54 @@ def _may_be_text(target: Variable) -> bool:
     )
 
 
-REMAINDERS = Step(remainders, _is_whole, 15)
-KNOWN = Step(over_known_functions, lambda _: True, 12)
+REMAINDERS = Solver(remainders, _is_whole, 15)
+KNOWN = Solver(over_known_functions, lambda _: True, 12)
 
 QUICK = (
-    Step(copies, _is_varied),
-    Step(plain_sums, _is_number),
-    Step(texts, _may_be_text, 10),
-    Step(fit_bands, _has_classes),
-    Step(fit_totals, _has_classes),
-    Step(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
-    Step(curved_sums, _is_number, 14),
+    Solver(copies, _is_varied),
+    Solver(plain_sums, _is_number),
+    Solver(texts, _may_be_text, 10),
+    Solver(fit_bands, _has_classes),
+    Solver(fit_totals, _has_classes),
+    Solver(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
+    Solver(curved_sums, _is_number, 14),
 )
 
 SLOW = (
-    Step(fit_threshold, _has_classes, most_left=0.9),
-    Step(fit_logic, _has_classes, is_rival=True, most_left=0.9),
-    Step(fit_choice, _has_labels, 20, most_left=0.6),
-    Step(capped, _is_graded, 12, most_left=0.5),
+    Solver(fit_threshold, _has_classes, most_left=0.9),
+    Solver(fit_logic, _has_classes, is_rival=True, most_left=0.9),
+    Solver(fit_choice, _has_labels, 20, most_left=0.6),
+    Solver(capped, _is_graded, 12, most_left=0.5),
     REMAINDERS,
-    Step(partial(carries, search=search), _is_whole, 30, is_dear=True),
-    Step(recoded_sums, _is_whole, 60, is_dear=True),
-    Step(over_digits, _is_small_count, 60, is_dear=True),
-    Step(over_counts, _has_classes, 30, is_dear=True),
-    Step(staircases, _is_graded, 25, most_left=0.6),
-    Step(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
-    Step(partial(pieces, search=search), _is_varied, 12, most_left=0.8),
-    Step(_formulas, _is_measure, 40),
-    Step(_over_new_features, _has_classes, 10),
-    Step(over_parts, _has_classes, 20, is_dear=True),
-    Step(fit_selector, _has_classes, 40, is_dear=True),
-    Step(fit_decomposition, _has_classes, 100, most_left=0.5),
-    Step(fit_implicants, _has_classes, 150, is_dear=True),
+    Solver(partial(carries, search=search), _is_whole, 30, is_dear=True),
+    Solver(recoded_sums, _is_whole, 60, is_dear=True),
+    Solver(over_digits, _is_small_count, 60, is_dear=True),
+    Solver(over_counts, _has_classes, 30, is_dear=True),
+    Solver(staircases, _is_graded, 25, most_left=0.6),
+    Solver(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
+    Solver(partial(pieces, search=search), _is_varied, 12, most_left=0.8),
+    Solver(_formulas, _is_measure, 40),
+    Solver(_over_new_features, _has_classes, 10),
+    Solver(over_parts, _has_classes, 20, is_dear=True),
+    Solver(fit_selector, _has_classes, 40, is_dear=True),
+    Solver(fit_decomposition, _has_classes, 100, most_left=0.5),
+    Solver(fit_implicants, _has_classes, 150, is_dear=True),
 )
 
-BRANCHES = (Step(partial(pieces, search=search), _is_varied, 12),)
+BRANCHES = (Solver(partial(pieces, search=search), _is_varied, 12),)
 """For a formula whose few exceptions may have a cause."""
 
 OVER_INVENTED = (
-    Step(fit_bands, _has_classes),
-    Step(fit_lookup, _has_classes),
-    Step(fit_logic, _has_classes, most_left=0.55),
-    Step(fit_threshold, _has_classes, most_left=0.35),
+    Solver(fit_bands, _has_classes),
+    Solver(fit_lookup, _has_classes),
+    Solver(fit_logic, _has_classes, most_left=0.55),
+    Solver(fit_threshold, _has_classes, most_left=0.35),
 )
 
 OVER_FEATURES = (
-    Step(plain_sums, _is_number),
+    Solver(plain_sums, _is_number),
     REMAINDERS,
-    Step(fit_bands, _has_classes),
-    Step(fit_threshold, _has_classes, most_left=0.5),
-    Step(fit_logic, _has_classes, is_rival=True, most_left=0.7),
+    Solver(fit_bands, _has_classes),
+    Solver(fit_threshold, _has_classes, most_left=0.5),
+    Solver(fit_logic, _has_classes, is_rival=True, most_left=0.7),
 )

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
+from manylayer.compiling import kernel
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Case, Expr, Function, Lookup, Ref
 from manylayer.language.operators.operator import DATE, FLAG, TEXT, TIME
@@ -58,6 +60,7 @@ class Study:
         self.functions: list[Function] = []
         self.families: list[frozenset[str]] = []
         self._terms, self._conditions = cache(Terms.of), cache(Conditions.of)
+        self.owners = cache(self._owners)
 
     @classmethod
     def of(
@@ -84,7 +87,9 @@ class Study:
         ranks = (_ranks(name, labels) for name, labels in self.knowledge.orders.items())
         own = [v for name, v in self.variables.items() if name not in self.knowledge.hidden]
         given = map(self.feature, [*ranks, *self.knowledge.helpers])
-        return [*typed_features(own, self.feature), *given]
+        features = [*typed_features(own, self.feature), *given]
+        self.scope.kept = {feature.ref: feature.values for feature in features}
+        return features
 
     def unnamed(self, values: Floats, kind: Kind = Kind.CATEGORY) -> Variable:
         """Values that are no column, for a rule to be fitted to. Classes stay plain numbers."""
@@ -125,6 +130,16 @@ class Study:
         variables = list(self.variables.values())
         return Survey(variables, [self.terms(variable) for variable in variables], self.shuffled)
 
+    def _owners(self, target: Variable) -> list[Variable]:
+        """The columns of which each value goes with one value of the target."""
+        keys = (v for v in self.variables.values() if v.repeats and v is not target)
+        return [
+            key
+            for key in keys
+            if len(key.levels) >= len(target.levels) - 1
+            and first_rows([key, target], self.scope.rows).sum() <= len(key.levels) + key.has_blanks
+        ]
+
     def terms(self, variable: Variable) -> Terms:
         """A column's are kept. A feature, which has no name, may be wanted only once."""
         return self._terms(variable) if variable.name else Terms.of(variable)
@@ -139,8 +154,19 @@ def first_rows(variables: Iterable[Variable], rows: int) -> Mask:
     for variable in variables:
         hashes = (hashes + variable.codes.astype(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
         hashes ^= hashes >> np.uint64(29)
-    firsts = np.zeros(rows, np.bool_)
-    firsts[np.unique(hashes, return_index=True)[1]] = True
+    return _firsts(hashes)
+
+
+@kernel
+def _firsts(hashes: NDArray[np.uint64]) -> Mask:
+    """Whether each hash differs from all before it."""
+    slots, firsts = np.zeros(2 * len(hashes) + 1, np.intp), np.zeros(len(hashes), np.bool_)
+    for row in range(len(hashes)):
+        at = np.intp(hashes[row] % np.uint64(len(slots)))
+        while slots[at] and hashes[slots[at] - 1] != hashes[row]:
+            at = (at + 1) % len(slots)
+        if not slots[at]:
+            slots[at], firsts[row] = row + 1, True
     return firsts
 
 

@@ -43,6 +43,9 @@ LEAST_COVER = 0.2
 CLASS_EXCEPTIONS, EXPLORED_CLASS_EXCEPTIONS, SHARP_EXCEPTIONS = 0.05, 0.025, 0.12
 """The most exceptions of a rule for classes: if asked for, if not, and along one number."""
 
+LOPSIDED = 5
+"""Exceptions that are so many times as common to one answer as to any other have a cause."""
+
 FEW_EXCEPTIONS = 0.02
 """Up to this share is put down to wrong cells, however near they lie to the rule's values."""
 
@@ -136,7 +139,9 @@ def _is_extracted(candidate: Candidate, study: Study) -> bool:
     """Whether a rule takes its values out of one date or text, as `year(day)` does."""
     [parent, *others] = study.in_order(candidate.parents)
     steps = (node for node in walk(candidate.rule) if not isinstance(node, Ref | Const))
-    is_plain = all(isinstance(n, Op) and OPERATORS[n.operator].gives in (NUMBER, TEXT) for n in steps)
+    is_plain = all(
+        isinstance(n, Op) and OPERATORS[n.operator].gives in (NUMBER, TEXT) for n in steps
+    )
     is_plain &= not isinstance(candidate.rule, Ref)
     return not others and is_plain and (parent.field.is_temporal or parent.field.is_textual)
 
@@ -176,9 +181,9 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     if is_sparse := any(v.is_sparse for v in involved[1:]):
         rows = rows & first_rows(involved, len(rows))
     # So does a class that belongs to a thing, whatever else varies among the thing's rows.
-    for key in (v for v in others() if len(v.levels) >= LEAST_THINGS and len(involved) > 2):
-        if (own := first_rows([key, target], len(rows))).sum() <= len(key.levels) + key.has_blanks:
-            return rows & own
+    owners = [key for key in study.owners(target) if key not in involved]
+    if len(involved) > 2 and (things := [v for v in owners if len(v.levels) >= LEAST_THINGS]):
+        return rows & first_rows([things[0], target], len(rows))
     if is_sparse:
         return rows
     kinds = int(first_rows(involved, len(rows)).sum())
@@ -232,7 +237,13 @@ def _most_class_exceptions(candidate: Candidate, task: Task) -> float:
     parents = task.study.in_order(candidate.parents)
     is_short = candidate.written < 0.05 * task.target.whole_bits
     if len(parents) == 1 and is_short and parents[0].is_number and not parents[0].has_classes:
-        return SHARP_EXCEPTIONS
+        # Wrong cells fall on both sides of a cut.
+        given = task.scope.evaluate(candidate.rule)
+        rates = sorted(
+            candidate.wrong[given == level].mean() for level in np.unique(given[~np.isnan(given)])
+        )
+        if rates[1:] and LOPSIDED * rates[-2] >= rates[-1]:
+            return SHARP_EXCEPTIONS
     return EXPLORED_CLASS_EXCEPTIONS if task.study.is_exploratory else CLASS_EXCEPTIONS
 
 
@@ -246,12 +257,12 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
     found = [gap for gap in every if not task.study.feature(gap.of).has_classes]
     if any(_is_in_space(gap.below[-NEIGHBOURS:], gap.above[:NEIGHBOURS]) for gap in found):
         return False
+    found = [gap for gap in found if type_of(gap.of, task.study.fields) is NUMBER]
     # Free weights, or rows put down as wrong, can close a gap that nobody made.
+    if not candidate.exceptions and any(g.is_narrow and not _free_weights(g.of) for g in found):
+        return True
     roundness = [
-        gap.roundness - WEIGHT_BITS * _free_weights(gap.of)
-        for gap in found
-        if type_of(gap.of, task.study.fields) is NUMBER
-        and not (gap.is_one_step if _free_weights(gap.of) or candidate.exceptions else gap.is_closed)
+        gap.roundness - WEIGHT_BITS * _free_weights(gap.of) for gap in found if not gap.is_one_step
     ]
     return len(candidate.parents) < 2 or min(roundness, default=ROUND_BITS) >= ROUND_BITS
 

@@ -1,8 +1,10 @@
 """What the estimators share. They differ only in how they build a graph."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 import narwhals as nw
@@ -49,6 +51,7 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
     _target_kind: ClassVar[Kind | None] = None
     """What every target is read as, whatever its cells look like."""
+    _shares: Mapping[str, dict[float, float]] = MappingProxyType({})
 
     @abstractmethod
     def _learn(self, training_set: TrainingSet) -> Graph: ...
@@ -90,6 +93,10 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         self._graph = self._learn(training_set)
         self._form, self._inputs = form.suiting(self._graph, training_set.columns), table.names
         self.network_ = Network(self._graph)
+        # Integers of which nothing was learned may as well be classes, each as likely as it was.
+        concepts = (self._graph.concepts[one.name] for one in targets if not self._target_kind)
+        open_ = {c.name for c in concepts if not (c.field.decimals or c.parents or c.classes)}
+        self._shares = {one.name: _shares(one, weights) for one in targets if one.name in open_}
         self.classes_ = self._per_target([self._classes(name)[0] for name in form.targets])
         return self
 
@@ -103,18 +110,11 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
         return self._form.filled(columns, X.index if is_pandas(X, "DataFrame") else None)
 
     def _may_have_classes(self) -> bool:
-        return not hasattr(self, "network_") or any(
-            concept.classes for concept in self._graph.concepts.values()
-        )
+        if not hasattr(self, "network_"):
+            return self._target_kind is not Kind.NUMBER
+        return any(concept.classes for concept in self._graph.concepts.values())
 
-    def _has_probabilities(self) -> bool:
-        """Integers of which nothing was learned may yet be classes."""
-        return self._may_have_classes() or any(
-            not (concept.field.decimals or concept.parents)
-            for concept in self._graph.concepts.values()
-        )
-
-    @available_if(lambda self: self._has_probabilities())  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self._may_have_classes() or bool(self._shares))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Any:
         """How likely each of `classes_` is on the rows of `X`, shaped `(rows, classes)`.
 
@@ -125,6 +125,8 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
     def _chances(self, X: Any) -> list[Floats]:
         prediction = self._predict(X)
         chances = probabilities(self._graph, prediction)
+        for name, shares in self._shares.items():
+            chances[name] = np.tile([*shares.values()], (prediction.scope.rows, 1))
         none = np.empty((prediction.scope.rows, 0))
         return [chances.get(name, none)[:, self._classes(name)[1]] for name in self._form.targets]
 
@@ -183,13 +185,23 @@ class Learner(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _classes(self, name: str) -> tuple[NDArray[Any], list[int]]:
         """A target's classes, sorted as scikit-learn expects, and their places in the concept."""
-        cells = self._form.targets[name].cells(classes_of(self._graph.concepts[name]))
+        concept = self._graph.concepts[name]
+        values = np.array([*self._shares.get(name, ())])
+        column = Column(concept.field, values) if len(values) else classes_of(concept)
+        cells = self._form.targets[name].cells(column)
         order = sorted(range(len(cells)), key=lambda i: (isinstance(cells[i], str), cells[i]))
         is_text = any(isinstance(cell, str) for cell in cells)
         return np.array(cells, dtype=object if is_text else None)[order], order
 
     def _per_target(self, results: list[Any]) -> Any:
         return results[0] if self._form.is_flat else results
+
+
+def _shares(target: Column, weights: Floats | None) -> dict[float, float]:
+    """The share of the rows that holds each value."""
+    values, places = np.unique(target.values[target.known], return_inverse=True)
+    totals = np.bincount(places, None if weights is None else weights[target.known])
+    return {v: t / totals.sum() for v, t in zip(values.tolist(), totals, strict=True) if t}
 
 
 def _score(concept: Concept, actual: Floats, predicted: Floats, weights: Floats | None) -> float:

@@ -17,14 +17,14 @@ MOST_NODES = 200
 """Of branch and bound, in one round."""
 
 
-class Option(NamedTuple):
+class ParentSet(NamedTuple):
     """One way to compute a concept."""
 
     parents: tuple[str, ...]
     gain: float
 
 
-def best_acyclic(options: Mapping[str, Sequence[Option]]) -> dict[str, int]:
+def best_acyclic(options: Mapping[str, Sequence[ParentSet]]) -> dict[str, int]:
     """The place of each concept's chosen option. One that is left out has none."""
     options = {name: own for name, own in options.items() if own}
     chosen: dict[str, int] = {}
@@ -34,7 +34,7 @@ def best_acyclic(options: Mapping[str, Sequence[Option]]) -> dict[str, int]:
 
 
 @lru_cache(maxsize=256)
-def _untangled(tangle: tuple[tuple[str, tuple[Option, ...]], ...]) -> dict[str, int]:
+def _untangled(tangle: tuple[tuple[str, tuple[ParentSet, ...]], ...]) -> dict[str, int]:
     """The best choice among concepts that can all reach each other."""
     options = dict(tangle)
     chosen = {
@@ -54,7 +54,7 @@ def _untangled(tangle: tuple[tuple[str, tuple[Option, ...]], ...]) -> dict[str, 
 
 
 def _solved(
-    options: Mapping[str, Sequence[Option]], clusters: list[frozenset[str]]
+    options: Mapping[str, Sequence[ParentSet]], clusters: list[frozenset[str]]
 ) -> dict[str, int]:
     from scipy.optimize import Bounds, LinearConstraint, milp
 
@@ -84,7 +84,7 @@ def _solved(
 
 
 def _cycles(
-    options: Mapping[str, Sequence[Option]], chosen: Mapping[str, int]
+    options: Mapping[str, Sequence[ParentSet]], chosen: Mapping[str, int]
 ) -> Iterator[list[str]]:
     """The shortest cycle through each concept that lies on one."""
     reads = {name: options[name][at].parents for name, at in chosen.items()}

@@ -54,7 +54,9 @@ def _solved(expr: Expr, name: str, goal: Expr) -> Expr | None:
             return _solved(b, name, op("/", a, goal))
         case Op("fill", (Ref(), Const(0))):
             return goal
-        case Op("if", (Op("==", (_, Const(0))) as guard, Const(), inner)) if name not in parents(guard):
+        case Op("if", (Op("==", (_, Const(0))) as guard, Const(), inner)) if name not in parents(
+            guard
+        ):
             return _solved(inner, name, goal)
         case Op("round", (inner, _)):
             return _solved(inner, name, goal)

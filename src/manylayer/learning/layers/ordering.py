@@ -17,7 +17,7 @@ from operator import itemgetter
 import numpy as np
 
 from manylayer.language.nodes import Sum
-from manylayer.learning.layers.acyclic import Option, best_acyclic
+from manylayer.learning.layers.acyclic import ParentSet, best_acyclic
 from manylayer.learning.layers.jobs import Job, jobs_for
 from manylayer.learning.layers.searches import Searches
 from manylayer.learning.numbers import number_bits
@@ -117,7 +117,7 @@ def _asked(
     """
     study = searches.study
     below = descendants(chosen, names, study)
-    rivals = _rivals(searches, chosen, below, 2 * TIE_BITS)
+    rivals = _rivals(searches, chosen, below, -TIE_BITS)
     if not study.is_exploratory:
         some = _in_the_way(searches, below, names)
         yield [*jobs_for(some, quick=True), *jobs_for(rivals, quick=True)]
@@ -126,7 +126,10 @@ def _asked(
         yield jobs_for(_rivals(searches, chosen, below, PLAIN_BITS))
     yield jobs_for({name: below[name] for name in names})
     yield jobs_for(rivals, quick=True)
-    yield jobs_for(_rightwards(study, chosen, names), quick=True)
+    yield jobs_for(rightwards := _rightwards(study, chosen, names), quick=True)
+    # A long rule may be a short one, turned inside out.
+    long = [name for name, one in chosen.items() if one.written > 1.5 * PLAIN_BITS]
+    yield jobs_for({name: rightwards[name] for name in long if name in rightwards})
 
 
 def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
@@ -135,10 +138,10 @@ def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     gains = {name: _gains(study.variables[name], rules[name], searches, names) for name in names}
     backward = {n: [_is_backward(n, one, study) for one in rules[n]] for n in names}
 
-    def options(share: float) -> dict[str, list[Option]]:
-        def option(rule: Candidate, gain: float, is_backward: bool) -> Option:
+    def options(share: float) -> dict[str, list[ParentSet]]:
+        def option(rule: Candidate, gain: float, is_backward: bool) -> ParentSet:
             bits = math.log2(share if is_backward else 1 - share)
-            return Option(study.knowledge.needs(rule.parents), gain + bits)
+            return ParentSet(study.knowledge.needs(rule.parents), gain + bits)
 
         return {name: [*map(option, rules[name], gains[name], backward[name])] for name in names}
 
@@ -162,7 +165,7 @@ def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
 
 
 def _reversible(
-    name: str, options: Mapping[str, Sequence[Option]], chosen: Mapping[str, int]
+    name: str, options: Mapping[str, Sequence[ParentSet]], chosen: Mapping[str, int]
 ) -> tuple[str, ...]:
     """The inputs that might as well be computed from a concept as it from them."""
     parents, gain = options[name][chosen[name]]
@@ -199,9 +202,23 @@ def _gains(
         misses = (min(ROW_BITS * one.exceptions, PLAIN_BITS / 2) for one in rules)
         gains = [gain - min(gain / 2, miss) for gain, miss in zip(gains, misses, strict=True)]
     return [
-        gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches.study, names)
+        min(gain, TIE_BITS)
+        if _reads_its_total(target, one, searches)
+        else gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches, names)
         for gain, one in zip(gains, rules, strict=True)
     ]
+
+
+def _reads_its_total(target: Variable, rule: Candidate, searches: Searches) -> bool:
+    """Whether a rule guesses a part from a total that holds it, which could turn that round."""
+    if not target.has_classes or not target.is_number or isinstance(rule.rule, Sum):
+        return False
+    totals = (one.rule for parent in rule.parents for one in searches.rules(parent))
+    return any(
+        (1, target.ref) in total.terms and all(term.weight > 0 for term in total.terms)
+        for total in totals
+        if isinstance(total, Sum)
+    )
 
 
 def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
@@ -236,9 +253,10 @@ def _remainder_bits(target: Variable, rule: Candidate, study: Study) -> float:
 
 
 def _may_read_a_result(
-    target: Variable, rule: Candidate, study: Study, names: Collection[str]
+    target: Variable, rule: Candidate, searches: Searches, names: Collection[str]
 ) -> bool:
     """Whether a parent that is no target looks computed, and so perhaps from this very concept."""
+    study = searches.study
     place, digits = study.positions[target.name], input_bits(target) - 1
     later = (study.variables[n] for n in rule.parents if study.positions[n] > place)
     return any(one.name not in names and input_bits(one) > max(digits, 20) for one in later)
@@ -275,6 +293,8 @@ def _rivals(
         better = (one for one in searches.rules(name) if one.bits < most)
         blocking = below[name].intersection(parent for one in better for parent in one.parents)
         chain = sorted(child for child in blocking if name in chosen[child].parents)
+        for child in chain:
+            asked[child] |= below[name]
         for child in chain:
             chain += sorted({*turnable(child)} - {*chain})
         for child in chain:

@@ -14,7 +14,7 @@ import numpy as np
 from manylayer.language.hidden import as_joined
 from manylayer.language.nodes import Across, Const, Expr, Ref, op, parents, walk, weighted
 from manylayer.learning.linked.columns import Columns
-from manylayer.learning.linked.fitting import HINT, Fit, separating
+from manylayer.learning.linked.fitting import HINT, Remainder, separating
 from manylayer.learning.linked.keys import Relation, key_columns
 from manylayer.learning.linked.lookups import Offer
 from manylayer.model.linked.grouping import Tally
@@ -98,7 +98,7 @@ def _fitted(
 ) -> dict[Aggregate, bool]:
     """A few plain aggregates or one grown sum, each with whether they leave nothing unexplained."""
     step = 1 / 86_400 if field.is_temporal else 10.0 ** -min(field.decimals, 9)
-    start = Fit(y, others, step)
+    start = Remainder(y, others, step)
     if not start.is_open or not bank:
         return {}
     plain = np.array([one.values() for one in bank])
@@ -130,14 +130,14 @@ def _factors(
     step = 10.0 ** -min(field.decimals, 9) / np.median(y[y > 0])
     plain = logs(np.array([one.values() for one in bank]))
     for own in ([], [logs(values) for values in others])[: 1 + bool(others)]:
-        if (start := Fit(logs(y), own, step)).is_open:
+        if (start := Remainder(logs(y), own, step)).is_open:
             picks, fit = start.pursued(plain)
             if start.bits - fit.bits > 2 * ENOUGH:
                 return [bank[k] for k in picks]
     return []
 
 
-def _grown(beam: list[Aggregate], fit: Fit, field: Field) -> Aggregate:
+def _grown(beam: list[Aggregate], fit: Remainder, field: Field) -> Aggregate:
     best = beam[0]
     for _ in range(MOST_STEPS):
         steps = [*dict.fromkeys([best, *(step for one in beam for step in one.family.steps(one))])]

@@ -18,7 +18,7 @@ LEFT_OVER = 0.4
 """Columns separate a target's classes if they leave this share of a constant's mistakes."""
 
 
-class Fit:
+class Remainder:
     """A target, less the weighted sum of some columns that comes closest. A blank counts as 0.
 
     Attributes:
@@ -47,15 +47,17 @@ class Fit:
         self.is_exact = self.hits >= KEPT_SHARE and bool(columns)
         self.is_open = not self.is_exact and bool(np.abs(self._left).max() > step / 10)
 
-    def given(self, column: Floats) -> "Fit":
-        return Fit(self._y, [*self._columns, column], self._step)
+    def given(self, column: Floats) -> "Remainder":
+        return Remainder(self._y, [*self._columns, column], self._step)
 
-    def trusting(self, column: Floats) -> "Fit":
+    def trusting(self, column: Floats) -> "Remainder":
         """The same fit, without the rows that one more column would leave far off."""
-        fit = Fit(np.where(self.given(column)._rows, self._y, np.nan), self._columns, self._step)
+        fit = Remainder(
+            np.where(self.given(column)._rows, self._y, np.nan), self._columns, self._step
+        )
         return fit if fit.is_open else self
 
-    def pursued(self, bank: Floats) -> tuple[list[int], "Fit"]:
+    def pursued(self, bank: Floats) -> tuple[list[int], "Remainder"]:
         """The candidates that a matching pursuit takes, and the fit with them."""
         picks, fit = list[int](), self
         while len(picks) < MOST_PICKS and fit.is_open and (gains := fit.gains(bank)).max() >= HINT:

@@ -36,7 +36,7 @@ def carries(task: Task, search: Callable[[Task], Candidate]) -> Iterator[Expr]:
         rows = slice(len(columns) + CHECKS)
         x = np.array([column.values[problem.rows] for column in columns], np.intp)
         design = np.vstack([np.ones(x.shape[1], np.intp), x % problem.modulus])
-        terms, write = _blocks(columns, x[:, rows], problem, task)
+        terms, write = _blocks(columns, x[:, rows], problem)
         if not len(terms):
             continue
         left = _remains(design[:, rows], np.vstack([problem.y[rows], terms]), problem.modulus)
@@ -92,7 +92,7 @@ def _problems(task: Task) -> Iterator[tuple[Congruence, list[Variable]]]:
 
 
 def _blocks(
-    columns: Sequence[Variable], x: Ints, problem: Congruence, task: Task
+    columns: Sequence[Variable], x: Ints, problem: Congruence
 ) -> tuple[Ints, Callable[[int], Expr]]:
     """The values of the candidate terms, and how to write the k-th."""
     refs = [column.ref for column in columns]

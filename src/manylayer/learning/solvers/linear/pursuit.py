@@ -41,7 +41,7 @@ WILD_SHARE, WILD_SPREADS = 0.1, 5
 Support = tuple[int, ...]
 
 
-class Fit(NamedTuple):
+class SumFit(NamedTuple):
     """A weighted sum of some terms, in the problem's standard units."""
 
     support: Support
@@ -107,7 +107,7 @@ class Pursuit:
         """The least that any sum has left so far."""
         self.term_bits = log2(len(x) + 1) + 2
 
-    def weights(self, fit: Fit) -> Floats:
+    def weights(self, fit: SumFit) -> Floats:
         """A fit's weights in the columns' own units."""
         with np.errstate(over="ignore"):
             return fit.weights * (self.y_spread / self.x_spread[list(fit.support)])
@@ -120,9 +120,9 @@ class Pursuit:
         varies = np.fmax.reduce(tame, axis=1) > np.fmin.reduce(tame, axis=1)
         return np.asarray(wild[terms[varies]].any(axis=0))
 
-    def sums(self, most: int = MOST_TERMS) -> list[Fit]:
+    def sums(self, most: int = MOST_TERMS) -> list[SumFit]:
         """Short sums that hold; more than one where terms can stand in for each other."""
-        found: list[Fit] = []
+        found: list[SumFit] = []
         for tries in range(MOST_TRIES):
             if not ((fit := self.grow(most)) and fit.support):
                 break
@@ -137,7 +137,7 @@ class Pursuit:
             self._barred[fit.support[int(np.abs(fit.weights).argmax())]] = True
         return found
 
-    def _all_at_once(self, most: int) -> Fit | None:
+    def _all_at_once(self, most: int) -> SumFit | None:
         """An exact sum of terms so alike that none stands out, found by starting from them all."""
         varied = np.flatnonzero(~self._barred & ~np.isnan(self.x).any(axis=1)).tolist()
         if len(varied) > len(self.y) / 2:
@@ -150,7 +150,7 @@ class Pursuit:
         fit = self._shrink(fit, exactly=True)
         return fit if 0 < len(fit.support) <= most else None
 
-    def _variants(self, fit: Fit) -> list[Fit]:
+    def _variants(self, fit: SumFit) -> list[SumFit]:
         exact = self._shrink(fit, exactly=fit.is_exact)
         found = {shrunk.support: shrunk for shrunk in (exact, self._shrink(exact, exactly=False))}
         # Breadth first over swaps, following only those that make the sum no longer.
@@ -163,7 +163,7 @@ class Pursuit:
             queue[:] = queue[:6]
         return [fit for fit in found.values() if fit.support]
 
-    def grow(self, most: int) -> Fit | None:
+    def grow(self, most: int) -> SumFit | None:
         """Add terms until the sum is exact, or two in a row fail to pay for themselves."""
         fit, strikes = self.solve(self._cancelling_pair(), np.ones(len(self.y), dtype=bool)), 0
         while fit and not fit.is_exact and len(fit.support) < most and strikes < 2:
@@ -192,7 +192,7 @@ class Pursuit:
         is_hidden = together.max() > max(0.3, 1.2 * together[np.abs(alone).argmax()].max())
         return (int(first), int(second)) if is_hidden else ()
 
-    def solve(self, support: Support, kept: Mask, rounds: int = 4) -> Fit | None:
+    def solve(self, support: Support, kept: Mask, rounds: int = 4) -> SumFit | None:
         """Least squares on the kept rows, which are chosen anew between rounds."""
         design = np.vstack([self.x[list(support)], np.ones(len(self.y))]).T
         usable = ~np.isnan(design).any(axis=1)
@@ -209,7 +209,7 @@ class Pursuit:
             near = np.abs(residuals) <= np.maximum(3 * quartile, allowed)
             if np.array_equal(near, kept):
                 break
-        return Fit(support, solution[:-1], residuals, kept, allowed)
+        return SumFit(support, solution[:-1], residuals, kept, allowed)
 
     @cached_property
     def _filled(self) -> Floats:
@@ -219,7 +219,7 @@ class Pursuit:
     def _squares(self) -> Floats:
         return self._filled**2
 
-    def _screen(self, fit: Fit) -> tuple[Floats, Floats]:
+    def _screen(self, fit: SumFit) -> tuple[Floats, Floats]:
         """For each term, the share of the residual that it would explain, and the share of the
         term itself that the fit's terms do not already hold."""
         design = np.vstack([self._filled[list(fit.support)], np.ones(len(self.y))]) * fit.kept
@@ -233,7 +233,7 @@ class Pursuit:
         )
         return explained * useful, np.where(whole > 1e-9, fresh / whole, 1.0)
 
-    def _shrink(self, fit: Fit, *, exactly: bool) -> Fit:
+    def _shrink(self, fit: SumFit, *, exactly: bool) -> SumFit:
         """Drop terms, the lightest first, while the sum still holds."""
         order = np.argsort(np.abs(fit.weights))
         order = order[np.abs(fit.weights[order]) < NEEDED] if exactly else order
@@ -245,7 +245,7 @@ class Pursuit:
         order = np.argsort(fit.support)
         return fit._replace(support=tuple(sorted(fit.support)), weights=fit.weights[order])
 
-    def _swaps(self, fit: Fit) -> Iterator[Fit]:
+    def _swaps(self, fit: SumFit) -> Iterator[SumFit]:
         """Sums that use another term in place of some of this one's.
 
         A term can stand in only if it is itself a sum of the fit's terms, so there are few.
@@ -257,7 +257,7 @@ class Pursuit:
                 if swapped and (swapped.is_exact if fit.is_exact else swapped.holds):
                     yield self._shrink(swapped, exactly=fit.is_exact)
 
-    def _parts(self, term: int, fit: Fit) -> Support:
+    def _parts(self, term: int, fit: SumFit) -> Support:
         """The fit's terms that a stand-in might replace: of a long sum, its two heaviest."""
         if len(fit.support) <= MOST_SWAPPED:
             return fit.support
@@ -265,7 +265,7 @@ class Pursuit:
         weights = np.abs(_least_squares(design[fit.kept], self._filled[term, fit.kept])[:-1])
         return tuple(fit.support[at] for at in highest(weights, 2))
 
-    def _stand_ins(self, fit: Fit) -> list[int]:
+    def _stand_ins(self, fit: SumFit) -> list[int]:
         _, fresh = self._screen(fit)
         fresh[list(fit.support)] = 1
         return [int(term) for term in np.argsort(fresh, kind="stable")[:4] if fresh[term] < 0.1]

@@ -13,7 +13,7 @@ from manylayer.learning.features.products import curves, promising_pairs
 from manylayer.learning.numbers import significant
 from manylayer.learning.score import PLAIN_BITS
 from manylayer.learning.solvers.constants import Formula, Observations, tidied
-from manylayer.learning.solvers.linear.pursuit import MOST_TERMS, Fit, Pursuit
+from manylayer.learning.solvers.linear.pursuit import MOST_TERMS, Pursuit, SumFit
 from manylayer.learning.spelling import written_sum
 from manylayer.learning.task import Task
 from manylayer.learning.terms import Terms
@@ -163,7 +163,7 @@ def _blanks_as_zero(task: Task) -> Terms:
     )
 
 
-def _plain_totals(terms: Terms, x: Floats, y: Floats, fits: Sequence[Fit]) -> Iterator[Expr]:
+def _plain_totals(terms: Terms, x: Floats, y: Floats, fits: Sequence[SumFit]) -> Iterator[Expr]:
     """Where terms stand in for each other, `1.05*net` may be better put as `net + tax`."""
     used = sorted({term for fit in fits for term in fit.support})
     if len(fits) > 1 and len(used) <= 6:
