@@ -137,7 +137,7 @@ class Study:
             key
             for key in keys
             if len(key.levels) >= len(target.levels) - 1
-            and first_rows([key, target], self.scope.rows).sum() <= len(key.levels) + key.has_blanks
+            and first_rows([key, target], self.scope.rows).sum() <= 1.05 * len(key.levels) + 1
         ]
 
     def terms(self, variable: Variable) -> Terms:

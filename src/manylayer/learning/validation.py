@@ -5,8 +5,9 @@ must look like wrong cells, and its cuts like cuts that somebody made.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from manylayer.learning.score import Candidate, choice_bits, unexplained_bits
 from manylayer.learning.study import Study, first_rows
 from manylayer.learning.task import Task
 from manylayer.learning.tolerance import Rounding, carried_error
-from manylayer.learning.variable import Variable
+from manylayer.learning.variable import Variable, arrangement_bits
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 
@@ -57,7 +58,7 @@ ROUND_BITS, WEIGHT_BITS = 2.5, 1.5
 """In a rule over several columns, each cut is this much rounder than chance would make it,
 and so much more for each weight that could be chosen to suit."""
 
-LEAST_THINGS = 16
+LEAST_THINGS, MOST_DESCRIBING, COPIED_BITS = 16, 12, 2.5
 
 LEAST_FILLED = 0.4
 """Of a lookup's cells."""
@@ -181,16 +182,34 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     if is_sparse := any(v.is_sparse for v in involved[1:]):
         rows = rows & first_rows(involved, len(rows))
     # So does a class that belongs to a thing, whatever else varies among the thing's rows.
-    owners = [key for key in study.owners(target) if key not in involved]
-    if len(involved) > 2 and (things := [v for v in owners if len(v.levels) >= LEAST_THINGS]):
-        return rows & first_rows([things[0], target], len(rows))
+    things = [key for key in study.owners(target) if len(key.levels) >= LEAST_THINGS]
+    if things and len(involved) > 2:
+        return rows & first_rows([min(things, key=lambda key: len(key.levels)), target], len(rows))
     if is_sparse:
         return rows
+    if (firsts := _things(target, involved[1:])) is not None:
+        return rows & firsts
     kinds = int(first_rows(involved, len(rows)).sum())
     for key in (v for v in others() if len(v.levels) + v.has_blanks >= max(kinds, 8)):
         if (own := first_rows([key, *involved], len(rows))).sum() <= 1.05 * len(key.levels) + 1:
             rows = min(rows, own, key=np.count_nonzero)
     return rows
+
+
+def _things(target: Variable, keys: Sequence[Variable]) -> Mask | None:
+    """The first row of each thing, if all or all but one of the keys describe a few that recur.
+
+    Those keys then come in far fewer combinations than chance gives, and fix the target.
+    """
+    rows = len(target.values)
+    for some in (
+        [*combinations(keys, len(keys) - 1), keys] if 1 < len(keys) <= MOST_DESCRIBING else ()
+    ):
+        kinds, firsts = first_rows(some, rows).sum(), first_rows([target, *some], rows)
+        varied = min(sum(arrangement_bits(key.counts) for key in some) / rows, math.log2(rows))
+        if math.log2(kinds) + COPIED_BITS < varied and firsts.sum() <= 1.1 * kinds + 1:
+            return firsts
+    return None
 
 
 def _is_dependency(rule: Expr, study: Study) -> bool:

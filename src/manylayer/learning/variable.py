@@ -114,7 +114,13 @@ class Variable:
     @cached_property
     def is_sparse(self) -> bool:
         """Whether it is a number whose values lie so far apart that none recurs by chance."""
-        return self.is_number and bool(self.varies and np.median(self.spelling_bits) > SPARSE_BITS)
+        if not (self.is_number and self.varies):
+            return False
+        # Round thousands lie no further apart than the numbers that count them.
+        are_whole = self.field.kind is Kind.NUMBER and not self.field.decimals
+        is_small = np.abs(self.levels).max() < 2**53
+        grain = np.gcd.reduce(self.levels.astype(np.int64)) if are_whole and is_small else 1
+        return bool(np.median(self.spelling_bits) - math.log2(max(grain, 1)) > SPARSE_BITS)
 
     @property
     def has_classes(self) -> bool:

@@ -41,6 +41,9 @@ FEW_VALUES, FEW_BITS = 16, 3.6
 
 LEAST_GAIN, PART_BITS = 14.0, 2.5
 
+MOST_ROWS = 0.9
+"""A rule that covers less than this of what another does saves nothing on the rest."""
+
 TIE_BITS = 2.0
 """An arrangement that costs so little more than the best is as likely."""
 
@@ -184,19 +187,21 @@ def _gains(
     """What each of a concept's rules saves over leaving it as an input."""
     if target.name in searches.given:
         return [GIVEN_BITS]
-    reach = max((one.rows for one in rules), default=0) / max(len(target.order), 1)
-    reach += len(searches.study.suspects.get(target.name, ())) / max(len(target.order), 1)
+    most, known = max((one.rows for one in rules), default=0), max(len(target.order), 1)
     # Among quantities, a short table's few repeated values say nothing about direction.
-    is_quantity = target.is_number and target.whole_bits > FEW_BITS * len(target.order)
-    whole = ROW_BITS * len(target.order) if is_quantity else unexplained_bits(target)
-    worth = whole * min(reach, 1) + input_bits(target)
-    worth += RESULT_BITS * bool(RESULT.search(target.name))
+    is_quantity = target.is_number and target.whole_bits > FEW_BITS * known
+    whole = ROW_BITS * known if is_quantity else unexplained_bits(target)
+    reach = min((most + len(searches.study.suspects.get(target.name, ()))) / known, 1)
+    costs = [
+        one.bits
+        + _unlikely_bits(target, one, searches.study)
+        + whole * max(MOST_ROWS * most - one.rows, 0) / known
+        for one in rules
+    ]
+    worth = whole * reach + input_bits(target) + RESULT_BITS * bool(RESULT.search(target.name))
     # A valid rule is better than none, even if the cap on a cell's bits hides its saving.
-    least = min(
-        (one.bits + _unlikely_bits(target, one, searches.study) for one in rules), default=0
-    )
-    worth = max(worth, least + LEAST_GAIN)
-    gains = [worth - one.bits - _unlikely_bits(target, one, searches.study) for one in rules]
+    worth = max(worth, min(costs, default=0) + LEAST_GAIN)
+    gains = [worth - cost for cost in costs]
     if not target.has_classes and any(not one.exceptions for one in rules):
         # The cap on a cell's bits hides how much it takes to give an exception's very value.
         misses = (min(ROW_BITS * one.exceptions, PLAIN_BITS / 2) for one in rules)

@@ -12,9 +12,12 @@ from difflib import SequenceMatcher
 from itertools import count, product
 from typing import NamedTuple
 
+import numpy as np
+
 from manylayer.language.nodes import Const, Expr, Op, Value, op
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import DATE, TEXT
+from manylayer.learning.arrays import Ints
 from manylayer.learning.spelling import spelling_bits
 from manylayer.learning.task import Task
 from manylayer.learning.variable import LETTER_BITS, Variable
@@ -46,8 +49,18 @@ class Fragment(NamedTuple):
 
 
 def texts(task: Task) -> Iterator[Expr]:
-    """Rules that give a text; or that give a whole number as a piece, length or place in one."""
-    target, rows = task.target, task.sample(EXAMPLES)
+    """Rules that give a text; or that give a whole number as a piece, length or place in one.
+
+    Rows that the best of them gets wrong join the examples of a second try.
+    """
+    yield from (found := list(_spelled(task, rows := task.sample(EXAMPLES))))
+    best = min(map(task.judge, found), key=lambda one: one.rank, default=None)
+    if best and best.is_rule and best.exceptions and task.target.field.is_textual:
+        yield from _spelled(task, np.append(rows, task.sample(PROBES, best.wrong)))
+
+
+def _spelled(task: Task, rows: Ints) -> Iterator[Expr]:
+    target = task.target
     scope = task.scope.holding(len(rows), {v.name: v.values[rows] for v in (target, *task.columns)})
 
     def cells(expr: Expr) -> Texts:
