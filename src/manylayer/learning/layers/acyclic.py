@@ -4,15 +4,20 @@ This is structure learning as an integer program. Among any set of concepts, one
 none of the others; such a constraint is added for each cycle that a solution turns out to have.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-MOST_ROUNDS = 60
+MANY, SHORT_CYCLE = 100, 6
+"""Among so many concepts, a longer cycle is opened greedily, lest it join all into one program."""
+
+MOST_ROUNDS = 200
 MOST_NODES = 200
 """Of branch and bound, in one round."""
 
@@ -24,40 +29,70 @@ class ParentSet(NamedTuple):
     gain: float
 
 
+Choices = tuple[tuple[str, tuple[ParentSet, ...]], ...]
+
+
 def best_acyclic(options: Mapping[str, Sequence[ParentSet]]) -> dict[str, int]:
     """The place of each concept's chosen option. One that is left out has none."""
-    options = {name: own for name, own in options.items() if own}
-    chosen: dict[str, int] = {}
-    for group in _tangles({n: {p for o in own for p in o.parents} for n, own in options.items()}):
-        chosen |= _untangled(tuple((name, tuple(options[name])) for name in group))
+    kept = {name: list(own) for name, own in options.items() if own}
+    chosen = {n: max(range(len(own)), key=lambda at: own[at].gain) for n, own in kept.items()}
+    clusters, longest = set[frozenset[str]](), SHORT_CYCLE if len(kept) > MANY else len(kept)
+    for number in count():
+        if number < MOST_ROUNDS and (cycles := list(_cycles(kept, chosen, longest))):
+            involved = {name for cycle in cycles for name in cycle}
+            clusters.update(map(frozenset, cycles), _relations(kept, involved))
+        elif cycles := list(_cycles(kept, chosen, len(kept))):
+            involved = {_opened(cycle, kept, chosen) for cycle in cycles}
+        else:
+            break
+        for group in _groups(clusters, kept) if number < MOST_ROUNDS else ():
+            if not involved.isdisjoint(group):
+                own = frozenset(one for one in clusters if not one.isdisjoint(group))
+                if best := _solved(tuple((name, tuple(kept[name])) for name in group), own):
+                    chosen = {n: at for n, at in chosen.items() if n not in group} | best
     return chosen
 
 
-@lru_cache(maxsize=256)
-def _untangled(tangle: tuple[tuple[str, tuple[ParentSet, ...]], ...]) -> dict[str, int]:
-    """The best choice among concepts that can all reach each other."""
-    options = dict(tangle)
-    chosen = {
-        name: max(range(len(own)), key=lambda at: own[at].gain) for name, own in options.items()
-    }
-    # One relation, solved for each of its columns, is the commonest cycle.
-    relations = ({name, *one.parents} & options.keys() for name in options for one in options[name])
-    clusters = dict.fromkeys(frozenset(one) for one in relations if len(one) > 1)
-    for _ in range(MOST_ROUNDS):
-        if not (cycles := list(_cycles(options, chosen))):
-            return chosen
-        clusters |= dict.fromkeys(map(frozenset, cycles))
-        chosen = _solved(options, list(clusters)) or chosen
-    while cycles := list(_cycles(options, chosen)):
-        del chosen[min(cycles[0], key=lambda name: options[name][chosen[name]].gain)]
-    return chosen
+def _opened(cycle: list[str], options: dict[str, list[ParentSet]], chosen: dict[str, int]) -> str:
+    """Strike out the option on a cycle that is missed least, and tell whose it was."""
+
+    def next_best(name: str) -> tuple[float, int]:
+        own = enumerate(options[name])
+        return max([(0.0, -1), *((one.gain, at) for at, one in own if at != chosen[name])])
+
+    name = min(cycle, key=lambda name: options[name][chosen[name]].gain - next_best(name)[0])
+    gain, at = next_best(name)
+    options[name][chosen.pop(name)] = ParentSet((), -1.0)
+    if gain > 0:
+        chosen[name] = at
+    return name
 
 
-def _solved(
-    options: Mapping[str, Sequence[ParentSet]], clusters: list[frozenset[str]]
-) -> dict[str, int]:
+def _groups(clusters: Collection[frozenset[str]], names: Iterable[str]) -> list[list[str]]:
+    """The concepts that share constraints, and so must be chosen for together."""
+    links: dict[str, set[str]] = defaultdict(set)
+    for cluster in clusters:
+        for name in cluster:
+            links[name] |= cluster
+    return _tangles({name: links[name] for name in names if name in links})
+
+
+def _relations(
+    options: Mapping[str, Sequence[ParentSet]], names: Collection[str]
+) -> Iterator[frozenset[str]]:
+    """The concepts that one relation can be solved for, which is the commonest cycle."""
+    for name, one in ((name, one) for name in names for one in options[name]):
+        whole = {name, *one.parents}
+        own = [n for n in whole if any({n, *o.parents} == whole for o in options.get(n, ()))]
+        yield from [frozenset(own)] * (len(own) > 1)
+
+
+@lru_cache(maxsize=4096)
+def _solved(choices: Choices, constraints: frozenset[frozenset[str]]) -> dict[str, int]:
+    """The best choice by which one concept of each cluster reads no other of it."""
     from scipy.optimize import Bounds, LinearConstraint, milp
 
+    options, clusters = dict(choices), sorted(constraints, key=sorted)
     picks = [(name, at) for name, own in options.items() for at in range(len(own))]
     places = {pick: place for place, pick in enumerate(picks)}
     rows = [[places[name, at] for at in range(len(own))] for name, own in options.items()]
@@ -76,7 +111,7 @@ def _solved(
         constraints=LinearConstraint(matrix.tocsr(), ub=np.array(most)),
         integrality=np.ones(len(picks), np.int8),
         bounds=Bounds(0, 1),
-        options={"mip_rel_gap": 0.0, "node_limit": MOST_NODES},
+        options={"mip_rel_gap": 0.0, "node_limit": MOST_NODES, "presolve": False},
     )
     return (
         {} if result.x is None else dict(picks[place] for place in np.flatnonzero(result.x > 0.5))
@@ -84,20 +119,22 @@ def _solved(
 
 
 def _cycles(
-    options: Mapping[str, Sequence[ParentSet]], chosen: Mapping[str, int]
+    options: Mapping[str, Sequence[ParentSet]], chosen: Mapping[str, int], longest: int
 ) -> Iterator[list[str]]:
-    """The shortest cycle through each concept that lies on one."""
-    reads = {name: options[name][at].parents for name, at in chosen.items()}
-    for group in (set(group) for group in _tangles(reads) if len(group) > 1):
-        for start in (name for name in reads if name in group):
+    """Cycles that share no concept and are no longer than this, each the shortest for its first."""
+    reads = {name: options[name][chosen[name]].parents for name in options if name in chosen}
+    for group in (group for group in _tangles(reads) if len(group) > 1):
+        free = set(group)
+        for start in (name for name in group if name in free):
             paths, seen = [[start]], {start}
             for path in paths:
                 if start in reads[path[-1]]:
+                    free.difference_update(path)
                     yield path
                     break
-                fresh = [name for name in reads[path[-1]] if name in group and name not in seen]
+                fresh = [name for name in reads[path[-1]] if name in free and name not in seen]
                 seen.update(fresh)
-                paths += [[*path, name] for name in fresh]
+                paths += [[*path, name] for name in fresh if len(path) < longest]
 
 
 def _tangles(reads: Mapping[str, Collection[str]]) -> list[list[str]]:

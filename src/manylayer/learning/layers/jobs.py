@@ -33,7 +33,8 @@ class Search(NamedTuple):
 
     def answers(self, barred: frozenset[str], is_quick: bool) -> bool:
         """Whether this search makes another needless: it saw as much, and was not led astray."""
-        if self.best.is_rule and not barred.isdisjoint(self.best.parents):
+        is_led = self.best.is_rule or self.best.is_approximate
+        if is_led and not barred.isdisjoint(self.best.parents):
             return False
         if self.is_quick and not is_quick:
             return False
