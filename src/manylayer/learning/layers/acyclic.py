@@ -81,8 +81,7 @@ def _relations(
     options: Mapping[str, Sequence[ParentSet]], names: Collection[str]
 ) -> Iterator[frozenset[str]]:
     """The concepts that one relation can be solved for, which is the commonest cycle."""
-    for name, one in ((name, one) for name in names for one in options[name]):
-        whole = {name, *one.parents}
+    for whole in ({name, *one.parents} for name in names for one in options[name]):
         own = [n for n in whole if any({n, *o.parents} == whole for o in options.get(n, ()))]
         yield from [frozenset(own)] * (len(own) > 1)
 

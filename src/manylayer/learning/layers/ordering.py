@@ -195,7 +195,7 @@ def _gains(
     costs = [
         one.bits
         + _unlikely_bits(target, one, searches.study)
-        + whole * max(MOST_ROWS * most - one.rows, 0) / known
+        + whole * (most - one.rows) / known * (one.rows < MOST_ROWS * most)
         for one in rules
     ]
     worth = whole * reach + input_bits(target) + RESULT_BITS * bool(RESULT.search(target.name))

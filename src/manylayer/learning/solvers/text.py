@@ -5,7 +5,7 @@ outputs of a few rows, and pieces are then joined from left to right, the cheape
 """
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -184,7 +184,7 @@ def _joins(pieces: list[Fragment], outputs: Texts) -> Iterator[Expr]:
     """Best-first search for pieces and literals that spell out nearly every output."""
     spare, order, results = int(MOST_WRONG * len(outputs)), count(), 0
     waiting = [(0.0, next(order), 0.0, tuple(outputs), tuple[Expr, ...]())]
-    reached = Counter[tuple[str | None, ...]]()
+    reached = defaultdict[tuple[str | None, ...], list[float]](list)
     for _ in range(MOST_EXPANSIONS):
         if not waiting or results >= MOST_RESULTS:
             return
@@ -204,13 +204,11 @@ def _joins(pieces: list[Fragment], outputs: Texts) -> Iterator[Expr]:
             )
             if 0 < sum(map(bool, after)) <= spare - after.count(None):
                 after = tuple(None if rest else rest for rest in after)
-            if after.count(None) <= spare and after != rests and reached[after] < 2:
-                reached[after] += 1
-                price = (
-                    LETTER_BITS * len(own[0] or "")
-                    if isinstance(expr, Const)
-                    else spelling_bits(expr) + 4
-                )
+            is_literal = isinstance(expr, Const)
+            price = LETTER_BITS * len(own[0] or "") if is_literal else spelling_bits(expr) + 4
+            is_new = len(reached[after]) < 2 or bits + price < min(reached[after])
+            if after.count(None) <= spare and after != rests and is_new:
+                reached[after].append(bits + price)
                 unspelled = sum(len(rest or "") for rest in after) / len(after)
                 score = bits + price + 10 * (unspelled + after.count(None))
                 heapq.heappush(waiting, (score, next(order), bits + price, after, (*parts, expr)))
