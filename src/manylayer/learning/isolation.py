@@ -6,6 +6,7 @@ side with them.
 """
 
 import numpy as np
+from scipy.special import gammaincc
 
 from manylayer.compiling import kernel
 from manylayer.learning.arrays import Floats, Ints, Mask
@@ -23,6 +24,9 @@ CROWDED = 0.12
 SIGNIFICANT, UNASKED_SIGNIFICANT = 3.5, 1.5
 """and when that is so many standard errors from chance, or fewer if nobody asked for a rule."""
 
+UNLIKELY = 0.03
+"""The chance below which a few exceptions lie too near a cut. For many, it is squared."""
+
 
 def are_isolated(candidate: Candidate, task: Task) -> bool:
     """Whether a candidate's exceptions lie among dissenting rows no more than other rows do."""
@@ -30,9 +34,14 @@ def are_isolated(candidate: Candidate, task: Task) -> bool:
     usable = task.target.known & ~np.isnan(expected) & ~_on_the_cut(candidate, task)
     usable &= task.study.trusted([task.target.name, *candidate.parents])
     rows = task.study.shuffled[usable[task.study.shuffled]][:MOST_ROWS]
+    keys = [task.study.variables[name] for name in candidate.parents]
+    if task.study.is_exploratory and len(keys) == 1 and keys[0].is_number:
+        along = rows[np.argsort(keys[0].values[rows], kind="stable")]
+        least = UNLIKELY ** (1 + (candidate.exceptions > NEIGHBOURS))
+        if _chance_so_near(candidate.wrong[along], expected[along]) < least:
+            return False
     if np.count_nonzero(candidate.wrong[rows]) < 2:
         return True
-    keys = [task.study.variables[name] for name in candidate.parents]
     places = np.array([key.values[rows] for key in keys])
     measured = np.array([key.is_number for key in keys])
     places[measured] = standardised(places[measured])[0]
@@ -49,6 +58,16 @@ def are_isolated(candidate: Candidate, task: Task) -> bool:
     excess, error = wrong.mean() - usual.mean(), max(usual.std(), 0.05) / np.sqrt(len(wrong))
     significant = UNASKED_SIGNIFICANT if task.study.is_exploratory else SIGNIFICANT
     return bool(excess < CROWDED or excess < significant * error)
+
+
+def _chance_so_near(wrong: Mask, expected: Floats) -> float:
+    """How likely wrong cells are to lie so near the cuts. The rows rise along one number."""
+    cuts = np.flatnonzero(expected[1:] != expected[:-1]) + 0.5
+    if not len(cuts) or not wrong.any():
+        return 1.0
+    distances = np.abs(np.arange(len(wrong))[:, None] - cuts[:PROBES]).min(axis=1)
+    shares = np.searchsorted(np.sort(distances), distances[wrong], side="right") / len(wrong)
+    return float(gammaincc(len(shares), -np.log(shares).sum()))  # Fisher's method
 
 
 @kernel

@@ -57,6 +57,9 @@ def learn_graph(
         study.knowledge = _for_estimates(study, candidates)
         plain = {name: replace(one, rule=inlined(one.rule)) for name, one in candidates.items()}
         concepts = conclude(study, plain, watch, split, weights)
+    concepts = {
+        n: one for n, one in concepts.items() if targets or one.is_rule or n in knowledge.rules
+    }
     for name, concept in concepts.items():
         called = (call.function for call in calls(candidates[name].rule))
         borrowed = (function for function in called if function in knowledge.library)
