@@ -16,7 +16,7 @@ from benchmarks.options import Options, Skipped, Table, tell
 USUAL = ("peers", "planted", "scaling", "large", "startup")
 PARTS = (
     *USUAL,
-    *("formulas", "false-rules", "databases", "tabular"),
+    *("baseline", "tenfold", "formulas", "false-rules", "databases", "tabular"),
     *("stl-speed", "backprop-speed", "samples-calibration"),
     *("stream-cards", "stream-memory", "stream-kills"),
 )

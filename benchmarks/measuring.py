@@ -78,12 +78,12 @@ def _peak(process: psutil.Process) -> int:
     return process.memory_info().rss
 
 
-def isolated(call: Callable[[], T]) -> tuple[T, Usage]:
+def isolated(call: Callable[[], T], env: Mapping[str, str] | None = None) -> tuple[T, Usage]:
     """Make a call, which must pickle, in a process of its own."""
     with TemporaryDirectory() as folder:
         letter = Path(folder, "letter")
         letter.write_bytes(pickle.dumps(call))
-        usage = watched([sys.executable, "-m", __name__, letter])
+        usage = watched([sys.executable, "-m", __name__, letter], env=env)
         return pickle.loads(letter.read_bytes()), usage
 
 

@@ -16,7 +16,7 @@ from benchmarks.measuring import isolated, peak_megabytes, timed
 from benchmarks.options import Bar, Options, Skipped, Table, chosen, judged, tell
 
 OURS, UNTUNED = "manylayer", "untuned lasso"
-RIVALS = {"hierarchy": ("lightgbm", 0.5), "noisy": ("lasso", 1), "rules": ("lightgbm", 2)}
+RIVALS = {"hierarchy": ("lightgbm", 0.5), "noisy": ("lasso", 1), "rules": ("lightgbm", 1)}
 """For each suite, the peer that sets the bar, and how many times its time learning may take."""
 LENGTHS = (2000, 8000, 32_000, 128_000)
 """Prediction is timed on the first of these that lasts long enough."""

@@ -1,13 +1,10 @@
 """Learning a planted network, and marking what was learned on rows that it never saw."""
 
-from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-import manylayer
-from benchmarks.measuring import timed
+from benchmarks.learning_time import Lesson
 from manylayer.datasets.planting import Source
 from manylayer.language.evaluation import Scope
 from manylayer.model import model_file
@@ -16,9 +13,6 @@ from manylayer.model.values import agree
 from manylayer.tables.table import write_parts
 
 UNSEEN_ROWS = 5000
-WARMING_CONCEPTS = 15
-SHORT_RUN = 10.0
-"""Seconds. A shorter run is repeated, lest a worker's start flatter the growth from it."""
 TARGETS = "y*"
 
 
@@ -48,6 +42,7 @@ class Problem:
         self._source = Source(inputs=inputs, concepts=concepts, depth=layers, seed=seed)
         self.table = folder / f"{'-'.join(map(str, shape))}.parquet"
         self.model = self.table.with_suffix(".json")
+        self.lesson = Lesson(self.table, TARGETS, self.model)
         write_parts(self._source.parts(shape.rows), self.table)
 
     def marks(self) -> Marks:
@@ -65,14 +60,3 @@ class Problem:
         ]
         shares, *others = zip(*marks, strict=True)
         return Marks(fmean(share == 1 for share in shares), *map(fmean, others), min(shares))
-
-
-def seconds_to_learn(tables: Sequence[Path], jobs: int) -> list[float]:
-    """For each file, reading included, after a warm-up. The models are saved beside them."""
-    learn, times = partial(manylayer.learn, targets=TARGETS, n_jobs=jobs), []
-    learn(manylayer.datasets.planted(500, concepts=WARMING_CONCEPTS, seed=1).table)
-    for table in tables:
-        network, seconds = timed(partial(learn, table), SHORT_RUN)
-        network.save(table.with_suffix(".json"))
-        times.append(seconds)
-    return times

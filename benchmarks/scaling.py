@@ -7,9 +7,10 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
+from benchmarks.learning_time import seconds_to_learn
 from benchmarks.measuring import isolated
 from benchmarks.options import Bar, Options, Table, chosen, judged, tell
-from benchmarks.recovery import Problem, Shape, seconds_to_learn
+from benchmarks.recovery import Problem, Shape
 
 CURVES = {
     "rows": [Shape(rows, 20, 30, 5) for rows in (1000, 3000, 10_000, 30_000, 100_000)],
@@ -22,7 +23,7 @@ QUICK_CURVES = {
     "inputs": [Shape(200, inputs, 2, 2) for inputs in (3, 10, 30)],
     "concepts": [Shape(200, 5, concepts, 1) for concepts in (1, 3, 10)],
 }
-MOST_FOR_TENFOLD = {"rows": 10, "concepts": 20}
+MOST_FOR_TENFOLD = {"rows": 10, "concepts": 15}
 HEADER = (
     *("Varying", "Rows", "Inputs", "Concepts", "Layers"),
     *("Learning, s", "Time / a tenth's", "Right from the inputs, %"),
@@ -35,7 +36,7 @@ def run(options: Options) -> Iterator[Table]:
         tell(f"varying the {axis}")
         shapes = curves[axis]
         problems = [Problem(shape, options.scratch, options.seed) for shape in shapes]
-        times, _ = isolated(partial(seconds_to_learn, [p.table for p in problems], options.jobs))
+        times, _ = isolated(partial(seconds_to_learn, [p.lesson for p in problems], options.jobs))
         growth = [later / earlier for earlier, later in zip(times, times[2:], strict=False)]
         lines = zip(shapes, times, [None, None, *growth], problems, strict=True)
         rows += [[axis, *shape, s, g, 100 * p.marks().from_inputs] for shape, s, g, p in lines]
