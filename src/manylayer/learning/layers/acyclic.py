@@ -6,7 +6,7 @@ none of the others; such a constraint is added for each cycle that a solution tu
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from typing import NamedTuple
 
@@ -105,16 +105,18 @@ def _solved(choices: Choices, constraints: frozenset[frozenset[str]]) -> dict[st
     most = [1] * len(options) + [len(cluster) - 1 for cluster in clusters]
     # Among equals, the concept that stands later is the one that is computed.
     gains = [round(options[n][at].gain, 3) + 1e-5 * place for place, (n, at) in enumerate(picks)]
-    result = milp(
+    solve = partial(
+        milp,
         -np.array(gains),
         constraints=LinearConstraint(matrix.tocsr(), ub=np.array(most)),
-        integrality=np.ones(len(picks), np.int8),
         bounds=Bounds(0, 1),
-        options={"mip_rel_gap": 0.0, "node_limit": MOST_NODES, "presolve": False},
     )
-    return (
-        {} if result.x is None else dict(picks[place] for place in np.flatnonzero(result.x > 0.5))
-    )
+    # The relaxation is much the quicker, and its solution is mostly whole.
+    x = solve(options={"presolve": False}).x
+    if x is None or not np.allclose(x, x.round()):
+        limits = {"mip_rel_gap": 0.0, "node_limit": MOST_NODES, "presolve": False}
+        x = solve(integrality=np.ones(len(picks), np.int8), options=limits).x
+    return {} if x is None else dict(picks[place] for place in np.flatnonzero(x > 0.5))
 
 
 def _cycles(

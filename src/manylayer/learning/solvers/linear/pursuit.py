@@ -141,7 +141,9 @@ class Pursuit:
         """An exact sum of terms so alike that none stands out, found by starting from them all."""
         varied = np.flatnonzero(~self._barred & ~np.isnan(self.x).any(axis=1)).tolist()
         if len(varied) > len(self.y) / 2:
-            varied = [term for term in varied if len(np.unique(self.x[term])) > 2]
+            low, high = self.x.min(axis=1, keepdims=True), self.x.max(axis=1, keepdims=True)
+            has_third_value = ((low < self.x) & (self.x < high)).any(axis=1)
+            varied = [term for term in varied if has_third_value[term]]
         if not 2 < len(varied) <= min(len(self.y) - 3 * SPARE_ROWS, MOST_TERMS):
             return None
         fit = self.solve(tuple(varied), np.ones(len(self.y), dtype=bool), rounds=2)
@@ -201,7 +203,8 @@ class Pursuit:
             kept = near
             if kept.sum() < len(support) + SPARE_ROWS:
                 return None
-            solution = _least_squares(design[kept], self.y[kept])
+            rows = slice(None) if kept.all() else kept
+            solution = _least_squares(design[rows], self.y[rows])
             residuals = self.y - design @ solution
             allowed = self.y_error + np.abs(solution[:-1]) @ self.x_error[list(support)] + EXACT
             misses = np.abs(residuals[usable])
