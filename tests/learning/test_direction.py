@@ -110,3 +110,31 @@ def test_the_tree_search_ends_although_it_has_nothing_left_to_expand():
     t = inputs(1000)
     score = 3.78 * np.log(t["c"]) + 11.2 * np.log(t["weight"]) + 9.57 * np.log(t["price"]) + 6.43
     assert learned(t, y=score.round(1))["y"]["status"] == "exact"
+
+
+@pytest.mark.parametrize("is_joined", [True, False])
+def test_a_whole_name_is_joined_or_cut_up_as_the_columns_stand(is_joined):
+    rng = np.random.default_rng(0)
+    first, last = (["".join(rng.choice([*"aeiklmn"], k % 4 + 3)) for k in range(80)] for _ in "fl")
+    parts, whole = {"p": first, "q": last}, {"w": list(map("{} {}".format, first, last))}
+    found = manylayer.learn(parts | whole if is_joined else whole | parts).concepts
+    assert set(found) == set(whole if is_joined else parts)
+
+
+def test_a_rate_by_bands_is_found_unasked_although_its_cuts_are_not_round():
+    table = {name: inputs(200)[name] for name in ("price", "weight")}
+    table["y"] = table["price"] * np.select([table["weight"] < 63, table["weight"] < 97], [1, 2], 5)
+    assert manylayer.learn(table).concepts["y"]["status"] == "exact"
+
+
+def test_the_end_of_a_dates_year_is_a_date():
+    days = [date(2015, 1, 1) + timedelta(29 * k) for k in range(90)]
+    ends = [date(day.year, 12, 31) for day in days]
+    assert learned({"d": days}, y=ends)["y"]["rule"] == "date(year(d), 12, 31)"
+
+
+def test_a_row_of_zeros_gets_a_branch_and_no_tiny_constant():
+    a, b = np.random.default_rng(0).integers([[900], [90]], size=(2, 1500))
+    a[5] = b[5] = 0
+    concept = learned({"a": a, "b": b}, y=(b / np.maximum(a + b, 1)).round(9))["y"]
+    assert concept["rule"] == "if a + b == 0 then 0 else b / (a + b)"

@@ -80,6 +80,14 @@ def test_a_sum_that_cancels_is_no_divisor():
     assert learned(table, y=rng.uniform(1, 30, 400).round(1))["y"]["status"] == "unlearned"
 
 
+def test_exceptions_that_recur_with_their_parents_make_no_rule():
+    rng = np.random.default_rng(0)
+    start, wait = rng.integers(360, 1200, 4000), rng.integers(1, 14, 4000)
+    start_time, end_time = (minutes // 60 * 100 + minutes % 60 for minutes in (start, start + wait))
+    table = {"start": start_time, "wait": wait, "end": end_time, "other": rng.random(4000)}
+    assert all(one["status"] == "exact" for one in manylayer.learn(table).concepts.values())
+
+
 def test_a_rare_flag_is_shown_with_its_f1():
     table = inputs(2000)
     rare = np.random.default_rng(1).random(2000) < expit((table["price"] - 220) / 20)

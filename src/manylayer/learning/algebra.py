@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from manylayer.language.nodes import Const, Expr, Op, Ref, Sum, op, walk, weighted
 from manylayer.learning.numbers import denoised
-from manylayer.learning.spelling import Terms, product, spelling_bits, written_sum
+from manylayer.learning.spelling import Terms, plain_sum, product, spelling_bits, written_sum
 from manylayer.learning.terms import is_test
 
 MENTION_BITS, LONG_NAME = 2.5, 14
@@ -82,10 +82,23 @@ def _rewritten(expr: Expr) -> Iterator[Expr]:
         case Op("*" | "/") if 1e-100 < abs((factors := Factors.of(expr)).scale) < 1e100:
             yield factors.written()
         case Sum(terms) if len(terms) <= MOST_TERMS:
+            if any(abs(weight) == 1 and isinstance(of, Sum) for weight, of in terms):
+                yield written_sum(*opened(expr))
+            yield from _turned_round(expr)
             yield from _common_factors(expr)
             yield from _common_denominator(expr)
             yield from _inside_extremes(expr)
             yield from _branches(expr)
+
+
+def _turned_round(total: Sum) -> Iterator[Expr]:
+    """`-(a / (b - 1))` is `a / (1 - b)`."""
+    factors = Factors.of(total)
+    for one in (*factors.above, *factors.below) if factors.scale < 0 else ():
+        if isinstance(one, Sum) and one != total:
+            change = Factors(-1.0, (plain_sum(*opened(one, -1)),), (one,))
+            change = change if one in factors.above else Factors(-1.0, change.below, change.above)
+            yield factors.times(change).written()
 
 
 def _common_factors(total: Sum) -> Iterator[Expr]:

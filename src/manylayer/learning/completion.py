@@ -10,6 +10,7 @@ from manylayer.learning.score import Candidate
 from manylayer.learning.simplify import simplified
 from manylayer.learning.task import Task
 from manylayer.learning.tolerance import Rounding
+from manylayer.tables.column import Kind
 
 PRINTING_DECIMALS = 5
 """Rounding to this many places or more is how a number was printed, not how it was defined."""
@@ -20,7 +21,7 @@ LEAST_FILLED = 3
 
 def completed(candidate: Candidate, task: Task) -> Candidate:
     """The candidate with whatever holds on more rows, or more tightly. None of that costs bits."""
-    candidate, decimals = _pruned(candidate, task), task.target.field.decimals
+    candidate, decimals = _rebent(candidate, task), task.target.field.decimals
     if candidate.rounding is Rounding.OWN and decimals < PRINTING_DECIMALS:
         rounded = min(map(task.judge, _rounded(candidate.rule, task)), key=lambda one: one.rank)
         if (
@@ -44,13 +45,23 @@ def _rounded(rule: Expr, task: Task) -> Iterator[Expr]:
         yield simplified(op("floor" if rule.bias < 0 else "ceil", weighted(rule.terms)), task.study)
 
 
-def _pruned(candidate: Candidate, task: Task) -> Candidate:
-    """The candidate without each bend that the rows do not call for."""
+def _rebent(candidate: Candidate, task: Task) -> Candidate:
+    """The candidate with just the bends that the rows call for."""
     rule = candidate.rule
     bends = (n for n in walk(rule) if isinstance(n, Op) and n.operator in ("abs", "min", "max"))
     plainer = (substituted(rule, {n: arg}) for n in bends for arg in n.args if parents(arg))
-    best = min(map(task.judge, plainer), key=lambda one: one.rank, default=candidate)
-    return _pruned(best, task) if best.rank < candidate.rank else candidate
+    others = [*plainer, *_widened(candidate, task)]
+    best = min(map(task.judge, others), key=lambda one: one.rank, default=candidate)
+    return _rebent(best, task) if best.rank < candidate.rank else candidate
+
+
+def _widened(candidate: Candidate, task: Task) -> Iterator[Expr]:
+    """A rule with exceptions, with one more of its columns in a `min` or a `max` of columns."""
+    numbers = [v.ref for v in task.study.in_order(candidate.parents) if v.field.kind is Kind.NUMBER]
+    for node in walk(candidate.rule) if candidate.exceptions else ():
+        if isinstance(node, Op) and node.operator in ("min", "max") and {*node.args} < {*numbers}:
+            for more in (ref for ref in numbers if ref not in node.args):
+                yield substituted(candidate.rule, {node: op(node.operator, *node.args, more)})
 
 
 def _instead(fuller: Candidate, candidate: Candidate) -> Candidate:

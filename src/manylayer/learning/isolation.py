@@ -5,6 +5,8 @@ approximates the truth, its exceptions gather along a boundary or in a cell, amo
 side with them.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import gammaincc
 
@@ -23,6 +25,9 @@ CROWDED = 0.12
 
 SIGNIFICANT, UNASKED_SIGNIFICANT = 3.5, 1.5
 """and when that is so many standard errors from chance, or fewer if nobody asked for a rule."""
+
+RECURRING = 0.7
+"""Exceptions are what the parents call for when this share of their twins hold the same value."""
 
 UNLIKELY = 0.03
 """The chance below which a few exceptions lie too near a cut. For many, it is squared."""
@@ -58,6 +63,21 @@ def are_isolated(candidate: Candidate, task: Task) -> bool:
     excess, error = wrong.mean() - usual.mean(), max(usual.std(), 0.05) / np.sqrt(len(wrong))
     significant = UNASKED_SIGNIFICANT if task.study.is_exploratory else SIGNIFICANT
     return bool(excess < CROWDED or excess < significant * error)
+
+
+def recur(candidate: Candidate, task: Task, rows: Mask) -> bool:
+    """Whether rows that equal an exception in every parent mostly hold the same wrong value."""
+    keys = [variable.codes[rows] for variable in task.study.in_order(candidate.parents)]
+    wrong = candidate.wrong[rows]
+    twins, agreeing = _twins(keys)[wrong], _twins([*keys, task.target.codes[rows]])[wrong]
+    shares = agreeing[twins > 0] / twins[twins > 0]
+    return bool(len(shares) >= 2 * NEIGHBOURS and shares.mean() > RECURRING)
+
+
+def _twins(keys: Sequence[Ints]) -> Ints:
+    """How many other rows equal each in all of these."""
+    _, kinds, counts = np.unique(keys, axis=1, return_inverse=True, return_counts=True)
+    return np.asarray(counts[kinds.ravel()] - 1)
 
 
 def _chance_so_near(wrong: Mask, expected: Floats) -> float:

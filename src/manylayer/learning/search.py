@@ -23,6 +23,7 @@ from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, copie
 from manylayer.learning.solvers.branches.rates import rates
 from manylayer.learning.solvers.linear.carries import carries, recoded_sums
 from manylayer.learning.solvers.linear.modular import remainders
+from manylayer.learning.solvers.linear.multiples import multiples
 from manylayer.learning.solvers.linear.staircases import staircases
 from manylayer.learning.solvers.linear.sums import curved_sums, plain_sums
 from manylayer.learning.solvers.logic.chains import MOST_BRANCHES, fit_logic
@@ -310,6 +311,7 @@ SLOW = (
     Solver(recoded_sums, _is_whole, 60, is_dear=True),
     Solver(over_digits, _is_small_count, 60, is_dear=True),
     Solver(over_counts, _has_classes, 30, is_dear=True),
+    Solver(partial(multiples, search=_search_part), _is_measure, 20, most_left=0.3),
     Solver(staircases, _is_graded, 25, most_left=0.6),
     Solver(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
     Solver(partial(pieces, search=search), _is_varied, 12, most_left=0.8),

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial, reduce
+from itertools import product
 
 import numpy as np
 
@@ -17,23 +18,28 @@ from manylayer.language.nodes import (
     Op,
     Ref,
     Sum,
+    Term,
     Value,
     op,
     parents,
     rebuilt,
     walk,
+    weighted,
 )
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import DATE, TIME, Type
 from manylayer.language.types import type_of
 from manylayer.learning.algebra import Factors, given, opened, shortest
-from manylayer.learning.numbers import denoised
+from manylayer.learning.numbers import SHORT_BITS, denoised, significant, weight_bits
 from manylayer.learning.phrasing import joined
 from manylayer.learning.spelling import plain_sum
 from manylayer.learning.study import Study
 from manylayer.learning.terms import negated
 
 _MOMENTS: dict[Type | None, type[float]] = {DATE: Day, TIME: Clock}
+
+UNFITTED = 0.002
+"""A slope that was fitted on a sample may put this share of all rows on the wrong step."""
 
 
 def simplified(expr: Expr, study: Study) -> Expr:
@@ -86,8 +92,11 @@ def simplified(expr: Expr, study: Study) -> Expr:
             type_of(o, study.fields) for o in (start, end)
         } == {DATE}:
             return op("days", start, end)
-        case Op("floor" | "ceil" as rounding, (inner,)) if divisor := _whole_divisor(inner):
-            return op(rounding, op("/", Factors.of(inner)._replace(scale=1.0).written(), divisor))
+        case Op("floor" | "ceil" as rounding, (Op("min" | "max" as how, (of, Const(float(cap)))),)):
+            whole = float(math.floor(cap) if rounding == "floor" else math.ceil(cap))
+            return simplified(op(how, op(rounding, of), whole), study)
+        case Op("floor" | "ceil", (inner,)) if quotient := _as_quotient(expr, inner, study):
+            return quotient
         case Sum(((-1, Op("if", (test, Const(0), other))),), 0):
             return op("if", test, 0.0, simplified(plain_sum(*opened(other, -1)), study))
         case Op("*") | Sum((_,), 0) if (branch := _as_branch(expr, study)) is not None:
@@ -106,11 +115,29 @@ def simplified(expr: Expr, study: Study) -> Expr:
     return expr
 
 
-def _whole_divisor(expr: Expr) -> float | None:
-    """Under a floor, `x / 200` is exact where `0.005*x` may fall just short."""
-    scale, above, below = Factors.of(expr)
-    divisor = denoised(1 / scale)
-    return divisor if above and not below and divisor > 1 and divisor.is_integer() else None
+def _as_quotient(staircase: Op, inner: Expr, study: Study) -> Expr | None:
+    """A staircase as a division by a whole number, if the rows can hardly tell the two apart.
+
+    A fit gives `floor(0.00274*days)` for `floor(days / 365)`, and even `0.005*x` may fall just
+    short where `x / 200` is exact.
+    """
+    terms, bias = (inner.terms, inner.bias) if isinstance(inner, Sum) else ([Term(1.0, inner)], 0)
+    scale, above, below = factors = Factors.of(weighted(terms))
+    if below or not above or not 1e-12 < scale < 1:
+        return None
+    dividend, divisor = factors._replace(scale=1.0).written(), denoised(1 / scale)
+    if divisor.is_integer() and not bias:
+        return op(staircase.operator, op("/", dividend, divisor))
+    if divisor.is_integer() or weight_bits(scale) < SHORT_BITS:
+        return None
+    values = study.scope.evaluate(staircase)
+    near = dict.fromkeys([round(significant(divisor, 2)), round(divisor)])
+    for whole, rounding in product(near, dict.fromkeys([staircase.operator, "floor", "ceil"])):
+        quotient = op(rounding, op("/", dividend, float(whole)))
+        shifts = (values - study.scope.evaluate(quotient))[~np.isnan(values)]
+        if len(shifts) and np.mean(shifts != (shift := np.median(shifts))) <= UNFITTED:
+            return weighted([(1, quotient)], float(shift))
+    return None
 
 
 def _as_branch(expr: Expr, study: Study) -> Expr | None:

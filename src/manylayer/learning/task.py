@@ -113,8 +113,12 @@ class Task:
 
     def on(self, rows: Mask) -> "Task":
         """The task of giving the target on these rows alone, from the same columns and features."""
+        return self.giving(self.target.masked(rows))
+
+    def giving(self, target: Variable) -> "Task":
+        """The task of giving a part of the target, from the same columns and features."""
         task = self._over(self.columns, self.features)
-        task.target, task.terms, task.is_part = self.target.masked(rows), self.terms, True
+        task.target, task.terms, task.is_part = target, self.terms, True
         del task.findings
         return task
 

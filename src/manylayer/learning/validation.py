@@ -17,7 +17,7 @@ from manylayer.language.operators.operator import NUMBER, TEXT
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Floats, Mask
 from manylayer.learning.cuts import gaps
-from manylayer.learning.isolation import are_isolated
+from manylayer.learning.isolation import are_isolated, recur
 from manylayer.learning.score import Candidate, choice_bits, unexplained_bits
 from manylayer.learning.study import Study, first_rows
 from manylayer.learning.task import Task
@@ -248,7 +248,10 @@ def _are_wrong_cells(candidate: Candidate, task: Task, expected: Floats, rows: M
             return False
     changes = np.count_nonzero(np.diff(wrong[rows]))
     is_in_runs = candidate.exceptions >= LEAST_PATTERNED and changes < 0.7 * candidate.exceptions
-    return not (is_in_runs or have_a_pattern(candidate, task))
+    if is_in_runs or have_a_pattern(candidate, task):
+        return False
+    is_explored = task.study.is_exploratory and not task.is_part
+    return not (is_explored and recur(candidate, task, rows & _independent_rows(candidate, task)))
 
 
 def _most_class_exceptions(candidate: Candidate, task: Task) -> float:
@@ -280,6 +283,8 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
     # Free weights, or rows put down as wrong, can close a gap that nobody made.
     if not candidate.exceptions and any(g.is_narrow and not _free_weights(g.of) for g in found):
         return True
+    # A quantity's own digits show that formulas made it, wherever one gives way to another.
+    found = [gap for gap in found if task.target.has_classes or _free_weights(gap.of)]
     roundness = [
         gap.roundness - WEIGHT_BITS * _free_weights(gap.of) for gap in found if not gap.is_one_step
     ]

@@ -98,7 +98,7 @@ class TrainingSet(NamedTuple):
         quantities = self.knowledge.quantities
         knowledge = replace(knowledge, share=share, library=library, quantities=quantities)
         wanted = {*self.targets, *knowledge.rules} - {*knowledge.inputs}
-        if not wanted and all(field.kind is Kind.TEXT for field in fields.values()):
+        if not wanted and [field.kind for field in fields.values()] == [Kind.TEXT]:
             raise InputError(_NOTHING_TO_LEARN)
         if self.targets and not wanted:
             raise cannot_learn(self.targets[0], "the settings make it an input")

@@ -24,6 +24,9 @@ LEAST_DEFINED = 0.8
 FEW_LABELS = 8
 """So few codes are labels, even if they are spelled in digits."""
 
+USUALLY = 0.6
+"""A part of a date comes from whatever it equals on this share of the rows."""
+
 DAYS_A_MONTH = 365.25 / 12
 
 
@@ -69,6 +72,14 @@ def guided_features(target: Variable, columns: Sequence[Variable]) -> Iterator[E
     year, month, day = (
         _equal_to(OPERATORS[part].apply(target.values), wholes) for part in ("year", "month", "day")
     )
+    for start in dates:  # the same day of the year in which another date falls, or of the next
+        parts = [OPERATORS[part].apply(target.values) for part in ("year", "month", "day")]
+        parts[0] = parts[0] - OPERATORS["year"].apply(start.values)
+        if len(known := np.array(parts)[:, target.known & start.known].T):
+            usual = np.median(known, axis=0)
+            if (known == usual).all(axis=1).mean() > USUALLY:
+                later, *fixed = usual.tolist()
+                yield op("date", weighted([(1, op("year", start.ref))], later), *fixed)
     if year:
         yield op("date", year, month or 1.0, day or 1.0)
         yield op("month_end", op("date", year, month or 12.0, 1.0))
@@ -84,7 +95,7 @@ def is_calendar_part(expr: Expr) -> bool:
 
 def _equal_to(values: np.ndarray, columns: Sequence[Variable]) -> Expr | None:
     known = int(np.count_nonzero(~np.isnan(values)))
-    return next((c.ref for c in columns if (c.values == values).sum() > 0.6 * known), None)
+    return next((c.ref for c in columns if (c.values == values).sum() > USUALLY * known), None)
 
 
 def _candidates(columns: Sequence[Variable]) -> Iterator[tuple[Expr, int]]:

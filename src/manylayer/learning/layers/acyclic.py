@@ -114,8 +114,10 @@ def _solved(choices: Choices, constraints: frozenset[frozenset[str]]) -> dict[st
     # The relaxation is much the quicker, and its solution is mostly whole.
     x = solve(options={"presolve": False}).x
     if x is None or not np.allclose(x, x.round()):
-        limits = {"mip_rel_gap": 0.0, "node_limit": MOST_NODES, "presolve": False}
-        x = solve(integrality=np.ones(len(picks), np.int8), options=limits).x
+        x = solve(
+            integrality=np.ones(len(picks), np.int8),
+            options={"mip_rel_gap": 0.0, "node_limit": MOST_NODES, "presolve": False},
+        ).x
     return {} if x is None else dict(picks[place] for place in np.flatnonzero(x > 0.5))
 
 

@@ -16,7 +16,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from manylayer.language.nodes import Sum
+from manylayer.language.nodes import Op, Sum
 from manylayer.learning.layers.acyclic import ParentSet, best_acyclic
 from manylayer.learning.layers.jobs import Job, jobs_for
 from manylayer.learning.layers.searches import Searches
@@ -201,7 +201,8 @@ def _gains(
     worth = whole * reach + input_bits(target) + RESULT_BITS * bool(RESULT.search(target.name))
     # A valid rule is better than none, even if the cap on a cell's bits hides its saving.
     worth = max(worth, min(costs, default=0) + LEAST_GAIN)
-    gains = [worth - cost for cost in costs]
+    worths = (max(worth, _joined_bits(target, one, searches)) for one in rules)
+    gains = [own - cost for own, cost in zip(worths, costs, strict=True)]
     if not target.has_classes and any(not one.exceptions for one in rules):
         # The cap on a cell's bits hides how much it takes to give an exception's very value.
         misses = (min(ROW_BITS * one.exceptions, PLAIN_BITS / 2) for one in rules)
@@ -212,6 +213,18 @@ def _gains(
         else gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches, names)
         for gain, one in zip(gains, rules, strict=True)
     ]
+
+
+def _joined_bits(target: Variable, rule: Candidate, searches: Searches) -> float:
+    """A text that joins columns on its left saves as much as cutting them out of it again would."""
+    study, is_join = searches.study, isinstance(rule.rule, Op) and rule.rule.operator == "concat"
+    if not is_join or _is_backward(target.name, rule, study):
+        return 0.0
+    return sum(
+        ROW_BITS * len(part.order) + input_bits(part)
+        for part in study.in_order(rule.parents)
+        if any(one.parents == (target.name,) for one in searches.rules(part.name))
+    )
 
 
 def _reads_its_total(target: Variable, rule: Candidate, searches: Searches) -> bool:

@@ -122,7 +122,7 @@ class _Problem:
             if self._is_curve_fit(fit):
                 return
             if (constants := self._sharpened(fit)) is not None:
-                yield from self._written(constants, step)
+                yield from self._written(self._without_guards(constants, fit), step)
                 return
 
     def _snapped(self, fit: _Fit, step: float) -> list[_Fit]:
@@ -190,6 +190,16 @@ class _Problem:
             if np.count_nonzero(~(misses <= 1 + 1e-6)) <= (spare if digits == 17 else 0):
                 return trial
         return None
+
+    def _without_guards(self, constants: Floats, fit: _Fit) -> Floats:
+        """The constants, less those that only keep a few rows from dividing by zero."""
+        plain = constants.copy()
+        plain[fit.free] *= np.abs(constants[fit.free]) > REACH * fit.errors
+        if np.array_equal(plain, constants):
+            return constants
+        misses = np.abs(self._misses(plain, self.rows)[0])
+        is_guard = 0 < np.isnan(misses).mean() < 0.5 and np.nanmax(misses) <= 1 + 1e-6
+        return plain if is_guard else constants
 
     def _minimax(self, fit: _Fit) -> Floats:
         """The constants whose worst miss is least. Least squares tips a few rows over."""

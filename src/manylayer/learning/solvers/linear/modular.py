@@ -43,10 +43,11 @@ class Congruence(NamedTuple):
         y = target.values[rows] if target.is_number else target.codes[rows] * 1.0
         if not len(y) or (target.levels % 1).any() or y.min() < 0:
             return
-        first = float(np.quantile(y, 0.01, method="lower") == 1 and target.is_number)
-        span = np.quantile(y, 0.99, method="higher") - first + 1
-        spans = [span, simplest(span, 1.1 * span), min(y.max() - first + 1, 1.1 * span)]
+        least = float(np.quantile(y, 0.01, method="lower") == 1 and target.is_number)
+        span = np.quantile(y, 0.99, method="higher") - least + 1
+        spans = [span, simplest(span, 1.1 * span), min(y.max() - least + 1, 1.1 * span)]
         for modulus in dict.fromkeys(map(int, spans)):
+            first = least * (y == modulus).any()
             if 1 < modulus <= LARGEST_MODULUS:
                 yield cls(target, rows, ((y - first) % modulus).astype(np.intp), modulus, first)
 
