@@ -8,7 +8,7 @@ WAREHOUSE ?= .warehouse
 FUZZ_SECONDS ?= 30
 HARNESSES ?= $(patsubst fuzz/fuzz_%.py,%,$(wildcard fuzz/fuzz_*.py))
 
-.PHONY: benchmarks demo test lint format install fuzz package warehouse
+.PHONY: benchmarks demo test test-long lint format install fuzz package warehouse
 
 demo: $(INSTALLED)
 	$(BIN)/manylayer learn examples/orders.csv --report orders.html
@@ -16,6 +16,10 @@ demo: $(INSTALLED)
 # One thread a worker, so that the workers do not fight over the cores.
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
+
+# Whole experiments, streams, long tables and clusters, and scikit-learn's checks.
+test-long: $(INSTALLED)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "long and not slow"
 
 # The tests in Spark, which needs Java 17 or newer, and in dbt.
 warehouse: $(INSTALLED) $(WAREHOUSE)/.installed

@@ -40,6 +40,7 @@ def nested(form, times):
     return rule
 
 
+@pytest.mark.long
 def test_a_network_deeper_than_the_stack(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     depth = sys.getrecursionlimit() + 200

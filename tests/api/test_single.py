@@ -20,7 +20,7 @@ AMOUNT = 2 * X[:, 0] + RNG.normal(size=150)
 HIGH = (AMOUNT > 0).astype(int)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @parametrize_with_checks([FrontierClassifier(), FrontierRegressor()])
 def test_the_scikit_learn_contract(estimator, check):
     check(estimator)

@@ -7,6 +7,8 @@ import pytest
 
 import manylayer
 
+pytestmark = pytest.mark.long
+
 
 def bits(rng, rows, count):
     return rng.integers(2, size=(rows, count))

@@ -7,6 +7,8 @@ from planting import inputs, learned, spoilt
 import manylayer
 from manylayer import datasets
 
+pytestmark = pytest.mark.long
+
 ROWS = 2500
 LETTERS = "defghijklmno"
 

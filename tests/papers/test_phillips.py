@@ -13,6 +13,8 @@ from manylayer.papers.plots import Chart
 from manylayer.papers.saving import save
 from manylayer.papers.scaling import Growth, growth_curve, growth_findings
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def quickly(tmp_path):

@@ -2,10 +2,14 @@
 
 from itertools import permutations
 
+import pytest
+
 from manylayer.datasets.poker import hands
 from manylayer.model.functions import library_of
 from manylayer.papers import clumps_shared, lifelong, transfer
 from manylayer.papers.experiment import Bench
+
+pytestmark = pytest.mark.long
 
 QUICK = Bench(quick=True)
 

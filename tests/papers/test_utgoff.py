@@ -9,6 +9,8 @@ from manylayer.cli import main
 from manylayer.online.features import Feature, LinearUnit
 from manylayer.papers.utgoff.trials import unit_errors
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def reproduce(tmp_path):

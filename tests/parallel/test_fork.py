@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.long
+
 CODE = """
 import multiprocessing, sys, manylayer
 def learn():

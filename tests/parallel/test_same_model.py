@@ -9,6 +9,8 @@ import pytest
 from manylayer import datasets, parallel
 from manylayer.cli import main
 
+pytestmark = pytest.mark.long
+
 distributed = pytest.importorskip("distributed")
 
 

@@ -23,6 +23,8 @@ from manylayer.training import surveying
 from manylayer.training.refinement import loop, sample
 from manylayer.training.refinement.verification import Verifier
 
+pytestmark = pytest.mark.long
+
 ROWS, SAMPLE = 20_000, 500
 ROW = np.arange(ROWS)
 UNSAMPLED = np.sort(np.argsort(priorities_of(ROW, 0))[4 * SAMPLE :])

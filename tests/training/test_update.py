@@ -149,6 +149,7 @@ def test_a_mistake_is_named(old, options, message):
     assert message in str(error.value)
 
 
+@pytest.mark.long
 def test_after_twenty_rounds_every_earlier_prediction_is_unchanged(tmp_path):
     def table(seed, rounds):
         """Each round's concept rests on the last one and a new input. Every fifth is noisy."""

@@ -138,6 +138,7 @@ def test_learn_replaces_no_work_under_its_default_name(change, reason, capsys):
     assert main(["learn", "t.csv", "-o", "t.model.json"]) == 0
 
 
+@pytest.mark.long
 def test_two_updates_at_once_both_land():
     table = sales({"a": 1}).with_columns(x=pl.col("units") + 7, y=pl.col("cost") * 3)
     manylayer.learn(table.drop("x", "y"), "due").save("model.json")

@@ -16,6 +16,8 @@ from manylayer.cli import main
 from manylayer.training.streams.checkpoint import load
 from manylayer.training.streams.stream import StreamOptions
 
+pytestmark = pytest.mark.long
+
 LEARNERS = ["frontier", "stl"]
 
 

@@ -14,6 +14,8 @@ from manylayer.training.streams.monitor import Monitor
 from manylayer.training.streams.rows import TextRows
 from manylayer.training.streams.stream import Stream, StreamOptions
 
+pytestmark = pytest.mark.long
+
 ROWS = 20_000
 RNG = np.random.default_rng(0)
 A, B, C = RNG.integers(100, size=(3, ROWS))

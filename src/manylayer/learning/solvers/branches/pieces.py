@@ -41,10 +41,10 @@ BLURRED_SHARE = 0.05
 MOST_GROUPS = 12
 
 UNASKED_PARTS = 4
-"""How many parts are tried where nobody has asked for a rule."""
+"""How many parts are tried where nobody has asked for a rule, unless a sum came close."""
 
-ROUGH = 0.25
-"""A sum that leaves this share of the spread may be one of several pieces."""
+ROUGH, CLOSE = 0.25, 0.02
+"""A sum that leaves this share of the spread may be one of several pieces, or probably is."""
 
 
 class Piece(NamedTuple):
@@ -158,7 +158,7 @@ def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
     if not task.target.is_number:
         yield from (_piece(formula, task) for formula in texts(task.on(left)))
         return
-    most = UNASKED_PARTS if task.is_thrifty else None
+    most = None if is_promising(task, CLOSE) else UNASKED_PARTS
     for part in islice(_parts(task, left, is_first=not found), most):
         own = [_piece(formula, task) for formula in _formulas(task.on(part))]
         yield from own

@@ -30,7 +30,7 @@ LEAST_STEPS = 5
 BUDGET, LIKELY_BUDGET, SMALL_BUDGET = 110, 14, 0
 """How many trees are expanded for a target that was named, that looks computed, and otherwise."""
 
-VERY_CLOSE, CLOSE, ROUGH = 0.02, 0.06, 0.3
+CLOSE, ROUGH = 0.06, 0.3
 COMPUTED_DIGITS = 12
 """Nobody types or measures so many."""
 
@@ -85,8 +85,7 @@ def _budget(task: Task) -> int:
     if task.is_part or (task.best.is_rule and task.best.rounding is not Rounding.PARENTS):
         return PATIENCE if is_likely_computed(task) else SMALL_BUDGET
     if task.is_thrifty:
-        is_likely = is_likely_computed(task) or task.findings.spread <= VERY_CLOSE
-        return LIKELY_BUDGET if is_likely else SMALL_BUDGET
+        return LIKELY_BUDGET if is_likely_computed(task) else SMALL_BUDGET
     return BUDGET
 
 
