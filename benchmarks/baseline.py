@@ -55,6 +55,7 @@ def _earlier(options: Options) -> Environment:
 def _orders(options: Options, side: Environment) -> Figures:
     command = [*MANYLAYER, "learn", ORDERS, "-o", options.scratch / "orders.json"]
     empty = {**side, "NUMBA_CACHE_DIR": str(options.scratch / f"cache{len(side)}")}
+    empty["PYTHONDONTWRITEBYTECODE"] = ""  # as in an installed package
     first, *warm = (watched(command, env=empty).seconds for _ in range(2 if options.quick else 8))
     return {FIRST: first, WARM: median(warm)}
 

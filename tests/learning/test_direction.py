@@ -138,3 +138,12 @@ def test_a_row_of_zeros_gets_a_branch_and_no_tiny_constant():
     a[5] = b[5] = 0
     concept = learned({"a": a, "b": b}, y=(b / np.maximum(a + b, 1)).round(9))["y"]
     assert concept["rule"] == "if a + b == 0 then 0 else b / (a + b)"
+
+
+def test_a_price_is_not_the_least_amount_paid_for_its_product():
+    rng = np.random.default_rng(0)
+    item, units = rng.integers([[0], [1]], [[8], [41]], (2, 3000))
+    price = rng.uniform(2, 90, 8).round(2)[item]
+    table = {"item": np.array([*"abcdefgh"])[item], "units": units, "price": price}
+    found = rules(table | {"paid": (units * price).round(2)})
+    assert (found["paid"], found["price"][:11]) == ("units * price", "lookup(item")

@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from manylayer.language.nodes import Across, Const, Expr, Lookup, Op, Ref, Sum, parents, walk
+from manylayer.language.nodes import Across, Bands, Const, Expr, Lookup, Op, Ref, Sum, parents, walk
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import NUMBER, TEXT
 from manylayer.language.types import type_of
@@ -308,6 +308,11 @@ def _tables_are_made(rule: Expr, study: Study, rows: Mask) -> bool:
 
     Measurements, or keys of which few combinations occur, only tell apart the things in the rows.
     """
+    for node in walk(rule):
+        if isinstance(node, Lookup) and any(_amounts(key, study, rows) for key in node.keys):
+            return False
+        if isinstance(node, Bands) and _amounts(node.of, study, rows) == len(node.bands) + 1:
+            return False
     for lookup in (node for node in walk(rule) if isinstance(node, Lookup)):
         keys = [study.feature(key).masked(rows) for key in lookup.keys]
         amounts = (key for key in keys if key.is_number and len(key.levels) > NEIGHBOURS)
@@ -317,3 +322,11 @@ def _tables_are_made(rule: Expr, study: Study, rows: Mask) -> bool:
         if first_rows(keys, len(rows)).sum() < LEAST_FILLED * cells:
             return False
     return True
+
+
+def _amounts(expr: Expr, study: Study, rows: Mask) -> int:
+    """How many values it has, if it works out fractions from several columns; and otherwise 0."""
+    if len(parents(expr)) < 2:
+        return 0
+    values = np.unique(study.feature(expr).masked(rows).levels.astype(np.float32))
+    return len(values) if (values % 1).any() else 0

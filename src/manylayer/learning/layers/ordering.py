@@ -16,7 +16,8 @@ from operator import itemgetter
 
 import numpy as np
 
-from manylayer.language.nodes import Op, Sum
+from manylayer.language.nodes import Op, Sum, parents
+from manylayer.learning.algebra import Factors
 from manylayer.learning.layers.acyclic import ParentSet, best_acyclic
 from manylayer.learning.layers.jobs import Job, jobs_for
 from manylayer.learning.layers.searches import Searches
@@ -171,13 +172,13 @@ def _reversible(
     name: str, options: Mapping[str, Sequence[ParentSet]], chosen: Mapping[str, int]
 ) -> tuple[str, ...]:
     """The inputs that might as well be computed from a concept as it from them."""
-    parents, gain = options[name][chosen[name]]
+    reads, gain = options[name][chosen[name]]
     return tuple(
         parent
-        for parent in parents
+        for parent in reads
         if parent not in chosen
         for other in options.get(parent, ())
-        if {parent, *other.parents} == {name, *parents} and other.gain > gain - TIE_BITS
+        if {parent, *other.parents} == {name, *reads} and other.gain > gain - TIE_BITS
     )
 
 
@@ -209,7 +210,7 @@ def _gains(
         gains = [gain - min(gain / 2, miss) for gain, miss in zip(gains, misses, strict=True)]
     return [
         min(gain, TIE_BITS)
-        if _reads_its_total(target, one, searches)
+        if _reads_its_total(target, one, searches) or _divides_evenly(target, one)
         else gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches, names)
         for gain, one in zip(gains, rules, strict=True)
     ]
@@ -237,6 +238,12 @@ def _reads_its_total(target: Variable, rule: Candidate, searches: Searches) -> b
         for total in totals
         if isinstance(total, Sum)
     )
+
+
+def _divides_evenly(target: Variable, rule: Candidate) -> bool:
+    """Whether a quotient is always whole, as it is only where the dividend was a product."""
+    is_whole = target.field.kind is Kind.NUMBER and not target.field.decimals
+    return is_whole and not rule.rounding and any(map(parents, Factors.of(rule.rule).below))
 
 
 def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
