@@ -63,7 +63,7 @@ class Congruence(NamedTuple):
             below = (self.modulus - 1) // 2
             return int((weight + below) % self.modulus - below)
 
-        total = plain_sum([(least(weight), expr) for weight, expr in terms], least(bias))
+        total = plain_sum([(least(weight), expr) for weight, expr in terms if weight], least(bias))
         remainder = op("mod", total, float(self.modulus))
         if self.target.is_number:
             return plain_sum([(1.0, remainder)], self.first)
@@ -87,8 +87,9 @@ def _solutions(design: Ints, y: Ints, modulus: int, complete: np.ndarray) -> Ite
     """Weights that hold on most rows: of a single term, or else of any number of them."""
     shifts = (y - design) % modulus
     usual = np.sort(shifts, axis=1)[:, len(y) // 2]
-    alone = np.flatnonzero(np.mean(shifts == usual[:, None], axis=1)[1:] > LEAST_SHARE) + 1
-    for term in alone:
+    shares = np.mean(shifts == usual[:, None], axis=1)
+    alone = np.flatnonzero(shares[1:] > LEAST_SHARE) + 1
+    for term in sorted(alone, key=lambda term: -shares[term])[:TRIES]:
         yield np.bincount([term] + [0] * usual[term], minlength=len(design))
     design, y, needed = design[:, complete], y[complete], len(design) + SPARE_ROWS
     if len(alone) or len(design) > MOST_TERMS:
