@@ -17,7 +17,7 @@ demo: $(INSTALLED)
 test: lint
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2
 
-# Whole experiments, streams, long tables and clusters, and scikit-learn's checks.
+# The tests that take seconds each, such as whole experiments and the manual's examples.
 test-long: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 -m "long and not slow"
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import mutation
 import pytest
 
+pytestmark = pytest.mark.long
+
 HARNESSES = sorted(path.stem for path in Path(mutation.__file__).parent.glob("fuzz_*.py"))
 CHANGES = {
     "fuzz_rules": 600,

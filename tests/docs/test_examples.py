@@ -54,6 +54,7 @@ def folder(tmp_path, monkeypatch, first_files, learning_once):
 
 
 @pytest.mark.usefixtures("folder")
+@pytest.mark.long
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_do_what_the_page_shows(page):
     names = {"manylayer": manylayer}

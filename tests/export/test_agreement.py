@@ -105,6 +105,7 @@ def assert_python_agrees(graphs, columns):
         assert_same(map(module(to_python(graph))["predict"], rows), graph, columns)
 
 
+@pytest.mark.long
 def test_sql_on_random_networks(engine, graphs):
     assert_sql_agrees(engine, graphs[::4], awkward(), guard_overflow=False)
     assert_sql_agrees(engine, graphs, awkward(), awkward(extreme=True))
@@ -116,6 +117,7 @@ def test_spark_on_random_networks(spark, graphs):
 
 
 @pytest.mark.parametrize("extreme", [False, True], ids=["plain", "overflowing"])
+@pytest.mark.long
 def test_python_and_rule_text_on_random_networks(graphs, extreme):
     columns = awkward(extreme)
     assert_python_agrees(graphs, columns)

@@ -11,6 +11,8 @@ import pytest
 import manylayer
 from manylayer.cli import main
 
+pytestmark = pytest.mark.long
+
 HEADER = "ssn,card,note,email,shop,hours,pay\n"
 SECRETS = ["-55-", "4000123", "in confidence", "@example.org"]
 
