@@ -147,3 +147,9 @@ def test_a_price_is_not_the_least_amount_paid_for_its_product():
     table = {"item": np.array([*"abcdefgh"])[item], "units": units, "price": price}
     found = rules(table | {"paid": (units * price).round(2)})
     assert (found["paid"], found["price"][:11]) == ("units * price", "lookup(item")
+
+
+def test_whole_weights_stay_whole_so_that_predictions_do():
+    table = {name: inputs()[name] for name in "abc"}
+    y = 3 * table["a"] + 3 * table["b"] - table["c"] + 18
+    assert learned(table, y=y)["y"]["rule"] == "3*a + 3*b - c + 18"
