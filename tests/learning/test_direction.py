@@ -151,5 +151,5 @@ def test_a_price_is_not_the_least_amount_paid_for_its_product():
 
 def test_whole_weights_stay_whole_so_that_predictions_do():
     table = {name: inputs()[name] for name in "abc"}
-    y = 3 * table["a"] + 3 * table["b"] - table["c"] + 18
-    assert learned(table, y=y)["y"]["rule"] == "3*a + 3*b - c + 18"
+    y = 3 * table["a"] + 5 * table["b"] - 20 * table["c"] + 15
+    assert learned(table, y=y)["y"]["rule"] == "3*a + 5*b - 20*c + 15"

@@ -66,19 +66,19 @@ def _forms(terms: Terms, bias: float, divides: bool) -> Iterator[Expr]:
     sizes = sorted(abs(weight) for weight, _ in terms)
     for factor in {sizes[0], sizes[len(sizes) // 2], abs(bias)} - {0.0, 1.0}:
         inner = [(denoised(weight / factor), expr) for weight, expr in terms]
-        if _has_fraction(inner) and not _has_fraction(terms):
-            continue  # `3*(a - b / 3)` can fall just short of the whole number that `3*a - b` is
+        if _are_whole(terms) and not _are_whole(inner):
+            continue  # `5*(a + 0.6*b)` can fall just short of the whole number that `5*a + 3*b` is
         if all(weight == 1 for weight, _ in inner) and denoised(factor * len(terms)) == 1:
             yield _term_by_term([(1.0, op("mean", *(expr for _, expr in terms)))], bias, divides)
         if len(terms) > 1:
             yield _term_by_term([(factor, _term_by_term(inner, 0.0, False))], bias, divides)
-        if bias:
+        if bias and not (_are_whole(terms) and bias.is_integer() and bias % factor):
             whole = _term_by_term(inner, denoised(bias / factor), False)
             yield _term_by_term([(factor, whole)], 0.0, divides)
 
 
-def _has_fraction(terms: Terms) -> bool:
-    return any(as_ratio(abs(weight)).denominator != 1 for weight, _ in terms if weight)
+def _are_whole(terms: Terms) -> bool:
+    return all(weight.is_integer() for weight, _ in terms)
 
 
 def _term_by_term(terms: Terms, bias: float, divides: bool) -> Expr:
