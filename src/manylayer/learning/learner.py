@@ -18,9 +18,7 @@ from manylayer.learning.watch import Watch
 from manylayer.model.graph import Graph
 from manylayer.parallel import Workers, one_thread
 from manylayer.progress import Progress
-from manylayer.tables.column import Column, Floats
-
-IDENTIFIER = "identifier or free text"
+from manylayer.tables.column import IDENTIFIER, Column, Floats
 
 
 def learn_graph(
@@ -70,7 +68,7 @@ def learn_graph(
             "network so far. Allow more time to find more."
         )
     read = {parent for concept in concepts.values() for parent in concept.parents}
-    unused = {name: IDENTIFIER for name in study.variables if name in study.identifiers - read}
+    unused = {n: IDENTIFIER.reason for n in study.variables if n in study.identifiers - read}
     inputs = (f for name, f in study.fields.items() if name not in concepts and name not in unused)
     in_table_order = (concepts[name] for name in study.fields if name in concepts)
     return Graph(inputs, in_table_order, {**(skipped or {}), **unused})

@@ -69,13 +69,11 @@ def guided_features(target: Variable, columns: Sequence[Variable]) -> Iterator[E
         ]
         for moved in (op("add_months", start.ref, count) for count in counts if count):
             yield from (moved, op("month_end", moved), op("month_start", moved))
-    year, month, day = (
-        _equal_to(OPERATORS[part].apply(target.values), wholes) for part in ("year", "month", "day")
-    )
+    parts = [OPERATORS[part].apply(target.values) for part in ("year", "month", "day")]
+    year, month, day = (_equal_to(part, wholes) for part in parts)
     for start in dates:  # the same day of the year in which another date falls, or of the next
-        parts = [OPERATORS[part].apply(target.values) for part in ("year", "month", "day")]
-        parts[0] = parts[0] - OPERATORS["year"].apply(start.values)
-        if len(known := np.array(parts)[:, target.known & start.known].T):
+        since = np.array([parts[0] - OPERATORS["year"].apply(start.values), *parts[1:]])
+        if len(known := since[:, target.known & start.known].T):
             usual = np.median(known, axis=0)
             if (known == usual).all(axis=1).mean() > USUALLY:
                 later, *fixed = usual.tolist()

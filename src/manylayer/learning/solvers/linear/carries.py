@@ -55,7 +55,7 @@ def carries(task: Task, search: Callable[[Task], Candidate]) -> Iterator[Expr]:
 
 
 def recoded_sums(task: Task) -> Iterator[Expr]:
-    """A sum in which each column of few values may count for any amount, as in Luhn's check."""
+    """A sum in which each column of few values may count for any amount, not only a multiple."""
     for problem, columns in _problems(task):
         columns = [column for column in columns if len(column.levels) <= MOST_LEVELS]
         sizes = [len(column.levels) - 1 for column in columns]
