@@ -1,7 +1,7 @@
 """Running jobs in this process, in joblib's worker processes, or on a Dask cluster.
 
-Data goes to each worker once. There a function builds on it, and the result is kept from one map
-to the next, so it may hold caches. A job may run anywhere, and again if its worker dies, so its
+Each worker unpacks the data once. There a function builds on it, and the result is kept from one
+map to the next, so it may hold caches. A job may run anywhere, and again if its worker dies, so its
 result must depend only on its item and the data, which must not change.
 
 >>> with Workers(2) as workers:
@@ -25,8 +25,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from numbers import Integral
-from typing import Any, Generic, Self, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, Generic, Self, TypeVar, cast
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import cloudpickle
 import numpy as np
@@ -320,31 +320,31 @@ class _Cluster:
 
     Shared data is the result of a task. So it belongs to the client and goes with it, even if that
     is killed. The scheduler can make it again when workers die, as it could not scattered data.
+    Dask drops the copies of a result that no task waits for, so each worker also keeps its copy as
+    the result of a task of its own.
     """
 
     def __init__(self, scheduler: Any) -> None:
         self._owns_client = isinstance(scheduler, str)
         self._client = _connect(scheduler) if self._owns_client else scheduler
         self._address = self._client.scheduler.address
-        self._futures = WeakKeyDictionary[Shared[Any], Any]()
+        self._futures = WeakKeyDictionary[Shared[Any], dict[str | None, Any]]()
 
     def map(self, job: partial[Any], shared: Shared[Any], items: Sequence[Any]) -> Iterator[Any]:
         with self._failures_explained(), ExitStack() as stack:
             size, futures = max(1, len(items) // (BATCHES_A_THREAD * self._threads())), []
-            if shared not in self._futures:
-                # As bytes, which the scheduler keeps without unpacking them.
-                load = partial(pickle.loads, cloudpickle.dumps(shared))
-                self._futures[shared] = self._submit(load)
+            parcel = self._deliver(shared)
             for start in range(0, len(items), size):
                 batch = partial(_run_batch, job, items[start : start + size])
-                futures.append(self._submit(batch, self._futures[shared]))
+                futures.append(self._submit(batch, parcel))
                 stack.callback(futures[-1].release)
             for future in futures:
                 yield from future.result()
 
     def close(self) -> None:
         while self._futures:
-            self._futures.popitem()[1].release()
+            for future in self._futures.popitem()[1].values():
+                future.release()
         if self._owns_client:
             # A client that is trying to reconnect logs a traceback as it is closed.
             log = logging.getLogger("distributed.client")
@@ -353,6 +353,16 @@ class _Cluster:
                 self._client.close()
             finally:
                 log.disabled = was_disabled
+
+    def _deliver(self, shared: Shared[Any]) -> Any:
+        """The future of the data, which every worker now holds on to."""
+        if shared not in self._futures:
+            pack = partial(_parcel, shared.key, cloudpickle.dumps(shared))
+            self._futures[shared] = {None: self._submit(pack)}
+        held = self._futures[shared]
+        for worker in self._client.nthreads().keys() - held.keys():
+            held[worker] = self._submit(partial(_hold), held[None], workers=[worker])
+        return held[None]
 
     def _threads(self) -> int:
         if not (threads := sum(self._client.nthreads().values())):
@@ -365,11 +375,11 @@ class _Cluster:
                 ) from None
         return threads or 1
 
-    def _submit(self, task: partial[Any], *futures: Any) -> Any:
+    def _submit(self, task: partial[Any], *futures: Any, **options: Any) -> Any:
         """Data is bound into the task, since Dask would search and rebuild its arguments."""
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(task, *futures, pure=False)
+            return self._client.submit(task, *futures, pure=False, **options)
 
     @contextmanager
     def _failures_explained(self) -> Iterator[None]:
@@ -416,6 +426,32 @@ def _connect(address: str) -> Any:
     )
 
 
-def _run_batch(job: partial[Any], items: Sequence[Any], shared: Shared[Any]) -> list[Any]:
-    with one_thread(), shared.borrowed() as built:
+@dataclass(eq=False)
+class _Parcel:
+    """Pickled data, of which a process has one copy however often it arrives there."""
+
+    key: bytes
+    pickled: bytes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _parcel, (self.key, self.pickled)
+
+    @cached_property
+    def shared(self) -> Shared[Any]:
+        return cast(Shared[Any], pickle.loads(self.pickled))
+
+
+_parcels = WeakValueDictionary[bytes, _Parcel]()
+
+
+def _parcel(key: bytes, pickled: bytes) -> _Parcel:
+    return _parcels.setdefault(key, _Parcel(key, pickled))
+
+
+def _hold(parcel: _Parcel) -> _Parcel:
+    return parcel
+
+
+def _run_batch(job: partial[Any], items: Sequence[Any], parcel: _Parcel) -> list[Any]:
+    with one_thread(), parcel.shared.borrowed() as built:
         return [job(built, item) for item in items]

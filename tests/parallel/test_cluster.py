@@ -26,11 +26,12 @@ def tasks_done(cluster):
     return cluster.scheduler.n_tasks
 
 
-def test_data_goes_once_to_each_worker_and_is_released(address, cluster, tmp_path):
+def test_each_worker_builds_on_the_data_once_and_releases_it(address, cluster, tmp_path):
     log = Log(tmp_path)
     with Workers(1, address) as workers:
         shared = workers.share(Built, log)
         assert list(workers.map(jobs.square, shared, range(100))) == SQUARES[:100]
+        wait_until(lambda: not cluster.scheduler.replicated_tasks)  # Dask drops idle copies.
         assert list(workers.map(jobs.square, shared, range(100, 200))) == SQUARES[100:]
         assert list(workers.map(jobs.square, shared, [])) == []
         assert set(workers.map(jobs.threads, shared, range(9))) == {1}
