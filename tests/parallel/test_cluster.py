@@ -88,7 +88,7 @@ def test_curve_and_reproduce_give_one_jobs_answer(address, cluster, tmp_path, mo
 
 
 def test_an_address_at_which_nobody_answers_is_refused(monkeypatch):
-    monkeypatch.setattr("manylayer.parallel.SECONDS_TO_ANSWER", 0.2)
+    monkeypatch.setattr("manylayer.parallel.cluster.SECONDS_TO_ANSWER", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         for address in (f"tcp://127.0.0.1:{deaf.getsockname()[1]}", "", "smoke://"):

@@ -14,15 +14,15 @@ import psutil
 import pytest
 from jobs import Built, Log, wait_until
 
-from manylayer import InputError, parallel
-from manylayer.parallel import Workers
+from manylayer import InputError
+from manylayer.parallel import Workers, processes
 
 SQUARES = [item**2 for item in range(200)]
 
 
 @pytest.fixture
 def log(tmp_path, monkeypatch):
-    monkeypatch.setattr(parallel, "SECONDS_TO_START", 0)
+    monkeypatch.setattr(processes, "SECONDS_TO_START", 0)
     return Log(tmp_path)
 
 
@@ -123,9 +123,8 @@ def test_stopping_the_caller_leaves_no_traceback_process_or_file(how, tmp_path_f
     environment = os.environ | {"JOBLIB_TEMP_FOLDER": str(temporary)}
     code = f"""
 import os, pathlib, time
-from manylayer import parallel
-from manylayer.parallel import Workers
-parallel.SECONDS_TO_START = 0
+from manylayer.parallel import Workers, processes
+processes.SECONDS_TO_START = 0
 def linger(folder, item):
     pathlib.Path(folder, str(os.getpid())).touch()
     time.sleep(600)

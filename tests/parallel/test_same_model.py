@@ -6,8 +6,9 @@ import signal
 import psutil
 import pytest
 
-from manylayer import datasets, parallel
+from manylayer import datasets
 from manylayer.cli import main
+from manylayer.parallel import processes
 
 pytestmark = pytest.mark.long
 
@@ -39,7 +40,7 @@ def alone(learn):
 
 
 def test_two_jobs_of_which_one_is_killed(learn, alone, monkeypatch):
-    run, results, killed = parallel._Processes._run_in_workers, [], []
+    run, results, killed = processes.Processes._run_in_workers, [], []
 
     def fatal(*arguments):
         """Strike a worker when the first result is in, and others are still to come."""
@@ -51,15 +52,15 @@ def test_two_jobs_of_which_one_is_killed(learn, alone, monkeypatch):
             results.append(result)
             yield result
 
-    monkeypatch.setattr(parallel, "SECONDS_TO_START", 0)
-    monkeypatch.setattr(parallel._Processes, "_run_in_workers", fatal)
+    monkeypatch.setattr(processes, "SECONDS_TO_START", 0)
+    monkeypatch.setattr(processes.Processes, "_run_in_workers", fatal)
     assert learn("--jobs", "2") == alone
     assert len(results) > 1
 
 
 @pytest.mark.slow
 def test_two_jobs(learn, alone, monkeypatch):
-    monkeypatch.setattr(parallel, "SECONDS_TO_START", 0)
+    monkeypatch.setattr(processes, "SECONDS_TO_START", 0)
     assert learn("--jobs", "2") == alone
 
 

@@ -3,7 +3,7 @@
 import numpy  # noqa: F401
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from manylayer.parallel import one_thread
+from manylayer.threads import one_thread
 
 
 def blas_threads():

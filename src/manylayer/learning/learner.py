@@ -16,9 +16,10 @@ from manylayer.learning.statistical.folds import Split
 from manylayer.learning.study import Study
 from manylayer.learning.watch import Watch
 from manylayer.model.graph import Graph
-from manylayer.parallel import Workers, one_thread
+from manylayer.parallel import Workers
 from manylayer.progress import Progress
 from manylayer.tables.column import IDENTIFIER, Column, Floats
+from manylayer.threads import one_thread
 
 
 def learn_graph(
