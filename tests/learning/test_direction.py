@@ -42,13 +42,13 @@ def test_no_arrangement_gains_more(seed):
     every = (
         {n: at for n, at in zip(options, one, strict=True) if at is not None} for one in places
     )
-    assert gain(options, best_acyclic(options)) == max(gain(options, one) or 0 for one in every)
+    assert gain(options, best_acyclic(options, set())) == max(gain(options, one) or 0 for one in every)
 
 
 def test_a_long_cycle_among_many_concepts_loses_its_weakest_rule():
     count = 2 * MANY
     options = {f"c{k}": [ParentSet((f"c{(k + 1) % count}",), 9.0 - (k == 7))] for k in range(count)}
-    assert options.keys() - best_acyclic(options).keys() == {"c7"}
+    assert options.keys() - best_acyclic(options, set()).keys() == {"c7"}
 
 
 def test_a_chain_of_sums_hangs_from_the_one_column_with_another_rule():

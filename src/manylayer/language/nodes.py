@@ -270,6 +270,11 @@ def walk(expr: Expr) -> Iterator[Expr]:
             waiting += children(node)[::-1]
 
 
+def uses(expr: Expr, *operators: str) -> bool:
+    """Whether any of these operators occurs in an expression."""
+    return any(isinstance(node, Op) and node.operator in operators for node in walk(expr))
+
+
 def parents(expr: Expr) -> tuple[str, ...]:
     """The columns that an expression reads, once each, in reading order."""
     if not isinstance(expr, _Compound):

@@ -52,9 +52,10 @@ class Gap(NamedTuple):
 
 def gaps(rule: Expr, rows: Mask, study: Study) -> Iterator[Gap]:
     """Each cut that has some of these rows on both sides."""
+    given = study.scope.evaluate(rule)
     for of, cut, inclusive, test in _cuts(rule):
         values = study.scope.evaluate(of)
-        matters = rows & ~np.isnan(values) & _decided_by(rule, test, study)
+        matters = rows & ~np.isnan(values) & _decided_by(rule, given, test, study)
         upper = values > cut if inclusive else values >= cut
         below, above = _apart(values[matters & ~upper]), _apart(values[matters & upper])
         if len(below) and len(above):
@@ -77,9 +78,9 @@ def _cuts(rule: Expr) -> Iterator[tuple[Expr, float, bool, Op | None]]:
                 yield of, cut, test in ("<=", ">"), node
 
 
-def _decided_by(rule: Expr, test: Op | None, study: Study) -> Mask | np.bool_:
+def _decided_by(rule: Expr, given: Floats, test: Op | None, study: Study) -> Mask | np.bool_:
     """The rows on which a rule would give another value if a test of its came out otherwise."""
     if test is None:
         return np.True_
     flipped = substituted(rule, {test: Op(OPPOSITE[test.operator], test.args)})
-    return np.not_equal(study.scope.evaluate(rule), study.scope.evaluate(flipped))
+    return np.not_equal(given, study.scope.evaluate(flipped))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manylayer.language.nodes import Bands, Case, Const, Expr, Lookup, Op, Ref, op, walk
+from manylayer.language.nodes import Bands, Case, Const, Expr, Lookup, Ref, op, uses, walk
 from manylayer.language.operators.operator import DATE, TIME
 from manylayer.language.types import type_of
 from manylayer.learning.arrays import Mask
@@ -50,8 +50,7 @@ def _in_gaps(rule: Expr, rows: Mask, study: Study) -> Iterator[Expr]:
 def _beyond(rule: Expr, target: Variable, rows: Mask, study: Study) -> Iterator[Expr]:
     """More bands may lie past the last. So may more of any pieces along a counter or a calendar."""
     banded = [node.of for node in walk(rule) if isinstance(node, Bands)]
-    bends = any(isinstance(n, Op) and n.operator in ("if", "min", "max") for n in walk(rule))
-    for name in study.identifiers if bends else ():
+    for name in study.identifiers if uses(rule, "if", "min", "max") else ():
         banded += [Ref(name)] * (Ref(name) in walk(rule))
     if target.has_classes:
         cut = (gap.of for gap in gaps(rule, rows, study))

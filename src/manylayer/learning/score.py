@@ -23,6 +23,9 @@ MOST_EXCEPTIONS = 0.2
 PLAIN_BITS = 80.0
 """A rule this short is not beaten by one with a slow solver's work inside it."""
 
+AMPLE = 30
+"""A rule is proven if its column holds so many times its bits."""
+
 ROW_BITS = 5.0
 """The most that an unexplained cell costs. Without a cap, which of two columns is derived from
 the other would be settled by their spread and not by their rules."""
@@ -109,6 +112,12 @@ def judge(rule: Expr, target: Variable, study: Study, price: float | None = None
     tolerance = float(misses.allowed[covered].max(initial=0))
     counts = rows, exceptions, misses.rounding, tolerance
     return Candidate(rule, reads, status, float(bits), written, *counts, misses.wrong)
+
+
+def is_proven(candidate: Candidate, target: Variable) -> bool:
+    """Whether a rule has no exception, on far too many rows for another to fit them by chance."""
+    is_exact = candidate.is_rule and not candidate.exceptions and bool(candidate.parents)
+    return is_exact and target.whole_bits > AMPLE * candidate.written
 
 
 def unexplained_bits(target: Variable) -> float:

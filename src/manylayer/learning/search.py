@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Bands, Expr, Lookup, Op, Sum, parents, walk
+from manylayer.language.nodes import Bands, Expr, Lookup, Op, Sum, parents, uses, walk
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import TEXT
 from manylayer.learning.completion import completed
 from manylayer.learning.features.classes import class_features
 from manylayer.learning.features.screen import Screen
 from manylayer.learning.invention import over_counts, over_digits, over_known_functions, over_parts
-from manylayer.learning.score import PLAIN_BITS, Candidate, unexplained_bits
+from manylayer.learning.score import PLAIN_BITS, Candidate, is_proven, unexplained_bits
 from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.limits import fit_limits
 from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
-from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, copies, pieces
+from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, copies, extremes, pieces
 from manylayer.learning.solvers.branches.rates import rates
 from manylayer.learning.solvers.linear.carries import carries, recoded_sums
 from manylayer.learning.solvers.linear.modular import remainders
@@ -68,6 +68,8 @@ class Solver(NamedTuple):
     """It is not asked once a rule is this cheap, since none of its own could be."""
     is_rival: bool = False
     """It sees the same columns as the step before it, since they often tie on other parents."""
+    restates: bool = False
+    """In a wide table, only such solvers look for a shorter way to put a final rule."""
     is_dear: bool = False
     """It is asked only for the whole rule of a named target, in a table that is not wide."""
     most_left: float = math.inf
@@ -169,13 +171,10 @@ def _memorises(candidate: Candidate, best: Candidate) -> bool:
 def _is_settled(task: Task) -> bool:
     """Whether the best rule is a short formula that errs seldom, with no table or branch in it."""
     best = task.best
-    has_table = any(
-        isinstance(node, Bands | Lookup) or (isinstance(node, Op) and node.operator == "if")
-        for node in walk(best.rule)
-    )
+    has_table = _has_table(best.rule) or uses(best.rule, "if")
     is_formula = not task.target.has_classes or isinstance(best.rule, Sum)
     is_exact = best.exceptions <= FEW_EXCEPTIONS * best.rows and best.rounding < Rounding.PARENTS
-    rounds = any(isinstance(n, Op) and n.operator.startswith("round") for n in walk(best.rule))
+    rounds = uses(best.rule, "round", "round_down", "round_up")
     is_brief = not (rounds or best.rounding) or best.written < PLAIN_BITS / 2
     return (
         is_exact
@@ -202,6 +201,8 @@ def _try(step: Solver, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
     if step.is_dear and (task.is_thrifty or task.is_part or _is_plain(task)):
         return
+    if task.study.is_wide and not step.restates and _is_final(task):
+        return
     needs_promise = task.study.is_exploratory or (task.is_thrifty and not task.target.has_classes)
     is_promising = not needs_promise or _left(task) <= step.most_left
     if is_worth_it and is_promising and not task.study.watch.is_past(RULES_SHARE):
@@ -215,9 +216,20 @@ def _is_plain(task: Task) -> bool:
     return is_exact and spelling_bits(best.rule) < PLAIN_BITS / 3 and is_close(best, task.target)
 
 
+def _is_final(task: Task) -> bool:
+    """Whether a rule is proven, and lists no values that a formula might give."""
+    best, target = task.best, task.target
+    kinds = (Bands, Lookup) if target.is_number else Lookup
+    lists_values = any(isinstance(node, kinds) for node in walk(best.rule))
+    return is_proven(best, target) and not best.rounding and not lists_values
+
+
+def _has_table(rule: Expr) -> bool:
+    return any(isinstance(node, Bands | Lookup) for node in walk(rule))
+
+
 def _formulas(task: Task) -> Iterable[Expr]:
-    is_table = any(isinstance(node, Bands | Lookup) for node in walk(task.best.rule))
-    return () if _is_plain(task) and not is_table else formulas(task)
+    return () if _is_plain(task) and not _has_table(task.best.rule) else formulas(task)
 
 
 def _left(task: Task) -> float:
@@ -232,6 +244,15 @@ def _left(task: Task) -> float:
 def _search_part(part: Task, whole: Task) -> Candidate:
     """Search for a part of a rule, as hard as the rule to beat leaves room for."""
     return quick_search(part) if whole.to_beat < PLAIN_BITS else search(part)
+
+
+def _multiples(task: Task) -> Iterable[Expr]:
+    """A formula that is exact as it stands has not been rounded."""
+    best = task.best
+    is_formula = not isinstance(best.rule, Bands | Lookup)
+    if is_formula and is_proven(best, task.target) and not best.rounding:
+        return ()
+    return multiples(task, partial(_contest, steps=ARITHMETIC))
 
 
 def _over_new_features(task: Task) -> Iterator[Expr]:
@@ -250,6 +271,10 @@ def _over_new_features(task: Task) -> Iterator[Expr]:
 
 def _is_number(target: Variable) -> bool:
     return target.is_number
+
+
+def _recurs(target: Variable) -> bool:
+    return target.repeats and target.field.kind is not Kind.TEXT
 
 
 def _has_classes(target: Variable) -> bool:
@@ -292,35 +317,43 @@ REMAINDERS = Solver(remainders, _is_whole, 15)
 KNOWN = Solver(over_known_functions, lambda _: True, 12)
 
 QUICK = (
+    Solver(extremes, _is_varied),
     Solver(copies, _is_varied),
-    Solver(plain_sums, _is_number),
-    Solver(texts, _may_be_text, 10),
-    Solver(fit_bands, _has_classes),
+    Solver(plain_sums, _is_number, restates=True),
+    Solver(texts, _may_be_text, 10, restates=True),
+    Solver(fit_bands, _has_classes, restates=True),
     Solver(fit_totals, _has_classes),
-    Solver(fit_lookup, lambda target: target.repeats and target.field.kind is not Kind.TEXT),
+    Solver(fit_lookup, _recurs, restates=True),
     Solver(curved_sums, _is_number, 14),
 )
 
 SLOW = (
-    Solver(fit_threshold, _has_classes, most_left=0.9),
-    Solver(fit_logic, _has_classes, is_rival=True, most_left=0.9),
+    Solver(fit_threshold, _has_classes, restates=True, most_left=0.9),
+    Solver(fit_logic, _has_classes, is_rival=True, restates=True, most_left=0.9),
     Solver(fit_choice, _has_labels, 20, most_left=0.6),
-    Solver(capped, _is_graded, 12, most_left=0.5),
+    Solver(capped, _is_graded, 12, restates=True, most_left=0.5),
     REMAINDERS,
     Solver(partial(carries, search=search), _is_whole, 30, is_dear=True),
     Solver(recoded_sums, _is_whole, 60, is_dear=True),
     Solver(over_digits, _is_small_count, 60, is_dear=True),
     Solver(over_counts, _has_classes, 30, is_dear=True),
-    Solver(partial(multiples, search=_search_part), _is_measure, 20, most_left=0.3),
     Solver(staircases, _is_graded, 25, most_left=0.6),
     Solver(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
     Solver(partial(pieces, search=search), _is_varied, 12, most_left=0.8),
+    Solver(_multiples, _is_measure, 20, most_left=0.3),
     Solver(_formulas, _is_measure, 40),
     Solver(_over_new_features, _has_classes, 10),
     Solver(over_parts, _has_classes, 20, is_dear=True),
     Solver(fit_selector, _has_classes, 40, is_dear=True),
     Solver(fit_decomposition, _has_classes, 100, most_left=0.5),
     Solver(fit_implicants, _has_classes, 150, is_dear=True),
+)
+
+ARITHMETIC = (
+    Solver(plain_sums, _is_number),
+    Solver(curved_sums, _is_number, 14),
+    Solver(staircases, _is_graded, 25, most_left=0.6),
+    Solver(_formulas, _is_measure, 40),
 )
 
 BRANCHES = (Solver(partial(pieces, search=search), _is_varied, 12),)

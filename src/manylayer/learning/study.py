@@ -21,6 +21,9 @@ from manylayer.learning.variable import Variable
 from manylayer.learning.watch import Watch
 from manylayer.tables.column import Column, Field, Kind
 
+WIDE = 128
+"""Of more columns than this, only a shortlist is searched."""
+
 _KINDS = {FLAG: Kind.FLAG, DATE: Kind.DATE, TIME: Kind.DURATION, TEXT: Kind.CATEGORY}
 
 
@@ -69,6 +72,10 @@ class Study:
         rows, fields = len(columns[0].values), (column.field for column in columns)
         shuffled = np.random.default_rng(seed).permutation(rows)
         return cls(Scope(rows, columns), fields, shuffled, knowledge, is_exploratory)
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.variables) > WIDE
 
     def variable(self, field: Field, values: Floats) -> Variable:
         return Variable(field, values, {self.scope.code(label): label for label in field.labels})

@@ -14,13 +14,13 @@ from manylayer.learning.arrays import Floats, Ints, Mask
 from manylayer.learning.conditions import Conditions
 from manylayer.learning.features.typed import guided_features
 from manylayer.learning.score import Candidate, judge
-from manylayer.learning.study import Study
+from manylayer.learning.study import WIDE, Study
 from manylayer.learning.terms import Terms
 from manylayer.learning.variable import Variable
 from manylayer.tables.column import Kind
 
-WIDE, WIDE_FOR_CLASSES = 128, 64
-"""Of more columns than this, only a shortlist is searched."""
+WIDE_FOR_CLASSES = 64
+"""Classes are searched for in a shortlist if there are more columns than this."""
 
 SURVEYED_ROWS = 900
 SOUND_SHARE = 0.8
@@ -79,7 +79,7 @@ class Task:
     @property
     def is_thrifty(self) -> bool:
         """Whether so many columns are searched that a slow solver needs some promise first."""
-        return self.study.is_exploratory or len(self.study.variables) > WIDE
+        return self.study.is_exploratory or self.study.is_wide
 
     @property
     def pool(self) -> list[Variable]:

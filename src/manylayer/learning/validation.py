@@ -11,7 +11,19 @@ from itertools import combinations
 
 import numpy as np
 
-from manylayer.language.nodes import Across, Bands, Const, Expr, Lookup, Op, Ref, Sum, parents, walk
+from manylayer.language.nodes import (
+    Across,
+    Bands,
+    Const,
+    Expr,
+    Lookup,
+    Op,
+    Ref,
+    Sum,
+    parents,
+    uses,
+    walk,
+)
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import NUMBER, TEXT
 from manylayer.language.types import type_of
@@ -49,6 +61,9 @@ LOPSIDED = 5
 
 FEW_EXCEPTIONS = 0.02
 """Up to this share is put down to wrong cells, however near they lie to the rule's values."""
+
+PATCHWORK_BITS = 160.0
+"""What so long a chain of branches leaves is more likely another branch than wrong cells."""
 
 LEAST_PATTERNED, MOST_SAMPLED, RIGHT_TO_WRONG = 8, 200, 8
 PATTERNED_SHARE = 0.35
@@ -240,6 +255,8 @@ def _are_wrong_cells(candidate: Candidate, task: Task, expected: Floats, rows: M
         return share <= _most_class_exceptions(candidate, task) and are_isolated(candidate, task)
     if share <= FEW_EXCEPTIONS:
         return True
+    if candidate.written > PATCHWORK_BITS and uses(candidate.rule, "if"):
+        return False
     if target.is_number and 2 * candidate.exceptions > LEAST_PATTERNED:
         allowed = target.step + (
             carried_error(candidate.rule, task.study) if candidate.rounding else 0

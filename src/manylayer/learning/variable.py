@@ -162,13 +162,13 @@ class Variable:
     def step(self) -> Floats:
         """The last printed place of each cell: what rounding may have hidden."""
         if not self.is_number:
-            return np.zeros(len(self.values))
+            return np.broadcast_to(0.0, self.values.shape)
         if self.field.is_temporal:
-            return np.full(len(self.values), self.field.tick / MILLISECONDS_A_DAY)
+            return np.broadcast_to(self.field.tick / MILLISECONDS_A_DAY, self.values.shape)
         magnitude = np.floor(np.log10(np.maximum(np.abs(np.nan_to_num(self.values)), 1e-290)))
         digits = max(self.field.digits, 3)
         step: Floats = 10.0 ** np.maximum(magnitude + 1 - digits, -self.field.decimals)
-        return step
+        return step if (step != step[:1]).any() else np.broadcast_to(step[:1].copy(), step.shape)
 
     @cached_property
     def spelling_bits(self) -> Floats:

@@ -1,6 +1,7 @@
 """What a target may read of its group: its size, totals and extremes, and the row's rank in it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -23,9 +24,12 @@ def of_groups(probes: Probes) -> Iterator[Proposal]:
         yield from _shares_of_the_whole(probes)
         return
 
+    @cache
+    def statistic(name: str) -> Floats:
+        return ROW_FUNCTIONS[name].meaning(frame, probes.whole, 1)[:, probes.at]
+
     def offered(name: str, view: Callable[[Floats], Floats]) -> Iterator[Proposal]:
-        bank = view(ROW_FUNCTIONS[name].meaning(frame, probes.whole, 1)[:, probes.at])
-        return probes.matches(bank[None], lambda of, _: probes.call(name, of))
+        return probes.matches(view(statistic(name))[None], lambda of, _: probes.call(name, of))
 
     sizes, first = frame.sizes[probes.at], -frame.places[probes.at]
     others = np.array([one.values[frame.rows[probes.at + first]] for one in probes.targets])

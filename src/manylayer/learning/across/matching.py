@@ -8,10 +8,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from manylayer.compiling import kernel
 from manylayer.language.nodes import Expr
 from manylayer.learning.across.framing import Framing
-from manylayer.learning.arrays import Floats
+from manylayer.learning.arrays import Floats, Ints
 from manylayer.learning.variable import Variable
 
 LEAST_ROWS, PROBES = 10, 120
@@ -88,7 +90,7 @@ class Probes:
             for place in np.argsort(scores[k], axis=None, kind="stable")[:4].tolist():
                 variant, x = divmod(place, len(self.numbers))
                 miss = misfit(views[k], bank[variant, x], hidden)
-                if miss < min(CLOSE / 10, CONTRAST * misfit(views[k], self.x[x], hidden)):
+                if miss < CLOSE / 10 and miss < CONTRAST * misfit(views[k], self.x[x], hidden):
                     tried.append((round(miss, 9), variant, x, scores[k, variant, x]))
             for miss, variant, x, score in (
                 sorted(tried)[:1] if np.isfinite(scores[k]).any() else ()
@@ -142,13 +144,20 @@ def unlikeness(targets: Floats, bank: Floats) -> Floats:
 
 def _ranked(values: Floats) -> tuple[Floats, Floats]:
     """Centred ranks, which ties share, with 0 for a blank; and 1 for each value that is known."""
-    values = np.where(np.isfinite(values), values, np.inf).astype(np.float32)  # without float noise
-    order, places = np.argsort(values, axis=1), np.arange(values.shape[1])
-    ranked = np.take_along_axis(values, order, axis=1)
-    is_new = np.ones(values.shape, np.bool_)
-    is_new[:, 1:] = ranked[:, 1:] != ranked[:, :-1]
-    firsts = np.maximum.accumulate(places * is_new, axis=1)
-    lasts = np.maximum.accumulate(places * np.roll(is_new, -1, axis=1)[:, ::-1], axis=1)[:, ::-1]
-    ranks, known = np.empty(values.shape), np.isfinite(values) * 1.0
-    np.put_along_axis(ranks, order, (firsts - lasts) / 2, axis=1)
-    return ranks * known, known
+    short = values.astype(np.float32, order="C")  # without float noise
+    short[~(known := np.isfinite(short))] = np.inf
+    return _ranks(short, np.argsort(short, axis=1)), known * 1.0
+
+
+@kernel
+def _ranks(values: NDArray[np.float32], orders: Ints) -> Floats:
+    ranks, count = np.zeros(values.shape), values.shape[1]
+    for k in range(len(values)):
+        first = 0
+        for last in range(count):
+            value = values[k, orders[k, last]]
+            if value < np.inf and (last + 1 == count or values[k, orders[k, last + 1]] != value):
+                for tied in range(first, last + 1):
+                    ranks[k, orders[k, tied]] = (first + last + 1 - count) / 2
+                first = last + 1
+    return ranks

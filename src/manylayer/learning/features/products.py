@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from manylayer.language.nodes import Expr, Op, op, parents, walk, weighted
+from manylayer.language.nodes import Expr, Op, op, parents, uses, weighted
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import NUMBER
 from manylayer.learning.arrays import Floats, Ints, highest
@@ -27,7 +27,18 @@ LOGGED = ((1, 0), (1, 1), (-1, 1))
 """People take logarithms of `x`, `1 + x` and `1 - x`."""
 
 
-def curves(task: Task, rows: Ints) -> list[Expr]:
+def curved_features(task: Task, rows: Ints) -> list[Expr]:
+    """The most promising products and ratios, and functions of single numbers."""
+    residuals = _residuals(task, rows)
+    return [*_pairs(task, rows, residuals), *_curves(task, rows, residuals)]
+
+
+def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
+    """The products and ratios of two numbers that look most like part of the target."""
+    return _pairs(task, rows, _residuals(task, rows))
+
+
+def _curves(task: Task, rows: Ints, residuals: Floats) -> list[Expr]:
     """The functions of single numbers that best explain what a plain sum leaves."""
     numbers, y = task.terms.numbers(), task.target.values[rows]
     if not 0 < len(numbers.exprs) <= MOST_CURVED or len(rows) < 4:
@@ -41,7 +52,7 @@ def curves(task: Task, rows: Ints) -> list[Expr]:
     curved, plain = (np.nan_to_num(standardised(v)[0]) for v in (np.vstack(values), x))
     plain = np.tile(plain, (len(values), 1))
     bends = curved - plain * (curved * plain).mean(axis=1, keepdims=True)
-    residuals = standardised(_residuals(task.terms.on(rows), y))[0]
+    residuals = standardised(residuals)[0]
     lengths = np.linalg.norm(bends, axis=1)
     usable = (np.isnan(np.vstack(values)).mean(axis=1) < 0.3) & (lengths > 1e-6)
     chosen: dict[int, None] = {}
@@ -52,12 +63,11 @@ def curves(task: Task, rows: Ints) -> list[Expr]:
     return [op(forms[at][0], inner[forms[at][1]]) for at in chosen]
 
 
-def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
-    """The products and ratios of two numbers that look most like part of the target."""
+def _pairs(task: Task, rows: Ints, residuals: Floats) -> list[Expr]:
     numbers, y = task.terms.numbers(), task.target.values[rows]
     if not 0 < len(numbers.exprs) <= MOST_FACTORS or not len(rows):
         return []
-    pairs = _promising(numbers.on(rows), y, _residuals(task.terms.on(rows), y))
+    pairs = _promising(numbers.on(rows), y, residuals)
     products = (op(operator, numbers.exprs[a], numbers.exprs[b]) for operator, a, b in pairs)
     return [product for product in products if not _cancels(product)]
 
@@ -65,12 +75,14 @@ def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
 def _cancels(product: Op) -> bool:
     """Whether a column may stand both above and below the line."""
     left, right = map(parents, product.args)
-    divides = any(isinstance(node, Op) and node.operator == "/" for node in walk(product))
-    return divides and not set(left).isdisjoint(right)
+    return uses(product, "/") and not set(left).isdisjoint(right)
 
 
-def _residuals(x: Floats, y: Floats) -> Floats:
+def _residuals(task: Task, rows: Ints) -> Floats:
     """What a plain sum leaves unexplained."""
+    x, y = task.terms.on(rows), task.target.values[rows]
+    if not (task.terms.is_number.any() and len(rows)):
+        return y
     fit = Pursuit(x, y, np.zeros(len(x)), np.zeros(len(y))).grow(4)
     return y if fit is None else np.nan_to_num(fit.residuals)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from math import log2
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from manylayer.language.evaluation import Scope
 from manylayer.learning.arrays import Floats, Ints, distinct, highest
@@ -83,8 +82,9 @@ def _hard_rows(task: Task) -> Ints:
     if len(target.order) <= 2 * SAMPLE or is_rare.sum() > len(target.order) / 5:
         return best
     for variable in (v for v in task.pool if v.is_number and not v.has_classes):
-        rows = variable.order[target.known[variable.order]]
-        nearby = uniform_filter1d(is_rare[rows].astype(np.float64), WINDOW)
+        if not len(rows := variable.order[target.known[variable.order]]):
+            continue
+        nearby = np.convolve(is_rare[rows], np.ones(WINDOW))[WINDOW // 2 :][: len(rows)]
         if (crowding := float(nearby @ is_rare[rows])) > most:
             best, most = (
                 rows[highest(np.where(is_rare[rows], -np.inf, nearby), SAMPLE // 3)],

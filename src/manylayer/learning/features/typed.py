@@ -50,9 +50,12 @@ def guided_features(target: Variable, columns: Sequence[Variable]) -> Iterator[E
     if target.field.kind is Kind.NUMBER and not target.field.decimals:
         for start in dates:
             for unit, length in (("years", 12), ("months", 1)):
+                rough = start.values + DAYS_A_MONTH * length * target.values
+                if not _lie_within(rough, 31 * length + 7):  # which is far quicker to tell
+                    continue
                 reached = OPERATORS["add_months"].apply(start.values, length * target.values)
-                ends = reached[~np.isnan(reached)]
-                if len(ends) and np.subtract(*np.quantile(ends, [0.9, 0.1])) < 31 * length:
+                if _lie_within(reached, 31 * length):
+                    ends = reached[~np.isnan(reached)]
                     yield op(unit, start.ref, Day(np.quantile(ends, 0.99, method="higher")))
     if target.field.kind is not Kind.DATE:
         return
@@ -89,6 +92,12 @@ def is_calendar_part(expr: Expr) -> bool:
         OPERATORS[expr.operator] if isinstance(expr, Op) and expr.operator != "year" else None
     )
     return bool(operator and (operator.takes, operator.gives) == ((DATE,), NUMBER))
+
+
+def _lie_within(dates: np.ndarray, days: float) -> bool:
+    """Whether most of the dates that are known fall in a span of so many days."""
+    known = dates[np.isfinite(dates)]
+    return bool(len(known) and np.subtract(*np.quantile(known, [0.9, 0.1])) < days)
 
 
 def _equal_to(values: np.ndarray, columns: Sequence[Variable]) -> Expr | None:

@@ -32,11 +32,18 @@ class ParentSet(NamedTuple):
 Choices = tuple[tuple[str, tuple[ParentSet, ...]], ...]
 
 
-def best_acyclic(options: Mapping[str, Sequence[ParentSet]]) -> dict[str, int]:
-    """The place of each concept's chosen option. One that is left out has none."""
+def best_acyclic(
+    options: Mapping[str, Sequence[ParentSet]], clusters: set[frozenset[str]]
+) -> dict[str, int]:
+    """The place of each concept's chosen option. One that is left out has none.
+
+    `clusters` gathers the sets of concepts that were found on cycles, so that a later call need
+    not find them again.
+    """
     kept = {name: list(own) for name, own in options.items() if own}
     chosen = {n: max(range(len(own)), key=lambda at: own[at].gain) for n, own in kept.items()}
-    clusters, longest = set[frozenset[str]](), SHORT_CYCLE if len(kept) > MANY else len(kept)
+    clusters -= {cluster for cluster in clusters if not kept.keys() >= cluster}
+    longest = SHORT_CYCLE if len(kept) > MANY else len(kept)
     for number in count():
         if number < MOST_ROUNDS and (cycles := list(_cycles(kept, chosen, longest))):
             involved = {name for cycle in cycles for name in cycle}

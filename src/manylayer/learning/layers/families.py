@@ -18,7 +18,7 @@ from manylayer.learning.arrays import Floats, highest
 from manylayer.learning.features.binding import Arguments
 from manylayer.learning.features.counts import mended
 from manylayer.learning.features.screen import Screen
-from manylayer.learning.score import Candidate, judge
+from manylayer.learning.score import Candidate, is_proven, judge
 from manylayer.learning.search import offer, search_with
 from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.segments import MOST_BANDS
@@ -34,9 +34,6 @@ Families = dict[Function, dict[str, Candidate]]
 LEAST_TOTALLED = 3
 MOST_FAMILIES = 8
 MOST_PARAMETERS = 8
-
-AMPLE = 30
-"""An exact rule whose column holds so many times its bits has no need of a family."""
 
 WORK, EXPLORED_WORK = 1_000_000, 100_000
 """The values of one function that are computed for one concept."""
@@ -77,9 +74,10 @@ def followers(own: Mapping[str, Candidate], study: Study) -> Iterator[tuple[str,
         kind = study.fields[next(iter(members))].kind
         for name, best in own.items():
             is_exact = best.is_rule and not best.exceptions and bool(best.parents)
-            is_proven = study.variables[name].whole_bits > AMPLE * best.written
-            is_content = name in members or (
-                is_exact and (is_proven or len(members) < LEAST_TOTALLED)
+            is_content = (
+                name in members
+                or is_proven(best, study.variables[name])
+                or (is_exact and len(members) < LEAST_TOTALLED)
             )
             if not is_content and study.fields[name].kind is kind:
                 task = Task(study, study.variables[name], study.variables.keys() - {name, *unread})
@@ -96,7 +94,9 @@ def totals(own: Mapping[str, Candidate], study: Study) -> Iterator[tuple[str, Ca
     for family in study.families:
         group = study.in_order(family)
         for name, best in own.items():
-            is_open = not best.is_rule or best.exceptions or not family.isdisjoint(best.parents)
+            read = len(family.intersection(best.parents))
+            is_apart = is_proven(best, study.variables[name]) and 2 * read < len(family)
+            is_open = not best.is_rule or best.exceptions or (read and not is_apart)
             if is_open and name not in family and (group[0].is_flag or group[0].is_number):
                 task = Task(study, study.variables[name], family)
                 if len(task.columns) >= LEAST_TOTALLED and task.target.varies:

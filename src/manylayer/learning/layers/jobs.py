@@ -78,9 +78,9 @@ def _searched(study: Study, job: Job) -> Search:
         search_with(task, job.features)
     else:
         quick_search(task)
+    if not job.is_quick and not job.earlier and len(task.target.levels) > 1:
         if shortlist:
             widen(task)
-    if not job.is_quick and not job.earlier and len(task.target.levels) > 1:
         deep_search(task)
         if shortlist:
             reconsider(task)

@@ -22,7 +22,7 @@ from manylayer.learning.layers.acyclic import ParentSet, best_acyclic
 from manylayer.learning.layers.jobs import Job, jobs_for
 from manylayer.learning.layers.searches import Searches
 from manylayer.learning.numbers import number_bits
-from manylayer.learning.score import PLAIN_BITS, ROW_BITS, Candidate, unexplained_bits
+from manylayer.learning.score import PLAIN_BITS, ROW_BITS, Candidate, is_proven, unexplained_bits
 from manylayer.learning.study import Study
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
@@ -139,7 +139,7 @@ def _asked(
 def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
     """The best arrangement of the known rules, whichever way the table runs."""
     study, rules = searches.study, {name: searches.rules(name) for name in names}
-    gains = {name: _gains(study.variables[name], rules[name], searches, names) for name in names}
+    gains = {name: _gains(study.variables[name], rules[name], searches, rules) for name in names}
     backward = {n: [_is_backward(n, one, study) for one in rules[n]] for n in names}
 
     def options(share: float) -> dict[str, list[ParentSet]]:
@@ -150,7 +150,7 @@ def _arranged(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
         return {name: [*map(option, rules[name], gains[name], backward[name])] for name in names}
 
     def best(share: float, habit_bits: float) -> tuple[float, dict[str, int]]:
-        chosen = best_acyclic(own := options(share))
+        chosen = best_acyclic(own := options(share), searches.clusters)
         return sum(own[name][at].gain for name, at in chosen.items()) - habit_bits, chosen
 
     def backward_rules() -> int:
@@ -250,7 +250,8 @@ def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
     """What speaks against a rule that holds as well the other way round."""
     # A result is seldom there without what it is made from.
     blank = (~study.variables[n].known for n in rule.parents if n not in study.knowledge.hidden)
-    orphans = min(len(target.order) - rule.rows, (target.known & np.any([*blank], axis=0)).sum())
+    if orphans := len(target.order) - rule.rows:
+        orphans = min(orphans, (target.known & np.any([*blank], axis=0)).sum())
     odd = _remainder_bits(target, rule, study) + _naming_bits(target, rule, study)
     return odd + min(orphans / 2, LEAST_GAIN)
 
@@ -304,8 +305,9 @@ def _rivals(
     """The descendants that cost a concept more than `loss` bits, each with what to do without.
 
     A whole chain of relations may be the wrong way round, and only its end have another rule.
+    In a wide table that is looked into only for a concept that is left with no proven rule.
     """
-    asked: dict[str, set[str]] = defaultdict(set)
+    study, asked = searches.study, defaultdict[str, set[str]](set)
 
     def turnable(name: str) -> Iterator[str]:
         for one in searches.rules(name):
@@ -314,6 +316,8 @@ def _rivals(
                     yield child
 
     for name in list(below):
+        if study.is_wide and name in chosen and is_proven(chosen[name], study.variables[name]):
+            continue
         most = chosen[name].bits - loss if name in chosen else math.inf
         better = (one for one in searches.rules(name) if one.bits < most)
         blocking = below[name].intersection(parent for one in better for parent in one.parents)

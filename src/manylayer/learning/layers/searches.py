@@ -43,6 +43,8 @@ class Searches:
         self._rules: dict[str, dict[frozenset[str], Candidate]] = defaultdict(dict)
         self._failures = Counter[str]()
         self._inverted: set[tuple[str, Expr]] = set()
+        self.clusters = set[frozenset[str]]()
+        """The sets of concepts whose rules have been found to wait on each other."""
         self.given = {n: _given(n, rule, study) for n, rule in study.knowledge.rules.items()}
 
     def run(self, asked: Iterable[Job], stage: str) -> bool:

@@ -17,6 +17,9 @@ EXPLAINED, STANDING_IN = 1e-9, 1e-3
 SHORT_SUM = 4
 MOST_TRIPLES, TRIPLES_TRIED = 6, 100
 
+LIKELY_FIRSTS = 400
+"""Of three terms that add up to a target, one is among so many that are most like it."""
+
 PAIRED_ROWS, MOST_PAIRED, MOST_PAIRS = 1000, 2000, 6
 LEAST_INTERPLAY, HIDDEN = 0.04, 4
 """A product must explain this share of the variance, and so many times as much as a factor."""
@@ -80,22 +83,27 @@ class Moments:
         terms = np.flatnonzero(usable & (self._own > 0))
         # Twins are parallel whatever is projected out, so the first speaks for them all.
         terms = terms[~(self._twins[terms] & usable).any(axis=1)]
-        whole, shared = self._stored[terms][:, terms], shared[terms] / np.sqrt(y @ y)
-        apart = whole - np.outer(shared, shared)
-        directions = np.random.default_rng(0).normal(size=(2, len(terms))) @ apart
-        apart /= np.maximum(apart.diagonal(), EXPLAINED)[:, None]
-        angles = np.arctan(np.divide(*(way - apart * way[:, None] for way in directions)))
+        stored, shared = self._stored, shared / np.sqrt(y @ y)
+        likely = terms[highest(np.abs(shared[terms]), LIKELY_FIRSTS)]
+        apart = stored[likely][:, terms] - np.outer(shared[likely], shared[terms])
+        mixes = np.zeros((2, len(stored)))
+        mixes[:, terms] = np.random.default_rng(0).normal(size=(2, len(terms)))
+        directions = mixes @ stored - np.outer(mixes @ shared, shared)
+        apart /= np.maximum(self._own[likely] - shared[likely] ** 2, EXPLAINED)[:, None]
+        angles = np.arctan(
+            np.divide(*(way[terms] - apart * way[likely, None] for way in directions))
+        )
         least_gaps = np.fmin.reduce(np.diff(np.sort(angles)), axis=1, initial=np.inf)
         firsts = highest(-least_gaps, TRIPLES_TRIED)
         order = np.argsort(angles[firsts])
         gaps = np.diff(np.take_along_axis(angles[firsts], order, axis=1))
         closest = highest(np.where(np.isnan(gaps), -np.inf, -gaps).ravel(), TRIPLES_TRIED)
         row, at = np.divmod(closest, gaps.shape[1])
-        triples = np.column_stack([firsts[row], order[row, at], order[row, at + 1]])
+        triples = np.column_stack([likely[firsts[row]], *terms[order[row, [at, at + 1]]]])
         triples = np.unique(np.sort(triples, axis=1), axis=0)
-        inverses = np.linalg.pinv(whole[triples[:, :, None], triples[:, None, :]], hermitian=True)
+        inverses = np.linalg.pinv(stored[triples[:, :, None], triples[:, None, :]], hermitian=True)
         explained = np.einsum("ti,tij,tj->t", shared[triples], inverses, shared[triples])
-        return np.asarray(terms[np.unique(triples[explained > 1 - EXPLAINED][:MOST_TRIPLES])])
+        return np.unique(triples[explained > 1 - EXPLAINED][:MOST_TRIPLES])
 
     @cached_property
     def _twins(self) -> Mask:

@@ -38,7 +38,7 @@ class Survey:
     def __init__(self, variables: Sequence[Variable], terms: Sequence[Terms], rows: Ints) -> None:
         """`rows` are all the table's, in a random order."""
         self._names = [variable.name for variable in variables]
-        self._codes = np.array([_binned(variable) for variable in variables], np.uint16).T.copy()
+        self._codes = np.column_stack([_binned(one).astype(np.uint16) for one in variables])
         self._levels = self._codes.max(axis=0).astype(np.intp) + 1
         self._is_flag = np.array([len(variable.levels) == 2 for variable in variables])
         self._compared = rows[:COMPARED_ROWS]

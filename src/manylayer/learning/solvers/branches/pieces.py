@@ -29,6 +29,9 @@ MOST_CONSTANTS = 2
 MOST_TERMS, MOST_FORMS = 6, 4
 SAMPLE = 200
 
+BOUNDED_ROWS = 1500
+"""Enough to show a column that is only seldom the greatest or the least."""
+
 MOST_LEFT = 0.08
 """The share of rows that the pieces may leave as wrong cells."""
 
@@ -71,20 +74,28 @@ def pieces(task: Task, search: Search) -> Iterator[Expr]:
         yield rule
 
 
-def copies(task: Task) -> Iterator[Expr]:
-    """One column or another: the greatest, the least, or as in `if express then air else road`."""
-    rows, is_textual = task.sample(SAMPLE), task.target.field.is_textual
-    alike = [v for v in task.columns if v.field.is_textual == is_textual and not v.is_flag]
-    if len(alike) < 2:
+def extremes(task: Task) -> Iterator[Expr]:
+    """The greatest or the least of some columns, and perhaps of a floor or a cap."""
+    rows, numbers = task.sample(BOUNDED_ROWS), _alike(task)
+    if task.target.field.is_textual or not numbers:
         return
-    x, y = np.array([v.values[rows] for v in alike]), task.target.values[rows]
-    for operator, passes in () if is_textual else (("max", np.greater), ("min", np.less)):
+    y, columns = task.target.values[rows], [v.values[rows] for v in numbers]
+    for operator, passes, end in (("max", np.greater, y.min()), ("min", np.less, y.max())):
+        x = np.array([np.full(len(y), end), *columns])
+        exprs = [Const(float(end)), *(v.ref for v in numbers)]
         for most in (0, MOST_LEFT / 3):
             bounds = np.flatnonzero(passes(x, y).mean(axis=1) <= most)
             chosen = bounds[cover(x[bounds] == y, MOST_PIECES)]
             if len(chosen) > 1 and (x[chosen] == y).any(axis=0).mean() > 1 - MOST_LEFT:
-                yield op(operator, *(alike[at].ref for at in chosen.tolist()))
-    equal = (x == y).astype(np.float64)
+                yield op(operator, *(exprs[at] for at in chosen.tolist()))
+
+
+def copies(task: Task) -> Iterator[Expr]:
+    """One column or another, as in `if express then air else road`."""
+    rows, alike = task.sample(SAMPLE), _alike(task)
+    if len(alike) < 2:
+        return
+    equal = np.array([v.values[rows] == task.target.values[rows] for v in alike], np.float64)
     if np.sort(equal.mean(axis=1))[-2:].sum() < 0.9:
         return
     if not (tests := [t for t in task.conditions.each if t.number is None]):
@@ -115,6 +126,11 @@ def capped(task: Task) -> Iterator[Expr]:
         yield op("min", rule, greatest) if has_ceiling else rule
         if has_floor and not has_ceiling and target.has_classes:
             yield op("min", rule, greatest)
+
+
+def _alike(task: Task) -> list[Variable]:
+    is_textual = task.target.field.is_textual
+    return [v for v in task.columns if v.field.is_textual == is_textual and not v.is_flag]
 
 
 def _rounded(formula: Expr, task: Task, rows: Mask) -> Expr:

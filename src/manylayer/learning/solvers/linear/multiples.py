@@ -25,13 +25,13 @@ GROUP = 8
 TO_PLACES = {"round": "round", "floor": "round_down", "ceil": "round_up"}
 
 
-def multiples(task: Task, search: Callable[[Task, Task], Candidate]) -> Iterator[Expr]:
+def multiples(task: Task, search: Callable[[Task], Candidate]) -> Iterator[Expr]:
     target = task.target
     if task.is_part or target.field.kind is not Kind.NUMBER or not (unit := _unit(task)):
         return
     field = replace(target.field, name="", decimals=0, digits=15)
     counts = Variable(field, (target.values / unit).round(6), {})
-    match search(task.giving(counts), task).rule:
+    match search(task.giving(counts)).rule:
         case Op("floor" | "ceil" as rounding, (inner,)) | Op(
             "round" as rounding, (inner, Const(0))
         ):

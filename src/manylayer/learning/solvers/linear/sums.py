@@ -9,7 +9,7 @@ import numpy as np
 from manylayer.language.nodes import Case, Const, Expr, Lookup, Op, Ref, Sum, op, parents, weighted
 from manylayer.language.noise import LAST_DIGITS
 from manylayer.learning.arrays import Floats, Ints, Mask, highest
-from manylayer.learning.features.products import curves, promising_pairs
+from manylayer.learning.features.products import curved_features
 from manylayer.learning.numbers import significant
 from manylayer.learning.score import PLAIN_BITS
 from manylayer.learning.solvers.constants import Formula, Observations, tidied
@@ -26,6 +26,9 @@ ROWS_A_TERM = 3
 
 SPARE_TERMS = 3
 """A sum with so many more terms than another that holds is not worth tidying."""
+
+MOST_FAILURES = 3
+"""Once so many sums that seemed to be within rounding prove not to be, the rest are given up."""
 
 MOST_CURVED_TERMS = 8
 CURVED_ROWS, CHECKED_ROWS = 300, 2000
@@ -57,7 +60,7 @@ def plain_sums(task: Task) -> Iterator[Expr]:
 def curved_sums(task: Task) -> Iterator[Expr]:
     """Sums in which a term may be a product, a ratio or a function of one number."""
     rows = task.varied_rows()[:CURVED_ROWS]
-    if features := [*promising_pairs(task, rows), *curves(task, rows)]:
+    if features := curved_features(task, rows):
         terms = task.with_features(features).terms
         yield from (found := list(sums(task, terms, rows, MOST_CURVED_TERMS)))
         # A ratio of rounded numbers errs so unevenly that least squares may miss it.
@@ -80,11 +83,11 @@ def sums(task: Task, terms: Terms, rows: Ints, most: int = MOST_TERMS) -> Iterat
         fits = (pursuit := Pursuit(x, y, errors, half[~wild])).sums(most)
     task.findings.spread = min(task.findings.spread, pursuit.spread)
     yield from _plain_totals(terms, x, y, fits)
-    for fit in sorted(fits, key=lambda fit: len(fit.support)):
-        if (
-            len(fit.support)
-            > min(len(one.support) for one in fits if one.is_exact or not fit.is_exact)
-            + SPARE_TERMS
+    failures = 0
+    for fit in sorted(fits, key=lambda fit: (len(fit.support), round(fit.spread, 8))):
+        fewest = min(len(one.support) for one in fits if one.is_exact or not fit.is_exact)
+        if len(fit.support) > fewest + SPARE_TERMS or (
+            failures >= MOST_FAILURES and not fit.is_exact
         ):
             continue
         chosen, weights = terms.pick(fit.support), pursuit.weights(fit)
@@ -94,7 +97,8 @@ def sums(task: Task, terms: Terms, rows: Ints, most: int = MOST_TERMS) -> Iterat
         is_lookup &= len(reads) == 1 or most < MOST_CURVED_TERMS + 1
         if np.isfinite(weights).all() and not is_lookup:
             bias = np.median((y - weights @ x[list(fit.support)])[fit.kept])
-            yield from tidy_sums(task, chosen, np.append(weights, bias))
+            yield from (tidy := list(tidy_sums(task, chosen, np.append(weights, bias))))
+            failures += not tidy
 
 
 def tidy_sums(task: Task, terms: Terms, constants: Floats) -> Iterator[Expr]:

@@ -20,7 +20,9 @@ from manylayer.learning.task import Task
 from manylayer.learning.terms import decision, negated
 
 MOST_BRANCHES = 6
-MOST_CONDITIONS = 150
+
+MOST_CONDITIONS, MOST_UNASKED = 150, 40
+"""In a rule for a target that was named, and for one that was not."""
 
 LONG = 8
 """A rule of more conditions than this may be shorter with its classes taking turns."""
@@ -41,7 +43,8 @@ def fit_logic(task: Task) -> Iterator[Expr]:
         return
     condition_bits = log2(len(task.study.variables)) + 1
     affordable = min(task.to_beat, unexplained_bits(target) / 4) / condition_bits + 5
-    affordable, cover = min(affordable, MOST_CONDITIONS), Cover(task.conditions, task.scope)
+    affordable = min(affordable, MOST_UNASKED if task.study.is_exploratory else MOST_CONDITIONS)
+    cover = Cover(task.conditions, task.scope)
     classes = [pack(target.codes == level) for level in range(len(target.levels))]
     chains = list(_class_by_class(cover, classes, affordable))
     lengths = [sum(len(c) for clauses, _ in branches for c in clauses) for branches, _ in chains]

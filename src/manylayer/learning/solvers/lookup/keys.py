@@ -38,7 +38,8 @@ def fit_lookup(task: Task) -> Iterator[Expr]:
     if np.count_nonzero(target.counts > 2) > task.to_beat:  # a value costs a bit to list, at least
         return
     for place, (keys, bits) in enumerate(best_keys(task)):
-        if bits > 2 * task.to_beat + 20 or (place and bits > target.whole_bits / 2):
+        is_spare = place or task.study.is_wide  # Otherwise it may be the closest try.
+        if bits > 2 * task.to_beat + 20 or (is_spare and bits > target.whole_bits / 2):
             break
         if not _is_sprawling(keys, target):
             yield from lookup_rules(keys, target)

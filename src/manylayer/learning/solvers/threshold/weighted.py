@@ -78,14 +78,33 @@ def _tidied(weights: Floats, terms: Terms, task: Task) -> Iterator[Expr]:
     attempt(map(_in_whole_numbers, tidy_directions(weights)))
     if bandings:
         attempt(_neighbours(min(bandings, key=lambda version: bandings[version].bits)))
-    return best_bands(list(bandings.values()), task.target)
+    # Where `3*a + 2*b` does as well, `a + 0.67*b` only approximates it.
+    whole = (one.bits for version, one in bandings.items() if _are_whole(version))
+    least_whole = min(whole, default=np.inf) - LEEWAY_BITS
+    kept = [
+        _band_sum(task, [-w for w in version], terms.exprs)
+        if _is_upside_down(version, one)
+        else one
+        for version, one in bandings.items()
+        if _are_whole(version) or one.bits < least_whole
+    ]
+    return best_bands(kept, task.target)
+
+
+def _is_upside_down(weights: Weights, banding: Banding) -> bool:
+    """`3*a - b - c >= 118` reads better than `b + c - 3*a < -117`."""
+    return min(weights) < 0 and banding.levels == [1, 0] and banding.gaps[0][1] < 0
+
+
+def _are_whole(weights: Weights) -> bool:
+    return all(map(float.is_integer, weights))
 
 
 def _in_whole_numbers(weights: Weights) -> Weights:
     """`a + 20*b` rather than `0.05*a + b`, where a row on the cut could fall on either side."""
     unit = min(filter(None, map(abs, weights)), default=1.0)
     multiples = tuple(significant(weight / unit, 12) for weight in weights)
-    return multiples if unit < 1 and all(map(float.is_integer, multiples)) else weights
+    return multiples if unit < 1 and _are_whole(multiples) else weights
 
 
 def _neighbours(weights: Weights) -> Iterator[Weights]:

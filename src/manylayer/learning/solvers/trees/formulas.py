@@ -17,6 +17,7 @@ from manylayer.learning.spelling import spelling_bits
 from manylayer.learning.task import Task
 from manylayer.learning.terms import Terms
 from manylayer.learning.tolerance import Rounding, carried_error
+from manylayer.tables.column import Kind
 
 ROWS, LEAST_ROWS = 1000, 15
 MOST_TERMS = 48
@@ -44,6 +45,8 @@ TIDY_BITS = 9.0
 def formulas(task: Task) -> Iterator[Expr]:
     """Formulas of any shape, until one holds on every row and has short constants."""
     if not is_promising(task, ROUGH if is_likely_computed(task) else CLOSE):
+        return
+    if task.is_thrifty and task.target.field.kind is Kind.DATE:  # Any other date comes close.
         return
     terms, rows = _material(task)
     if not terms.is_number.any() or len(rows) < LEAST_ROWS:
@@ -82,7 +85,10 @@ def is_likely_computed(task: Task) -> bool:
 
 
 def _budget(task: Task) -> int:
-    if task.is_part or (task.best.is_rule and task.best.rounding is not Rounding.PARENTS):
+    best = task.best
+    # A weighted sum within its parents' rounding may only approximate the formula.
+    is_rough = best.rounding is Rounding.PARENTS and spelling_bits(best.rule) > TIDY_BITS
+    if task.is_part or (best.is_rule and not is_rough):
         return PATIENCE if is_likely_computed(task) else SMALL_BUDGET
     if task.is_thrifty:
         return LIKELY_BUDGET if is_likely_computed(task) else SMALL_BUDGET
