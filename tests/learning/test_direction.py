@@ -42,7 +42,9 @@ def test_no_arrangement_gains_more(seed):
     every = (
         {n: at for n, at in zip(options, one, strict=True) if at is not None} for one in places
     )
-    assert gain(options, best_acyclic(options, set())) == max(gain(options, one) or 0 for one in every)
+    assert gain(options, best_acyclic(options, set())) == max(
+        gain(options, one) or 0 for one in every
+    )
 
 
 def test_a_long_cycle_among_many_concepts_loses_its_weakest_rule():

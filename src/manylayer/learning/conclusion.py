@@ -96,7 +96,7 @@ def _errors(target: Variable, candidate: Candidate, study: Study) -> float:
         target.field, candidate.tolerance, float_noise(candidate.rule, study.scope)
     )
     wrong = disagree(target.values, study.scope.evaluate(candidate.rule), allowance)
-    return float((wrong & study.trusted(candidate.parents)).sum() / max(len(target.order), 1))
+    return float((wrong & study.trusted(candidate.parents)).sum() / max(target.size, 1))
 
 
 def _from_rule(

@@ -122,7 +122,7 @@ def is_proven(candidate: Candidate, target: Variable) -> bool:
 
 def unexplained_bits(target: Variable) -> float:
     """What a concept costs with no rule at all."""
-    return min(target.whole_bits, ROW_BITS * len(target.order))
+    return min(target.whole_bits, ROW_BITS * target.size)
 
 
 def choice_bits(rows: Floats | float, chosen: Floats | float) -> Floats:

@@ -47,6 +47,8 @@ class Variable:
         self.ref = ref or Ref(field.name)
         """How a rule reads it."""
         self.known: Mask = ~np.isnan(values)
+        self.size = int(np.count_nonzero(self.known))
+        """How many rows are not blank."""
 
     @cached_property
     def _distinct(self) -> tuple[Floats, Ints, Ints]:
@@ -95,9 +97,9 @@ class Variable:
     def is_flag(self) -> bool:
         return self.field.kind is Kind.FLAG
 
-    @cached_property
+    @property
     def has_blanks(self) -> bool:
-        return not self.known.all()
+        return self.size < len(self.values)
 
     @cached_property
     def repeats(self) -> bool:
@@ -135,7 +137,7 @@ class Variable:
         if self.field.kind is not Kind.NUMBER or self.field.decimals or count < LEAST_IDENTIFIED:
             return False
         is_dense = self.levels[-1] / 2 - self.levels[0] / 2 < count
-        is_unique = count >= 0.99 * len(self.order)
+        is_unique = count >= 0.99 * self.size
         # In a sample of a long table, a counter rises by gaps as even as chance makes them.
         gaps = np.diff(self.values[self.known] / 2)
         is_sampled = count >= LEAST_SAMPLED and gaps.min() > 0 and gaps.std() < 1.5 * gaps.mean()

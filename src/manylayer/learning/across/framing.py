@@ -36,9 +36,7 @@ def groupings(columns: Sequence[Variable], rows: int) -> Iterator[Framing]:
     keys = [
         v
         for v in columns
-        if 1 < len(v.levels) <= 0.9 * len(v.order)
-        and not v.field.decimals
-        and 2 * len(v.order) > rows
+        if 1 < len(v.levels) <= 0.9 * v.size and not v.field.decimals and 2 * v.size > rows
     ]
     # Labels before numbers, and of numbers those that stand first, as keys do.
     keys = sorted(keys, key=lambda v: v.field.kind is Kind.NUMBER and columns.index(v) > 3)[

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -21,13 +22,16 @@ class Arguments:
 
     def __init__(self, variables: Sequence[Variable], rows: Ints, study: Study) -> None:
         self.size = len(variables)
-        self._refs = [variable.ref for variable in variables]
-        self._values = np.array([variable.values[rows] for variable in variables])
+        self._variables, self._rows = variables, rows
         self._scope = study.scope.forked(0)
         self._places: dict[Type, list[int]] = defaultdict(list)
         for place, variable in enumerate(variables):
             self._places[TYPES[variable.field.kind]].append(place)
         self._bindings: dict[tuple[Type, ...], Ints] = {}
+
+    @cached_property
+    def _values(self) -> Floats:
+        return np.array([variable.values[self._rows] for variable in self._variables])
 
     def count(self, function: Function) -> int:
         """How many bindings a function has."""
@@ -78,4 +82,4 @@ class Arguments:
         return scope.evaluate(function.body).reshape(len(bindings), rows)
 
     def call(self, function: Function, binding: Ints) -> Expr:
-        return Call(function, tuple(self._refs[place] for place in binding))
+        return Call(function, tuple(self._variables[place].ref for place in binding))

@@ -107,7 +107,8 @@ def divisibility_tests(task: Task, screen: Screen) -> list[Expr]:
     wholes = [v for v in task.columns if is_whole(v) and len(v.levels) >= LEAST_LEVELS]
     tests: list[Expr] = []
     for whole in wholes[:MOST_DIVIDED]:
-        divides = whole.values[screen.rows] % DIVISORS[:, None] == 0
+        values = whole.values[screen.rows]
+        divides = np.rint(values / DIVISORS[:, None]) * DIVISORS[:, None] == values
         common = np.flatnonzero(divides.sum(axis=1) > 2)
         for at in screen.together(divides[common].astype(np.intp)):
             tests.append(op("==", op("mod", whole.ref, float(DIVISORS[common[at]])), 0.0))

@@ -79,7 +79,7 @@ def _hard_rows(task: Task) -> Ints:
     """
     target, best, most = task.target, np.zeros(0, dtype=np.intp), 0.0
     is_rare = target.known & (target.codes != target.counts.argmax())
-    if len(target.order) <= 2 * SAMPLE or is_rare.sum() > len(target.order) / 5:
+    if target.size <= 2 * SAMPLE or is_rare.sum() > target.size / 5:
         return best
     for variable in (v for v in task.pool if v.is_number and not v.has_classes):
         if not len(rows := variable.order[target.known[variable.order]]):

@@ -115,16 +115,16 @@ def _candidates(columns: Sequence[Variable]) -> Iterator[tuple[Expr, int]]:
     timed = [*of_kinds(Kind.TIME, Kind.DURATION), *(d for d in dates if np.nansum(d.values % 1))]
     for takes, own in ((DATE, dates), (TIME, timed), (TEXT, of_kinds(Kind.TEXT))):
         for column in own:
-            yield from ((op(name, column.ref), len(column.order)) for name in _taking(takes))
+            yield from ((op(name, column.ref), column.size) for name in _taking(takes))
     for column in dates:
-        yield op("weekday", weighted([(1, column.ref)], 1)), len(column.order)  # from Sunday
+        yield op("weekday", weighted([(1, column.ref)], 1)), column.size  # from Sunday
     for column in columns:
         if (
             column.field.kind is Kind.CATEGORY
             and len(column.levels) > FEW_LABELS
             and min(column.field.labels, default="")[:1].isdigit()
         ):
-            yield op("number", column.ref), len(column.order)
+            yield op("number", column.ref), column.size
     for pair in [*combinations(dates, 2), *combinations(of_kinds(Kind.TIME), 2)]:
         start, end = pair[::-1] if np.nansum(np.sign(pair[1].values - pair[0].values)) < 0 else pair
         names = ["days", *_taking(DATE, DATE)] if start.field.kind is Kind.DATE else []

@@ -142,7 +142,7 @@ def _following(
         return
     values = arguments.applied(function, bindings)
     agreement = (np.abs(values - y) <= target.step[rows] / 2 + 1e-9 * np.abs(y)).mean(axis=1)
-    is_exhaustive = len(bindings) == count and len(rows) == len(target.order) and target.is_flag
+    is_exhaustive = len(bindings) == count and len(rows) == target.size and target.is_flag
     names = np.array([variable.name for variable in task.columns])
     is_fresh = ~np.any([np.isin(names, [*own])[bindings[:, k]] for k, own in enumerate(taken)], 0)
     fit = np.where(agreement > LEAST_AGREEMENT, agreement + is_fresh / (2 * ROWS), -np.inf)

@@ -92,7 +92,7 @@ def descendants(
 
 def input_bits(variable: Variable) -> float:
     """How unlike an input a column is. Arithmetic adds digits, so inputs have few."""
-    digits = variable.whole_bits / max(len(variable.order), 1)
+    digits = variable.whole_bits / max(variable.size, 1)
     if variable.field.is_temporal:  # whose many values are those of the calendar and the clock
         return min(digits, ROW_BITS)
     return digits + min(variable.field.decimals, 6)
@@ -188,7 +188,7 @@ def _gains(
     """What each of a concept's rules saves over leaving it as an input."""
     if target.name in searches.given:
         return [GIVEN_BITS]
-    most, known = max((one.rows for one in rules), default=0), max(len(target.order), 1)
+    most, known = max((one.rows for one in rules), default=0), max(target.size, 1)
     # Among quantities, a short table's few repeated values say nothing about direction.
     is_quantity = target.is_number and target.whole_bits > FEW_BITS * known
     whole = ROW_BITS * known if is_quantity else unexplained_bits(target)
@@ -222,7 +222,7 @@ def _joined_bits(target: Variable, rule: Candidate, searches: Searches) -> float
     if not is_join or _is_backward(target.name, rule, study):
         return 0.0
     return sum(
-        ROW_BITS * len(part.order) + input_bits(part)
+        ROW_BITS * part.size + input_bits(part)
         for part in study.in_order(rule.parents)
         if any(one.parents == (target.name,) for one in searches.rules(part.name))
     )
@@ -250,7 +250,7 @@ def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
     """What speaks against a rule that holds as well the other way round."""
     # A result is seldom there without what it is made from.
     blank = (~study.variables[n].known for n in rule.parents if n not in study.knowledge.hidden)
-    if orphans := len(target.order) - rule.rows:
+    if orphans := target.size - rule.rows:
         orphans = min(orphans, (target.known & np.any([*blank], axis=0)).sum())
     odd = _remainder_bits(target, rule, study) + _naming_bits(target, rule, study)
     return odd + min(orphans / 2, LEAST_GAIN)

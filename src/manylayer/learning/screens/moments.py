@@ -30,7 +30,8 @@ class Moments:
 
     def __init__(self, x: Floats) -> None:
         self.x, self._own = x, np.einsum("ij,ij->i", x, x)
-        self._evenness = np.abs(x).sum(axis=1) ** 2 / np.maximum(self._own * x.shape[1], 1e-300)
+        sizes = np.array([np.abs(term).sum() for term in x])
+        self._evenness = sizes**2 / np.maximum(self._own * x.shape[1], 1e-300)
         """1 for a fair flag, and near 0 for a term that is mostly the same."""
         self._stored = x @ x.T if len(x) <= MOST_STORED else None
 
@@ -108,7 +109,8 @@ class Moments:
     @cached_property
     def _twins(self) -> Mask:
         """For each term, the earlier ones that say the same."""
-        return np.tril(np.abs(self.correlations(np.arange(len(self.x)))) > 1 - EXPLAINED, k=-1)
+        alike = [np.abs(self.correlations(term)) > 1 - EXPLAINED for term in range(len(self.x))]
+        return np.tril(alike, k=-1)
 
     def factors(self, y: Floats, usable: Mask) -> Ints:
         """The terms that tell much about any of the targets `y` in pairs, and little one at a time.
@@ -118,16 +120,20 @@ class Moments:
         evenness = np.where(usable & (self._evenness > 0.5), self._evenness, -np.inf)
         terms = highest(evenness, MOST_PAIRED)
         x, y = self.x[terms, :PAIRED_ROWS].astype(np.float32), y[:, :PAIRED_ROWS]
-        squares, scores = x**2, np.full((len(x), len(x)), -np.inf)
-        spreads = squares @ squares.T + 1e-30
-        least = max(LEAST_INTERPLAY, 2 * log2(scores.size + 2) / x.shape[1])
+        squares, found = x**2, dict[tuple[int, int], float]()
+        spreads = squares @ squares.T
+        spreads += 1e-30
+        least = max(LEAST_INTERPLAY, 2 * log2(spreads.size + 2) / x.shape[1])
         for goal in y.astype(np.float32):
             whole = goal @ goal + 1e-30
             alone = (x @ goal) ** 2 / squares.sum(axis=1) / whole
-            together = ((x * goal) @ x.T) ** 2 / spreads / whole
-            a, b = np.nonzero(together > least)
-            is_hidden = (a < b) & (together[a, b] > HIDDEN * np.maximum(alone[a], alone[b]))
-            a, b = a[is_hidden], b[is_hidden]
-            scores[a, b] = np.maximum(scores[a, b], together[a, b])
-        pairs = np.divmod(highest(scores.ravel(), MOST_PAIRS), len(x) or 1)
-        return np.asarray(terms[np.ravel(pairs)])
+            together = (x * goal) @ x.T
+            together *= together
+            together /= spreads
+            a, b = np.nonzero(together > least * whole)
+            shares = together[a, b] / whole
+            is_hidden = (a < b) & (shares > HIDDEN * np.maximum(alone[a], alone[b]))
+            for at in highest(np.where(is_hidden, shares, -np.inf), MOST_PAIRS):
+                found[a[at], b[at]] = max(found.get((a[at], b[at]), 0), shares[at])
+        best = sorted(found, key=lambda pair: (-found[pair], pair))[:MOST_PAIRS]
+        return terms[np.array(best, np.intp).T.ravel()]

@@ -53,13 +53,16 @@ def weighed_folds(
 
 def originals(columns: Sequence[Floats]) -> Ints | None:
     """The first of each row's copies, if there are rows that chance would not make so alike."""
-    rows, counts = len(columns[0]), [len(np.unique(column)) for column in columns]
-    if max(counts) == rows or sum(count > 0.9 * max(counts) for count in counts) < TELLING_COLUMNS:
-        return None
-    cells = np.nan_to_num(np.array(columns), nan=np.inf)
-    _, first, which = np.unique(cells, axis=1, return_index=True, return_inverse=True)
+    rows = len(columns[0])
+    which, counts = np.zeros(rows, np.intp), []
+    for column in columns:
+        levels, codes = np.unique(column, return_inverse=True)
+        _, first, which = np.unique(which * rows + codes, return_index=True, return_inverse=True)
+        if len(first) == rows:
+            return None
+        counts.append(len(levels))
     is_telling = sum(count > 0.9 * len(first) for count in counts) >= TELLING_COLUMNS
-    return np.asarray(first[which.ravel()]) if is_telling and len(first) < rows else None
+    return first[which] if is_telling else None
 
 
 def deal(shuffled: Ints, strata: Sequence[Ints], split: Split | None = None) -> Folds:

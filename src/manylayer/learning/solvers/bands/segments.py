@@ -66,7 +66,7 @@ def band(task: Task, of: Expr, values: Floats | None = None, order: Ints | None 
     per_row = bits / max(len(rows), 1)
     levels = [*given[:1], *given[starts]]
     span = (float(ranked[0]), float(ranked[-1])) if len(rows) else (np.inf, -np.inf)
-    return Banding(of, per_row * len(target.order), gaps, span, levels)
+    return Banding(of, per_row * target.size, gaps, span, levels)
 
 
 def _rule(banding: Banding, target: Variable) -> Expr:

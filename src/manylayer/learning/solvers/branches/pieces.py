@@ -141,7 +141,7 @@ def _rounded(formula: Expr, task: Task, rows: Mask) -> Expr:
 
 def _pieces(task: Task) -> list[Piece]:
     target, found = task.target, list[Piece]()
-    left, least = target.known, max(LEAST_ROWS, LEAST_SHARE * len(target.order))
+    left, least = target.known, max(LEAST_ROWS, LEAST_SHARE * target.size)
     copies = [c for c in task.columns if c.field.is_textual == target.field.is_textual]
     plain = [_piece(c.ref, task) for c in copies if (c.values == target.values).sum() >= least]
     plain += [_piece(task.best.rule, task)] * (
@@ -162,7 +162,7 @@ def _pieces(task: Task) -> list[Piece]:
         left = left & ~best.holds
     for piece in found:
         left = left & ~np.isnan(task.scope.evaluate(piece.formula))
-    return found if left.sum() <= MOST_LEFT * len(target.order) else []
+    return found if left.sum() <= MOST_LEFT * target.size else []
 
 
 def _worth(piece: Piece, rows: Mask) -> float:
@@ -180,7 +180,7 @@ def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
         yield from own
         if any(2 * (piece.holds & left).sum() > left.sum() for piece in own):
             return
-    if found and left.sum() > MOST_LEFT * len(task.target.order) and not task.is_thrifty:
+    if found and left.sum() > MOST_LEFT * task.target.size and not task.is_thrifty:
         yield from (_piece(formula, task) for formula in formulas(task.on(left)))
 
 
@@ -262,7 +262,7 @@ def _chain(found: list[Piece], task: Task, search: Search) -> Expr | None:
     test, first = min(tests, key=lambda entry: entry[0].rank, default=(None, None))
     if test is None or first is None or not test.is_rule:
         # The last piece may be only a pattern among wrong cells.
-        is_slight = found[-1].holds.sum() < MOST_LEFT * len(task.target.order) and len(found) > 2
+        is_slight = found[-1].holds.sum() < MOST_LEFT * task.target.size and len(found) > 2
         return _chain(found[:-1], task, search) if is_slight else None
     elsewhere = task.scope.evaluate(test.rule) == 0
     others = [Piece(one.formula, one.holds & elsewhere) for one in found if one is not first]

@@ -50,7 +50,7 @@ def plain_sums(task: Task) -> Iterator[Expr]:
         for rule in mended
     ):
         yield from _range_sums(task, rows)
-    is_complete = any(task.judge(rule).rows == len(task.target.order) for rule in mended)
+    is_complete = any(task.judge(rule).rows == task.target.size for rule in mended)
     if not is_complete and np.isnan(task.terms.on(rows)).any():
         filled = _blanks_as_zero(task)
         task = task.with_terms(filled)

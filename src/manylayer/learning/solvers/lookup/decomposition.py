@@ -51,7 +51,7 @@ def fit_decomposition(task: Task) -> Iterator[Expr]:
         lookup = tabulate(best.pair, task.study.unnamed(best.groups), blanks=False)
         if lookup is not None:
             keys.append(task.study.feature(lookup))
-        is_small = _cells(keys) <= len(task.target.order)
+        is_small = _cells(keys) <= task.target.size
         if is_small and (rule := tabulate(keys, task.target, blanks=False)):
             yield rule
 
@@ -63,7 +63,7 @@ def _cells(keys: Sequence[Variable]) -> int:
 def _keys(task: Task) -> list[Variable]:
     """Every discrete column if their table is dense enough, else those of a good candidate."""
     keys = [variable for variable in task.columns if variable.is_key and not variable.has_blanks]
-    room = SPARSEST * len(task.target.order)
+    room = SPARSEST * task.target.size
     if len(keys) <= MOST_KEYS and _cells(keys) <= room:
         return keys
     read = [key for key in keys if key.name in task.best.parents]

@@ -66,7 +66,7 @@ def _searched(task: Task) -> list[KeySet]:
     )
     search = KeySearch(candidates, target.order, target.codes[target.order], target.surprise)
     breadth = max(len(keys), len(task.readable) // 2)  # a shortlist has had a beam already
-    width = int(np.clip(BEAM_WORK / (len(target.order) * breadth), 3, 12))
+    width = int(np.clip(BEAM_WORK / (target.size * breadth), 3, 12))
     ranked = search.run(target.whole_bits, width, MOST_KEYS)
     found = (KeySet([keys[k] for k in at], search.scores[at]) for at in ranked[:SHORTLIST])
     return [one for one in found if one.bits < WORTH_WRITING * target.whole_bits]
