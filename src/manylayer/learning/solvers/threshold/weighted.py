@@ -79,14 +79,14 @@ def _tidied(weights: Floats, terms: Terms, task: Task) -> Iterator[Expr]:
     if bandings:
         attempt(_neighbours(min(bandings, key=lambda version: bandings[version].bits)))
     # Where `3*a + 2*b` does as well, `a + 0.67*b` only approximates it.
-    whole = (one.bits for version, one in bandings.items() if _are_whole(version))
-    least_whole = min(whole, default=np.inf) - LEEWAY_BITS
+    plain = {version for version in bandings if _are_whole([4 * weight for weight in version])}
+    to_beat = min((bandings[version].bits for version in plain), default=np.inf) - LEEWAY_BITS
     kept = [
         _band_sum(task, [-w for w in version], terms.exprs)
         if _is_upside_down(version, one)
         else one
         for version, one in bandings.items()
-        if _are_whole(version) or one.bits < least_whole
+        if version in plain or one.bits < to_beat
     ]
     return best_bands(kept, task.target)
 
@@ -96,7 +96,7 @@ def _is_upside_down(weights: Weights, banding: Banding) -> bool:
     return min(weights) < 0 and banding.levels == [1, 0] and banding.gaps[0][1] < 0
 
 
-def _are_whole(weights: Weights) -> bool:
+def _are_whole(weights: Iterable[float]) -> bool:
     return all(map(float.is_integer, weights))
 
 
