@@ -8,7 +8,7 @@ import pytest
 from engines import also_in_spark, module, rows_of
 from graphs import column, concept, faults_in
 
-from manylayer.export.program import checking
+from manylayer.export.audit import checking
 from manylayer.export.python import to_python
 from manylayer.export.sql.query import to_sql
 from manylayer.language.evaluation import Scope
@@ -105,7 +105,7 @@ def test_python_blames_as_check_does():
 
 @pytest.mark.parametrize("seed", range(12))
 def test_the_two_accounts_of_blame_agree_on_random_networks(seed):
-    """`blame` says it in arrays and `export.program` in rules, so this holds them together.
+    """`blame` says it in arrays and `export.audit` in rules, so this holds them together.
 
     Each row has one wrong cell, by a little or a lot, and later cells follow all or none of it.
     """

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 
 import manylayer
 from manylayer.language.nodes import Ref
-from manylayer.learning.statistical.basis import Factor, Feature, Shape
+from manylayer.learning.statistical.basis import Covariate, Factor, Shape
 from manylayer.learning.statistical.fit import Fit
 from manylayer.learning.statistical.kernels import shape_gains, split_gains, stepwise
 from manylayer.learning.statistical.links import IDENTITY, LOG, LOGIT, Response
@@ -22,7 +22,7 @@ def fitted(link, y, features):
 
 
 def some_features(rng, count=3):
-    return [Feature(Ref(f"x{i}"), rng.normal(size=300).round(2)) for i in range(count)]
+    return [Covariate(Ref(f"x{i}"), rng.normal(size=300).round(2)) for i in range(count)]
 
 
 @pytest.mark.parametrize("link", [IDENTITY, LOGIT, LOG], ids=["identity", "logit", "log"])

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from manylayer.errors import InputError
+from manylayer.export.audit import checking
 from manylayer.export.bundling import bundled
-from manylayer.export.program import Program, checking, predicting
+from manylayer.export.program import Program, predicting
 from manylayer.export.renaming import new_names, renamed
 from manylayer.language.nodes import (
     Across,

@@ -9,7 +9,6 @@ from manylayer.language.noise import float_noise
 from manylayer.language.printing import rule_text
 from manylayer.learning.arrays import Floats
 from manylayer.learning.domain import unsure
-from manylayer.learning.numbers import significant
 from manylayer.learning.score import Candidate
 from manylayer.learning.statistical.decision import Estimate
 from manylayer.learning.statistical.folds import Split, weighed_folds
@@ -22,6 +21,7 @@ from manylayer.learning.variable import Variable
 from manylayer.learning.watch import Watch
 from manylayer.model.concept import Allowance, Closest, Concept, Evidence, Status, disagree
 from manylayer.model.scoring import baseline, f1_score, score
+from manylayer.model.values import significant
 from manylayer.tables.column import Kind
 
 LONG_SHARE = 0.25

@@ -6,6 +6,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
+from manylayer.model.values import significant
+
 DIGIT_BITS = math.log2(10)
 LN_10 = math.log(10)
 
@@ -39,11 +41,6 @@ def number_bits(number: float) -> float:
 def weight_bits(weight: float) -> float:
     """Adding a column is free and subtracting it nearly so; any other weight is a number."""
     return {1.0: 0.0, -1.0: 1.0}.get(weight, 1 + number_bits(weight))
-
-
-def significant(number: float, digits: int) -> float:
-    """Round to so many significant digits."""
-    return float(f"{number:.{digits - 1}e}")
 
 
 def denoised(number: float) -> float:

@@ -30,11 +30,12 @@ from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import DATE, TIME, Type
 from manylayer.language.types import type_of
 from manylayer.learning.algebra import Factors, given, opened, shortest
-from manylayer.learning.numbers import SHORT_BITS, denoised, significant, weight_bits
+from manylayer.learning.numbers import SHORT_BITS, denoised, weight_bits
 from manylayer.learning.phrasing import joined
 from manylayer.learning.spelling import plain_sum
 from manylayer.learning.study import Study
 from manylayer.learning.terms import negated
+from manylayer.model.values import significant
 
 _MOMENTS: dict[Type | None, type[float]] = {DATE: Day, TIME: Clock}
 

@@ -51,6 +51,11 @@ def number_text(number: float) -> str:
     return f"{number:z.0f}" if abs(number) < 2**53 and number % 1 == 0 else f"{number:.15g}"
 
 
+def significant(number: float, digits: int) -> float:
+    """Round to so many significant digits."""
+    return float(f"{number:.{digits - 1}e}")
+
+
 def rounded(numbers: Floats, decimals: int) -> Floats:
     """Numbers rounded as a spreadsheet rounds them. One too large to round is left alone."""
     with np.errstate(all="ignore"):

@@ -10,7 +10,8 @@ import numpy as np
 
 from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Choice, Const, Expr, Option, Value, op, weighted
-from manylayer.online.rules import matrix, significant
+from manylayer.model.values import significant
+from manylayer.online.rules import matrix
 from manylayer.tables.column import Floats
 
 RIDGE = 1.0

@@ -9,6 +9,7 @@ from manylayer.language.evaluation import Scope
 from manylayer.language.nodes import Const, Expr, Ref, op, weighted
 from manylayer.language.noise import float_noise
 from manylayer.model.concept import disagree
+from manylayer.model.values import significant
 from manylayer.online.features import Feature, LinearUnit
 from manylayer.tables.column import Field, Floats
 
@@ -25,10 +26,6 @@ def reading(feature: Feature) -> Expr:
 def matrix(terms: list[Expr], scope: Scope) -> Floats:
     """The terms' values, shaped `(rows, terms)`."""
     return np.array([scope.evaluate(term) for term in terms]).reshape(len(terms), scope.rows).T
-
-
-def significant(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
 
 
 def condition(unit: LinearUnit, scope: Scope, flags: set[Feature]) -> Expr:

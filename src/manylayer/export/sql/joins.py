@@ -13,7 +13,8 @@ from typing import NamedTuple
 from sqlglot import exp
 
 from manylayer.errors import InputError
-from manylayer.export.program import Definition, Program, checking, predicting
+from manylayer.export.audit import checking
+from manylayer.export.program import Definition, Program, predicting
 from manylayer.export.sql.builder import Builder
 from manylayer.export.sql.dialects import dialect_named
 from manylayer.export.sql.printing import printed

@@ -8,7 +8,8 @@ from typing import Any
 from sqlglot import exp
 
 from manylayer.errors import InputError
-from manylayer.export.program import Definition, Program, Verdict, checking, predicting
+from manylayer.export.audit import checking
+from manylayer.export.program import Definition, Program, Verdict, predicting
 from manylayer.export.renaming import new_names, renamed
 from manylayer.export.sql import cells
 from manylayer.export.sql.builder import Builder

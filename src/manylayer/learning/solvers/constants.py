@@ -13,7 +13,8 @@ import numpy as np
 from manylayer.language.nodes import Expr, Sum, op, weighted
 from manylayer.language.noise import LAST_DIGITS
 from manylayer.learning.arrays import Floats, Ints, Mask, highest
-from manylayer.learning.numbers import LN_10, as_ratio, ratios, significant, simplest
+from manylayer.learning.numbers import LN_10, as_ratio, ratios, simplest
+from manylayer.model.values import significant
 
 SPREAD = 3**-0.5
 """The standard deviation of a rounding error, as a share of its greatest size."""

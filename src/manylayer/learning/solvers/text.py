@@ -36,16 +36,16 @@ NAMING = [name for name, one in OPERATORS.items() if (one.takes, one.gives) == (
 Texts = list[str | None]
 
 
-class Fragment(NamedTuple):
+class Excerpt(NamedTuple):
     """An expression, and its texts on some rows."""
 
     expr: Expr
     texts: Texts
 
-    def then(self, name: str, *constants: Value) -> "Fragment":
+    def then(self, name: str, *constants: Value) -> "Excerpt":
         """An operator applied to this piece."""
         texts = [_applied(name, text, *constants) for text in self.texts]
-        return Fragment(op(name, self.expr, *constants), texts)
+        return Excerpt(op(name, self.expr, *constants), texts)
 
 
 def texts(task: Task) -> Iterator[Expr]:
@@ -73,13 +73,13 @@ def _spelled(task: Task, rows: Ints) -> Iterator[Expr]:
     if not target.name or not columns:
         return
     outputs = cells(target.ref if is_text else op("text", target.ref))
-    sources = [Fragment(expr, cells(expr)) for column in columns for expr in _as_text(column)]
+    sources = [Excerpt(expr, cells(expr)) for column in columns for expr in _as_text(column)]
     sources = [one for one in sources if max(len(text or "") for text in one.texts) <= LONGEST_TEXT]
     if not is_text:
         yield from _measures(sources, target.values[rows].tolist())
     kept = {piece for source in sources for piece in _pieces(source, outputs)}
     found = sorted(kept, key=lambda expr: (spelling_bits(expr), repr(expr)))
-    whole = [Fragment(expr, cells(expr)) for expr in found]
+    whole = [Excerpt(expr, cells(expr)) for expr in found]
     if is_text:  # A piece that never varies is a literal.
         yield from _joins([one for one in whole if len(set(one.texts) - {None}) > 1], outputs)
     else:
@@ -114,14 +114,14 @@ def _as_text(column: Variable) -> list[Expr]:
     return [op("text", op(part, column.ref)) for part in ("hour", "minute")]
 
 
-def _pieces(source: Fragment, outputs: Texts) -> Iterator[Expr]:
+def _pieces(source: Excerpt, outputs: Texts) -> Iterator[Expr]:
     """The pieces of a source that occur in the outputs of nearly all of a few rows."""
     known = [at for at, text in enumerate(source.texts) if text and outputs[at]][:PROBES]
     wanted = [outputs[at] or "" for at in known]
     folded = [text.casefold() for text in wanted]
-    whole = Fragment(source.expr, [source.texts[at] for at in known])
+    whole = Excerpt(source.expr, [source.texts[at] for at in known])
 
-    def occurs(piece: Fragment, within: list[str], *, fold: bool = False) -> bool:
+    def occurs(piece: Excerpt, within: list[str], *, fold: bool = False) -> bool:
         own = [text.casefold() if fold and text else text for text in piece.texts]
         hits = sum(bool(text) and text in output for text, output in zip(own, within, strict=True))  # type: ignore[operator]
         return hits >= max(len(within) - 1, 2)
@@ -139,7 +139,7 @@ def _pieces(source: Fragment, outputs: Texts) -> Iterator[Expr]:
         yield from (piece.expr for piece in edited if occurs(piece, wanted))
 
 
-def _parts(whole: Fragment) -> Iterator[Fragment]:
+def _parts(whole: Excerpt) -> Iterator[Excerpt]:
     """A text, its stretches between marks, and slices of those."""
     examples = [text or "" for text in whole.texts]
     longest = min(max(map(len, examples)), LONGEST_SLICE + 1)
@@ -180,7 +180,7 @@ def _edits(sources: Texts, outputs: list[str]) -> list[tuple[str, str]]:
     return [edit for edit, _ in edits.most_common(2)]
 
 
-def _joins(pieces: list[Fragment], outputs: Texts) -> Iterator[Expr]:
+def _joins(pieces: list[Excerpt], outputs: Texts) -> Iterator[Expr]:
     """Best-first search for pieces and literals that spell out nearly every output."""
     spare, order, results = int(MOST_WRONG * len(outputs)), count(), 0
     waiting = [(0.0, next(order), 0.0, tuple(outputs), tuple[Expr, ...]())]
@@ -195,7 +195,7 @@ def _joins(pieces: list[Fragment], outputs: Texts) -> Iterator[Expr]:
             yield op("concat", *parts) if parts[1:] else parts[0]
             continue
         literals = [] if parts and isinstance(parts[-1], Const) else _literals(live, spare)
-        for expr, own in [*pieces, *(Fragment(Const(one), [one] * len(rests)) for one in literals)]:
+        for expr, own in [*pieces, *(Excerpt(Const(one), [one] * len(rests)) for one in literals)]:
             after = tuple(
                 rest[len(text) :]
                 if rest is not None and text is not None and rest.startswith(text)
@@ -221,7 +221,7 @@ def _literals(rests: list[str], spare: int) -> list[str]:
     return [first[:end] for end in range(1, len(first) + 1) if last.startswith(first[:end])]
 
 
-def _measures(sources: list[Fragment], numbers: list[float]) -> Iterator[Expr]:
+def _measures(sources: list[Excerpt], numbers: list[float]) -> Iterator[Expr]:
     """A text's length, or the place of the character that most often stands at the number."""
     for source in sources:
         for piece in (source, source.then("trim")):

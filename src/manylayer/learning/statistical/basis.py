@@ -42,7 +42,7 @@ class Shape(IntEnum):
 SHAPE_PRICES = SHAPE_NATS * np.array([0, 1, 1, 1, 1, 1]) + STEP_NATS * np.array([0, 1, 1, 0, 0, 0])
 
 
-class Feature:
+class Covariate:
     """A number or a yes/no value that is never blank."""
 
     def __init__(self, expr: Expr, values: Floats, price: float = 0.0) -> None:
@@ -88,7 +88,7 @@ class Feature:
 class Factor(NamedTuple):
     """One shape of one feature."""
 
-    feature: Feature
+    feature: Covariate
     shape: Shape
     cut: float = 0.0
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from manylayer.learning.arrays import Floats, Mask
-from manylayer.learning.numbers import significant
 from manylayer.model.concept import Odds
+from manylayer.model.values import significant
 
 PRIOR = 1.0
 """How firmly, in rows' worth, scores are taken at face value."""

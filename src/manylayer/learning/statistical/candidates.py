@@ -13,8 +13,8 @@ from manylayer.learning.statistical.basis import (
     PRODUCT_NATS,
     SHAPE_PRICES,
     Basis,
+    Covariate,
     Factor,
-    Feature,
     Shape,
     product,
 )
@@ -70,7 +70,7 @@ def invented_terms(fit: Fit, design: Design, threshold: float) -> Iterator[Basis
             yield from _shapes(fit, feature, (side,), threshold)
 
 
-def _screened(fit: Fit, design: Design) -> Sequence[Feature]:
+def _screened(fit: Fit, design: Design) -> Sequence[Covariate]:
     """The features of the weightiest terms, and those that follow the residuals or their size."""
     if len(design.features) <= SCREENED:
         return design.features
@@ -82,7 +82,7 @@ def _screened(fit: Fit, design: Design) -> Sequence[Feature]:
     return [*dict.fromkeys([*[*dict.fromkeys(used)][: SCREENED // 2], *promising])][:SCREENED]
 
 
-def _partners(fit: Fit, features: Sequence[Feature]) -> list[Factor]:
+def _partners(fit: Fit, features: Sequence[Covariate]) -> list[Factor]:
     """The factors of the weightiest terms, then whole features, which may matter only in pairs."""
     used = [factor for term in _by_weight(fit) for factor in term.factors]
     whole = (Factor(feature, Shape.LINE) for feature in features)
@@ -95,7 +95,7 @@ def _by_weight(fit: Fit) -> list[Basis]:
 
 
 def _shapes(
-    fit: Fit, feature: Feature, partner: tuple[Factor, ...], threshold: float
+    fit: Fit, feature: Covariate, partner: tuple[Factor, ...], threshold: float
 ) -> Iterator[Basis]:
     """A feature's best shapes, times a partner if there is one, that may gain enough."""
     times = _unit(partner[0].written()[1]) if partner else fit.terms[0].x

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 
 from manylayer.language.nodes import Const, Expr, Ref, Term, Value, op, weighted
 from manylayer.learning.arrays import Floats, Ints, Mask
-from manylayer.learning.numbers import significant, simplest
+from manylayer.learning.numbers import simplest
 from manylayer.learning.statistical.calibration import calibrate, calibrate_answers
 from manylayer.learning.statistical.gates import Gate, decided, gated
 from manylayer.learning.statistical.pool import Fitted, Pool
@@ -16,6 +16,7 @@ from manylayer.learning.statistical.writing import terms_and_bias
 from manylayer.learning.terms import is_test, negated
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Odds
+from manylayer.model.values import significant
 
 
 class Estimate(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from manylayer.language.nodes import Day, Expr, Lookup, Op, Value, op, parents, walk
 from manylayer.learning.arrays import Floats, Ints
 from manylayer.learning.numbers import simplest
-from manylayer.learning.statistical.basis import Basis, Feature
+from manylayer.learning.statistical.basis import Basis, Covariate
 from manylayer.learning.statistical.folds import Folds
 from manylayer.learning.statistical.links import moments
 from manylayer.learning.study import Study
@@ -49,7 +49,7 @@ class Design:
 
     def __init__(
         self,
-        features: Sequence[Feature],
+        features: Sequence[Covariate],
         keys: Sequence[Variable],
         rows: int,
         required: Iterable[str],
@@ -90,7 +90,7 @@ class Pool:
         self._inputs = {variable.name for variable in inputs}
         self._required: Iterable[str] = ()
         self._design: Design | None = None
-        self._offers: dict[Expr, tuple[list[Feature], list[Variable]]] = {}
+        self._offers: dict[Expr, tuple[list[Covariate], list[Variable]]] = {}
         for variable in inputs:
             self._admit(variable)
 
@@ -146,7 +146,7 @@ class Pool:
             self._design = Design(features, keys, self.scope.rows, self._required)
         return self._design
 
-    def _features(self, variable: Variable) -> Iterator[Feature]:
+    def _features(self, variable: Variable) -> Iterator[Covariate]:
         """A number or a flag, a date's trend or a category's common labels, and if it is blank."""
         exprs = Terms.of(variable).exprs
         if exprs and variable.field.kind is Kind.DATE:
@@ -156,7 +156,7 @@ class Pool:
         for expr in exprs:
             values = self.evaluate(expr)
             if values.min() < values.max():  # which is false if any is blank
-                yield Feature(expr, values, DERIVED_NATS * (variable.name not in self._inputs))
+                yield Covariate(expr, values, DERIVED_NATS * (variable.name not in self._inputs))
 
     def _keys(self, variable: Variable) -> Iterator[Variable]:
         """A category of any size, or a number whose values recur and may be codes."""

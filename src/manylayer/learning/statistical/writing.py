@@ -20,10 +20,11 @@ from manylayer.language.nodes import (
     weighted,
 )
 from manylayer.learning.arrays import Floats
-from manylayer.learning.numbers import significant, simplest
+from manylayer.learning.numbers import simplest
 from manylayer.learning.statistical.basis import Basis, Effects
 from manylayer.learning.statistical.fit import Fit
 from manylayer.learning.statistical.links import LOG, Link
+from manylayer.model.values import significant
 
 LEEWAY = 0.01
 """How far rounding one weight may move the score, in standard deviations of the noise."""

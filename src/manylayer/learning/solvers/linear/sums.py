@@ -10,7 +10,6 @@ from manylayer.language.nodes import Case, Const, Expr, Lookup, Op, Ref, Sum, op
 from manylayer.language.noise import LAST_DIGITS
 from manylayer.learning.arrays import Floats, Ints, Mask, highest
 from manylayer.learning.features.products import curved_features
-from manylayer.learning.numbers import significant
 from manylayer.learning.score import PLAIN_BITS
 from manylayer.learning.solvers.constants import Formula, Observations, tidied
 from manylayer.learning.solvers.linear.pursuit import MOST_TERMS, Pursuit, SumFit
@@ -19,6 +18,7 @@ from manylayer.learning.task import Task
 from manylayer.learning.terms import Terms
 from manylayer.learning.tolerance import carried_error, hidden_error
 from manylayer.model.concept import Status
+from manylayer.model.values import significant
 from manylayer.tables.column import Kind
 
 LEAST_RANGE, MOST_RANGED = 3, 60

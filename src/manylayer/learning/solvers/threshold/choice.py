@@ -7,7 +7,6 @@ import numpy as np
 
 from manylayer.language.nodes import Choice, Expr, Option
 from manylayer.learning.arrays import Floats, Ints
-from manylayer.learning.numbers import significant
 from manylayer.learning.solvers.linear.pursuit import standardised
 from manylayer.learning.solvers.threshold.separation import (
     separating_terms,
@@ -17,6 +16,7 @@ from manylayer.learning.solvers.threshold.separation import (
 from manylayer.learning.solvers.threshold.weighted import tidy_directions
 from manylayer.learning.spelling import plain_sum
 from manylayer.learning.task import Task
+from manylayer.model.values import significant
 
 MOST_OPTIONS = 8
 MOST_CANDIDATES = 24

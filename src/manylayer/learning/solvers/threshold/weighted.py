@@ -7,7 +7,7 @@ import numpy as np
 from manylayer.language.nodes import Expr, Ref, op
 from manylayer.learning.arrays import Floats, Ints, highest
 from manylayer.learning.features.alike import like_columns
-from manylayer.learning.numbers import significant, simplest, weight_bits
+from manylayer.learning.numbers import simplest, weight_bits
 from manylayer.learning.solvers.bands.segments import Banding, band, best_bands
 from manylayer.learning.solvers.linear.pursuit import Pursuit, standardised
 from manylayer.learning.solvers.threshold.separation import separating_terms, sharp_weights
@@ -15,6 +15,7 @@ from manylayer.learning.spelling import plain_sum
 from manylayer.learning.task import Task
 from manylayer.learning.terms import Terms, is_test, negated
 from manylayer.learning.variable import MOST_CLASSES, Variable
+from manylayer.model.values import significant
 
 SAMPLE = 800
 SHARP_SAMPLE = 5000

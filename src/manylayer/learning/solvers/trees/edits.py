@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.learning.arrays import Floats, Ints
-from manylayer.learning.solvers.trees import kernels
+from manylayer.learning.solvers.trees import kernels, splicing
 from manylayer.learning.solvers.trees import tree as t
 from manylayer.learning.solvers.trees.bank import BINARY, FLOORS, Bank
-from manylayer.learning.solvers.trees.kernels import Edits, Work
+from manylayer.learning.solvers.trees.kernels import Work
+from manylayer.learning.solvers.trees.splicing import Edits
 from manylayer.learning.solvers.trees.starts import robust_fit
 from manylayer.learning.solvers.trees.tree import Tree, affine, bare, column, constant, node
 
 BARE, KEPT, STANDARD, TYPED = (
     node(t.HOLE, index=mode)
-    for mode in (kernels.BARE, kernels.KEPT, kernels.STANDARD, kernels.TYPED)
+    for mode in (splicing.BARE, splicing.KEPT, splicing.STANDARD, splicing.TYPED)
 )
 
 MOST_EDITED = 11

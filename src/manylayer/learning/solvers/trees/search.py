@@ -22,7 +22,8 @@ from manylayer.learning.solvers.trees.edits import (
     evaluate,
     general_templates,
 )
-from manylayer.learning.solvers.trees.kernels import FAILED, Edits, Work, best_table, fit, try_edits
+from manylayer.learning.solvers.trees.kernels import FAILED, Work, best_table, fit
+from manylayer.learning.solvers.trees.splicing import Edits, try_edits
 
 SAMPLE, GLANCE = 160, 48
 """Every edit gets a few steps on the fewer rows, and the best get a full fit on the more."""
