@@ -19,11 +19,18 @@ from manylayer.learning.score import PLAIN_BITS, Candidate, is_proven, unexplain
 from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.limits import fit_limits
 from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
-from manylayer.learning.solvers.branches.pieces import LEAST_ROWS, capped, copies, extremes, pieces
+from manylayer.learning.solvers.branches.pieces import (
+    LEAST_ROWS,
+    Search,
+    capped,
+    copies,
+    extremes,
+    pieces,
+)
 from manylayer.learning.solvers.branches.rates import rates
 from manylayer.learning.solvers.linear.carries import carries, recoded_sums
 from manylayer.learning.solvers.linear.modular import remainders
-from manylayer.learning.solvers.linear.multiples import multiples
+from manylayer.learning.solvers.linear.multiples import factors, multiples
 from manylayer.learning.solvers.linear.staircases import staircases
 from manylayer.learning.solvers.linear.sums import curved_sums, plain_sums
 from manylayer.learning.solvers.logic.chains import MOST_BRANCHES, fit_logic
@@ -246,13 +253,13 @@ def _search_part(part: Task, whole: Task) -> Candidate:
     return quick_search(part) if whole.to_beat < PLAIN_BITS else search(part)
 
 
-def _multiples(task: Task) -> Iterable[Expr]:
-    """A formula that is exact as it stands has not been rounded."""
+def _divided(solve: Callable[[Task, Search], Iterable[Expr]], task: Task) -> Iterable[Expr]:
+    """Solve for a quotient of the target, unless a formula is exact as it stands."""
     best = task.best
     is_formula = not isinstance(best.rule, Bands | Lookup)
     if is_formula and is_proven(best, task.target) and not best.rounding:
         return ()
-    return multiples(task, partial(_contest, steps=ARITHMETIC))
+    return solve(task, partial(_contest, steps=ARITHMETIC))
 
 
 def _over_new_features(task: Task) -> Iterator[Expr]:
@@ -340,7 +347,8 @@ SLOW = (
     Solver(staircases, _is_graded, 25, most_left=0.6),
     Solver(partial(rates, search=_search_part), _is_measure, 25, most_left=0.7),
     Solver(partial(pieces, search=search), _is_varied, 12, most_left=0.8),
-    Solver(_multiples, _is_measure, 20, most_left=0.3),
+    Solver(partial(_divided, factors), _is_measure, 20),
+    Solver(partial(_divided, multiples), _is_measure, 20, most_left=0.3),
     Solver(_formulas, _is_measure, 40),
     Solver(_over_new_features, _has_classes, 10),
     Solver(over_parts, _has_classes, 20, is_dear=True),
@@ -350,8 +358,10 @@ SLOW = (
 )
 
 ARITHMETIC = (
+    Solver(extremes, _is_varied),
     Solver(plain_sums, _is_number),
     Solver(curved_sums, _is_number, 14),
+    Solver(capped, _is_graded, 12),
     Solver(staircases, _is_graded, 25, most_left=0.6),
     Solver(_formulas, _is_measure, 40),
 )

@@ -27,7 +27,7 @@ from manylayer.language.nodes import (
     weighted,
 )
 from manylayer.language.operators import OPERATORS
-from manylayer.language.operators.operator import DATE, TIME, Type
+from manylayer.language.operators.operator import DATE, NUMBER, TIME, Type
 from manylayer.language.types import type_of
 from manylayer.learning.algebra import Factors, given, opened, shortest
 from manylayer.learning.numbers import SHORT_BITS, denoised, weight_bits
@@ -38,6 +38,9 @@ from manylayer.learning.terms import negated
 from manylayer.model.values import significant
 
 _MOMENTS: dict[Type | None, type[float]] = {DATE: Day, TIME: Clock}
+
+LEAST_LISTED = 4
+"""Fewer entries of a table may lie on a line by chance."""
 
 UNFITTED = 0.002
 """A slope that was fitted on a sample may put this share of all rows on the wrong step."""
@@ -87,6 +90,8 @@ def simplified(expr: Expr, study: Study) -> Expr:
             cuts = (_tidy_moment("<=" if b.inclusive else "<", of, b.cut, study) for b in bands)
             typed = zip(bands, cuts, strict=True)
             return Bands(of, tuple(Band(b.value, moment(c), t == "<=") for b, (t, c) in typed), top)
+        case Bands(of) | Lookup((of,)) if (line := _as_line(expr, of, study)) is not None:
+            return line
         case Sum(((-1, of),), bias) if bias and type_of(of, study.fields) is DATE:
             return op("days", of, Day(bias))
         case Sum(((1, end), (-1, start)), 0) if {
@@ -109,6 +114,8 @@ def simplified(expr: Expr, study: Study) -> Expr:
             return plain_sum(
                 sorted(terms, key=lambda t: place(t.of)) if are_columns else terms, bias
             )
+        case Op("*", (_, Sum((_,), 0))):
+            return Factors.of(expr).written()
         case Op("*", (Sum((_, _, *_)) as total, Ref() as column)):
             return op("*", column, total)
         case Op("*") if all(isinstance(factor, Ref) for factor in _factors(expr)):
@@ -139,6 +146,20 @@ def _as_quotient(staircase: Op, inner: Expr, study: Study) -> Expr | None:
         if len(shifts) and np.mean(shifts != (shift := np.median(shifts))) <= UNFITTED:
             return weighted([(1, quotient)], float(shift))
     return None
+
+
+def _as_line(table: Bands | Lookup, of: Expr, study: Study) -> Expr | None:
+    """A table of numbers as a multiple of its key, if that is all that it lists."""
+    entries = table.bands if isinstance(table, Bands) else table.cases
+    if len(entries) < LEAST_LISTED or {type_of(e, study.fields) for e in (table, of)} != {NUMBER}:
+        return None
+    x, y = study.scope.evaluate(of), study.scope.evaluate(table)
+    x, y = x[known := ~np.isnan(x + y)], y[known]
+    if not (len(x) and np.ptp(x)):
+        return None
+    slope = significant((y[x.argmax()] - y[x.argmin()]) / np.ptp(x), 12)
+    line = weighted([(slope, of)], round(significant(y[0] - slope * x[0], 12), 10))
+    return line if np.allclose(study.scope.evaluate(line)[known], y, 1e-10, 0) else None
 
 
 def _as_branch(expr: Expr, study: Study) -> Expr | None:

@@ -48,12 +48,14 @@ class Task:
 
     Attributes:
         is_part: The rule is wanted as a part of another, so it is worth less work.
+        is_thrifty: So many columns are searched that a slow solver needs some promise first.
     """
 
     def __init__(
         self, study: Study, target: Variable, pool: Iterable[str], *, is_part: bool = False
     ) -> None:
         self.study, self.target, self.scope, self.is_part = study, target, study.scope, is_part
+        self.is_thrifty = study.is_exploratory or study.is_wide
         names = set(pool) - study.knowledge.barred(target.name)
         self.readable = names - study.identifiers if target.has_classes else names
         self.columns = study.in_order(self.readable)
@@ -75,11 +77,6 @@ class Task:
     def to_beat(self) -> float:
         """The bits of the best rule so far. A solver may give up on anything dearer."""
         return self.best.bits if self.best.is_rule else math.inf
-
-    @property
-    def is_thrifty(self) -> bool:
-        """Whether so many columns are searched that a slow solver needs some promise first."""
-        return self.study.is_exploratory or self.study.is_wide
 
     @property
     def pool(self) -> list[Variable]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from manylayer.language.nodes import Expr, Ref, Value
+from manylayer.language.nodes import Clock, Day, Expr, Ref, Value
 from manylayer.learning.arrays import Floats, Ints, Mask, distinct
 from manylayer.tables.column import MILLISECONDS_A_DAY, Field, Kind
 
@@ -152,6 +152,8 @@ class Variable:
         if level == len(self.levels):
             return None
         number = float(self.levels[level])
+        if self.field.is_temporal:
+            return Day(number) if self.field.kind is Kind.DATE else Clock(number)
         return bool(number) if self.is_flag else self._labels.get(number, number)
 
     @cached_property

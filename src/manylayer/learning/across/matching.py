@@ -71,11 +71,13 @@ class Probes:
     def scores(self, views: Floats, bank: Floats) -> Floats:
         """The unlikeness of a view of each target to a bank, shaped `(variants, numbers, probes)`.
 
-        It is shaped `(targets, variants, numbers)`. No target is matched with itself.
+        It is shaped `(targets, variants, numbers)`. No target is matched with itself, nor with a
+        key, which is the same on all of a group's rows.
         """
         scores = unlikeness(views, bank.reshape(-1, bank.shape[-1]))
         scores = scores.reshape(len(views), *bank.shape[:2])
         scores[np.arange(len(views)), :, self.own] = np.inf
+        scores[:, :, [number in self.framing.by for number in self.numbers]] = np.inf
         return scores
 
     def matches(

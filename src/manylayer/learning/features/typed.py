@@ -3,6 +3,7 @@
 An operator takes part by its signature alone, so a new one reaches every solver with no code here.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
@@ -26,6 +27,9 @@ FEW_LABELS = 8
 
 USUALLY = 0.6
 """A part of a date comes from whatever it equals on this share of the rows."""
+
+PROBES = 20
+NUMERAL = re.compile(r"\d+(\.\d+)?")
 
 DAYS_A_MONTH = 365.25 / 12
 
@@ -125,13 +129,28 @@ def _candidates(columns: Sequence[Variable]) -> Iterator[tuple[Expr, int]]:
             and min(column.field.labels, default="")[:1].isdigit()
         ):
             yield op("number", column.ref), column.size
+    for column in [v for v in columns if v.field.is_textual and len(v.levels) > 2][:MOST_COLUMNS]:
+        yield from ((op("number", piece), column.size) for piece in _numerals(column))
     for pair in [*combinations(dates, 2), *combinations(of_kinds(Kind.TIME), 2)]:
         start, end = pair[::-1] if np.nansum(np.sign(pair[1].values - pair[0].values)) < 0 else pair
         names = ["days", *_taking(DATE, DATE)] if start.field.kind is Kind.DATE else []
         rows = int(np.count_nonzero(start.known & end.known))
         yield from ((op(name, start.ref, end.ref), rows) for name in names)
-        if not names:  # which may lie on either side of midnight
+        if names:  # the months of the calendar, whatever the days
+            yield op("months", op("month_start", start.ref), op("month_start", end.ref)), rows
+        else:  # which may lie on either side of midnight
             yield op("time_of", weighted([(1, end.ref), (-1, start.ref)])), rows
+
+
+def _numerals(column: Variable) -> Iterator[Expr]:
+    """The pieces between a text's marks that are numbers, as in `12 kg` or `AB-1250-X`."""
+    texts = [str(column.value(level)) for level in range(min(len(column.levels), PROBES))]
+    for mark in sorted({letter for letter in texts[0] if not letter.isdigit()} - {"."}):
+        first, rest = op("before", column.ref, mark), op("after", column.ref, mark)
+        pieces = {0: first, 1: op("before", rest, mark), -1: op("after_last", column.ref, mark)}
+        for at, piece in pieces.items():
+            if all(mark in text and NUMERAL.fullmatch(text.split(mark)[at]) for text in texts):
+                yield piece
 
 
 def _taking(*types: Type) -> list[str]:

@@ -49,6 +49,8 @@ class Job(NamedTuple):
     earlier: Search | None = None
     features: Sequence[Expr] = ()
     """The job only tries whether these, or new functions, improve on the earlier search."""
+    is_related: bool = False
+    """Another rule shows that the concept follows from the columns that are left."""
 
 
 def jobs_for(barred: Mapping[str, Collection[str]], *, quick: bool = False) -> list[Job]:
@@ -71,6 +73,7 @@ class Context(NamedTuple):
 
 def _searched(study: Study, job: Job) -> Search:
     task = Task(study, study.variables[job.name], study.variables.keys() - job.barred)
+    task.is_thrifty &= not job.is_related
     shortlist = job.earlier.shortlist if job.earlier else task.shortlist()
     task = task.within(shortlist)
     if job.earlier:

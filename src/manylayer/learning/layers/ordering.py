@@ -105,9 +105,8 @@ def _settled(searches: Searches, names: Sequence[str]) -> dict[str, Candidate]:
         chosen = _arranged(searches, names)
         if searches.invert(chosen, names):
             chosen = _arranged(searches, names)
-        if not any(
-            searches.run(jobs, "Finding layers") for jobs in _asked(searches, chosen, names)
-        ):
+        ran = (searches.run(jobs, "Finding layers") for jobs in _asked(searches, chosen, names))
+        if not (any(ran) or (searches.study.is_exploratory and searches.turn(chosen, names))):
             return chosen
     return _arranged(searches, names)
 
@@ -191,6 +190,7 @@ def _gains(
     most, known = max((one.rows for one in rules), default=0), max(target.size, 1)
     # Among quantities, a short table's few repeated values say nothing about direction.
     is_quantity = target.is_number and target.whole_bits > FEW_BITS * known
+    is_quantity &= not (target.field.is_temporal and target.has_classes)
     whole = ROW_BITS * known if is_quantity else unexplained_bits(target)
     reach = min((most + len(searches.study.suspects.get(target.name, ()))) / known, 1)
     costs = [

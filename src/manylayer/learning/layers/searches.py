@@ -29,6 +29,9 @@ GIVEN_EXCEPTIONS = 0.1
 DETOUR_FACTOR = 1.6
 """A sum that corrects another sum, term by term, gives way to a direct one this much longer."""
 
+MOST_TURNED = 5
+"""Of the columns in a formula."""
+
 MOST_FEATURES = 64
 JOINING = ("*", "/", "and", "or")
 
@@ -43,6 +46,7 @@ class Searches:
         self._rules: dict[str, dict[frozenset[str], Candidate]] = defaultdict(dict)
         self._failures = Counter[str]()
         self._inverted: set[tuple[str, Expr]] = set()
+        self._turned = set[frozenset[str]]()
         self.clusters = set[frozenset[str]]()
         """The sets of concepts whose rules have been found to wait on each other."""
         self.given = {n: _given(n, rule, study) for n, rule in study.knowledge.rules.items()}
@@ -123,6 +127,24 @@ class Searches:
                 if flat.is_rule and flat.bits < DETOUR_FACTOR * candidate.bits:
                     self._keep(name, replace(flat, bits=min(flat.bits, candidate.bits - 1)))
         return before != [one for rules in self._rules.values() for one in rules.values()]
+
+    def turn(self, chosen: Mapping[str, Candidate], names: Collection[str]) -> bool:
+        """Search hard for the last column of each formula that algebra cannot solve for it.
+
+        Tells whether there was any. Such a formula may be the inverse of the one that was written.
+        """
+        study, jobs = self.study, []
+        for name, candidate in chosen.items():
+            relation = frozenset({name, *candidate.parents})
+            *_, last = columns = study.in_order(relation)
+            is_formula = len(relation) <= MOST_TURNED and all(v.is_number for v in columns)
+            is_open = last.name in names and last.name not in chosen and not last.has_classes
+            is_new = relation - {last.name} not in self._rules[last.name]
+            if is_formula and is_open and is_new and relation not in self._turned:
+                self._turned.add(relation)
+                barred = frozenset({last.name, *(study.variables.keys() - relation)})
+                jobs.append(Job(last.name, barred, False, is_related=True))
+        return bool(self._run(jobs, "Finding layers"))
 
     def share_rules(self, names: Collection[str]) -> None:
         """Offer each concept the others' functions and their families, until nothing is gained."""

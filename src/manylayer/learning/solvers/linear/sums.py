@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from manylayer.language.nodes import Case, Const, Expr, Lookup, Op, Ref, Sum, op, parents, weighted
 from manylayer.language.noise import LAST_DIGITS
@@ -22,6 +23,10 @@ from manylayer.model.values import significant
 from manylayer.tables.column import Kind
 
 LEAST_RANGE, MOST_RANGED = 3, 60
+RANGE_LENGTHS, RANGED_ROWS = range(LEAST_RANGE, 9), 40
+TRIMMINGS = ((0, 1, -1), (1, 0, -1), (1, -1, 0), (1, -1, -1))
+"""The weights of a range's total, its greatest and its least."""
+
 ROWS_A_TERM = 3
 
 SPARE_TERMS = 3
@@ -50,6 +55,7 @@ def plain_sums(task: Task) -> Iterator[Expr]:
         for rule in mended
     ):
         yield from _range_sums(task, rows)
+        yield from _range_extremes(task, rows[:RANGED_ROWS])
     is_complete = any(task.judge(rule).rows == task.target.size for rule in mended)
     if not is_complete and np.isnan(task.terms.on(rows)).any():
         filled = _blanks_as_zero(task)
@@ -135,6 +141,23 @@ def _range_sums(task: Task, rows: Ints) -> Iterator[Expr]:
     for at, scale in _multiples(task, totals[ends] - totals[starts], rows):
         parts = numbers[starts[at] : ends[at]]
         total = weighted((1, op("fill", v.ref, 0.0) if v.has_blanks else v.ref) for v in parts)
+        terms = Terms([total], [task.scope.evaluate(total)], np.ones(1, np.bool_))
+        yield from tidy_sums(task, terms, np.array([scale, 0.0]))
+
+
+def _range_extremes(task: Task, rows: Ints) -> Iterator[Expr]:
+    """Multiples of the spread of neighbouring columns, or of their total without its extremes."""
+    numbers = [v for v in task.columns if v.field.kind is Kind.NUMBER][:MOST_RANGED]
+    if len(numbers) < LEAST_RANGE or len(rows) < LEAST_RANGE:
+        return
+    x = np.array([v.values[rows] for v in numbers])
+    spans = [numbers[a : a + n] for n in RANGE_LENGTHS for a in range(len(x) - n + 1)]
+    windows = [sliding_window_view(x, n, axis=0) for n in RANGE_LENGTHS if n <= len(x)]
+    statistics = [np.vstack([f(own, axis=-1) for own in windows]) for f in (np.sum, np.max, np.min)]
+    for at, scale in _multiples(task, np.vstack([*np.tensordot(TRIMMINGS, statistics, 1)]), rows):
+        weights, refs = TRIMMINGS[at // len(spans)], [v.ref for v in spans[at % len(spans)]]
+        parts = [*((weights[0], ref) for ref in refs), (weights[1], op("max", *refs))]
+        total = weighted([*parts, (weights[2], op("min", *refs))])
         terms = Terms([total], [task.scope.evaluate(total)], np.ones(1, np.bool_))
         yield from tidy_sums(task, terms, np.array([scale, 0.0]))
 
