@@ -126,7 +126,7 @@ def test_a_total_that_drops_the_lowest_of_a_family():
     marks = np.random.default_rng(0).integers(0, 101, (3, 500))
     table = dict(zip(["quiz1", "quiz2", "quiz3"], marks, strict=True))
     rule = learned(table, y=marks.sum(axis=0) - marks.min(axis=0))["y"]["rule"]
-    assert rule == "max(quiz1 + quiz2, quiz1 + quiz3, quiz2 + quiz3)"
+    assert rule == "quiz1 + quiz2 + quiz3 - min(quiz1, quiz2, quiz3)"
 
 
 @pytest.mark.parametrize("wrong", [0, 5])

@@ -11,6 +11,7 @@ from manylayer.learning.spelling import Terms, plain_sum, product, spelling_bits
 from manylayer.learning.terms import is_test
 
 MENTION_BITS, LONG_NAME = 2.5, 14
+FAMILIAR_BITS = 2.0
 MOST_TERMS = 8
 
 
@@ -74,7 +75,17 @@ def opened(expr: Expr, scale: float = 1.0) -> tuple[Terms, float]:
 
 def _price(expr: Expr) -> float:
     names = (node.name for node in walk(expr) if isinstance(node, Ref))
-    return spelling_bits(expr) + sum(MENTION_BITS * (1 + len(name) // LONG_NAME) for name in names)
+    mentions = sum(MENTION_BITS * (1 + len(name) // LONG_NAME) for name in names)
+    factors = (a for n in walk(expr) if isinstance(n, Op) and n.operator == "*" for a in n.args)
+    return spelling_bits(expr) + mentions - FAMILIAR_BITS * sum(map(_is_change, factors))
+
+
+def _is_change(factor: Expr) -> bool:
+    """Whether it is a rise or a discount, as in `price * (1 - rate)`."""
+    match factor:
+        case Sum(((_, Ref()),), 1):
+            return True
+    return False
 
 
 def _rewritten(expr: Expr) -> Iterator[Expr]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Bands, Expr, Lookup, Op, Sum, parents, uses, walk
+from manylayer.language.nodes import Bands, Expr, Lookup, Op, Ref, Sum, parents, uses, walk
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import TEXT
 from manylayer.learning.completion import completed
@@ -224,11 +224,12 @@ def _is_plain(task: Task) -> bool:
 
 
 def _is_final(task: Task) -> bool:
-    """Whether a rule is proven, and lists no values that a formula might give."""
+    """Whether a rule is proven, reads each column once, and lists no values of a formula."""
     best, target = task.best, task.target
     kinds = (Bands, Lookup) if target.is_number else Lookup
     lists_values = any(isinstance(node, kinds) for node in walk(best.rule))
-    return is_proven(best, target) and not best.rounding and not lists_values
+    repeats = sum(isinstance(node, Ref) for node in walk(best.rule)) > len(best.parents)
+    return is_proven(best, target) and not (best.rounding or lists_values or repeats)
 
 
 def _has_table(rule: Expr) -> bool:

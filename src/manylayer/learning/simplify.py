@@ -114,7 +114,7 @@ def simplified(expr: Expr, study: Study) -> Expr:
             return plain_sum(
                 sorted(terms, key=lambda t: place(t.of)) if are_columns else terms, bias
             )
-        case Op("*", (_, Sum((_,), 0))):
+        case Op("*", (_, Sum((_,), 0)) | (Op("/", (_, Ref())), Ref())):
             return Factors.of(expr).written()
         case Op("*", (Sum((_, _, *_)) as total, Ref() as column)):
             return op("*", column, total)

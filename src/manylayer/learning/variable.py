@@ -118,11 +118,15 @@ class Variable:
         """Whether it is a number whose values lie so far apart that none recurs by chance."""
         if not (self.is_number and self.varies):
             return False
-        # Round thousands lie no further apart than the numbers that count them.
+        return bool(np.median(self.spelling_bits) - self.grain_bits > SPARSE_BITS)
+
+    @cached_property
+    def grain_bits(self) -> float:
+        """What each value saves by a divisor that all share, as round thousands do."""
         are_whole = self.field.kind is Kind.NUMBER and not self.field.decimals
-        is_small = np.abs(self.levels).max() < 2**53
+        is_small = np.abs(self.levels).max(initial=0) < 2**53
         grain = np.gcd.reduce(self.levels.astype(np.int64)) if are_whole and is_small else 1
-        return bool(np.median(self.spelling_bits) - math.log2(max(grain, 1)) > SPARSE_BITS)
+        return math.log2(max(grain, 1))
 
     @property
     def has_classes(self) -> bool:

@@ -1,10 +1,12 @@
 """Products, ratios and functions of numbers that look like part of a numeric target."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from manylayer.language.nodes import Expr, Op, op, parents, uses, weighted
 from manylayer.language.operators import OPERATORS
-from manylayer.language.operators.operator import NUMBER
+from manylayer.language.operators.operator import NUMBER, finite
 from manylayer.learning.arrays import Floats, Ints, highest
 from manylayer.learning.solvers.linear.pursuit import Pursuit, standardised
 from manylayer.learning.task import Task
@@ -12,6 +14,9 @@ from manylayer.learning.task import Task
 SHORTLIST = 8
 MOST_FACTORS = 1000
 MOST_CURVED = 64
+
+MOST_ADDED, LEAST_EXPLAINED = 2, 0.3
+"""So many factors may join a pair, if each explains this share of the variance that is left."""
 
 FUNCTIONS = [
     name
@@ -30,7 +35,8 @@ LOGGED = ((1, 0), (1, 1), (-1, 1))
 def curved_features(task: Task, rows: Ints) -> list[Expr]:
     """The most promising products and ratios, and functions of single numbers."""
     residuals = _residuals(task, rows)
-    return [*_pairs(task, rows, residuals), *_curves(task, rows, residuals)]
+    pairs = _pairs(task, rows, residuals)
+    return [*pairs, *_longer(task, rows, pairs[:1]), *_curves(task, rows, residuals)]
 
 
 def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
@@ -72,6 +78,30 @@ def _pairs(task: Task, rows: Ints, residuals: Floats) -> list[Expr]:
     return [product for product in products if not _cancels(product)]
 
 
+def _longer(task: Task, rows: Ints, products: list[Expr]) -> Iterator[Expr]:
+    """Products with one factor more, for as long as each explains much of what the others leave."""
+    numbers, y = task.terms.numbers(), task.target.values[rows]
+    if not products:
+        return
+    centred = np.nan_to_num(standardised(_with_inverses(numbers.on(rows)))[0])
+    known = np.empty((0, len(rows)))
+    for _ in range(MOST_ADDED):
+        known = np.vstack([known, task.scope.evaluate(products[-1])[rows]])
+        scaled = np.nan_to_num(known / standardised(known)[1][:, None])
+        likeness = np.nan_to_num(_correlations(scaled, centred, _left_by(known, y)))
+        at, factor = divmod(int(likeness.argmax()), len(centred))
+        divides, factor = divmod(factor, len(numbers.exprs))
+        longer = op("/" if divides else "*", products[at], numbers.exprs[factor])
+        if likeness.max() < LEAST_EXPLAINED * len(rows) or _cancels(longer):
+            return
+        products = [*products, longer]
+        yield longer
+
+
+def _with_inverses(x: Floats) -> Floats:
+    return np.vstack([x, finite(1 / np.where(x, x, np.nan))])
+
+
 def _cancels(product: Op) -> bool:
     """Whether a column may stand both above and below the line."""
     left, right = map(parents, product.args)
@@ -81,17 +111,17 @@ def _cancels(product: Op) -> bool:
 def _residuals(task: Task, rows: Ints) -> Floats:
     """What a plain sum leaves unexplained."""
     x, y = task.terms.on(rows), task.target.values[rows]
-    if not (task.terms.is_number.any() and len(rows)):
-        return y
+    return _left_by(x, y) if task.terms.is_number.any() and len(rows) else y
+
+
+def _left_by(x: Floats, y: Floats) -> Floats:
     fit = Pursuit(x, y, np.zeros(len(x)), np.zeros(len(y))).grow(4)
     return y if fit is None else np.nan_to_num(fit.residuals)
 
 
 def _promising(x: Floats, y: Floats, residuals: Floats) -> list[tuple[str, int, int]]:
     """The pairs most like the target, and those whose interplay is most like the residuals."""
-    with np.errstate(all="ignore"):
-        inverses = np.where(x != 0, 1 / x, np.nan)
-    factors = np.vstack([x, np.where(np.isinf(inverses), np.nan, inverses)])
+    factors = _with_inverses(x)
     centred, spreads = standardised(factors)
     plain = np.nan_to_num(factors / spreads[:, None])
     pairs: dict[tuple[str, int, int], None] = {}

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from manylayer.language.nodes import Day, Expr, Op, op, parents, weighted
+from manylayer.language.nodes import Day, Expr, Op, op, parents, uses, weighted
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import DATE, NUMBER, TEXT, TIME, Type
 from manylayer.learning.spelling import spelling_bits
@@ -41,7 +41,8 @@ def typed_features(
     kept: dict[tuple[tuple[str, ...], bytes], Variable] = {}
     for expr, rows in sorted(_candidates(columns), key=lambda pair: spelling_bits(pair[0])):
         made = feature(expr)
-        if made.varies and made.known.sum() >= LEAST_DEFINED * rows:
+        is_serial = uses(expr, "number") and made.is_identifier  # as in `INV-1042`
+        if made.varies and made.size >= LEAST_DEFINED * rows and not is_serial:
             kept.setdefault((parents(expr), made.values.tobytes()), made)
     for column in columns:
         kept.pop(((column.name,), column.values.tobytes()), None)

@@ -92,7 +92,8 @@ def descendants(
 
 def input_bits(variable: Variable) -> float:
     """How unlike an input a column is. Arithmetic adds digits, so inputs have few."""
-    digits = variable.whole_bits / max(variable.size, 1)
+    bits = variable.whole_bits - variable.grain_bits * len(variable.levels)
+    digits = max(bits, 0) / max(variable.size, 1)
     if variable.field.is_temporal:  # whose many values are those of the calendar and the clock
         return min(digits, ROW_BITS)
     return digits + min(variable.field.decimals, 6)

@@ -15,6 +15,9 @@ Undo = Callable[[Tree], Tree]
 LEAST_DEFINED = 0.9
 EXACT = 1e-9
 
+RATE_SCALES = (1, 1 / 12, 1 / 100, 1 / 1200)
+"""A rate is a fraction or a percentage, for a period or for twelve."""
+
 
 def pursued(y: Floats, bank: Bank) -> Iterator[Tree]:
     """Matching pursuit on each view of the target."""
@@ -49,19 +52,23 @@ def quotients(x: Floats, y: Floats, core: int, bank: Bank) -> Iterator[Tree]:
 
 
 def compounded(x: Floats, y: Floats) -> Iterator[Tree]:
-    """Growth at a rate over some periods, and the instalment that repays it.
+    """Growth at a rate over some periods, its discount, and the instalment that repays it.
 
-    A series comes within rounding of either, so edits seldom lead to them.
+    A series comes within rounding of each, so edits seldom lead to them.
     """
     positive = np.flatnonzero(x.min(axis=1) >= 0).tolist()
     tried: list[tuple[float, Tree]] = []
     for rate, periods in permutations(positive, 2):
         amounts = [(None, 1.0), *((at, x[at]) for at in positive if at not in (rate, periods))]
-        for total_rate, (amount, values) in product((-0.5, 0.3, 1.0), amounts):
-            scale = total_rate / (x[rate].mean() * x[periods].mean() + 1e-300)
+        guesses = np.array([-0.5, 0.3, 1.0]) / (x[rate].mean() * x[periods].mean() + 1e-300)
+        usual = [scale for scale in RATE_SCALES if 1e-3 < scale * x[rate].max() < 0.5]
+        for scale, (amount, values) in product([*guesses, *usual], amounts):
             growth = (1 + scale * x[rate]) ** x[periods]
             shapes = {
                 node(t.POWER, affine(column(rate), scale, 1), column(periods)): growth,
+                node(t.POWER, affine(column(rate), scale, 1), affine(column(periods), -1)): (
+                    1 / growth
+                ),
                 node(t.ANNUITY, affine(column(rate), scale), column(periods)): (
                     scale * x[rate] / (1 - 1 / growth)
                 ),
