@@ -22,7 +22,7 @@ PLANTED = {
     "min(a, b)": lambda t: np.minimum(t["a"], t["b"]),
     "min(a, 0.5*price)": lambda t: np.minimum(0.5 * t["price"], t["a"]),
     "max(a + b, 4*c)": lambda t: np.maximum(t["a"] + t["b"], 4 * t["c"]),
-    "max(c * price, price * (1.5*c - 10))": (
+    "price * max(c, 1.5*c - 10)": (
         lambda t: t["price"] * (t["c"] + 0.5 * np.maximum(t["c"] - 20, 0))
     ),
     "price + abs(b)": lambda t: t["price"] + np.abs(t["b"]),
@@ -75,6 +75,76 @@ def test_a_planted_formula_comes_back_as_written(text, wrong):
     table = inputs(1000)
     concept = learned(table, y=spoilt(PLANTED[text](table), wrong))["y"]
     assert (concept["rule"], concept["exceptions"]) == (text, wrong)
+
+
+def cents(values):
+    return np.floor(values * 100 + 0.5 + 1e-7) / 100
+
+
+UNASKED = {
+    "round(c * price * weight / 12, 2)": lambda t: cents(t["c"] * t["price"] * t["weight"] / 12),
+    "round(a * price / weight - b, 2)": lambda t: cents(t["a"] * t["price"] / t["weight"] - t["b"]),
+    "c * round(0.85*price, 2)": lambda t: (t["c"] * cents(0.85 * t["price"])).round(2),
+    "price * max(a - b, 0)": lambda t: (t["price"] * np.maximum(t["a"] - t["b"], 0)).round(2),
+    "round(price * max(1.5*a - 20, a), 2)": (
+        lambda t: cents(t["price"] * (t["a"] + np.maximum(t["a"] - 40, 0) / 2))
+    ),
+    "max(a, b, c) - min(a, b, c)": lambda t: np.ptp([t["a"], t["b"], t["c"]], axis=0),
+    "round(sqrt(price / weight) - 1, 4)": lambda t: (np.sqrt(t["price"] / t["weight"]) - 1).round(
+        4
+    ),
+}
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("text", UNASKED)
+def test_a_formula_is_found_with_no_target_named(text):
+    table = inputs(300)
+    concepts = manylayer.learn(table | {"y": UNASKED[text](table)}).concepts
+    assert {name: concept["rule"] for name, concept in concepts.items()} == {"y": text}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_share_is_found_among_counts_that_rise_together(seed):
+    rng = np.random.default_rng(seed)
+    counts = np.ceil(rng.lognormal(8, 1.5, 170) * rng.lognormal(0, 0.5, (14, 170)))
+    table = dict(zip("abcdefghijklmn", counts, strict=True))
+    share = spoilt((table["e"] / (table["e"] + table["k"])).round(9), 2, seed)
+    assert learned(table, y=share)["y"]["rule"] == "e / (e + k)"
+
+
+def test_a_number_is_cut_out_of_a_text():
+    table = inputs()
+    table["pack"] = [f"{count:.0f} x 330 ml" for count in table.pop("c")]
+    cans = [int(pack.split()[0]) * a for pack, a in zip(table["pack"], table["a"], strict=True)]
+    assert learned(table, y=cans)["y"]["rule"] == 'a * number(before(pack, " "))'
+
+
+def test_months_of_the_calendar_are_counted():
+    rng = np.random.default_rng(0)
+    start = np.datetime64("2020-01-01") + rng.integers(0, 900, 200)
+    end = start + rng.integers(1, 2000, 200)
+    months = (end.astype("datetime64[M]") - start.astype("datetime64[M]")).astype(int)
+    rule = learned({"start": start, "end": end}, y=months)["y"]["rule"]
+    assert rule == "months(month_start(start), month_start(end))"
+
+
+def test_dates_in_a_lookup_are_written_as_dates(tmp_path):
+    rng = np.random.default_rng(0)
+    batches = rng.integers(0, 9, 400)
+    due = (np.datetime64("2021-03-09") + np.append(0, rng.integers(1, 900, 8)))[batches]
+    table = {"batch": np.array([*"abcdefghi"])[batches]}
+    manylayer.learn(table | {"due": due}, targets="due").save(tmp_path / "model.json")
+    network = manylayer.load(tmp_path / "model.json")
+    assert '"a" -> date(2021, 3, 9)' in network.concepts["due"]["rule"]
+    assert (network.predict(table)["due"].to_numpy() == due).all()
+
+
+def test_a_column_that_is_seldom_the_least_is_in_the_minimum():
+    rng = np.random.default_rng(0)
+    table = {"a": rng.integers(0, 10, 3000), "b": rng.integers(-90, 400, 3000)}
+    table["c"] = rng.integers(3, 150, 3000)
+    assert learned(table, y=np.min([*table.values()], axis=0))["y"]["rule"] == "min(a, b, c)"
 
 
 SHAPES = [

@@ -50,7 +50,7 @@ def _rebent(candidate: Candidate, task: Task) -> Candidate:
     rule = candidate.rule
     bends = (n for n in walk(rule) if isinstance(n, Op) and n.operator in ("abs", "min", "max"))
     plainer = (substituted(rule, {n: arg}) for n in bends for arg in n.args if parents(arg))
-    others = [*plainer, *_widened(candidate, task)]
+    others = [*(simplified(one, task.study) for one in plainer), *_widened(candidate, task)]
     best = min(map(task.judge, others), key=lambda one: one.rank, default=candidate)
     return _rebent(best, task) if best.rank < candidate.rank else candidate
 

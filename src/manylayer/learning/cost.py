@@ -45,6 +45,7 @@ KEY_BITS = 2.0
 AMOUNT_BITS = 6.0
 MOMENT_BITS = 10.0
 CALL_BITS = 1.0
+REPEAT_BITS = 1.5
 FAMILY_BITS = 3.0
 
 OPENING_BITS = 40.0
@@ -58,6 +59,7 @@ def rule_bits(rule: Expr, study: Study) -> float:
     nested = any(len(parents(child)) > 1 for child in children(rule)[1:])
     nested &= not (isinstance(rule, Op) and rule.operator == "count")
     placing = (mentions - (0 if nested else len(names))) * math.log2(max(len(names), 1))
+    placing += REPEAT_BITS * (mentions - len(names))
     naming = _naming_bits(sorted(study.positions[name] for name in names), len(study.positions))
     for family in study.families:
         naming = min(naming, _family_bits(names, family, study))

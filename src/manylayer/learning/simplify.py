@@ -1,8 +1,8 @@
 """Of several ways to write the same rule, the one that a person would choose."""
 
+import itertools
 import math
 from functools import partial, reduce
-from itertools import product
 
 import numpy as np
 
@@ -32,7 +32,7 @@ from manylayer.language.types import type_of
 from manylayer.learning.algebra import Factors, given, opened, shortest
 from manylayer.learning.numbers import SHORT_BITS, denoised, weight_bits
 from manylayer.learning.phrasing import joined
-from manylayer.learning.spelling import plain_sum
+from manylayer.learning.spelling import plain_sum, product
 from manylayer.learning.study import Study
 from manylayer.learning.terms import negated
 from manylayer.model.values import significant
@@ -76,9 +76,17 @@ def simplified(expr: Expr, study: Study) -> Expr:
             return op("if", test, given(yes, test, holds=True), given(no, test, holds=False))
         case Op("mean", args):
             return Op("mean", tuple(sorted(args, key=place)))
+        case Op("min" | "max") if (factored := _factored(expr, study)) is not None:
+            return simplified(factored, study)
         case Op("min" | "max" as operator, args):
             nested = (a.args if isinstance(a, Op) and a.operator == operator else [a] for a in args)
             return Op(operator, tuple(sorted((one for own in nested for one in own), key=place)))
+        case Op("^", (Op("/", (a, b)), Const(float(power)))) if power < 0:
+            return simplified(op("^", op("/", b, a), -power), study)
+        case Op("^", (base, Const(float(power)))) if power > 0:
+            return op("^", base, product(power, []))
+        case Op("*", (a, Op("^", (base, Const(float(power)))))) if power < 0:
+            return simplified(op("/", a, op("^", base, -power)), study)
         case Op("*", (a, b)) if a == b:
             return op("^", a, 2.0)
         case Op("<" | "<=" | ">" | ">=" | "==" | "!=" as how, (of, Const(float(cut)))) if (
@@ -140,7 +148,9 @@ def _as_quotient(staircase: Op, inner: Expr, study: Study) -> Expr | None:
         return None
     values = study.scope.evaluate(staircase)
     near = dict.fromkeys([round(significant(divisor, 2)), round(divisor)])
-    for whole, rounding in product(near, dict.fromkeys([staircase.operator, "floor", "ceil"])):
+    for whole, rounding in itertools.product(
+        near, dict.fromkeys([staircase.operator, "floor", "ceil"])
+    ):
         quotient = op(rounding, op("/", dividend, float(whole)))
         shifts = (values - study.scope.evaluate(quotient))[~np.isnan(values)]
         if len(shifts) and np.mean(shifts != (shift := np.median(shifts))) <= UNFITTED:
@@ -160,6 +170,21 @@ def _as_line(table: Bands | Lookup, of: Expr, study: Study) -> Expr | None:
     slope = significant((y[x.argmax()] - y[x.argmin()]) / np.ptp(x), 12)
     line = weighted([(slope, of)], round(significant(y[0] - slope * x[0], 12), 10))
     return line if np.allclose(study.scope.evaluate(line)[known], y, 1e-10, 0) else None
+
+
+def _factored(extreme: Op, study: Study) -> Expr | None:
+    """`min(a*p, b*p)` is `p * min(a, b)`, if `p` is never negative."""
+    sides = {arg: Factors.of(arg) for arg in extreme.args if arg != Const(0.0)}
+    products = [side.above for side in sides.values() if side.above[1:]]
+    for factor in products[0] if products else ():
+        is_shared = all(factor in side.above for side in sides.values())
+        if is_shared and not (study.scope.evaluate(factor) < 0).any():
+            rest = {
+                arg: side.times(Factors(1.0, (), (factor,))).written()
+                for arg, side in sides.items()
+            }
+            return op("*", factor, op(extreme.operator, *(rest.get(a, a) for a in extreme.args)))
+    return None
 
 
 def _as_branch(expr: Expr, study: Study) -> Expr | None:

@@ -78,6 +78,8 @@ LEAST_THINGS, MOST_DESCRIBING, COPIED_BITS = 16, 12, 2.5
 LEAST_FILLED = 0.4
 """Of a lookup's cells."""
 
+SHOWN_DIGITS = 4
+
 NEIGHBOURS, WIDEST_GAP = 6, 0.6
 """A cut lies in empty space if its gap is this share of the span of the values around it."""
 
@@ -293,7 +295,7 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
     With several columns to combine, some cut can be found that has no such space, but no round one.
     """
     every = gaps(candidate.rule, rows & ~candidate.wrong, task.study)
-    found = [gap for gap in every if not task.study.feature(gap.of).has_classes]
+    found = [gap for gap in every if not _has_few_values(gap.of, task.study)]
     if any(_is_in_space(gap.below[-NEIGHBOURS:], gap.above[:NEIGHBOURS]) for gap in found):
         return False
     found = [gap for gap in found if type_of(gap.of, task.study.fields) is NUMBER]
@@ -306,6 +308,14 @@ def _cuts_are_made(candidate: Candidate, task: Task, rows: Mask) -> bool:
         gap.roundness - WEIGHT_BITS * _free_weights(gap.of) for gap in found if not gap.is_one_step
     ]
     return len(candidate.parents) < 2 or min(roundness, default=ROUND_BITS) >= ROUND_BITS
+
+
+def _has_few_values(expr: Expr, study: Study) -> bool:
+    """Whether it takes a few values again and again, but for the rounding of what it reads."""
+    values = study.scope.evaluate(expr)
+    if len(parents(expr)) > 1:
+        values = np.round(values / np.nanmax(np.abs(values)), SHOWN_DIGITS)
+    return study.unnamed(values, Kind.NUMBER).has_classes
 
 
 def _free_weights(expr: Expr) -> int:

@@ -85,7 +85,7 @@ def save(graph: Graph, path: StrPath) -> None:
 
 def encoded(graph: Graph) -> bytes:
     """A model file's content. The same graph always gives the same bytes."""
-    draft = msgspec.json.encode(_document(graph), enc_hook=np.generic.item)
+    draft = msgspec.json.encode(_document(graph), enc_hook=_plain)
     # Reading the draft back refuses what could not be loaded, and spells each number one way.
     with _blaming("The model cannot be saved."):
         document = msgspec.json.decode(draft, type=_StoredModel)
@@ -117,6 +117,11 @@ def load(path: StrPath) -> Graph:
         if header.format != FORMAT or header.version < 1:
             raise InputError("Its format or version is unknown.")
         return _graph(msgspec.json.decode(data, type=_StoredModel))
+
+
+def _plain(number: np.generic | float) -> object:
+    """One of NumPy's scalars, or a date or a time, as JSON can hold it."""
+    return number.item() if isinstance(number, np.generic) else float(number)
 
 
 def _header(data: bytes) -> _FormatHeader:
@@ -177,7 +182,6 @@ def _graph(document: _StoredModel) -> Graph:
 def _entry(concept: Concept) -> _StoredConcept:
     parts = {part: getattr(concept, part) for part in _StoredConcept.__struct_fields__}
     parts["rule"] = rule_text(concept.printed)
-    parts["fills"] = {n: float(v) if isinstance(v, Day) else v for n, v in concept.fills.items()}
     parts["unsure"] = concept.unsure and rule_text(concept.unsure)
     return _StoredConcept(**parts)
 

@@ -10,10 +10,13 @@ from manylayer.language.operators.operator import NUMBER, finite
 from manylayer.learning.arrays import Floats, Ints, highest
 from manylayer.learning.solvers.linear.pursuit import Pursuit, standardised
 from manylayer.learning.task import Task
+from manylayer.learning.terms import Terms
 
 SHORTLIST = 8
 MOST_FACTORS = 1000
 MOST_CURVED = 64
+
+ORDERED_ROWS, LEAST_ORDERED, STEADY = 100, 15, 0.88
 
 MOST_ADDED, LEAST_EXPLAINED = 2, 0.3
 """So many factors may join a pair, if each explains this share of the variance that is left."""
@@ -42,6 +45,30 @@ def curved_features(task: Task, rows: Ints) -> list[Expr]:
 def promising_pairs(task: Task, rows: Ints) -> list[Expr]:
     """The products and ratios of two numbers that look most like part of the target."""
     return _pairs(task, rows, _residuals(task, rows))
+
+
+def monotone_pair(task: Task) -> Terms | None:
+    """Two numbers whose sum, difference, product or ratio the target rises or falls with.
+
+    That holds from one row to the next for any monotone function of it, such as a share or a rate
+    of growth, and for no mere correlation.
+    """
+    numbers, rows = task.terms.numbers(), task.sample(ORDERED_ROWS)
+    rows = rows[np.unique(task.target.codes[rows], return_index=True)[1]]
+    if not 1 < len(numbers.exprs) <= MOST_CURVED or len(rows) < LEAST_ORDERED:
+        return None
+
+    def steadiness(values: Floats) -> Floats:
+        steps = np.diff(values)
+        return np.asarray(np.maximum((steps > 0).mean(axis=-1), (steps < 0).mean(axis=-1)))
+
+    x = numbers.on(rows)
+    joins = (np.add, np.subtract, np.multiply, np.divide)
+    scores = np.max([steadiness(join(x[:, None], x)) for join in joins], axis=0)
+    alone = steadiness(x) >= STEADY
+    scores[alone] = scores[:, alone] = 0
+    pair = np.unravel_index(scores.argmax(), scores.shape)
+    return numbers.pick(sorted(map(int, pair))) if scores.max() >= STEADY else None
 
 
 def _curves(task: Task, rows: Ints, residuals: Floats) -> list[Expr]:

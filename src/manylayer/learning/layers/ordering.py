@@ -18,6 +18,7 @@ import numpy as np
 
 from manylayer.language.nodes import Op, Sum, parents
 from manylayer.learning.algebra import Factors
+from manylayer.learning.completion import PRINTING_DECIMALS
 from manylayer.learning.layers.acyclic import ParentSet, best_acyclic
 from manylayer.learning.layers.jobs import Job, jobs_for
 from manylayer.learning.layers.searches import Searches
@@ -242,9 +243,9 @@ def _reads_its_total(target: Variable, rule: Candidate, searches: Searches) -> b
 
 
 def _divides_evenly(target: Variable, rule: Candidate) -> bool:
-    """Whether a quotient is always whole, as it is only where the dividend was a product."""
-    is_whole = target.field.kind is Kind.NUMBER and not target.field.decimals
-    return is_whole and not rule.rounding and any(map(parents, Factors.of(rule.rule).below))
+    """Whether a quotient always comes out short, as it does only if the dividend was a product."""
+    is_short = target.field.kind is Kind.NUMBER and target.field.decimals < PRINTING_DECIMALS
+    return is_short and not rule.rounding and any(map(parents, Factors.of(rule.rule).below))
 
 
 def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:

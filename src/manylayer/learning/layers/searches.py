@@ -14,7 +14,7 @@ from manylayer.learning.layers.inversion import flattenings, inversions
 from manylayer.learning.layers.jobs import Context, Job, Search
 from manylayer.learning.score import Candidate, judge
 from manylayer.learning.search import offer
-from manylayer.learning.study import Study
+from manylayer.learning.study import Study, first_rows
 from manylayer.learning.task import Task
 from manylayer.learning.validation import FEW_EXCEPTIONS
 from manylayer.model.concept import Status
@@ -143,7 +143,11 @@ class Searches:
             if is_formula and is_open and is_new and relation not in self._turned:
                 self._turned.add(relation)
                 barred = frozenset({last.name, *(study.variables.keys() - relation)})
-                jobs.append(Job(last.name, barred, False, is_related=True))
+                kinds, whole = (
+                    first_rows(own, study.scope.rows) for own in (columns[:-1], columns)
+                )
+                is_function = whole.sum() <= (1 + FEW_EXCEPTIONS) * kinds.sum()
+                jobs += [Job(last.name, barred, False, is_related=True)] * bool(is_function)
         return bool(self._run(jobs, "Finding layers"))
 
     def share_rules(self, names: Collection[str]) -> None:

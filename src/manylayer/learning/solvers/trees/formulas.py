@@ -6,6 +6,7 @@ import numpy as np
 
 from manylayer.language.nodes import Expr
 from manylayer.learning.arrays import Floats, Ints, highest
+from manylayer.learning.features.products import monotone_pair
 from manylayer.learning.features.typed import is_calendar_part
 from manylayer.learning.solvers.constants import Formula, Observations, tidied
 from manylayer.learning.solvers.linear.pursuit import standardised
@@ -44,11 +45,18 @@ TIDY_BITS = 9.0
 
 def formulas(task: Task) -> Iterator[Expr]:
     """Formulas of any shape, until one holds on every row and has short constants."""
-    if not is_promising(task, ROUGH if is_likely_computed(task) else CLOSE):
-        return
+    if not task.best.is_rule and (pair := monotone_pair(task)):
+        rows = task.rows(ROWS, pair.complete())
+        yield from (found := list(_searched(task, pair, rows, LIKELY_BUDGET)))
+        if any(task.judge(rule).is_rule for rule in found):
+            return
     if task.is_thrifty and task.target.field.kind is Kind.DATE:  # Any other date comes close.
         return
-    terms, rows = _material(task)
+    if is_promising(task, ROUGH if is_likely_computed(task) else CLOSE):
+        yield from _searched(task, *_material(task), _budget(task))
+
+
+def _searched(task: Task, terms: Terms, rows: Ints, budget: int) -> Iterator[Expr]:
     if not terms.is_number.any() or len(rows) < LEAST_ROWS:
         return
     x, y, step = terms.on(rows), task.target.values[rows], task.target.step[rows]
@@ -56,7 +64,7 @@ def formulas(task: Task) -> Iterator[Expr]:
         return
     if np.subtract(*np.quantile(y, [0.9, 0.1])) < LEAST_STEPS * np.median(step):
         return
-    search, writer = TreeSearch(x, y, step, _budget(task)), Writer(terms.exprs, x[:, :200].copy())
+    search, writer = TreeSearch(x, y, step, budget), Writer(terms.exprs, x[:, :200].copy())
     for array in search.trees():
         if np.abs(array[:-1]).max(initial=0) > LARGEST:
             continue

@@ -155,8 +155,6 @@ class Writer:
         if power == Const(-1.0):
             return [(scale, op("/", 1.0, root))], shift
         short: dict[Expr, Expr] = {Const(1.0): root, Const(0.5): op("sqrt", root)}
-        if isinstance(power, Const) and isinstance(power.value, float) and power not in short:
-            power = product(power.value, []) if power.value > 0 else power
         return [(scale, short.get(power, op("^", root, power)))], shift
 
     def _extremes(
