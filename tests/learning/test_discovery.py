@@ -25,6 +25,21 @@ def test_each_relation_is_found_once_and_the_natural_way_round():
     assert "Skipped (identifier or free text): note, row_id." in str(network)
 
 
+def test_an_amount_that_is_mostly_zero_does_not_hide_the_flag_that_it_follows():
+    rng = np.random.default_rng(0)
+    stock, least = rng.integers(0, 700, 150), rng.integers(20, 300, 150)
+    table = {"stock": stock, "least": least, "low": stock < least}
+    concepts = manylayer.learn(table | {"order": (2 * least - stock) * table["low"]}).concepts
+    assert set(concepts["low"]["parents"]) == {"stock", "least"}
+
+
+def test_a_quotient_that_always_comes_out_short_is_a_factor():
+    rng = np.random.default_rng(0)
+    units, price = rng.integers(200, 9000, 300) / 2, rng.choice([7, 12, 15, 125, 300], 300)
+    concepts = manylayer.learn({"x": units * price, "y": price, "z": units}).concepts
+    assert {name: concept["rule"] for name, concept in concepts.items()} == {"x": "y * z"}
+
+
 def test_formulas_are_listed_before_the_naming_of_codes():
     codes = {"north": "k7", "south": "b2", "east": "x9"}
     text = str(manylayer.learn(ledger() | {"code": [codes[zone] for zone in ledger()["zone"]]}))

@@ -89,6 +89,9 @@ UNASKED = {
     "round(price * max(1.5*a - 20, a), 2)": (
         lambda t: cents(t["price"] * (t["a"] + np.maximum(t["a"] - 40, 0) / 2))
     ),
+    "round(10000*price / weight ^ 2, 2)": lambda t: cents(1e4 * t["price"] / t["weight"] ** 2),
+    "ceil(max(price, weight))": lambda t: np.ceil(np.maximum(t["price"], t["weight"])),
+    "0.3*a + 0.4*b + 0.3*c": lambda t: (0.3 * t["a"] + 0.4 * t["b"] + 0.3 * t["c"]).round(1),
     "max(a, b, c) - min(a, b, c)": lambda t: np.ptp([t["a"], t["b"], t["c"]], axis=0),
     "round(sqrt(price / weight) - 1, 4)": lambda t: (np.sqrt(t["price"] / t["weight"]) - 1).round(
         4

@@ -188,7 +188,7 @@ def _factored(extreme: Op, study: Study) -> Expr | None:
 
 
 def _as_branch(expr: Expr, study: Study) -> Expr | None:
-    """`x * (1 - flag)` is `if flag then 0 else x`."""
+    """`x * (1 - flag)` is `if flag then 0 else x`, and so is `x * (if flag then 0 else 1)`."""
     factors = Factors.of(expr)
     for factor in factors.above if factors.above[1:] else ():
         match factor:
@@ -197,6 +197,9 @@ def _as_branch(expr: Expr, study: Study) -> Expr | None:
             ):
                 rest = factors.times(Factors(bias, (), (factor,)))
                 return op("if", flag, 0.0, rest.written())
+            case Op("if", (test, Const(float(yes)), Const(float(no)))) if not yes * no:
+                rest = factors.times(Factors(yes + no, (), (factor,)))
+                return op("if", test, *(rest.written() if side else 0.0 for side in (yes, no)))
     return None
 
 

@@ -12,6 +12,7 @@ from manylayer.language.nodes import Const, Expr, Op, Sum, children, op, walk, w
 from manylayer.language.operators import OPERATORS
 from manylayer.learning.numbers import LN_10, Ratio, as_ratio, denoised, number_bits, weight_bits
 from manylayer.learning.terms import is_test
+from manylayer.model.values import significant
 
 Terms = Sequence[tuple[float, Expr]]
 
@@ -68,6 +69,8 @@ def _forms(terms: Terms, bias: float, divides: bool) -> Iterator[Expr]:
         inner = [(denoised(weight / factor), expr) for weight, expr in terms]
         if _are_whole(terms) and not _are_whole(inner):
             continue  # `5*(a + 0.6*b)` can fall just short of the whole number that `5*a + 3*b` is
+        if _are_short(terms) and not _are_short(inner):
+            continue  # `0.3*a + 0.4*b` is plainer than `0.3*(a + b / 0.75)`
         if all(weight == 1 for weight, _ in inner) and denoised(factor * len(terms)) == 1:
             yield _term_by_term([(1.0, op("mean", *(expr for _, expr in terms)))], bias, divides)
         if len(terms) > 1:
@@ -79,6 +82,10 @@ def _forms(terms: Terms, bias: float, divides: bool) -> Iterator[Expr]:
 
 def _are_whole(terms: Terms) -> bool:
     return all(weight.is_integer() for weight, _ in terms)
+
+
+def _are_short(terms: Terms) -> bool:
+    return all(significant(weight, 4) == weight for weight, _ in terms)
 
 
 def _term_by_term(terms: Terms, bias: float, divides: bool) -> Expr:

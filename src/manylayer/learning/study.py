@@ -139,7 +139,7 @@ class Study:
 
     def _owners(self, target: Variable) -> list[Variable]:
         """The columns of which each value goes with one value of the target."""
-        keys = (v for v in self.variables.values() if v.repeats and v is not target)
+        keys = (v for v in self.variables.values() if v.names_things and v is not target)
         return [
             key
             for key in keys

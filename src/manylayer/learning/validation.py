@@ -96,11 +96,10 @@ def validated(candidate: Candidate, task: Task) -> Candidate:
         and _covers_enough(target, expected)
         and _evidence(candidate, task, rows) >= margin_bits(study)
     )
-    if is_valid and study.is_exploratory and not task.is_part:
-        is_valid = _cuts_are_made(candidate, task, rows) and _tables_are_made(
-            candidate.rule, study, rows
-        )
-    if is_valid and _are_wrong_cells(candidate, task, expected, rows):
+    is_asked = not study.is_exploratory or task.is_part
+    is_valid = is_valid and (is_asked or _tables_are_made(candidate.rule, study, rows))
+    is_made = is_valid and (is_asked or _cuts_are_made(candidate, task, rows))
+    if is_made and _are_wrong_cells(candidate, task, expected, rows):
         return candidate
     bits = min(candidate.bits, unexplained_bits(target) + 1)
     is_approximate = is_valid and target.has_classes
@@ -207,7 +206,8 @@ def _independent_rows(candidate: Candidate, task: Task) -> Mask:
     if (firsts := _things(target, involved[1:])) is not None:
         return rows & firsts
     kinds = int(first_rows(involved, len(rows)).sum())
-    for key in (v for v in others() if len(v.levels) + v.has_blanks >= max(kinds, 8)):
+    things = [v for v in others() if v.names_things]
+    for key in (v for v in things if len(v.levels) + v.has_blanks >= max(kinds, 8)):
         if (own := first_rows([key, *involved], len(rows))).sum() <= 1.05 * len(key.levels) + 1:
             rows = min(rows, own, key=np.count_nonzero)
     return rows

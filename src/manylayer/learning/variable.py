@@ -107,6 +107,11 @@ class Variable:
         return bool(2 * len(self.levels) <= self.counts.sum())
 
     @cached_property
+    def names_things(self) -> bool:
+        """Whether its values recur with none dominant, unlike an amount that is mostly 0."""
+        return self.repeats and bool(2 * self.counts.max(initial=0) <= self.size)
+
+    @cached_property
     def is_key(self) -> bool:
         """Whether it can part the rows into the cells of a lookup."""
         cells = len(self.levels) + self.has_blanks

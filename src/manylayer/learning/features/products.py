@@ -7,6 +7,7 @@ import numpy as np
 from manylayer.language.nodes import Expr, Op, op, parents, uses, weighted
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import NUMBER, finite
+from manylayer.learning.algebra import Factors
 from manylayer.learning.arrays import Floats, Ints, highest
 from manylayer.learning.solvers.linear.pursuit import Pursuit, standardised
 from manylayer.learning.task import Task
@@ -119,10 +120,16 @@ def _longer(task: Task, rows: Ints, products: list[Expr]) -> Iterator[Expr]:
         at, factor = divmod(int(likeness.argmax()), len(centred))
         divides, factor = divmod(factor, len(numbers.exprs))
         longer = op("/" if divides else "*", products[at], numbers.exprs[factor])
-        if likeness.max() < LEAST_EXPLAINED * len(rows) or _cancels(longer):
+        if likeness.max() < LEAST_EXPLAINED * len(rows) or _undoes(longer):
             return
         products = [*products, longer]
         yield longer
+
+
+def _undoes(product: Op) -> bool:
+    """Whether its last factor only takes an earlier one out again."""
+    before, after = (Factors.of(one) for one in (product.args[0], product))
+    return len(after.above + after.below) < len(before.above + before.below)
 
 
 def _with_inverses(x: Floats) -> Floats:

@@ -25,6 +25,9 @@ REACH = 4.0
 EXACT_SLACK = 10.0
 """Float noise is not as even as rounding, so an exact fit knows its constants less well."""
 
+WELL_WITHIN = 0.7
+"""Rounding alone leaves a greater share of its allowance, even if it rounds only quarters."""
+
 OVERHEAD_BITS = 5.0
 """A short number is believed if it costs at most this more than the rows tell about it."""
 
@@ -111,7 +114,8 @@ class _Problem:
         self.rows = every[misses <= 1.25]
         if not self._is_exact and len(self.rows) > 10 * len(constants):
             # Rows that lie well within what is allowed pin the constants down more closely.
-            self._allowed = self._allowed * np.clip(1.1 * misses[misses <= 1.25].max(), 0.05, 1)
+            worst = misses[misses <= 1.25].max()
+            self._allowed = self._allowed * (max(1.1 * worst, 0.05) if worst < WELL_WITHIN else 1)
         return self._refitted(constants, free) if len(self.rows) > len(constants) else None
 
     def expressions(self, start: _Fit, step: float) -> Iterator[Expr]:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from manylayer.language.nodes import Const, Expr, op, parents, weighted
-from manylayer.learning.arrays import Ints, Mask, cover, highest
+from manylayer.language.operators import OPERATORS
+from manylayer.learning.arrays import Floats, Ints, Mask, cover, highest
 from manylayer.learning.score import PLAIN_BITS, Candidate
 from manylayer.learning.solvers.linear.sums import curved_sums, sums
 from manylayer.learning.solvers.text import texts
@@ -41,6 +42,9 @@ LEAST_ROWS, LEAST_SHARE = 5, 0.004
 BLURRED_SHARE = 0.05
 """If the parents' rounding explains so many more rows, a piece is allowed it."""
 
+EXACT_SHARE = 0.2
+"""A piece that needs rounding must hold on so many more rows than one that is exact."""
+
 MOST_GROUPS = 12
 
 UNASKED_PARTS = 4
@@ -53,6 +57,8 @@ ROUGH, CLOSE = 0.25, 0.02
 class Piece(NamedTuple):
     formula: Expr
     holds: Mask
+    exactness: float = 1.0
+    """The share of those rows on which it needs no rounding."""
 
 
 def pieces(task: Task, search: Search) -> Iterator[Expr]:
@@ -75,14 +81,21 @@ def pieces(task: Task, search: Search) -> Iterator[Expr]:
 
 
 def extremes(task: Task) -> Iterator[Expr]:
-    """The greatest or the least of some columns, and perhaps of a floor or a cap."""
-    rows, numbers = task.sample(BOUNDED_ROWS), _alike(task)
-    if task.target.field.is_textual or not numbers:
+    """The greatest or the least of some columns, perhaps with a floor or a cap, or rounded."""
+    target, rows, numbers = task.target, task.sample(BOUNDED_ROWS), _alike(task)
+    if target.field.is_textual or not numbers:
         return
-    y, columns = task.target.values[rows], [v.values[rows] for v in numbers]
+    y, x = target.values[rows], np.array([v.values[rows] for v in numbers])
+    refs = [v.ref for v in numbers]
+    yield from _extremes(x, y, refs)
+    if not target.field.decimals and any(v.field.decimals for v in numbers):
+        for name in ("ceil", "floor"):
+            yield from (op(name, one) for one in _extremes(OPERATORS[name].apply(x), y, refs))
+
+
+def _extremes(columns: Floats, y: Floats, refs: list[Expr]) -> Iterator[Expr]:
     for operator, passes, end in (("max", np.greater, y.min()), ("min", np.less, y.max())):
-        x = np.array([np.full(len(y), end), *columns])
-        exprs = [Const(float(end)), *(v.ref for v in numbers)]
+        x, exprs = np.vstack([np.full(len(y), end), columns]), [Const(float(end)), *refs]
         for most in (0, MOST_LEFT / 3):
             bounds = np.flatnonzero(passes(x, y).mean(axis=1) <= most)
             chosen = bounds[cover(x[bounds] == y, MOST_PIECES)]
@@ -166,7 +179,8 @@ def _pieces(task: Task) -> list[Piece]:
 
 
 def _worth(piece: Piece, rows: Mask) -> float:
-    return np.count_nonzero(piece.holds & rows) - spelling_bits(piece.formula) / 8
+    held = np.count_nonzero(piece.holds & rows) * (1 + EXACT_SHARE * piece.exactness)
+    return held / (1 + EXACT_SHARE) - spelling_bits(piece.formula) / 8
 
 
 def _searched(task: Task, left: Mask, found: list[Piece]) -> Iterator[Piece]:
@@ -233,7 +247,8 @@ def _piece(formula: Expr, task: Task) -> Piece:
     if target.field.decimals and parents(formula):
         blurred = np.abs(target.values - values) <= allowed + carried_error(formula, task.study)
         holds = blurred if blurred.sum() > (1 + BLURRED_SHARE) * holds.sum() else holds
-    return Piece(formula, holds)
+    is_exact = np.abs(target.values - values)[holds] <= 1e-3 * allowed[holds]
+    return Piece(formula, holds, is_exact.sum() / max(holds.sum(), 1))
 
 
 def _envelopes(forms: Sequence[Expr]) -> Iterator[Expr]:

@@ -15,8 +15,8 @@ Undo = Callable[[Tree], Tree]
 LEAST_DEFINED = 0.9
 EXACT = 1e-9
 
-RATE_SCALES = (1, 1 / 12, 1 / 100, 1 / 1200)
-"""A rate is a fraction or a percentage, for a period or for twelve."""
+RATE_UNITS = [(unit / n, times) for unit in (1, 0.01) for n, times in ((1, 1), (12, 1), (12, 12))]
+"""The scales of a rate and its periods. Either may be by the year, and a rate a percentage."""
 
 
 def pursued(y: Floats, bank: Bank) -> Iterator[Tree]:
@@ -61,17 +61,14 @@ def compounded(x: Floats, y: Floats) -> Iterator[Tree]:
     for rate, periods in permutations(positive, 2):
         amounts = [(None, 1.0), *((at, x[at]) for at in positive if at not in (rate, periods))]
         guesses = np.array([-0.5, 0.3, 1.0]) / (x[rate].mean() * x[periods].mean() + 1e-300)
-        usual = [scale for scale in RATE_SCALES if 1e-3 < scale * x[rate].max() < 0.5]
-        for scale, (amount, values) in product([*guesses, *usual], amounts):
-            growth = (1 + scale * x[rate]) ** x[periods]
+        usual = [pair for pair in RATE_UNITS if 1e-3 < pair[0] * x[rate].max() < 0.5]
+        for (scale, times), (amount, values) in product([*product(guesses, [1]), *usual], amounts):
+            growth = (1 + scale * x[rate]) ** (times * x[periods])
+            each, count = affine(column(rate), scale), affine(column(periods), times)
             shapes = {
-                node(t.POWER, affine(column(rate), scale, 1), column(periods)): growth,
-                node(t.POWER, affine(column(rate), scale, 1), affine(column(periods), -1)): (
-                    1 / growth
-                ),
-                node(t.ANNUITY, affine(column(rate), scale), column(periods)): (
-                    scale * x[rate] / (1 - 1 / growth)
-                ),
+                node(t.POWER, affine(each, 1, 1), count): growth,
+                node(t.POWER, affine(each, 1, 1), affine(count, -1)): 1 / growth,
+                node(t.ANNUITY, each, count): scale * x[rate] / (1 - 1 / growth),
             }
             for tree, curve in shapes.items():
                 ratios = y / (values * curve)
