@@ -86,7 +86,7 @@ UNASKED = {
     "round(a * price / weight - b, 2)": lambda t: cents(t["a"] * t["price"] / t["weight"] - t["b"]),
     "c * round(0.85*price, 2)": lambda t: (t["c"] * cents(0.85 * t["price"])).round(2),
     "price * max(a - b, 0)": lambda t: (t["price"] * np.maximum(t["a"] - t["b"], 0)).round(2),
-    "round(price * max(1.5*a - 20, a), 2)": (
+    "round(price * max(a, 1.5*a - 20), 2)": (
         lambda t: cents(t["price"] * (t["a"] + np.maximum(t["a"] - 40, 0) / 2))
     ),
     "round(10000*price / weight ^ 2, 2)": lambda t: cents(1e4 * t["price"] / t["weight"] ** 2),

@@ -121,7 +121,8 @@ def _common_factors(total: Sum) -> Iterator[Expr]:
         shares = [{*common.above} <= {*p.above} and {*common.below} <= {*p.below} for p in parts]
         inner = _added([one for one, has in zip(without, shares, strict=True) if has])
         rest = [term for term, has in zip(total.terms, shares, strict=True) if not has]
-        yield weighted([(1, common.times(Factors.of(inner)).written()), *rest], total.bias)
+        shared = common.times(Factors.of(inner)).written()
+        yield weighted([(inner != Const(0.0), shared), *rest], total.bias)
 
 
 def _common_denominator(total: Sum) -> Iterator[Expr]:

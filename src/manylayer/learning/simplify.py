@@ -32,7 +32,7 @@ from manylayer.language.types import type_of
 from manylayer.learning.algebra import Factors, given, opened, shortest
 from manylayer.learning.numbers import SHORT_BITS, denoised, weight_bits
 from manylayer.learning.phrasing import joined
-from manylayer.learning.spelling import plain_sum, product
+from manylayer.learning.spelling import plain_sum, product, spelling_bits
 from manylayer.learning.study import Study
 from manylayer.learning.terms import negated
 from manylayer.model.values import significant
@@ -80,7 +80,8 @@ def simplified(expr: Expr, study: Study) -> Expr:
             return simplified(factored, study)
         case Op("min" | "max" as operator, args):
             nested = (a.args if isinstance(a, Op) and a.operator == operator else [a] for a in args)
-            return Op(operator, tuple(sorted((one for own in nested for one in own), key=place)))
+            sides = sorted((one for own in nested for one in own), key=spelling_bits)
+            return Op(operator, tuple(sorted(sides, key=place)))
         case Op("^", (Op("/", (a, b)), Const(float(power)))) if power < 0:
             return simplified(op("^", op("/", b, a), -power), study)
         case Op("^", (base, Const(float(power)))) if power > 0:
