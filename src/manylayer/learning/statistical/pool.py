@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Day, Expr, Lookup, Op, Value, op, parents, walk
+from manylayer.language.nodes import Day, Expr, Lookup, Value, op, parents, uses, walk
 from manylayer.learning.arrays import Floats, Ints
 from manylayer.learning.numbers import simplest
 from manylayer.learning.statistical.basis import Basis, Covariate
@@ -172,11 +172,9 @@ class Pool:
 
 def _is_usable(feature: Expr, names: Iterable[str]) -> bool:
     """Whether a computed feature can be read now, and has a value on any row."""
-    may_be_blank = (
-        isinstance(node, Lookup) or (isinstance(node, Op) and node.operator in ("/", "mod", "log"))
-        for node in walk(feature)
-    )
-    return set(parents(feature)).issubset(names) and not any(may_be_blank)
+    has_table = any(isinstance(node, Lookup) for node in walk(feature))
+    may_be_blank = has_table or uses(feature, "/", "mod", "log", "number")
+    return set(parents(feature)).issubset(names) and not may_be_blank
 
 
 def _usual(variable: Variable) -> Value:
