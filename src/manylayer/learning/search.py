@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manylayer.language.nodes import Bands, Expr, Lookup, Op, Ref, Sum, parents, uses, walk
+from manylayer.language.nodes import Bands, Expr, Lookup, Op, parents
 from manylayer.language.operators import OPERATORS
 from manylayer.language.operators.operator import TEXT
 from manylayer.learning.completion import completed
@@ -20,7 +20,6 @@ from manylayer.learning.simplify import simplified
 from manylayer.learning.solvers.bands.limits import fit_limits
 from manylayer.learning.solvers.bands.segments import MOST_BANDS, fit_bands
 from manylayer.learning.solvers.branches.pieces import (
-    LEAST_ROWS,
     Search,
     capped,
     copies,
@@ -42,25 +41,24 @@ from manylayer.learning.solvers.text import texts
 from manylayer.learning.solvers.threshold.choice import fit_choice
 from manylayer.learning.solvers.threshold.weighted import fit_threshold, fit_totals
 from manylayer.learning.solvers.trees.formulas import formulas
-from manylayer.learning.spelling import spelling_bits
+from manylayer.learning.standing import (
+    CONSTANT_BITS,
+    has_table,
+    is_final,
+    is_plain,
+    is_settled,
+    is_sure,
+    share_left,
+    weighs,
+)
 from manylayer.learning.task import Task
-from manylayer.learning.tolerance import Rounding
-from manylayer.learning.validation import FEW_EXCEPTIONS, have_a_pattern, validated
+from manylayer.learning.validation import validated
 from manylayer.learning.variable import Variable
 from manylayer.model.concept import Status
 from manylayer.tables.column import Kind
 
 RULES_SHARE = 0.7
 """The share of a time limit that goes to rules; the rest is for statistical units."""
-
-CONSTANT_BITS = 3.0
-"""What a column that never varies costs."""
-
-CLOSE_SHARE = 0.25
-"""A candidate is close if it costs at most this share of its column's bits."""
-
-LEAST_TELLING = 40
-"""So many exceptions without a pattern show that no other column would mend them."""
 
 LIMITED = 6
 """How many of the most telling numbers are tried against cuts that differ by category."""
@@ -95,7 +93,7 @@ def quick_search(task: Task) -> Candidate:
         task.findings.best = replace(task.best, status=Status.EXACT, bits=CONSTANT_BITS)
         return task.best
     for step in QUICK:
-        _try(step, task.within(task.best.parents) if task.is_thrifty and _is_plain(task) else task)
+        _try(step, task.within(task.best.parents) if task.is_thrifty and is_plain(task) else task)
     return task.best
 
 
@@ -106,7 +104,7 @@ def deep_search(task: Task) -> Candidate:
         _contest(task.within(required), (*QUICK, *SLOW))
     if not is_sure(task) or task.best.exceptions or task.best.written > PLAIN_BITS / 2:
         _contest(task, [KNOWN])
-    if not _is_settled(task):
+    if not is_settled(task):
         return _contest(task, SLOW)
     return _contest(task, [REMAINDERS] if is_sure(task) else BRANCHES)
 
@@ -128,27 +126,6 @@ def search_with(task: Task, features: Iterable[Expr]) -> Candidate:
     if task.study.functions:
         _contest(task, [KNOWN])
     return _contest(task.with_features(offered), OVER_FEATURES) if offered else task.best
-
-
-def is_close(candidate: Candidate, target: Variable) -> bool:
-    """Whether a candidate costs little beside the column that it explains."""
-    return candidate.bits <= max(CLOSE_SHARE * unexplained_bits(target), CONSTANT_BITS)
-
-
-def is_sure(task: Task) -> bool:
-    """Whether the best rule has the right parents: it is cheap, and errs at random if at all."""
-    best = task.best
-    if not best.is_rule or not is_close(best, task.target):
-        return False
-    if best.exceptions >= LEAST_TELLING and best.rule not in task.findings.patterned:
-        task.findings.patterned[best.rule] = have_a_pattern(best, task)
-    is_few = best.exceptions < LEAST_ROWS and not task.target.has_classes
-    return is_few or not best.exceptions or not task.findings.patterned.get(best.rule, True)
-
-
-def weighs(candidate: Candidate, task: Task) -> bool:
-    """Whether a candidate reads a number with too many values to be a class."""
-    return any(not task.study.variables[name].has_classes for name in candidate.parents)
 
 
 def offer(rules: Iterable[Expr], task: Task) -> None:
@@ -175,24 +152,6 @@ def _memorises(candidate: Candidate, best: Candidate) -> bool:
     return best.is_rule and spells and is_table and candidate.exceptions >= best.exceptions
 
 
-def _is_settled(task: Task) -> bool:
-    """Whether the best rule is a short formula that errs seldom, with no table or branch in it."""
-    best = task.best
-    has_table = _has_table(best.rule) or uses(best.rule, "if")
-    is_formula = not task.target.has_classes or isinstance(best.rule, Sum)
-    is_exact = best.exceptions <= FEW_EXCEPTIONS * best.rows and best.rounding < Rounding.PARENTS
-    rounds = uses(best.rule, "round", "round_down", "round_up")
-    is_brief = not (rounds or best.rounding) or best.written < PLAIN_BITS / 2
-    return (
-        is_exact
-        and is_formula
-        and is_brief
-        and not has_table
-        and best.is_rule
-        and is_close(best, task.target)
-    )
-
-
 def _contest(task: Task, steps: Iterable[Solver]) -> Candidate:
     """Once the parents are sure, solvers only try to restate the rule over them."""
     asked = task
@@ -206,47 +165,18 @@ def _contest(task: Task, steps: Iterable[Solver]) -> Candidate:
 
 def _try(step: Solver, task: Task) -> None:
     is_worth_it = task.pool and step.suits(task.target) and task.to_beat > step.least_bits
-    if step.is_dear and (task.is_thrifty or task.is_part or _is_plain(task)):
+    if step.is_dear and (task.is_thrifty or task.is_part or is_plain(task)):
         return
-    if task.study.is_wide and not step.restates and _is_final(task):
+    if task.study.is_wide and not step.restates and is_final(task):
         return
     needs_promise = task.study.is_exploratory or (task.is_thrifty and not task.target.has_classes)
-    is_promising = not needs_promise or _left(task) <= step.most_left
+    is_promising = not needs_promise or share_left(task) <= step.most_left
     if is_worth_it and is_promising and not task.study.watch.is_past(RULES_SHARE):
         offer(step.solve(task), task)
 
 
-def _is_plain(task: Task) -> bool:
-    """Whether the best rule is exact over a few columns, and too short to invent for."""
-    best = task.best
-    is_exact = best.status is Status.EXACT and not best.rounding and len(best.parents) <= 3
-    return is_exact and spelling_bits(best.rule) < PLAIN_BITS / 3 and is_close(best, task.target)
-
-
-def _is_final(task: Task) -> bool:
-    """Whether a rule is proven, reads each column once, and lists no values of a formula."""
-    best, target = task.best, task.target
-    kinds = (Bands, Lookup) if target.is_number else Lookup
-    lists_values = any(isinstance(node, kinds) for node in walk(best.rule))
-    repeats = sum(isinstance(node, Ref) for node in walk(best.rule)) > len(best.parents)
-    return is_proven(best, target) and not (best.rounding or lists_values or repeats)
-
-
-def _has_table(rule: Expr) -> bool:
-    return any(isinstance(node, Bands | Lookup) for node in walk(rule))
-
-
 def _formulas(task: Task) -> Iterable[Expr]:
-    return () if _is_plain(task) and not _has_table(task.best.rule) else formulas(task)
-
-
-def _left(task: Task) -> float:
-    """The share of a target's bits, or of its spread, that the best try so far leaves."""
-    target = task.target
-    # A few amounts that recur are those of a few things, which any column tells apart.
-    if target.is_sparse and target.has_classes and len(target.levels) > 2 * MOST_BRANCHES:
-        return 0.0 if task.best.is_rule else 1.0
-    return min(task.best.bits / max(unexplained_bits(task.target), 1), task.findings.spread)
+    return () if is_plain(task) and not has_table(task.best.rule) else formulas(task)
 
 
 def _search_part(part: Task, whole: Task) -> Candidate:

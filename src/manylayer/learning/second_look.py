@@ -7,8 +7,9 @@ has a good stand-in, shows only where a candidate that comes close errs.
 import numpy as np
 
 from manylayer.learning.score import Candidate
-from manylayer.learning.search import is_close, is_sure, offer, search, weighs, wide_search
+from manylayer.learning.search import offer, search, wide_search
 from manylayer.learning.solvers.linear.sums import plain_sums
+from manylayer.learning.standing import is_close, is_sure, weighs
 from manylayer.learning.task import Task
 from manylayer.learning.variable import Variable
 from manylayer.tables.column import Kind

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from manylayer.language.nodes import Expr, Function
 from manylayer.learning.arrays import Ints
 from manylayer.learning.score import Candidate
-from manylayer.learning.search import deep_search, is_sure, quick_search, search_with
+from manylayer.learning.search import deep_search, quick_search, search_with
 from manylayer.learning.second_look import reconsider, widen
+from manylayer.learning.standing import is_sure
 from manylayer.learning.study import Study
 from manylayer.learning.task import Task
 from manylayer.learning.watch import Watch
