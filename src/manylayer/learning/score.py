@@ -51,8 +51,8 @@ class Candidate:
             has been validated, `EXACT` and `NEAR` say only that it might be a rule.
         written: The part of `bits` that goes on the rule itself.
         tolerance: The most that its rounding allows on any row.
-        is_approximate: It would be a rule, were its exceptions not gathered in one place, or
-            its cuts not arbitrary.
+        is_approximate: It falls short of a rule in one way only: its exceptions are gathered in one
+            place, or its cuts are arbitrary.
         reversible: Parents that could as well be computed from the concept.
     """
 

@@ -99,10 +99,11 @@ def validated(candidate: Candidate, task: Task) -> Candidate:
     is_asked = not study.is_exploratory or task.is_part
     is_valid = is_valid and (is_asked or _tables_are_made(candidate.rule, study, rows))
     is_made = is_valid and (is_asked or _cuts_are_made(candidate, task, rows))
-    if is_made and _are_wrong_cells(candidate, task, expected, rows):
+    is_clean = is_valid and _are_wrong_cells(candidate, task, expected, rows)
+    if is_made and is_clean:
         return candidate
     bits = min(candidate.bits, unexplained_bits(target) + 1)
-    is_approximate = is_valid and target.has_classes
+    is_approximate = (is_made or is_clean) and target.has_classes
     return replace(candidate, status=Status.STATISTICAL, bits=bits, is_approximate=is_approximate)
 
 

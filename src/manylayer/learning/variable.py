@@ -108,8 +108,10 @@ class Variable:
 
     @cached_property
     def names_things(self) -> bool:
-        """Whether its values recur with none dominant, unlike an amount that is mostly 0."""
-        return self.repeats and bool(2 * self.counts.max(initial=0) <= self.size)
+        """Whether its values recur, the commonest apart, unlike an amount that is mostly 0."""
+        return self.repeats and bool(
+            2 * (len(self.levels) - 1) <= self.size - self.counts.max(initial=0)
+        )
 
     @cached_property
     def is_key(self) -> bool:

@@ -212,7 +212,7 @@ def _gains(
         gains = [gain - min(gain / 2, miss) for gain, miss in zip(gains, misses, strict=True)]
     return [
         min(gain, TIE_BITS)
-        if _reads_its_total(target, one, searches) or _divides_evenly(target, one)
+        if _reads_its_total(target, one, searches) or _divides_evenly(target, one, names)
         else gain - min(gain / 2, DERIVED_BITS) * _may_read_a_result(target, one, searches, names)
         for gain, one in zip(gains, rules, strict=True)
     ]
@@ -242,10 +242,11 @@ def _reads_its_total(target: Variable, rule: Candidate, searches: Searches) -> b
     )
 
 
-def _divides_evenly(target: Variable, rule: Candidate) -> bool:
+def _divides_evenly(target: Variable, rule: Candidate, names: Collection[str]) -> bool:
     """Whether a quotient always comes out short, as it does only if the dividend was a product."""
     is_short = target.field.kind is Kind.NUMBER and target.field.decimals < PRINTING_DECIMALS
-    return is_short and not rule.rounding and any(map(parents, Factors.of(rule.rule).below))
+    can_turn = any(name in names for name in rule.parents) and not rule.rounding
+    return is_short and can_turn and any(map(parents, Factors.of(rule.rule).below))
 
 
 def _unlikely_bits(target: Variable, rule: Candidate, study: Study) -> float:
