@@ -52,7 +52,7 @@ def test_revising_keeps_the_labels_that_the_new_table_lacks(before, now):
 
 
 def test_revising_changes_what_is_contradicted():
-    network = manylayer.learn(sales({"a": 2, "b": 3, "c": 1, "d": 1}), "due")
+    network = manylayer.learn(sales({"a": 2, "b": 3, "c": 1, "d": 1, "e": 1}), "due")
     network = network.update(sales({"a": 4, "c": 7}, 1), revise="due")
     with pytest.warns(manylayer.InputWarning, match="holds 'd'"):
         got = network.predict({"buyer": [*"abcd"], "units": [1] * 4, "cost": [1] * 4})

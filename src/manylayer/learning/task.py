@@ -12,7 +12,7 @@ from manylayer.compiling import kernel
 from manylayer.language.nodes import Const, Expr, parents
 from manylayer.learning.arrays import Floats, Ints, Mask
 from manylayer.learning.conditions import Conditions
-from manylayer.learning.features.typed import guided_features
+from manylayer.learning.features.typed import guided_features, is_numeral
 from manylayer.learning.score import Candidate, judge
 from manylayer.learning.study import WIDE, Study
 from manylayer.learning.terms import Terms
@@ -61,6 +61,7 @@ class Task:
         self.columns = study.in_order(self.readable)
         guided = map(study.feature, guided_features(target, self.columns))
         offered = (one for one in study.features if self.readable.issuperset(parents(one.ref)))
+        offered = (one for one in offered if not (target.has_classes and is_numeral(one.ref)))
         self.features = self._offered = [*offered, *guided]
 
     @cached_property

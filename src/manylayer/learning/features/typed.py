@@ -41,8 +41,7 @@ def typed_features(
     kept: dict[tuple[tuple[str, ...], bytes], Variable] = {}
     for expr, rows in sorted(_candidates(columns), key=lambda pair: spelling_bits(pair[0])):
         made = feature(expr)
-        is_serial = uses(expr, "number") and made.is_identifier  # as in `INV-1042`
-        if made.varies and made.size >= LEAST_DEFINED * rows and not is_serial:
+        if made.varies and made.size >= LEAST_DEFINED * rows:
             kept.setdefault((parents(expr), made.values.tobytes()), made)
     for column in columns:
         kept.pop(((column.name,), column.values.tobytes()), None)
@@ -103,6 +102,11 @@ def _lie_within(dates: np.ndarray, days: float) -> bool:
     """Whether most of the dates that are known fall in a span of so many days."""
     known = dates[np.isfinite(dates)]
     return bool(len(known) and np.subtract(*np.quantile(known, [0.9, 0.1])) < days)
+
+
+def is_numeral(expr: Expr) -> bool:
+    """Whether it is a number cut out of a text, and so perhaps only a name, as in `zone 7`."""
+    return uses(expr, "number") and uses(expr, "before", "after_last")
 
 
 def _equal_to(values: np.ndarray, columns: Sequence[Variable]) -> Expr | None:
