@@ -8,8 +8,9 @@ from scipy.special import expit
 import manylayer
 from benchmarks.false_rules import KINDS, claims
 
+pytestmark = pytest.mark.long
 
-@pytest.mark.long
+
 @pytest.mark.parametrize("seed", range(8))
 def test_independent_columns_yield_no_rule(seed):
     rng = np.random.default_rng(100 + seed)

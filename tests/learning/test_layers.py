@@ -7,6 +7,8 @@ from planting import inputs, learned, spoilt
 import manylayer
 from manylayer import datasets
 
+pytestmark = pytest.mark.long
+
 
 def invoice(table):
     gross = table["c"] * table["price"]

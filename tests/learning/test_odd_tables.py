@@ -8,6 +8,8 @@ import pytest
 import manylayer
 from manylayer.learning.numbers import number_bits, simplest
 
+pytestmark = pytest.mark.long
+
 SEEDS = range(int(os.environ.get("MANYLAYER_ODD_TABLES", "25")))
 
 

@@ -7,6 +7,8 @@ import manylayer
 from manylayer.errors import InputError
 from manylayer.learning.statistical.folds import Split, deal
 
+pytestmark = pytest.mark.long
+
 SHUFFLED = np.random.default_rng(0).permutation(120)
 
 

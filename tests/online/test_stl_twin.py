@@ -11,6 +11,8 @@ from manylayer.online.constants import Constants
 from manylayer.online.stl import Stl
 from manylayer.tables.column import Column, Field, Kind
 
+pytestmark = pytest.mark.long
+
 BIAS = "θ"
 QUICK = {"streak_factor": 40, "threshold_epsilon": 0.12, "linear_c": 0.15}
 
