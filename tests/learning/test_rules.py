@@ -5,6 +5,11 @@ import pytest
 from planting import inputs, learned, spoilt
 
 import manylayer
+from manylayer.language.parser import parse_rule
+from manylayer.learning.knowledge import Knowledge
+from manylayer.learning.score import judge
+from manylayer.learning.study import Study
+from manylayer.tables.column import Column, Field, Kind
 
 PLANTED = {
     "a + b - c": lambda t: t["a"] + t["b"] - t["c"],
@@ -138,3 +143,12 @@ def test_a_rounded_child_does_not_hide_the_real_parents():
     table["voucher"] = np.where(table["c"] > 20, 5.0, 0.0) + 10 * table["q"]
     net = table["price"] - table["voucher"]
     assert learned(table, tax=(0.08 * net).round(2), net=net)["net"]["rule"] == "price - voucher"
+
+
+def test_a_half_that_stands_in_for_a_flag_is_no_rounding():
+    table = inputs()
+    columns = {"a": table["a"], "c": table["c"], "y": table["a"] + table["p"]}
+    study = Study.of(
+        [Column(Field(n, Kind.NUMBER), x) for n, x in columns.items()], 0, Knowledge(), False
+    )
+    assert not judge(parse_rule("a + 0.00000000001*c + 0.5"), study.variables["y"], study).is_rule

@@ -70,7 +70,8 @@ def misses_of(
         allowed = allowed if rounding is Rounding.OWN else allowed + carried_error(rule, study)
         excused = misses.wrong & (sizes <= allowed * (1 + 1e-6))
         # A miss that is the same on most rows is a wrong constant, and no rounding.
-        is_shift = excused.sum() > 0.9 * rows.sum() and np.ptp(sizes[excused]) <= 2 * noise
+        dust = 2 * noise + 1e-6 * target.step.min(initial=np.inf)
+        is_shift = excused.sum() > 0.9 * rows.sum() and np.ptp(sizes[excused]) <= dust
         if excused.sum() > least and not is_shift:
             blurred = excused & (sizes > target.step / 2 * (1 + 1e-6))
             is_tight = excused.sum() >= 20 and np.median((sizes / target.step)[excused]) < 0.12
